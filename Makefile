@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+FOLDERS := configuration corpora evaluation modeling_tod pipelines tokenization trainers
+
+.PHONY: install quickstart lint test
+
+install: $(INSTALLED)
+
+$(INSTALLED): setup.cfg constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+quickstart: install
+	$(BIN)/todkit pretrain --output_dir runs/quickstart --overwrite_output_dir --max_minutes 1.5
+
+# mypy needs the folders inside the package, as they are once installed, so it reads a tree of links.
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build/typed && mkdir -p build/typed/todkit
+	ln -s $(foreach path,$(wildcard todkit/*.py) todkit/cli $(FOLDERS),"$(CURDIR)/$(path)") build/typed/todkit
+	$(BIN)/mypy build/typed/todkit benchmarks tools
+	$(BIN)/python tools/check_imports.py
+
+test: lint
+	$(BIN)/pytest

@@ -1,0 +1,1 @@
+"""The record format, and readers that turn files into records."""

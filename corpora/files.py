@@ -1,0 +1,128 @@
+"""Find data files, and read them as text or JSON whatever their compression."""
+
+import bz2
+import glob
+import gzip
+import json
+import lzma
+import zlib
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from .records import DataError
+
+_OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, b"BZh": bz2.open}
+_HEAD_LINES = 50
+
+
+def find_files(source: str) -> list[Path]:
+    """The files that a path or a glob names, in a fixed order. Hidden files inside folders are passed over."""
+    path = Path(source).expanduser()
+    matches = [path] if path.exists() else [Path(match) for match in sorted(glob.glob(str(path), recursive=True))]
+    if not source or not matches:
+        raise DataError(f"{source}: no such file or folder. Give a data file, a folder or a glob.")
+    files = []
+    for match in matches:
+        inside = (file for file in sorted(match.rglob("*")) if file.is_file())
+        visible = [file for file in inside if not any(part[0] == "." for part in file.relative_to(match).parts)]
+        files += visible if match.is_dir() else [match]
+    return list(dict.fromkeys(files))
+
+
+class DataFile:
+    """One file, seen as lines of text or as a sequence of JSON values."""
+
+    def __init__(self, path: Path) -> None:
+        if not path.is_file():
+            raise DataError(f"{path} is not a regular file. Save the data to a file first.")
+        self.path = path
+
+    def _open(self, mode: str, **options: str) -> Any:
+        with self.path.open("rb") as raw:
+            magic = raw.read(5)
+        opener = next((opener for start, opener in _OPENERS.items() if magic.startswith(start)), open)
+        return opener(self.path, mode, **options)
+
+    def _raw_lines(self) -> Iterator[str]:
+        try:
+            with self._open("rt", encoding="utf-8-sig", errors="surrogateescape") as text:
+                yield from text
+        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+            raise DataError(f"{self.path} cannot be read: {error}. If it is damaged, fetch it again.") from None
+
+    def lines(self) -> Iterator[str]:
+        for number, line in enumerate(self._raw_lines(), 1):
+            try:
+                line.encode()
+            except UnicodeEncodeError:
+                raise DataError(f"{self.path}, line {number}: not UTF-8 text. Save the file as UTF-8.") from None
+            yield line.removesuffix("\n")
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines, for telling formats apart."""
+        return [line.removesuffix("\n") for line in islice(self._raw_lines(), _HEAD_LINES)]
+
+    @cached_property
+    def is_json_lines(self) -> bool:
+        filled = [line for line in self.head if line.strip()]
+        # Any whole line will do, so that a broken first line is reported as such.
+        whole = [line for line in filled if line[0] in "{[" and _is_json(line)] if len(filled) > 1 else []
+        return bool(whole) and filled[0].strip() not in ("[", "{") and not filled[0].rstrip().endswith("},")
+
+    @cached_property
+    def is_json(self) -> bool:
+        return self.is_json_lines or "".join(self.head[:5]).lstrip().startswith(("{", "["))
+
+    @cached_property
+    def _document(self) -> Any:
+        return self._parse("\n".join(self.lines()), first_line=1)
+
+    def _parse(self, text: str, first_line: int) -> Any:
+        try:
+            return json.loads(text)
+        except json.JSONDecodeError as error:
+            place = f"{self.path}, line {first_line + error.lineno - 1}, column {error.colno}"
+            raise DataError(f"{place}: broken JSON ({error.msg}). Mend or remove that line.") from None
+        except (RecursionError, ValueError):
+            raise DataError(
+                f"{self.path}, line {first_line}: the JSON is too deep or holds too long a number."
+            ) from None
+
+    def values(self) -> Iterator[tuple[str, Any]]:
+        """Yield (place, value) for each line of JSON Lines, each item of a JSON list, or a lone JSON value."""
+        if self.is_json_lines:
+            for number, line in enumerate(self.lines(), 1):
+                if line.strip():
+                    yield f"line {number}", self._parse(line, number)
+        elif isinstance(self._document, list) and not _is_messages(self._document):
+            for number, value in enumerate(self._document, 1):
+                yield f"item {number}", value
+        else:
+            yield "line 1", self._document
+
+    @cached_property
+    def first_values(self) -> list[Any]:
+        """The first JSON values, for telling formats apart. Empty for other text."""
+        return [value for _, value in islice(self.values(), _HEAD_LINES)] if self.is_json else []
+
+    def has_objects_with(self, *keys: str) -> bool:
+        return any(isinstance(value, dict) and all(key in value for key in keys) for value in self.first_values)
+
+    def has_message_lists(self) -> bool:
+        return any(_is_messages(value) for value in self.first_values)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (RecursionError, ValueError):
+        return False
+    return True
+
+
+def _is_messages(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict) and "role" in value[0]

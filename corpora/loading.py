@@ -1,0 +1,101 @@
+"""From paths to records."""
+
+import logging
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .files import DataFile, find_files
+from .formats import FORMATS, detect_format, read_file
+from .records import EXAMPLE, DataError, Record, split_name, to_record
+from .sample import task_dialogues
+from .splits import in_split
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+logger = logging.getLogger(__name__)
+
+Source = str | os.PathLike[str]
+
+
+def load_dialogues(source: Source | Iterable[Source], split: str | None = None, format: str | None = None) -> "Dataset":
+    """Read dialogues into a `datasets.Dataset` with the columns `id`, `split`, `personas` and `messages`.
+
+    Args:
+        source: A file, a folder or a glob, or several of them. Files may be compressed with gzip, xz or bzip2.
+        split: Keep only `train`, `dev` or `test`. Dialogues without a split count as `train`.
+        format: The name of a format, for a file whose content does not give it away.
+
+    Raises:
+        DataError: A path is missing, a file is broken, or there is no dialogue to return.
+    """
+    sources = [source] if isinstance(source, str | os.PathLike) else list(source)
+    records = [record for source in sources for record in read_source(source, format)]
+    return _to_dataset(records, split, ", ".join(map(str, sources)))
+
+
+def load_sample(split: str | None = None) -> "Dataset":
+    """The embedded sample: 600 labelled, model-written task dialogues in `train`, `dev` and `test` splits."""
+    return _to_dataset(read_sample(), split, "The sample")
+
+
+def read_sample() -> list[Record]:
+    return [to_record(dialogue) for dialogue in task_dialogues()]
+
+
+def read_source(source: Source, format: str | None = None) -> list[Record]:
+    """Every dialogue in a file, folder or glob. Files among them that hold no dialogues are named in a warning."""
+    if format is not None and format not in FORMATS:
+        raise DataError(f"The format {format!r} is unknown. Choose one of {', '.join(FORMATS)}.")
+    if not isinstance(source, str | os.PathLike):
+        raise DataError(f"Expected the path of a file or folder, not a {type(source).__name__}.")
+    records: list[Record] = []
+    passed_over = []
+    for path in find_files(os.fspath(source)):
+        file = DataFile(path)
+        found = format or detect_format(file)
+        if found and any(line.strip() for line in file.head):
+            records += read_file(file, found)
+        else:
+            passed_over.append(path.name)
+    if not records:
+        raise DataError(
+            f"{source} holds no dialogues in a known format ({', '.join(FORMATS)}). "
+            f"Name the format, or write one JSON record a line: {EXAMPLE}"
+        )
+    if passed_over:
+        logger.warning("%s: found no dialogues in %s.", source, ", ".join(dict.fromkeys(passed_over)))
+    return records
+
+
+def fitting_split(source: Source, records: list[Record], *wanted: str) -> list[Record]:
+    """The first of the `wanted` splits that a source has.
+
+    A source without splits is used whole, and so is a file that is named outright and holds only one.
+    """
+    splits = {record["split"] for record in records}
+    if splits == {None} or (len(splits) == 1 and Path(source).expanduser().is_file()):
+        return records
+    return _first_split(records, wanted, str(source))
+
+
+def _first_split(records: list[Record], wanted: Sequence[str], name: str) -> list[Record]:
+    for split in wanted:
+        if chosen := in_split(records, split):
+            return chosen
+    present = ", ".join(sorted({record["split"] or "train" for record in records}))
+    raise DataError(f"{name} has no {' or '.join(wanted)} split, only {present}. Name the files that you want.")
+
+
+def _to_dataset(records: list[Record], split: str | None, name: str) -> "Dataset":
+    from datasets import Dataset, Features, Json, List, Value  # slow to import
+
+    if not records:
+        raise DataError("No data was named. Give a file, a folder or a glob.")
+    if split is not None:
+        records = _first_split(records, [split_name(split)], name)
+    # Labels and personas have keys of the user's choosing, which fixed Arrow structs would fill with nulls.
+    features = Features(id=Value("string"), split=Value("string"), personas=Json(), messages=List(Json()))
+    return Dataset.from_list(records, features=features)

@@ -1,0 +1,1 @@
+"""One module per corpus layout. `corpora/formats.py` lists them."""

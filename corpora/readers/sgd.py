@@ -1,0 +1,42 @@
+"""Schema-Guided Dialogue, whose layout MultiWOZ 2.2 shares."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from ..files import DataFile
+from ..records import Record
+
+_ROLES = {"USER": "user", "SYSTEM": "assistant"}
+
+
+def detect(file: DataFile) -> bool:
+    return file.has_objects_with("dialogue_id", "services", "turns")
+
+
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+    for place, dialogue in file.values():
+        yield place, partial(_convert, dialogue)
+
+
+def _convert(dialogue: Any) -> Record:
+    messages = []
+    services: dict[str, dict[str, str]] = {}  # a turn restates only the services that it is about
+    for turn in dialogue["turns"]:
+        message = {"role": _ROLES.get(turn["speaker"], turn["speaker"]), "content": turn["utterance"]}
+        frames = turn.get("frames", [])
+        for frame in frames:
+            if "state" in frame:
+                service = frame["service"].lower()
+                services[service] = {
+                    f"{service}-{slot.removeprefix(f'{service}-')}": "|".join(values)
+                    for slot, values in frame["state"]["slot_values"].items()
+                }
+                message["state"] = {slot: value for slots in services.values() for slot, value in slots.items()}
+                if frame["state"]["active_intent"] != "NONE":
+                    message["intent"] = frame["state"]["active_intent"]
+        acts = sorted({action["act"].lower() for frame in frames for action in frame.get("actions", [])})
+        if acts and message["role"] == "assistant":
+            message["acts"] = acts
+        messages.append(message)
+    return {"id": dialogue["dialogue_id"], "messages": messages}

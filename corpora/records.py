@@ -1,0 +1,105 @@
+"""The record: one dialogue as a plain dict."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+Record = dict[str, Any]
+
+EXAMPLE = (
+    '{"messages": [{"role": "user", "content": "A taxi, please."}, {"role": "assistant", "content": "Where to?"}]}'
+)
+ROLES = ("user", "assistant", "system")
+SPLIT_NAMES = {
+    "train": "train",
+    "training": "train",
+    "dev": "dev",
+    "val": "dev",
+    "valid": "dev",
+    "validate": "dev",
+    "validation": "dev",
+    "test": "test",
+}
+
+
+class DataError(ValueError):
+    """Data that cannot be used. The message says where, why, and what to do."""
+
+
+def _is_texts(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+_LABELS = {
+    "speaker": ("a string", lambda value: isinstance(value, str)),
+    "intent": ("a string", lambda value: isinstance(value, str)),
+    "acts": ("a list of strings", _is_texts),
+    "state": ("an object of slots and values", lambda value: isinstance(value, Mapping)),
+    "persona_related": ("true or false", lambda value: isinstance(value, bool)),
+}
+
+
+def split_name(name: Any) -> str:
+    """The usual spellings of a split, as `train`, `dev` or `test`."""
+    if str(name).lower() not in SPLIT_NAMES:
+        raise DataError(f"the split {name!r} is unknown; use train, dev or test")
+    return SPLIT_NAMES[name.lower()]
+
+
+def to_record(dialogue: Any, system_is_agent: bool | None = None) -> Record:
+    """Check a record, a list of messages or a string, and return it as a record whose roles are user and assistant.
+
+    The role `system` is the agent if `system_is_agent`, and else an instruction, which is left out. By default it is
+    the agent when no message has the role `assistant`.
+    """
+    if isinstance(dialogue, str):
+        dialogue = [{"role": "user", "content": dialogue}]
+    if isinstance(dialogue, list | tuple):
+        dialogue = {"messages": dialogue}
+    if not isinstance(dialogue, Mapping) or not isinstance(dialogue.get("messages"), list | tuple):
+        raise DataError(f'the record has no "messages" list. A valid record: {EXAMPLE}')
+    messages = [_to_message(message, number) for number, message in enumerate(dialogue["messages"], 1)]
+    if system_is_agent is None:
+        system_is_agent = all(message["role"] != "assistant" for message in messages)
+    if system_is_agent:
+        messages = [message | {"role": "assistant"} if message["role"] == "system" else message for message in messages]
+    identifier, split, personas = (dialogue.get(key) for key in ("id", "split", "personas"))
+    if personas is not None and not (
+        isinstance(personas, Mapping) and all(isinstance(persona, Mapping | None) for persona in personas.values())
+    ):
+        raise DataError('"personas" must map each speaker to attributes, as in {"assistant": {"location": "Leeds"}}')
+    record = {
+        "id": None if identifier is None else str(identifier),
+        "split": None if split is None else split_name(split),
+        "personas": personas,
+        "messages": [message for message in messages if message["role"] != "system"],
+    }
+    try:
+        json.dumps(record, ensure_ascii=False, default=str).encode()
+    except UnicodeEncodeError as error:
+        half = error.object[error.start]
+        raise DataError(f"the text holds {half!a}, half of a cut character such as an emoji; remove it") from None
+    return record
+
+
+def _to_message(message: Any, number: int) -> Record:
+    if not isinstance(message, Mapping) or not isinstance(message.get("content"), str):
+        raise DataError(f'message {number} needs a "role" and a string as "content". A valid record: {EXAMPLE}')
+    role = str(message.get("role")).lower()
+    if role not in ROLES:
+        raise DataError(f'message {number} has the role {message.get("role")!r}; use "user" or "assistant"')
+    # Arrow fills the keys that a message lacks with None.
+    checked = {key: value for key, value in message.items() if value is not None} | {"role": role}
+    for key, (expected, is_valid) in _LABELS.items():
+        if key in checked and not is_valid(checked[key]):
+            raise DataError(f'"{key}" of message {number} must be {expected}, not {checked[key]!r}')
+    return checked
+
+
+def reply_positions(messages: list[Record]) -> list[int]:
+    """Where the assistant answers the user: the places at which a dialogue can be cut into context and response."""
+    return [
+        position
+        for position, message in enumerate(messages[1:], 1)
+        if message["role"] == "assistant" and message["content"].strip() and messages[position - 1]["role"] == "user"
+    ]
