@@ -1,0 +1,77 @@
+"""The configuration of TOD-BERT."""
+
+from typing import Any
+
+from transformers import PreTrainedConfig
+
+from .checks import FORMAT_VERSION, check_choice, check_format_version, check_range
+
+
+class TodBertConfig(PreTrainedConfig):
+    """BERT's shape, and the choices that TOD-BERT adds. The defaults compute the paper's equations on BERT-base.
+
+    Args:
+        usr_token_id, sys_token_id: Ids of the markers that open a turn. `from_backbone` sets them.
+        max_context_length: Tokens of a dialogue that trainers and pipelines keep. The oldest go first.
+        pooling: A dialogue's vector is its `"cls"` state, or the mean over its `"last_turn"`.
+        similarity: Contexts and responses are compared by `"dot"` product or by `"cosine"`.
+        temperature: Divides cosines. A dot product is left as it is.
+        symmetric_loss: Also rank contexts for each response, and average the two directions.
+        mask_equal_responses: A response equal to the true one is not counted as a negative.
+        mlm_weight, rcl_weight: Weights of the two losses. A loss with weight 0 is not trained.
+    """
+
+    model_type = "todbert"
+
+    vocab_size: int = 30524
+    hidden_size: int = 768
+    num_hidden_layers: int = 12
+    num_attention_heads: int = 12
+    intermediate_size: int = 3072
+    hidden_act: str = "gelu"
+    hidden_dropout_prob: float = 0.1
+    attention_probs_dropout_prob: float = 0.1
+    max_position_embeddings: int = 512
+    type_vocab_size: int = 2
+    initializer_range: float = 0.02
+    layer_norm_eps: float = 1e-12
+    tie_word_embeddings: bool = True
+    pad_token_id: int | None = 0
+
+    usr_token_id: int | None = None
+    sys_token_id: int | None = None
+    max_context_length: int = 512
+    pooling: str = "cls"
+    similarity: str = "dot"
+    temperature: float = 0.05
+    symmetric_loss: bool = False
+    mask_equal_responses: bool = False
+    mlm_weight: float = 1.0
+    rcl_weight: float = 1.0
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**kwargs)
+        self.check()
+
+    @property
+    def window(self) -> int:
+        """The most tokens that one context or response is given."""
+        return min(self.max_context_length, self.max_position_embeddings)
+
+    def check(self) -> None:
+        """Raise a ValueError that names the first field with an impossible value."""
+        check_format_version(self)
+        check_choice(self, "pooling", "cls", "last_turn")
+        check_choice(self, "similarity", "dot", "cosine")
+        check_range(self, "mlm_weight", "rcl_weight")
+        check_range(self, "temperature", at_least=1e-6)
+        check_range(self, "max_context_length", at_least=3)
+        check_range(self, "hidden_dropout_prob", "attention_probs_dropout_prob", below=1)
+        if not self.mlm_weight and not self.rcl_weight:
+            raise ValueError("mlm_weight and rcl_weight are both 0, which leaves nothing to train. Raise one of them.")
+        if self.hidden_size % self.num_attention_heads:
+            raise ValueError(
+                f"hidden_size ({self.hidden_size}) must be a multiple of num_attention_heads "
+                f"({self.num_attention_heads})."
+            )

@@ -1,0 +1,54 @@
+"""Open other people's checkpoints."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields
+from typing import Any
+
+import torch
+from transformers import PreTrainedConfig
+from transformers.utils import logging
+
+_HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
+
+
+def split_options(options: Mapping[str, Any], config_class: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Divide keyword arguments into download options and config fields, and refuse any other."""
+    hub = {name: value for name, value in options.items() if name in _HUB_OPTIONS}
+    overrides = {name: value for name, value in options.items() if name not in hub}
+    if unknown := overrides.keys() - {field.name for field in fields(config_class)}:
+        raise ValueError(f"{config_class.__name__} has no field {', '.join(sorted(unknown))}.")
+    return hub, overrides
+
+
+def read_config(name: str, accepted: tuple[str, ...], **hub: Any) -> dict[str, Any]:
+    """A checkpoint's config.json, provided that its model type is one of `accepted`."""
+    settings, _ = PreTrainedConfig.get_config_dict(name, **hub)
+    if not settings:
+        raise ValueError(f"{name} has no config.json. Give a model's name on the Hub, or a folder that holds one.")
+    # Early checkpoints name only their class, such as BertForMaskedLM.
+    architecture = str((settings.get("architectures") or [""])[0]).lower()
+    kind = settings.setdefault("model_type", next((k for k in accepted if architecture.startswith(k)), "unknown"))
+    if kind not in accepted:
+        raise ValueError(f"{name} is a model of type {kind!r}. Expected one of: {', '.join(accepted)}.")
+    return settings
+
+
+@contextmanager
+def _without_load_report() -> Iterator[None]:
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+
+
+def read_weights(model_class: Any, name: str, optional: tuple[str, ...], **hub: Any) -> dict[str, torch.Tensor]:
+    """The weights that a checkpoint holds, as `model_class` names them. Only `optional` prefixes may be absent."""
+    with _without_load_report():
+        model, report = model_class.from_pretrained(name, dtype=torch.float32, output_loading_info=True, **hub)
+    missing = set(report["missing_keys"])
+    if lacking := sorted(key for key in missing if not key.startswith(optional)):
+        raise ValueError(f"{name} lacks {len(lacking)} weights that its config calls for, such as {lacking[0]}.")
+    return {key: value for key, value in model.state_dict().items() if key not in missing}

@@ -1,0 +1,110 @@
+"""BERT's layers on packed tokens. Parameters keep BERT's names, so stock classes read the weights."""
+
+import torch
+from torch import Tensor, nn
+from transformers.activations import ACT2FN
+from transformers.modeling_layers import GradientCheckpointingLayer
+
+from ..configuration.todbert import TodBertConfig
+from .attention import attention_weights, by_sequence, ragged_attention
+from .dropout import Dropout
+from .packing import Packing
+
+
+class Embeddings(nn.Module):
+    def __init__(self, config: TodBertConfig) -> None:
+        super().__init__()
+        self.word_embeddings = nn.Embedding(config.vocab_size, config.hidden_size, padding_idx=config.pad_token_id)
+        self.position_embeddings = nn.Embedding(config.max_position_embeddings, config.hidden_size)
+        self.token_type_embeddings = nn.Embedding(config.type_vocab_size, config.hidden_size)
+        self.LayerNorm = nn.LayerNorm(config.hidden_size, eps=config.layer_norm_eps)
+        self.dropout = Dropout(config.hidden_dropout_prob)
+
+    def forward(
+        self, tokens: Tensor, packing: Packing, token_type_ids: Tensor | None, position_ids: Tensor | None
+    ) -> Tensor:
+        """Padded ids or word vectors -> [tokens, hidden]"""
+        words = packing.pack(tokens) if tokens.is_floating_point() else self.word_embeddings(packing.pack(tokens))
+        positions = packing.position if position_ids is None else packing.pack(position_ids)
+        types = positions.new_zeros(1) if token_type_ids is None else packing.pack(token_type_ids)
+        return self.dropout(
+            self.LayerNorm(words + self.token_type_embeddings(types) + self.position_embeddings(positions))
+        )
+
+
+class AddAndNorm(nn.Module):
+    def __init__(self, config: TodBertConfig, input_size: int) -> None:
+        super().__init__()
+        self.dense = nn.Linear(input_size, config.hidden_size)
+        self.LayerNorm = nn.LayerNorm(config.hidden_size, eps=config.layer_norm_eps)
+        self.dropout = Dropout(config.hidden_dropout_prob)
+
+    def forward(self, update: Tensor, residual: Tensor) -> Tensor:
+        return self.LayerNorm(residual + self.dropout(self.dense(update)))
+
+
+class SelfAttention(nn.Module):
+    def __init__(self, config: TodBertConfig) -> None:
+        super().__init__()
+        self.query = nn.Linear(config.hidden_size, config.hidden_size)
+        self.key = nn.Linear(config.hidden_size, config.hidden_size)
+        self.value = nn.Linear(config.hidden_size, config.hidden_size)
+        self.dropout = Dropout(config.attention_probs_dropout_prob)
+        self.heads = config.num_attention_heads
+
+    def _split(self, projected: Tensor) -> Tensor:
+        return projected.unflatten(1, (self.heads, -1))  # [tokens, heads, d]
+
+    def forward(self, asking: Tensor, hidden: Tensor, asking_lengths: list[int], lengths: list[int]) -> Tensor:
+        query, key, value = map(self._split, (self.query(asking), self.key(hidden), self.value(hidden)))
+        return ragged_attention(query, key, value, asking_lengths, lengths, self.dropout.rate).flatten(1)
+
+    def weights(self, hidden: Tensor, packing: Packing) -> Tensor:
+        """The attention weights before dropout, as [batch, heads, width, width]."""
+        queries, keys = (by_sequence(self._split(part(hidden)), packing.lengths) for part in (self.query, self.key))
+        batch, width = packing.shape
+        padded = hidden.new_zeros(batch, self.heads, width, width)
+        for row, positions in enumerate(packing.position.split(packing.lengths)):
+            padded[row][:, positions[:, None], positions] = attention_weights(queries[row], keys[row]).to(padded.dtype)
+        return padded
+
+
+class Layer(GradientCheckpointingLayer):
+    def __init__(self, config: TodBertConfig) -> None:
+        super().__init__()
+        self.attention = nn.ModuleDict(
+            {"self": SelfAttention(config), "output": AddAndNorm(config, config.hidden_size)}
+        )
+        self.intermediate = nn.ModuleDict({"dense": nn.Linear(config.hidden_size, config.intermediate_size)})
+        self.activation = ACT2FN[config.hidden_act]
+        self.output = AddAndNorm(config, config.intermediate_size)
+
+    def forward(self, hidden: Tensor, packing: Packing, read: Tensor | None = None) -> Tensor:
+        """[tokens, hidden] -> the same, or only the rows that the mask `read` marks. All rows serve as keys."""
+        asking, lengths = hidden, packing.lengths
+        if read is not None:
+            asking, lengths = hidden[read], packing.sequence[read].bincount(minlength=len(lengths)).tolist()
+        mixed = self.attention["output"](self.attention["self"](asking, hidden, lengths, packing.lengths), asking)
+        return self.output(self.activation(self.intermediate["dense"](mixed)), mixed)
+
+
+class VocabularyHead(nn.Module):
+    """BERT's masked-language-model head. `features` stops short of the projection onto the vocabulary."""
+
+    def __init__(self, config: TodBertConfig) -> None:
+        super().__init__()
+        self.transform = nn.ModuleDict(
+            {
+                "dense": nn.Linear(config.hidden_size, config.hidden_size),
+                "LayerNorm": nn.LayerNorm(config.hidden_size, eps=config.layer_norm_eps),
+            }
+        )
+        self.activation = ACT2FN[config.hidden_act]
+        self.decoder = nn.Linear(config.hidden_size, config.vocab_size)
+        self.bias = nn.Parameter(torch.zeros(config.vocab_size))
+
+    def features(self, hidden: Tensor) -> Tensor:
+        return self.transform["LayerNorm"](self.activation(self.transform["dense"](hidden)))
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        return self.decoder(self.features(hidden))

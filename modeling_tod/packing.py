@@ -1,0 +1,30 @@
+"""Move between padded batches and packed ones, in which the real tokens of all sequences lie end to end."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+
+class Packing:
+    """Where the real tokens of a [batch, width] mask are."""
+
+    def __init__(self, mask: Tensor) -> None:
+        if mask.ndim != 2:
+            raise ValueError(f"Expected token ids and a mask of shape [batch, length], not {list(mask.shape)}.")
+        self.shape = mask.shape
+        self.sequence, self.position = mask.nonzero(as_tuple=True)  # each [tokens]
+        self.lengths: list[int] = mask.count_nonzero(dim=1).tolist()
+
+    def pack(self, padded: Tensor) -> Tensor:
+        """[batch or 1, width, ...] -> [tokens, ...]"""
+        return padded.expand(*self.shape, *padded.shape[2:])[self.sequence, self.position]
+
+    def unpack(self, packed: Tensor) -> Tensor:
+        """[tokens, ...] -> [batch, width, ...], with zeros as padding."""
+        return packed.new_zeros(*self.shape, *packed.shape[1:]).index_put((self.sequence, self.position), packed)
+
+
+def stack_padded(first: Tensor, second: Tensor, fill: int = 0) -> Tensor:
+    """Join two [batch, width] tensors of different widths along the batch axis."""
+    width = max(first.shape[1], second.shape[1])
+    return torch.cat([pad(part, (0, width - part.shape[1]), value=fill) for part in (first, second)])

@@ -1,0 +1,94 @@
+"""The tokenizer of TOD-BERT."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from tokenizers import AddedToken
+from transformers import BatchEncoding, BertTokenizer
+
+from ..configuration.shipping import ShipsCode
+from .turns import Dialogue, EncodesText, messages_of
+
+_BERT_LENGTH = 512
+_CHAT_TEMPLATE = """\
+{%- set has_assistant = messages | selectattr('role', 'equalto', 'assistant') | list -%}
+{%- set turns = messages | rejectattr('role', 'equalto', 'system') | list if has_assistant else messages -%}
+{{ cls_token }}
+{%- if turns[0]['role'] == 'user' %} {{ sys_token }}{% endif -%}
+{%- for turn in turns %} {{ usr_token if turn['role'] == 'user' else sys_token }} {{ turn['content'] }}{% endfor -%}
+"""
+
+
+class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
+    """BERT's tokenizer with two more special tokens, `[USR]` and `[SYS]`, which open turns.
+
+    Markers that the vocabulary already has, in either letter case, are reused.
+    """
+
+    auto_classes: ClassVar = {"AutoTokenizer": "TodBertTokenizer"}
+
+    def __init__(
+        self,
+        vocab: str | dict[str, int] | None = None,
+        usr_token: str | None = None,
+        sys_token: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if kwargs.get("merges") or kwargs.get("word_tokenizer_type") or str(kwargs.get("cls_token")) == "<s>":
+            raise ValueError(
+                f"{kwargs.get('name_or_path')} does not use BERT's WordPiece tokenizer, which TOD-BERT needs. Choose a "
+                "BERT or DistilBERT checkpoint such as google-bert/bert-base-multilingual-cased."
+            )
+        kwargs.setdefault("chat_template", _CHAT_TEMPLATE)
+        kwargs.setdefault("model_max_length", _BERT_LENGTH)
+        super().__init__(vocab=vocab or kwargs.pop("vocab_file", None), **kwargs)
+        markers = {"sys_token": self._add_marker(sys_token, "[SYS]"), "usr_token": self._add_marker(usr_token, "[USR]")}
+        self._set_model_specific_special_tokens(markers)
+
+    def _add_marker(self, given: str | None, default: str) -> str:
+        known = (token for token in (default, default.lower()) if self.backend_tokenizer.token_to_id(token) is not None)
+        marker = str(given or next(known, default))
+        # A lower-case marker is matched after lower-casing, so "[SYS]" in a hand-built string still finds it.
+        self.add_tokens([AddedToken(marker, special=True, normalized=marker.islower())], special_tokens=True)
+        return marker
+
+    def encode_dialogue(
+        self, dialogue: Dialogue, max_length: int | None = None, return_tensors: str | None = None
+    ) -> BatchEncoding:
+        """Encode a record, a list of messages or a string as `[CLS] [SYS] ... [USR] ...`.
+
+        Past `max_length` (by default `model_max_length`) the oldest tokens go first. Tensors have a batch axis of one.
+        """
+        ids = self.dialogue_ids(dialogue, max_length)
+        encoded = {"input_ids": ids, "attention_mask": [1] * len(ids)}
+        return BatchEncoding(encoded, tensor_type=return_tensors, prepend_batch_axis=True)
+
+    def encode_dialogues(
+        self, dialogues: Sequence[Dialogue], max_length: int | None = None, return_tensors: str | None = None
+    ) -> BatchEncoding:
+        """Encode several dialogues, padded on the right to the longest."""
+        rows = [self.dialogue_ids(dialogue, max_length) for dialogue in dialogues]
+        width = max(map(len, rows), default=0)
+        encoded = {
+            "input_ids": [row + [self.pad_token_id] * (width - len(row)) for row in rows],
+            "attention_mask": [[1] * len(row) + [0] * (width - len(row)) for row in rows],
+        }
+        return BatchEncoding(encoded, tensor_type=return_tensors)
+
+    def dialogue_ids(self, dialogue: Dialogue, max_length: int | None = None) -> list[int]:
+        """The `input_ids` of `encode_dialogue`, as a list."""
+        max_length = self.model_max_length if max_length is None else max_length
+        if max_length < 3:
+            raise ValueError(f"max_length must be at least 3, for [CLS], a marker and a token, not {max_length}.")
+        messages = messages_of(dialogue)
+        if messages[0]["role"] == "user":
+            messages = [{"role": "assistant", "content": ""}, *messages]
+        markers = {"user": self.usr_token_id, "assistant": self.sys_token_id}
+        turns = self.encode_texts([message["content"] for message in messages])
+        ids: list[int] = []
+        for message, tokens in zip(reversed(messages), reversed(turns), strict=True):
+            room = max_length - len(ids) - 2  # less [CLS] and this turn's marker, which a cut turn keeps
+            if room < min(len(tokens), 1):
+                break
+            ids = [markers[message["role"]], *tokens[max(len(tokens) - room, 0) :], *ids]
+        return [self.cls_token_id, *ids]
