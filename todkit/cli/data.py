@@ -1,0 +1,61 @@
+"""Decide which dialogues a command trains on and which it holds out."""
+
+import argparse
+import logging
+from typing import NamedTuple
+
+from ..corpora.loading import fitting_split, read_sample, read_source
+from ..corpora.records import DataError, Record
+from ..corpora.splits import draw, in_split, without_overlap
+
+logger = logging.getLogger(__name__)
+
+# Runs with different seeds are compared on the same held-out dialogues.
+_HOLD_OUT_SEED = 0
+_FEWEST_TO_DIVIDE = 20
+
+
+class Splits(NamedTuple):
+    train: list[Record]
+    dev: list[Record]
+    test: list[Record]
+
+
+def read_held_out(sources: list[str] | None, *wanted: str, format: str | None = None) -> list[Record]:
+    return [
+        record for source in sources or [] for record in fitting_split(source, read_source(source, format), *wanted)
+    ]
+
+
+def training_splits(options: argparse.Namespace) -> Splits:
+    train: list[Record] = []
+    dev: list[Record] = []
+    if not options.data:
+        logger.info("No DATA given: using the embedded sample of model-written dialogues.")
+    for source in options.data or [None]:
+        records = read_sample() if source is None else read_source(source, options.format)
+        chosen = in_split(records, "train") if source is None else fitting_split(source, records, "train")
+        train += chosen
+        if len(chosen) < len(records):
+            logger.info(
+                "%s: kept %d dev and test dialogues out of training.", source or "Sample", len(records) - len(chosen)
+            )
+            dev += in_split(records, "dev")
+
+    if options.eval_data:
+        dev = read_held_out(options.eval_data, "dev", "test")
+    elif not dev and len(train) >= _FEWEST_TO_DIVIDE:
+        dev, train = draw(train, min(len(train) // 10, options.max_eval_dialogues), _HOLD_OUT_SEED)
+        logger.info("The data has no dev split: held out %d dialogues. --eval_data names others.", len(dev))
+    elif not dev:
+        logger.info("Too few dialogues to hold any out: no evaluation. --eval_data names some.")
+    test = read_held_out(options.test_data, "test", "dev")
+
+    unseen = without_overlap(train, dev + test)
+    if not unseen:
+        raise DataError("Every training dialogue also occurs in the evaluation data. Evaluate on other dialogues.")
+    if len(unseen) < len(train):
+        logger.info("Left out %d training dialogues that also occur in the evaluation data.", len(train) - len(unseen))
+    splits = Splits(unseen, draw(dev, options.max_eval_dialogues, _HOLD_OUT_SEED)[0], test)
+    logger.info("Dialogues: %d to train on, %d dev, %d test.", *map(len, splits))
+    return splits

@@ -1,0 +1,52 @@
+"""Make flags out of the fields of a dataclass."""
+
+import argparse
+import json
+from collections.abc import Callable
+from dataclasses import fields
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin
+
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def _converter(kinds: set[Any]) -> Callable[[str], Any]:
+    def value(text: str) -> Any:
+        if NoneType in kinds and text == "None":
+            return None
+        if bool in kinds and text.lower() in _TRUTH:
+            return _TRUTH[text.lower()]
+        if kinds & {dict, list} and text.startswith(("{", "[")):
+            return json.loads(text)
+        if float in kinds:
+            return float(text)
+        if int in kinds:
+            return int(text)
+        if kinds <= {bool, NoneType}:
+            raise argparse.ArgumentTypeError(f"expected true or false, not {text!r}; put DATA before the flags")
+        return text.split(",") if list in kinds and str not in kinds else text
+
+    return value
+
+
+def add_field_flags(parser: argparse.ArgumentParser, owner: Any, only: Any = None) -> set[str]:
+    """Add a flag for each field that has none yet, or for `only` these. A flag that is not given sets nothing."""
+    added = set()
+    for field in fields(owner):
+        if not field.init or f"--{field.name}" in parser._option_string_actions or (only and field.name not in only):
+            continue
+        members = get_args(field.type) if get_origin(field.type) in (Union, UnionType) else (field.type,)
+        kinds = {get_origin(member) or member for member in members}
+        if field.name == "resume_from_checkpoint":  # alone, it means the last checkpoint in the output folder
+            kinds.add(bool)
+        bare: dict[str, Any] = {"nargs": "?", "const": True} if bool in kinds else {}
+        spellings = dict.fromkeys([f"--{field.name}", f"--{field.name.replace('_', '-')}"])
+        parser.add_argument(
+            *spellings, type=_converter(kinds), default=argparse.SUPPRESS, help=argparse.SUPPRESS, **bare
+        )
+        added.add(field.name)
+    return added
+
+
+def given(options: argparse.Namespace, names: set[str]) -> dict[str, Any]:
+    return {name: value for name, value in vars(options).items() if name in names}

@@ -1,0 +1,24 @@
+"""`todkit pretrain`"""
+
+import argparse
+
+from ..configuration.todbert import TodBertConfig
+from ..modeling_tod.todbert import TodBertForPreTraining
+from ..tokenization.todbert import TodBertTokenizer
+from ..trainers.arguments import TodBertTrainingArguments
+from ..trainers.pretraining import TodBertPreTrainer
+from .data import training_splits
+from .training import build_arguments, check_model_name, parse, train_and_report
+
+
+def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
+    options, recipe = parse(parser, words, "pretrain", TodBertConfig, TodBertTrainingArguments)
+    check_model_name(recipe.backbone)
+    splits = training_splits(options)
+    args = build_arguments(TodBertTrainingArguments, recipe, splits)
+    tokenizer = TodBertTokenizer.from_pretrained(recipe.backbone)
+    model = TodBertForPreTraining.from_backbone(recipe.backbone, tokenizer, **recipe.config)
+    trainer = TodBertPreTrainer(
+        model=model, args=args, train_dataset=splits.train, eval_dataset=splits.dev or None, processing_class=tokenizer
+    )
+    train_and_report(trainer, splits)

@@ -1,0 +1,91 @@
+"""What training commands share: flags over a recipe, and a run that is scored before and after."""
+
+import argparse
+import json
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from transformers import set_seed
+from transformers.utils.logging import disable_progress_bar
+
+from ..trainers.output_folder import check_output_folder
+from ..trainers.recipes import Recipe, get_recipe
+from .data import Splits
+from .flags import add_field_flags, given
+
+logger = logging.getLogger(__name__)
+
+
+def parse(
+    parser: argparse.ArgumentParser, words: list[str], job: str, config_class: Any, arguments_class: Any
+) -> tuple[argparse.Namespace, Recipe]:
+    """The options, and the recipe with the flags laid over it."""
+    argument_names = add_field_flags(parser, arguments_class) | {"output_dir"}
+    config_names = add_field_flags(parser, config_class, only=config_class.__annotations__)
+    options = parser.parse_intermixed_args(words)
+    recipe = get_recipe(job, options.recipe)
+    recipe = replace(
+        recipe,
+        backbone=options.model or recipe.backbone,
+        config=recipe.config | given(options, config_names),
+        arguments=recipe.arguments | given(options, argument_names),
+    )
+    overwrite, resume = (recipe.arguments.get(name) for name in ("overwrite_output_dir", "resume_from_checkpoint"))
+    check_output_folder(options.output_dir, bool(overwrite), resume)
+    logger.info("Recipe %s, from %s. --recipe and --model choose others.", options.recipe, recipe.backbone)
+    return options, recipe
+
+
+def build_arguments(arguments_class: Any, recipe: Recipe, splits: Splits) -> Any:
+    """The training arguments. Also seeds the generators, as the model is built next."""
+    arguments = {"save_total_limit": 2} | recipe.arguments
+    if "eval_steps" in arguments:
+        arguments.setdefault("eval_strategy", "steps")
+    if not splits.dev:
+        if arguments.pop("early_stopping_patience", None):
+            logger.warning("Early stopping is off, as it needs held-out dialogues.")
+        arguments.pop("eval_strategy", None)
+    args = arguments_class(**arguments)
+    set_seed(args.seed)
+    disable_progress_bar()
+    return args
+
+
+def check_model_name(name: str) -> None:
+    if name.startswith(("/", ".", "~")) and not Path(name).is_dir():
+        raise ValueError(f"{name}: no such folder. Give a checkpoint's folder or a model's name on the Hub.")
+
+
+def scores(trainer: Any, dialogues: Any, prefix: str) -> dict[str, float]:
+    """A trainer's metrics, without the prefix and the timings."""
+    metrics = trainer.evaluate(dialogues, metric_key_prefix=prefix)
+    return {
+        name.removeprefix(f"{prefix}_"): round(value, 4)
+        for name, value in metrics.items()
+        if name.startswith(prefix) and not name.endswith(("_runtime", "_per_second"))
+    }
+
+
+def train_and_report(trainer: Any, splits: Splits) -> None:
+    """Train, save, and print one JSON object with the held-out metrics before and after."""
+    held_out = {name: data for name, data in (("dev", splits.dev), ("test", splits.test)) if data}
+    report: dict[str, Any] = {name: {} for name in held_out}
+
+    def score(moment: str) -> None:
+        for name, dialogues in held_out.items():
+            report[name][moment] = scores(trainer, dialogues, f"{name}_{moment}")
+
+    if not trainer.args.resume_from_checkpoint:
+        score("before")
+    minutes = trainer.train().metrics["train_runtime"] / 60
+    trainer.save_model(_internal_call=True)  # safe on disk before anything else can fail
+    score("after")
+    trainer.save_state()
+    logger.info("Saved to %s.", trainer.args.output_dir)
+    if trainer.is_world_process_zero():
+        run = {"output_dir": trainer.args.output_dir, "steps": trainer.state.global_step, "minutes": round(minutes, 2)}
+        print(json.dumps(run | report), flush=True)
+    if trainer.args.push_to_hub:
+        trainer.push_to_hub()

@@ -1,0 +1,112 @@
+"""Training arguments: the stock ones, and what our Trainers add."""
+
+import logging
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+import torch
+from transformers import TrainingArguments
+
+from ..configuration.checks import check_choice, check_range
+
+logger = logging.getLogger(__name__)
+
+_UNTIL_TIME_IS_UP = 1e6  # epochs
+
+
+@dataclass(repr=False)
+class DialogueTrainingArguments(TrainingArguments):
+    """`TrainingArguments` for every todkit Trainer.
+
+    Args:
+        max_minutes: Stop after this long, with the learning-rate schedule ending on time. Training also ends at
+            `max_steps` or `num_train_epochs` where they are given. With none of the three it runs for 3 epochs.
+        early_stopping_patience: Stop after this many evaluations without a better `metric_for_best_model` (the loss by
+            default), and load the best checkpoint. Evaluates each epoch unless `eval_strategy` says otherwise.
+        overwrite_output_dir: Allow training into a folder that holds a checkpoint, and delete its `checkpoint-*`.
+        bf16, fp16: Left unset, mixed precision is on with CUDA and off elsewhere.
+    """
+
+    num_train_epochs: float | None = None
+    bf16: bool | None = None
+    fp16: bool | None = None
+    logging_steps: float = 20
+    max_minutes: float | None = None
+    early_stopping_patience: int | None = None
+    overwrite_output_dir: bool = False
+    remove_unused_columns: bool = False
+    label_names: list[str] | None = field(default_factory=lambda: ["labels"])
+
+    def __post_init__(self) -> None:
+        check_range(self, "per_device_train_batch_size", "per_device_eval_batch_size", at_least=1)
+        check_range(self, "gradient_accumulation_steps", at_least=1)
+        check_range(self, "learning_rate", "weight_decay")
+        check_range(self, "seed", below=2**32)
+        if self.num_train_epochs is None:
+            self.num_train_epochs = 3.0 if self.max_minutes is None else _UNTIL_TIME_IS_UP
+        if self.max_steps == 0 or (self.max_steps < 0 and self.num_train_epochs <= 0):
+            raise ValueError("max_steps or num_train_epochs is 0, which leaves nothing to train.")
+        if self.max_minutes is not None:
+            check_range(self, "max_minutes", at_least=1e-6)
+        if self.early_stopping_patience is not None:
+            self._keep_best_checkpoint()
+        self._choose_precision()
+        if not torch.cuda.is_available():
+            self.dataloader_pin_memory = False
+        super().__post_init__()
+
+    def _keep_best_checkpoint(self) -> None:
+        check_range(self, "early_stopping_patience", at_least=1)
+        if self.eval_strategy == "no":  # type: ignore[has-type]
+            self.eval_strategy = "steps" if self.eval_steps else "epoch"
+        self.save_strategy, self.save_steps = self.eval_strategy, self.eval_steps or self.logging_steps
+        self.load_best_model_at_end = True
+
+    def _choose_precision(self) -> None:
+        on_cuda = torch.cuda.is_available() and not self.use_cpu
+        if on_cuda and self.bf16 is None and self.fp16 is None:
+            self.bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
+            self.fp16 = not self.bf16
+        elif self.bf16 and not on_cuda:
+            logger.warning("bf16 is many times slower than float32 on a CPU without instructions for it.")
+        self.bf16, self.fp16 = bool(self.bf16), bool(self.fp16)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # These arguments are pickled into training_args.bin, which is uploaded with the model.
+        return vars(self) | {"hub_token": None}
+
+    @classmethod
+    def extending(cls, args: TrainingArguments) -> Self:
+        """`args` itself if it is of this class, and else a copy with our further arguments at their defaults."""
+        if isinstance(args, cls):
+            return args
+        known = {each.name for each in fields(args)}
+        return cls(**{each.name: getattr(args, each.name) for each in fields(cls) if each.init and each.name in known})
+
+
+@dataclass(repr=False)
+class TodBertTrainingArguments(DialogueTrainingArguments):
+    """Arguments for TOD-BERT. The defaults are the paper's: AdamW at 5e-5, falling linearly, batch 8, clipping at 1.
+
+    Args:
+        mlm_probability: The share of tokens that MLM predicts.
+        extra_negatives: Responses added to RCL's negatives, for each dialogue of a batch.
+        negative_sampling: They are `"random"` system turns, or come from the true response's `"kmeans"` cluster.
+        kmeans_clusters: The number of clusters, which are found anew each epoch.
+    """
+
+    mlm_probability: float = 0.15
+    extra_negatives: int = 0
+    negative_sampling: str = "random"
+    kmeans_clusters: int = 100
+
+    def __post_init__(self) -> None:
+        check_range(self, "mlm_probability", at_least=1e-6, below=1)
+        check_range(self, "extra_negatives")
+        check_range(self, "kmeans_clusters", at_least=1)
+        check_choice(self, "negative_sampling", "random", "kmeans")
+        if self.negative_sampling == "kmeans" and not self.extra_negatives:
+            raise ValueError("negative_sampling='kmeans' has no effect while extra_negatives is 0. Raise that too.")
+        if self.negative_sampling == "kmeans" and self.dataloader_persistent_workers:
+            raise ValueError("Persistent workers would keep the first epoch's k-means clusters. Turn them off.")
+        super().__post_init__()

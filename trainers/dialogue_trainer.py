@@ -1,0 +1,201 @@
+"""The training path that every job shares."""
+
+import logging
+import os
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor
+from torch.optim.lr_scheduler import LambdaLR
+from torch.utils.data import DataLoader
+from tqdm import tqdm
+from transformers import PrinterCallback, ProgressCallback, Trainer
+from transformers.trainer_utils import EvalLoopOutput
+
+from .arguments import DialogueTrainingArguments
+from .callbacks import EarlyStopping, Progress, TimeLimit
+from .output_folder import check_output_folder, step_checkpoints
+from .sampling import Batch, EpochSampler, Examples
+
+logger = logging.getLogger(__name__)
+
+# Evaluation draws the same cuts and masks in every run, whatever its seed.
+EVALUATION_SEED = 0
+
+
+class DialogueTrainer(Trainer):
+    """A Trainer that takes raw dialogues, and trains a weighted sum of losses that it logs apart.
+
+    A job supplies `build_examples`, `count_terms` and `job_metrics`. Its model returns each loss as a mean, under the
+    name that the model's `loss_weights` gives it.
+    """
+
+    arguments_class: ClassVar[type[DialogueTrainingArguments]] = DialogueTrainingArguments
+    loss_is_scaled_for_ga = True
+
+    def __init__(self, model: Any = None, args: Any = None, *more: Any, **options: Any) -> None:
+        args = self.arguments_class() if args is None else self.arguments_class.extending(args)
+        if args.n_gpu > 1:  # DataParallel would split a batch's tensors without regard to which rows belong together
+            logger.warning("Training on one of %d GPUs: each further GPU needs a process of its own.", args.n_gpu)
+            args._n_gpu = 1
+        super().__init__(model, args, *more, **options)
+        if self.processing_class is None:
+            raise ValueError(f"{type(self).__name__} tokenizes dialogues itself. Pass processing_class=tokenizer.")
+        if options.get("data_collator") or options.get("compute_metrics") or options.get("compute_loss_func"):
+            raise ValueError(
+                f"{type(self).__name__} builds its own batches, losses and metrics. To change them, override "
+                "build_examples, compute_loss or job_metrics in a subclass."
+            )
+        if args.early_stopping_patience is not None:
+            self.add_callback(EarlyStopping)
+        self._time_limit = TimeLimit()
+        self.remove_callback(PrinterCallback if args.disable_tqdm else ProgressCallback)
+        self.add_callback(self._time_limit)
+        self.add_callback(Progress(self._time_limit))
+        self._loss_sums: dict[str, Tensor] = {}
+        self._summed_steps = 0
+        self._owns_output_dir = False
+        self.train_examples = None if self.train_dataset is None else self.build_examples(self.train_dataset, True)
+
+    def build_examples(self, dialogues: Any, training: bool) -> Examples:
+        """Check the dialogues, and wrap them as this job's examples."""
+        raise NotImplementedError
+
+    def count_terms(self, batch: Batch) -> dict[str, int]:
+        """For each loss, the number of terms that its mean over this batch has."""
+        raise NotImplementedError
+
+    def job_metrics(self, examples: Any, losses: dict[str, float]) -> dict[str, float]:
+        """What evaluation reports besides the losses."""
+        raise NotImplementedError
+
+    @property
+    def data_seed(self) -> int:
+        return self.args.seed if self.args.data_seed is None else self.args.data_seed
+
+    def train(self, resume_from_checkpoint: Any = None, *more: Any, **options: Any) -> Any:
+        args = self.args
+        resume = resume_from_checkpoint if resume_from_checkpoint is not None else args.resume_from_checkpoint
+        check_output_folder(args.output_dir, args.overwrite_output_dir or self._owns_output_dir, resume)
+        self.accelerator.wait_for_everyone()
+        if args.overwrite_output_dir and not resume and args.should_save:
+            for stale in step_checkpoints(args.output_dir):  # a later resume would take these for this run's
+                shutil.rmtree(stale)
+        self._owns_output_dir = True
+        self._loss_sums, self._summed_steps, self._time_limit.used = {}, 0, 0.0
+        return super().train(os.fspath(resume) if isinstance(resume, os.PathLike) else resume, *more, **options)
+
+    def get_train_dataloader(self) -> DataLoader[Any]:
+        if self.train_examples is None:
+            raise ValueError("Training needs a train_dataset.")
+        self.data_collator = self.train_examples.collate
+        # The epoch comes from the state because `set_epoch` does not reach a sampler in a resumed loader.
+        sampler = EpochSampler(
+            len(self.train_examples),
+            self.data_seed,
+            lambda: int(self.state.epoch or 0),
+            shuffle=self.args.train_sampling_strategy != "sequential",
+        )
+        return self._get_dataloader(self.train_examples, "Training", self._train_batch_size, lambda _: sampler, True)
+
+    def _get_collator_with_removed_columns(self, data_collator: Any, description: str | None = None) -> Any:
+        return data_collator
+
+    def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
+        is_new = self.lr_scheduler is None
+        scheduler = super().create_scheduler(num_training_steps, optimizer)
+        if is_new and self.args.max_minutes is not None and isinstance(scheduler, LambdaLR):
+            counted_warmup = self.args.warmup_steps if self.args.warmup_steps >= 1 else 0
+
+            def on_time(factor: Callable[[Any], float]) -> Callable[[int], float]:
+                return lambda step: factor(
+                    step if step <= counted_warmup else max(step, min(self._time_limit.used, 1) * num_training_steps)
+                )
+
+            scheduler.lr_lambdas = [on_time(factor) for factor in scheduler.lr_lambdas]
+        return scheduler
+
+    def get_batch_samples(self, epoch_iterator: Iterator[Batch], num_batches: int, device: Any) -> tuple[list, Any]:
+        """The batches of one optimizer step, and each loss's number of terms in them, as a mean over processes."""
+        batches, _ = super().get_batch_samples(epoch_iterator, num_batches, device)
+        totals: Counter[str] = Counter()
+        for batch in batches:
+            totals.update(self.count_terms(batch))
+        self._summed_steps += 1
+        counts = self.accelerator.reduce(torch.tensor(list(totals.values()), device=device).float(), "mean")
+        return batches, dict(zip(totals, counts.tolist(), strict=True))
+
+    def compute_loss(
+        self, model: Any, inputs: Batch, return_outputs: bool = False, num_items_in_batch: Any = None
+    ) -> Any:
+        """This batch's share of the step's loss, so that accumulated batches add up to each loss's exact mean."""
+        outputs, counts = model(**inputs), self.count_terms(inputs)
+        totals = num_items_in_batch or counts
+        shares = {name: outputs[name] * (count and count / totals[name]) for name, count in counts.items()}
+        if num_items_in_batch:
+            self._loss_sums = {name: self._loss_sums.get(name, 0) + share.detach() for name, share in shares.items()}
+        loss = sum(self.model.loss_weights[name] * share for name, share in shares.items())
+        return (loss, outputs) if return_outputs else loss
+
+    def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
+        if "loss" in logs:
+            for name, total in self._loss_sums.items():
+                logs[name] = self.accelerator.reduce(total, "mean").item() / self._summed_steps
+            self._loss_sums, self._summed_steps = {}, 0
+        super().log(logs, start_time)
+
+    def get_eval_dataloader(self, eval_dataset: Any = None) -> DataLoader[Any]:
+        if isinstance(eval_dataset, str) and isinstance(self.eval_dataset, Mapping):
+            eval_dataset = self.eval_dataset[eval_dataset]
+        dialogues = self.eval_dataset if eval_dataset is None else eval_dataset
+        if dialogues is None:
+            raise ValueError("Evaluation needs an eval_dataset.")
+        examples = self.build_examples(dialogues, False)
+        sampler = EpochSampler(len(examples), EVALUATION_SEED, lambda: 0, shuffle=True)
+        # With a generator of its own, evaluating does not move the global one, which training's dropout follows.
+        return DataLoader(
+            examples,
+            self.args.eval_batch_size,
+            sampler=sampler,
+            collate_fn=examples.collate,
+            generator=torch.Generator(),
+        )
+
+    get_test_dataloader = get_eval_dataloader
+
+    def progress(self, items: Any, description: str) -> Any:
+        """Show a passing bar over `items` on a terminal."""
+        hidden = self.args.disable_tqdm or not self.is_world_process_zero()
+        return tqdm(items, description, leave=False, disable=hidden or None)
+
+    @torch.no_grad()
+    def evaluation_loop(
+        self, dataloader: DataLoader[Any], description: str, metric_key_prefix: str = "eval", **_: Any
+    ) -> EvalLoopOutput:
+        self.model.eval()
+        sums: dict[str, float] = defaultdict(float)
+        totals: Counter[str] = Counter()
+        with self.accelerator.autocast():
+            for batch in self.progress(dataloader, description):
+                outputs = self.model(**self._prepare_inputs(batch), skip_logits=True)
+                for name, count in self.count_terms(batch).items():
+                    sums[name] += outputs[name].item() * count
+                    totals[name] += count
+            losses = {name: total / max(totals[name], 1) for name, total in sums.items()}
+            loss = sum(self.model.loss_weights[name] * value for name, value in losses.items())
+            metrics = {"loss": loss, **losses, **self.job_metrics(dataloader.dataset, losses)}
+        named = {f"{metric_key_prefix}_{name}": value for name, value in metrics.items()}
+        return EvalLoopOutput(None, None, named, num_samples=len(dataloader.dataset))  # type: ignore[arg-type]
+
+    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
+        super()._save(output_dir, state_dict)
+        if self.args.should_save:
+            self.state.save_to_json(os.path.join(output_dir or self.args.output_dir, "trainer_state.json"))
+
+    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
+        if self.is_world_process_zero():  # the stock method copies the config and weights, but not the code they name
+            self.model.ship_code(self.args.output_dir)
+        super()._push_from_checkpoint(checkpoint_folder)

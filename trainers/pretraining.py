@@ -1,0 +1,123 @@
+"""TOD-BERT's pre-training."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn.functional import normalize
+from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR
+
+from ..evaluation.ranking import k_of_100
+from ..modeling_tod.token_loss import IGNORE
+from .arguments import TodBertTrainingArguments
+from .dialogue_trainer import EVALUATION_SEED, DialogueTrainer
+from .pretraining_examples import PreTrainingExamples
+from .sampling import Batch, pad_with_mask
+
+logger = logging.getLogger(__name__)
+
+_CLUSTERS_FILE = "negative_clusters.npy"
+
+
+class TodBertPreTrainer(DialogueTrainer):
+    """Trains `TodBertForPreTraining` on raw dialogues with MLM and RCL.
+
+    Each epoch draws a new cut and new masks for every dialogue. Evaluation reports the trained losses on fixed cuts
+    and masks, and 1-of-100 and 3-of-100 over all answered turns, unmasked.
+    """
+
+    arguments_class = TodBertTrainingArguments
+    train_examples: PreTrainingExamples
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        if self.train_examples is not None and self.model.has_new_head and self.model.config.mlm_weight:
+            counts = np.zeros(self.model.config.vocab_size)
+            counts[: len(self.processing_class)] = self.train_examples.word_counts()
+            self.model.set_word_prior(torch.from_numpy(counts))
+
+    def build_examples(self, dialogues: Any, training: bool) -> PreTrainingExamples:
+        self._check_model_and_tokenizer()
+        args, config = self.args, self.model.config
+        seed, extra = (self.data_seed, args.extra_negatives) if training else (EVALUATION_SEED, 0)
+        examples = PreTrainingExamples(dialogues, self.processing_class, config, seed, args.mlm_probability, extra)
+        if training:
+            self._check_negatives(examples)
+        if unusable := len(dialogues) - len(examples):
+            lack = "no assistant turn that answers a user turn" if config.rcl_weight else "no text"
+            logger.warning("Left out %d of %d dialogues, which have %s.", unusable, len(dialogues), lack)
+        return examples
+
+    def _check_model_and_tokenizer(self) -> None:
+        tokenizer, config = self.processing_class, self.model.config
+        if not hasattr(self.model, "set_word_prior") or not hasattr(tokenizer, "dialogue_ids"):
+            raise ValueError("TodBertPreTrainer needs a TodBertForPreTraining and a TodBertTokenizer.")
+        if len(tokenizer) > config.vocab_size:
+            raise ValueError(
+                f"The tokenizer has {len(tokenizer)} tokens and the model {config.vocab_size}. Build the model with "
+                "from_backbone, or call model.resize_token_embeddings(len(tokenizer))."
+            )
+        config.usr_token_id, config.sys_token_id = tokenizer.usr_token_id, tokenizer.sys_token_id
+
+    def _check_negatives(self, examples: PreTrainingExamples) -> None:
+        if not self.model.config.rcl_weight or (examples.negatives and len(examples.negatives.texts) > 1):
+            return
+        if self.args.per_device_train_batch_size < 2:
+            raise ValueError(
+                "RCL ranks each response against the others in its batch, so a batch of one teaches nothing, even with "
+                "gradient accumulation. Raise per_device_train_batch_size, add extra_negatives, or set rcl_weight to 0."
+            )
+        if len(examples) < 2:
+            raise ValueError(
+                "RCL needs at least two usable dialogues, and there is one. Add data, or set rcl_weight to 0."
+            )
+
+    def count_terms(self, batch: Batch) -> dict[str, int]:
+        counts = {}
+        if "labels" in batch:
+            counts["mlm_loss"] = int((batch["labels"] != IGNORE).sum())
+        if "response_input_ids" in batch:  # a last batch of one has no negatives
+            counts["rcl_loss"] = len(batch["input_ids"]) if len(batch["response_input_ids"]) > 1 else 0
+        return counts
+
+    def job_metrics(self, examples: PreTrainingExamples, losses: dict[str, float]) -> dict[str, float]:
+        contexts, responses = [], []
+        for messages in examples.answered_prefixes():
+            contexts.append(self.processing_class.dialogue_ids(messages[:-1], examples.window))
+            responses.append(examples.response_ids(messages[-1]["content"]))
+        return k_of_100(self._embed(contexts), self._embed(responses)) if contexts else {}
+
+    @torch.no_grad()
+    def _embed(self, rows: list[list[int]]) -> np.ndarray:
+        """Vectors whose dot products order pairs as the model's similarity does. Equal rows are encoded once."""
+        self.model.eval()
+        distinct = {row: index for index, row in enumerate(dict.fromkeys(map(tuple, rows)))}
+        ordered, size, parts = list(distinct), self.args.eval_batch_size, []
+        for start in self.progress(range(0, len(ordered), size), "Embedding"):
+            batch = pad_with_mask(ordered[start : start + size], self.processing_class.pad_token_id)
+            parts.append(self.model.bert.embed(*self._prepare_input(batch)).float().cpu())
+        vectors = torch.cat(parts)[[distinct[tuple(row)] for row in rows]]
+        return (normalize(vectors) if self.model.config.similarity == "cosine" else vectors).numpy()
+
+    @property
+    def _clustered_pool(self) -> Any:
+        return self.train_examples.negatives if self.args.negative_sampling == "kmeans" else None
+
+    def _run_epoch(self, *args: Any, **options: Any) -> None:
+        if pool := self._clustered_pool:
+            resumed = options["resume_from_checkpoint"]
+            saved = Path(resumed, _CLUSTERS_FILE) if resumed else None
+            if saved and saved.is_file() and (self.state.epoch or 0) % 1:  # in mid-epoch the weights have moved on
+                pool.clusters = np.load(saved)
+            else:
+                vectors = self._embed([self.train_examples.response_ids(text) for text in pool.texts])
+                pool.cluster(vectors, self.args.kmeans_clusters, self.data_seed)
+        super()._run_epoch(*args, **options)
+
+    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
+        super()._save(output_dir, state_dict)
+        folder = Path(output_dir or self.args.output_dir)
+        if folder.name.startswith(PREFIX_CHECKPOINT_DIR) and self._clustered_pool and self.args.should_save:
+            np.save(folder / _CLUSTERS_FILE, self._clustered_pool.clusters)

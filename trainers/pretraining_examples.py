@@ -1,0 +1,98 @@
+"""From dialogues to pre-training batches."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..configuration.todbert import TodBertConfig
+from ..corpora.records import EXAMPLE, DataError, Record, reply_positions, to_record
+from ..modeling_tod.token_loss import IGNORE
+from .masking import Masker
+from .negatives import NegativePool
+from .sampling import Batch, Examples, pad_rows, pad_with_mask
+
+
+class Example(NamedTuple):
+    context: Sequence[int] | np.ndarray
+    labels: np.ndarray | None
+    responses: list[list[int]]  # the true one first; none without RCL
+
+
+class PreTrainingExamples(Examples):
+    """One example per usable dialogue, cut and masked anew each epoch."""
+
+    def __init__(
+        self,
+        dialogues: Sequence[Any],
+        tokenizer: Any,
+        config: TodBertConfig,
+        seed: int = 0,
+        mlm_probability: float = 0.15,
+        extra_negatives: int = 0,
+    ) -> None:
+        super().__init__(dialogues, seed)
+        self.tokenizer, self.window, self.with_responses = tokenizer, config.window, bool(config.rcl_weight)
+        self.masker = Masker(tokenizer, mlm_probability) if config.mlm_weight else None
+        self.usable = [index for index, record in enumerate(self.records()) if self._is_usable(record["messages"])]
+        if not self.usable:
+            need = "an assistant turn that answers a user turn, as RCL needs" if self.with_responses else "any text"
+            raise DataError(f"None of the {len(dialogues)} dialogues has {need}. A usable record: {EXAMPLE}")
+        self.extra_negatives = extra_negatives
+        self.negatives = None
+        if extra_negatives and self.with_responses:
+            self.negatives = NegativePool(messages[-1]["content"] for messages in self.answered_prefixes())
+
+    def _is_usable(self, messages: list[Record]) -> bool:
+        return bool(reply_positions(messages)) if self.with_responses else any(m["content"].strip() for m in messages)
+
+    def __len__(self) -> int:
+        return len(self.usable)
+
+    def response_ids(self, text: str) -> list[int]:
+        return self.tokenizer.dialogue_ids([{"role": "assistant", "content": text}], self.window)
+
+    def answered_prefixes(self) -> Iterator[list[Record]]:
+        """Every context, with its response as the last message."""
+        for record in self.records():
+            for position in reply_positions(record["messages"]):
+                yield record["messages"][: position + 1]
+
+    def word_counts(self, dialogues: int = 2000) -> np.ndarray:
+        """How often each id occurs in about that many evenly spaced dialogues."""
+        counts = np.zeros(len(self.tokenizer))
+        for record in islice(self.records(), 0, None, max(len(self.dialogues) // dialogues, 1)):
+            for ids in self.tokenizer.encode_texts([message["content"] for message in record["messages"]]):
+                np.add.at(counts, ids, 1)
+        return counts
+
+    def draw(self, index: int, generator: np.random.Generator) -> Example:
+        messages = to_record(self.dialogues[self.usable[index]])["messages"]
+        responses = []
+        if self.with_responses:
+            cut = generator.choice(reply_positions(messages))
+            responses = [messages[cut]["content"]]
+            if self.negatives:
+                responses += self.negatives.draw(responses[0], self.extra_negatives, generator)
+        else:
+            cut = self._end_of_window(messages, generator)
+        context = self.tokenizer.dialogue_ids(messages[:cut], self.window)
+        corrupted, labels = self.masker(context, generator) if self.masker else (context, None)
+        return Example(corrupted, labels, [self.response_ids(text) for text in responses])
+
+    def _end_of_window(self, messages: list[Record], generator: np.random.Generator) -> int:
+        """MLM alone reads the whole dialogue, or a random stretch of one that is longer than the window."""
+        ends = np.cumsum([len(ids) + 1 for ids in self.tokenizer.encode_texts([m["content"] for m in messages])])
+        fitting = max(int((ends + 2 <= self.window).sum()), 1)
+        return int(generator.integers(fitting, len(messages) + 1))
+
+    def collate(self, examples: list[Example]) -> Batch:
+        batch, pad_id = {}, self.tokenizer.pad_token_id
+        batch["input_ids"], batch["attention_mask"] = pad_with_mask([each.context for each in examples], pad_id)
+        if self.masker:
+            batch["labels"] = pad_rows([each.labels for each in examples], IGNORE)
+        if self.with_responses:
+            rows = [each.responses[0] for each in examples] + [row for each in examples for row in each.responses[1:]]
+            batch["response_input_ids"], batch["response_attention_mask"] = pad_with_mask(rows, pad_id)
+        return batch

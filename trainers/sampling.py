@@ -1,0 +1,75 @@
+"""Randomness that depends only on the seed, the epoch and the item, so a resumed run sees the same batches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset, Sampler
+
+from ..corpora.records import DataError, Record, to_record
+
+Batch = dict[str, Any]
+
+
+class EpochSampler(Sampler[tuple[int, int]]):
+    """Yields (epoch, index) for every item once."""
+
+    def __init__(self, size: int, seed: int, current_epoch: Callable[[], int], shuffle: bool) -> None:
+        self.size, self.seed, self.current_epoch, self.shuffle = size, seed, current_epoch, shuffle
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        epoch = self.current_epoch()
+        order = np.random.default_rng([self.seed, epoch]).permutation(self.size) if self.shuffle else range(self.size)
+        return ((epoch, int(index)) for index in order)
+
+
+class Examples(Dataset[Any], ABC):
+    """Turns raw dialogues into batches for one job. An item's key is (epoch, index)."""
+
+    def __init__(self, dialogues: Sequence[Any], seed: int) -> None:
+        if isinstance(dialogues, str | Mapping) or not hasattr(dialogues, "__len__"):
+            raise DataError("A dataset must be a list or a Dataset of dialogues. `todkit.load_dialogues` reads files.")
+        self.dialogues, self.seed = dialogues, seed
+
+    def records(self) -> Iterator[Record]:
+        """Every dialogue, checked."""
+        for number, dialogue in enumerate(self.dialogues, 1):
+            try:
+                yield to_record(dialogue)
+            except DataError as error:
+                raise DataError(f"Dialogue {number} of the dataset: {error}") from None
+
+    def __getitem__(self, key: tuple[int, int]) -> Any:
+        epoch, index = key
+        # The last entry keeps item 0 apart from the sampler's stream, as trailing zeros do not change a seed.
+        return self.draw(index, np.random.default_rng([self.seed, epoch, index, 1]))
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def draw(self, index: int, generator: np.random.Generator) -> Any:
+        """One example, with all its random choices taken from `generator`."""
+
+    @abstractmethod
+    def collate(self, examples: list[Any]) -> Batch:
+        """The model's keyword arguments for a batch."""
+
+
+def pad_rows(rows: Sequence[Any], fill: int) -> Tensor:
+    """Lists of ids as one [rows, longest] tensor."""
+    padded = np.full((len(rows), max(map(len, rows), default=0)), fill, dtype=np.int64)
+    for target, row in zip(padded, rows, strict=True):
+        target[: len(row)] = row
+    return torch.from_numpy(padded)
+
+
+def pad_with_mask(rows: Sequence[Any], fill: int) -> tuple[Tensor, Tensor]:
+    """Padded ids, and their attention mask."""
+    return pad_rows(rows, fill), pad_rows([np.ones(len(row)) for row in rows], 0)
