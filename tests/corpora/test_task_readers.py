@@ -1,0 +1,59 @@
+import json
+
+from tests.dialogues import chat
+from todkit import load_dialogues
+
+
+def load(tmp_path, content):
+    (tmp_path / "data").write_text(content if isinstance(content, str) else json.dumps(content, indent=1))
+    return load_dialogues(tmp_path / "data")
+
+
+def test_sgd_state_gathers_every_service_so_far(tmp_path):
+    def user(text, service, intent, **slots):
+        frame = {"service": service, "state": {"active_intent": intent, "slot_values": slots}}
+        return {"speaker": "USER", "utterance": text, "frames": [frame]}
+
+    offer = {"speaker": "SYSTEM", "utterance": "b", "frames": [{"actions": [{"act": "OFFER"}, {"act": "OFFER"}]}]}
+    turns = [user("a", "Boats_1", "FindBoat", day=["2nd", "Monday"]), offer, user("c", "Tents_2", "NONE", size=["4"])]
+    assert load(tmp_path, [{"dialogue_id": "1_0", "services": [], "turns": turns}])[0]["messages"] == [
+        {"role": "user", "content": "a", "intent": "FindBoat", "state": {"boats_1-day": "2nd|Monday"}},
+        {"role": "assistant", "content": "b", "acts": ["offer"]},
+        {"role": "user", "content": "c", "state": {"boats_1-day": "2nd|Monday", "tents_2-size": "4"}},
+    ]
+
+
+def test_multiwoz_state_moves_to_the_user_turn_and_list_files_give_splits(tmp_path):
+    semi = {"leaveAt": "09:00", "day": "dontcare", "departure": "not mentioned", "arriveBy": "none", "destination": ""}
+    metadata = {"train": {"semi": semi, "book": {"booked": [{"reference": "X"}], "people": "2"}}}
+    acts = {"Train-Request": [], "Booking-Request": [], "general-reqmore": []}
+    dialogue = {"log": [{"text": "a\nb", "metadata": {}}, {"text": "c", "metadata": metadata, "dialog_act": acts}]}
+    (tmp_path / "valListFile.txt").write_text("B.json\n")
+    data = load(tmp_path, {"A.json": dialogue, "B.json": dialogue})
+    assert [(record["id"], record["split"]) for record in data] == [("A", "train"), ("B", "dev")]
+    state = {"train-leaveat": "09:00", "train-day": "dontcare", "train-bookpeople": "2"}
+    assert data[0]["messages"] == [
+        {"role": "user", "content": "a\nb", "state": state},
+        {"role": "assistant", "content": "c", "acts": ["reqmore", "request"]},
+    ]
+
+
+def test_multiwoz_text_loses_its_brackets_and_keeps_its_last_dialogue(tmp_path):
+    data = load(tmp_path, "[Ely] please\nThe [9:00 train?\n\n\nHello\nHi")
+    assert list(data["messages"]) == [chat("Ely please", "The 9:00 train?"), chat("Hello", "Hi")]
+
+
+def test_woz_state_adds_up_within_a_dialogue_only(tmp_path):
+    def turn(system, user, *labels):
+        return {"system_transcript": system, "transcript": user, "turn_label": labels}
+
+    first = [turn("", "a", ["food", "thai"]), turn("b", "c", ["area", "east"], ["request", "phone"], ["", "x"])]
+    data = load(tmp_path, [{"dialogue_idx": 0, "dialogue": first}, {"dialogue_idx": 1, "dialogue": [turn("", "d")]}])
+    assert list(data["messages"]) == [
+        [
+            {"role": "user", "content": "a", "state": {"food": "thai"}},
+            {"role": "assistant", "content": "b"},
+            {"role": "user", "content": "c", "state": {"food": "thai", "area": "east"}},
+        ],
+        [{"role": "user", "content": "d", "state": {}}],
+    ]

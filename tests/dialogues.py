@@ -1,0 +1,15 @@
+"""Short ways to write test dialogues."""
+
+import json
+
+
+def chat(*texts, first="user"):
+    """Messages that alternate between the user and the assistant."""
+    roles = ("user", "assistant") if first == "user" else ("assistant", "user")
+    return [{"role": roles[index % 2], "content": text} for index, text in enumerate(texts)]
+
+
+def write_lines(path, records):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+    return str(path)

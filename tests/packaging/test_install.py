@@ -1,0 +1,67 @@
+"""Install as a user would, and pre-train from a folder whose own files are named like our folders."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from tools.check_imports import violations
+
+ROOT = Path(__file__).parents[2]
+
+
+def run(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """The working tree as a git repository of its own."""
+    folder = tmp_path_factory.mktemp("source") / "todkit"
+    shutil.copytree(ROOT, folder, ignore=shutil.ignore_patterns(".*", "build", "runs", "data", "*.egg-info", "*.pyc"))
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+    for words in (["init"], ["add", "."], [*identity, "commit", "-m", "Snapshot"]):
+        run("git", *words, cwd=folder)
+    return folder
+
+
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_an_installed_package_pretrains_beside_a_users_own_modules(way, source, backbone, tmp_path):
+    requirement = f"git+{source.as_uri()}"
+    if way == "wheel":  # built from the sdist, so that a file missing from either shows
+        run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist", source)
+        (requirement,) = tmp_path.glob("dist/*.whl")
+    site, work = tmp_path / "site", tmp_path / "work"
+    offline = ["--no-deps", "--no-index", "--no-build-isolation"]
+    run(sys.executable, "-m", "pip", "install", *offline, "--target", site, requirement)
+    assert (site / "todkit/py.typed").is_file()
+    work.mkdir()
+    for name in ("tokenization", "configuration", "evaluation"):
+        (work / f"{name}.py").write_text("raise RuntimeError('a user module was imported')")
+    # -S leaves out the hook of the editable install, so only this copy can be found.
+    path = os.pathsep.join([str(site), sysconfig.get_path("purelib")])
+    words = ["pretrain", "--output_dir", "out", "--model", backbone, "--max_steps", 2, "--max_eval_dialogues", 5]
+    report = run(sys.executable, "-S", "-m", "todkit", *words, cwd=work, env=os.environ | {"PYTHONPATH": path})
+    assert json.loads(report)["steps"] == 2
+    assert (work / "out/todkit_modeling_tod_todbert.py").is_file()
+
+
+def test_a_module_can_be_the_first_thing_imported():
+    code = (
+        "from todkit.tokenization.todbert import *; import transformers as t; print(t.AutoConfig.for_model('todbert'))"
+    )
+    assert "TodBertConfig" in run(sys.executable, "-c", code)
+
+
+def test_the_import_check_sees_each_kind_of_wrong_import(tmp_path):
+    (tmp_path / "corpora/readers").mkdir(parents=True)
+    lines = ["from ...trainers.x import y", "import torch.nn", "from todkit import z", "from ..files import fine"]
+    (tmp_path / "corpora/readers/bad.py").write_text("\n".join(lines))
+    assert [found.split(":")[1] for found in violations(tmp_path)] == ["1", "2", "3"]
