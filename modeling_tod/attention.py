@@ -9,16 +9,23 @@ from torch.nn.functional import scaled_dot_product_attention
 from .dropout import dropout
 
 
-def attention_weights(query: Tensor, key: Tensor) -> Tensor:
-    """softmax(Q Kᵀ / √d) for [heads, tokens, d] inputs."""
-    return (query * query.shape[-1] ** -0.5 @ key.mT).softmax(-1)
+def attention_scores(query: Tensor, key: Tensor) -> Tensor:
+    """Q Kᵀ / √d for [..., tokens, d] inputs."""
+    return query * query.shape[-1] ** -0.5 @ key.mT
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor, rate: float) -> Tensor:
+def attention_weights(query: Tensor, key: Tensor, causal: bool = False) -> Tensor:
+    scores = attention_scores(query, key)
+    if causal:
+        scores = scores + scores.new_full(scores.shape[-2:], -torch.inf).triu_(1)
+    return scores.softmax(-1)
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, rate: float, causal: bool) -> Tensor:
     """Attention within one sequence, for [heads, tokens, d] inputs, with dropout at `rate`."""
     if rate and query.device.type == "cpu":  # the fused CPU kernel has no dropout
-        return dropout(attention_weights(query, key), rate) @ value
-    return scaled_dot_product_attention(query[None], key[None], value[None], dropout_p=rate)[0]
+        return dropout(attention_weights(query, key, causal), rate) @ value
+    return scaled_dot_product_attention(query[None], key[None], value[None], dropout_p=rate, is_causal=causal)[0]
 
 
 def by_sequence(packed: Tensor, lengths: list[int]) -> list[Tensor]:
@@ -27,11 +34,11 @@ def by_sequence(packed: Tensor, lengths: list[int]) -> list[Tensor]:
 
 
 def looped_attention(
-    query: Tensor, key: Tensor, value: Tensor, query_lengths: list[int], lengths: list[int], rate: float
+    query: Tensor, key: Tensor, value: Tensor, query_lengths: list[int], lengths: list[int], rate: float, causal: bool = False
 ) -> Tensor:
     """One sequence at a time, which on a CPU also keeps each score matrix in the cache."""
     parts = zip(by_sequence(query, query_lengths), by_sequence(key, lengths), by_sequence(value, lengths), strict=True)
-    return torch.cat([attend(*part, rate).transpose(0, 1) for part in parts])
+    return torch.cat([attend(*part, rate, causal).transpose(0, 1) for part in parts])
 
 
 def jagged_attention(
@@ -53,8 +60,9 @@ def jagged_attention(
 
 
 def ragged_attention(
-    query: Tensor, key: Tensor, value: Tensor, query_lengths: list[int], lengths: list[int], rate: float
+    query: Tensor, key: Tensor, value: Tensor, query_lengths: list[int], lengths: list[int], rate: float, causal: bool = False
 ) -> Tensor:
     """Each sequence's queries attend to its own keys. Tensors are [tokens, heads, d]."""
-    kernel = jagged_attention if query.is_cuda and min(query_lengths) > 0 else looped_attention
-    return kernel(query, key, value, query_lengths, lengths, rate)
+    if query.is_cuda and min(query_lengths) > 0 and not causal:  # only some nested kernels take a causal mask
+        return jagged_attention(query, key, value, query_lengths, lengths, rate)
+    return looped_attention(query, key, value, query_lengths, lengths, rate, causal)

@@ -12,8 +12,14 @@ class Packing:
         if mask.ndim != 2:
             raise ValueError(f"Expected token ids and a mask of shape [batch, length], not {list(mask.shape)}.")
         self.shape = mask.shape
-        self.sequence, self.position = mask.nonzero(as_tuple=True)  # each [tokens]
+        self.sequence, self.position = mask.nonzero().T.contiguous()  # each [tokens]
         self.lengths: list[int] = mask.count_nonzero(dim=1).tolist()
+
+    @property
+    def rank(self) -> Tensor:
+        """[tokens]: each token's place among the real tokens of its sequence, wherever the padding is."""
+        first_of_sequence = torch.searchsorted(self.sequence, self.sequence)
+        return torch.arange(len(self.sequence), device=self.sequence.device) - first_of_sequence
 
     def pack(self, padded: Tensor) -> Tensor:
         """[batch or 1, width, ...] -> [tokens, ...]"""
@@ -22,6 +28,11 @@ class Packing:
     def unpack(self, packed: Tensor) -> Tensor:
         """[tokens, ...] -> [batch, width, ...], with zeros as padding."""
         return packed.new_zeros(*self.shape, *packed.shape[1:]).index_put((self.sequence, self.position), packed)
+
+
+def up_to(lengths: Tensor, width: int | None = None) -> Tensor:
+    """The [len(lengths), width] mask of each row's first `lengths` places."""
+    return torch.arange(int(lengths.max()) if width is None else width, device=lengths.device) < lengths[:, None]
 
 
 def stack_padded(first: Tensor, second: Tensor, fill: int = 0) -> Tensor:

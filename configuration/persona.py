@@ -1,0 +1,104 @@
+"""The configuration of PersonaSparse."""
+
+from typing import Any, ClassVar
+
+from transformers import PreTrainedConfig
+
+from .checks import FORMAT_VERSION, check_choice, check_format_version, check_range
+
+
+class PersonaSparseConfig(PreTrainedConfig):
+    """GPT-2's shape, and the choices that PersonaSparse adds. The defaults compute the paper's equations.
+
+    Args:
+        max_context_length, max_persona_length, max_reply_length: The most tokens that each part is given. A model with
+            few positions lowers them; see `windows`.
+        attribute_vocab_size: Rows of the attribute table, which the trainer grows to fit the tokenizer.
+        routing: `"separate"` is the paper's: one softmax for each route, over the encoder's final output. `"joint"` is
+            one softmax over all three routes, which reads each layer's own keys and values, with
+            log(persona_gain · α) added to the persona's scores and the reply's positions following the context's.
+        persona_gain: With joint routing, a persona token at α = 1 weighs as much as this many context tokens.
+        lm_weight, predictor_weight: λ1 and λ2 in L = L_D + λ1·L_LM + λ2·L_W.
+        attribute_embeddings: Add the speaker's attributes to each context token. False is an ablation.
+        fixed_alpha: Use this α and train no predictor. An ablation.
+        label_alpha_share: The share of training replies whose α is the label r, not the prediction. 1 is an ablation.
+        pretrained_init: `from_backbone` takes the weights. False, an ablation, takes only the shape.
+    """
+
+    model_type = "persona_sparse"
+    attribute_map: ClassVar = {
+        "hidden_size": "n_embd",
+        "max_position_embeddings": "n_positions",
+        "num_attention_heads": "n_head",
+        "num_hidden_layers": "n_layer",
+    }
+
+    vocab_size: int = 50258
+    n_positions: int = 1024
+    n_embd: int = 768
+    n_layer: int = 12
+    n_head: int = 12
+    n_inner: int | None = None
+    activation_function: str = "gelu_new"
+    resid_pdrop: float = 0.1
+    embd_pdrop: float = 0.1
+    attn_pdrop: float = 0.1
+    layer_norm_epsilon: float = 1e-5
+    initializer_range: float = 0.02
+    tie_word_embeddings: bool = True
+    is_encoder_decoder: bool = True
+    bos_token_id: int | None = None
+    eos_token_id: int | None = None
+    pad_token_id: int | None = None
+    decoder_start_token_id: int | None = None
+
+    max_context_length: int = 512
+    max_persona_length: int = 128
+    max_reply_length: int = 128
+    attribute_vocab_size: int = 1
+    routing: str = "separate"
+    persona_gain: float = 1.0
+    lm_weight: float = 0.2
+    predictor_weight: float = 0.5
+    attribute_embeddings: bool = True
+    fixed_alpha: float | None = None
+    label_alpha_share: float = 0.0
+    pretrained_init: bool = True
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**kwargs)
+        self.check()
+
+    @property
+    def windows(self) -> dict[str, int]:
+        """The three length limits, as far as `n_positions` allows. Joint routing lays the parts end to end."""
+        side = self.n_positions // 4 if self.routing == "joint" else self.n_positions
+        persona, reply = min(self.max_persona_length, side), min(self.max_reply_length, side)
+        room = self.n_positions - (persona + reply if self.routing == "joint" else 0)
+        return {
+            "max_context_length": min(self.max_context_length, room),
+            "max_persona_length": persona,
+            "max_reply_length": reply,
+        }
+
+    @property
+    def context_offset(self) -> int:
+        """Positions that a context leaves free after its first token, so that the persona seems to come before it."""
+        return self.windows["max_persona_length"] if self.routing == "joint" else 0
+
+    def check(self) -> None:
+        """Raise a ValueError that names the first field with an impossible value."""
+        check_format_version(self)
+        check_choice(self, "routing", "separate", "joint")
+        check_range(self, "lm_weight", "predictor_weight", "max_persona_length")
+        check_range(self, "persona_gain", at_least=1e-6)
+        check_range(self, "max_context_length", "max_reply_length", at_least=2)
+        check_range(self, "n_positions", at_least=8)
+        check_range(self, "n_embd", "n_layer", "n_head", "attribute_vocab_size", at_least=1)
+        check_range(self, "resid_pdrop", "embd_pdrop", "attn_pdrop", below=1)
+        for name in ("fixed_alpha", "label_alpha_share"):
+            if not 0 <= (getattr(self, name) or 0) <= 1:
+                raise ValueError(f"{name} must be between 0 and 1, not {getattr(self, name)!r}.")
+        if self.n_embd % self.n_head:
+            raise ValueError(f"n_embd ({self.n_embd}) must be a multiple of n_head ({self.n_head}).")

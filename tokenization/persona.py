@@ -1,0 +1,167 @@
+"""The tokenizer of PersonaSparse."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from tokenizers import Tokenizer, decoders, models
+from transformers import AutoTokenizer, BatchEncoding, TokenizersBackend
+from transformers.models.auto.tokenization_auto import get_tokenizer_config
+
+from ..configuration.persona import PersonaSparseConfig
+from ..configuration.shipping import ShipsCode
+from .personas import FACTS, as_persona, next_responder, persona_lines, persona_of, window_starts
+from .turns import Dialogue, EncodesText, Message, messages_of
+
+SEPARATOR = "_SPE"
+_UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"  # scripts that are written without spaces
+_SPACE_IN_UNSPACED_TEXT = re.compile(f"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])")
+
+
+class Turn(NamedTuple):
+    ids: list[int]  # the separator, then the text
+    attributes: dict[int, float]  # the speaker's attribute ids, each with its weight in the sum
+
+
+class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
+    """Any tokenizer, with the separator `_SPE` that opens every turn and ends a reply, and attribute vocabularies.
+
+    Args:
+        attribute_values: The known `[key, value]` pairs. The id of a pair is its place in the list, counted from 1.
+        windows: The model's length limits, which `from_backbone` and the trainer copy here from its config.
+    """
+
+    auto_classes: ClassVar = {"AutoTokenizer": "PersonaSparseTokenizer"}
+    model_input_names: ClassVar = ["input_ids", "attention_mask"]
+
+    def __init__(
+        self, attribute_values: Iterable[Sequence[str]] = (), windows: dict[str, int] | None = None, **kwargs: Any
+    ) -> None:
+        self.attribute_values = [list(pair) for pair in attribute_values]
+        self._attribute_ids = {(key, value): number for number, (key, value) in enumerate(self.attribute_values, 1)}
+        self.windows = windows or PersonaSparseConfig().windows
+        kwargs |= {"eos_token": SEPARATOR, "pad_token": kwargs.get("pad_token") or SEPARATOR}
+        super().__init__(attribute_values=self.attribute_values, windows=self.windows, **kwargs)
+
+    @classmethod
+    def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
+        return kwargs  # tokenizer.json describes the whole backend, whatever its kind
+
+    @classmethod
+    def from_pretrained(cls, name: Any, *args: Any, **kwargs: Any) -> Self:
+        """Load a saved `PersonaSparseTokenizer`, or wrap any other checkpoint's tokenizer."""
+        if "attribute_values" in get_tokenizer_config(name, **kwargs):
+            return super().from_pretrained(name, *args, **kwargs)
+        return cls.from_tokenizer(AutoTokenizer.from_pretrained(name, *args, **{"trust_remote_code": False} | kwargs))
+
+    @classmethod
+    def from_tokenizer(cls, tokenizer: Any) -> Self:
+        """Wrap a tokenizer, keeping all its ids."""
+        tokens = {name: getattr(tokenizer, name) for name in ("unk_token", "bos_token", "pad_token")}
+        return cls(tokenizer_object=tokenizer.backend_tokenizer, name_or_path=tokenizer.name_or_path, **tokens)
+
+    @classmethod
+    def from_characters(cls, dialogues: Iterable[Dialogue]) -> Self:
+        """Build a tokenizer with one token for each character of these dialogues and of their personas."""
+        characters = {chr(code) for code in range(32, 127)} | {"\n"}
+        for dialogue in dialogues:
+            messages = messages_of(dialogue)
+            personas = [next_responder(dialogue, messages), *(persona_of(dialogue, each) for each in messages)]
+            characters.update(*(message["content"] for message in messages))
+            characters.update(*(line for persona in personas for line in persona_lines(persona)))
+        vocabulary = {token: index for index, token in enumerate(["[PAD]", "[UNK]", SEPARATOR, *sorted(characters)])}
+        backend = Tokenizer(models.BPE(vocabulary, merges=[], unk_token="[UNK]"))
+        backend.decoder = decoders.Fuse()
+        return cls(tokenizer_object=backend, pad_token="[PAD]", unk_token="[UNK]")
+
+    def learn_attributes(self, personas: Iterable[Any], min_count: int = 1) -> None:
+        """Give an id to each attribute value that at least `min_count` personas have. Known values keep theirs."""
+        pairs = ((key, value) for persona in personas for key, values in as_persona(persona).items() for value in values)
+        for pair, count in sorted(Counter(pair for pair in pairs if pair[0] != FACTS).items()):
+            if count >= min_count and pair not in self._attribute_ids:
+                self.attribute_values.append(list(pair))
+                self._attribute_ids[pair] = len(self.attribute_values)
+
+    def _attribute_weights(self, persona: dict[str, list[str]]) -> dict[int, float]:
+        """Keys add up, and the values of one key are averaged. An unknown value adds nothing."""
+        weights = {}
+        for key, values in persona.items():
+            known = [number for value in values if (number := self._attribute_ids.get((key, value)))]
+            weights.update({number: 1 / len(known) for number in known})
+        return weights
+
+    def encode_turns(self, dialogue: Dialogue, messages: Sequence[Message]) -> list[Turn]:
+        texts = self.encode_texts([message["content"] for message in messages])
+        return [
+            Turn([self.eos_token_id, *ids], self._attribute_weights(persona_of(dialogue, message)))
+            for message, ids in zip(messages, texts, strict=True)
+        ]
+
+    def contexts(self, turns: Sequence[Turn]) -> tuple[list[Turn], list[int]]:
+        """The turns as context, each cut to its newest tokens, and the first turn of the context that each one ends."""
+        window = self.windows["max_context_length"]
+        cut = [Turn(turn.ids[:1] + turn.ids[1:][1 - window :], turn.attributes) for turn in turns]
+        return cut, window_starts([len(turn.ids) for turn in cut], window)
+
+    def persona_ids(self, persona: Any) -> list[int]:
+        """The target persona's key-value sequence, which is empty for an empty persona."""
+        lines = self.encode_texts(list(persona_lines(persona)))
+        return [token for ids in lines for token in (self.eos_token_id, *ids)][: self.windows["max_persona_length"]]
+
+    def pad_inputs(self, contexts: Sequence[Sequence[Turn]], personas: Sequence[Sequence[int]]) -> dict[str, np.ndarray]:
+        """The encoder's inputs for contexts and target personas, padded on the right."""
+        input_ids, mask = self._pad_rows([[token for turn in turns for token in turn.ids] for turns in contexts])
+        persona_ids, persona_mask = self._pad_rows(personas)
+        most = max((len(turn.attributes) for turns in contexts for turn in turns), default=0)
+        ids, weights = (np.zeros((*mask.shape, max(most, 1)), dtype) for dtype in (np.int64, np.float32))
+        for row, turns in enumerate(contexts):
+            start = 0
+            for turn in turns:
+                place = (row, slice(start, start + len(turn.ids)), slice(len(turn.attributes)))
+                ids[place], weights[place] = list(turn.attributes), list(turn.attributes.values())
+                start += len(turn.ids)
+        return {
+            "input_ids": input_ids,
+            "attention_mask": mask,
+            "attribute_ids": ids,
+            "attribute_weights": weights,
+            "persona_input_ids": persona_ids,
+            "persona_attention_mask": persona_mask,
+        }
+
+    def _pad_rows(self, rows: Sequence[Sequence[int]]) -> tuple[np.ndarray, np.ndarray]:
+        lengths = np.array([len(row) for row in rows], dtype=np.int64)
+        mask = np.arange(lengths.max(initial=1)) < lengths[:, None]
+        ids = np.full(mask.shape, self.pad_token_id, dtype=np.int64)
+        ids[mask] = [token for row in rows for token in row]
+        return ids, mask.astype(np.int64)
+
+    def encode_dialogues(
+        self, dialogues: Sequence[Dialogue], personas: Sequence[Any] | None = None, return_tensors: str | None = None
+    ) -> BatchEncoding:
+        """The inputs of `generate` for the next reply to each dialogue. The oldest turns go first.
+
+        A target persona in `personas` replaces that of the record's assistant. Context turns keep the record's.
+        """
+        contexts, targets = [], []
+        for dialogue, persona in zip(dialogues, personas or [None] * len(dialogues), strict=True):
+            messages = messages_of(dialogue)
+            turns, starts = self.contexts(self.encode_turns(dialogue, messages))
+            contexts.append(turns[starts[-1] :])
+            targets.append(self.persona_ids(next_responder(dialogue, messages) if persona is None else persona))
+        inputs = self.pad_inputs(contexts, targets)
+        return BatchEncoding(inputs if return_tensors else {k: v.tolist() for k, v in inputs.items()}, None, return_tensors)
+
+    def encode_dialogue(
+        self, dialogue: Dialogue, persona: Any = None, return_tensors: str | None = None
+    ) -> BatchEncoding:
+        """`encode_dialogues` for one record, list of messages or string. Tensors have a batch axis of one."""
+        batch = self.encode_dialogues([dialogue], [persona], return_tensors)
+        return batch if return_tensors else BatchEncoding({name: rows[0] for name, rows in batch.items()})
+
+    def decode_reply(self, ids: Any) -> str:
+        """Generated ids as text, without special tokens or the spaces that WordPiece puts between Chinese characters."""
+        text = self.decode(ids, skip_special_tokens=True).strip()
+        return _SPACE_IN_UNSPACED_TEXT.sub("", text) if isinstance(self.backend_tokenizer.model, models.WordPiece) else text

@@ -1,0 +1,63 @@
+"""Personas as text and as attribute values, and the part of a dialogue that a reply sees."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from .turns import Dialogue, Message
+
+FACTS = "facts"
+Persona = Mapping[str, Any]
+
+
+def as_persona(persona: Any) -> dict[str, list[str]]:
+    """Each key's values as strings, in a fixed order and with empty ones left out. Text or a list means facts."""
+    if isinstance(persona, str | list | tuple):
+        persona = {FACTS: persona}
+    if not isinstance(persona, Mapping | None):
+        raise ValueError(f'A persona looks like {{"location": "Leeds", "facts": ["I have two cats."]}}, not {persona!r}.')
+    cleaned = {}
+    for key, value in sorted((persona or {}).items(), key=lambda item: (item[0] == FACTS, str(item[0]))):
+        values = value if isinstance(value, list | tuple) else [value]
+        if any(isinstance(each, Mapping | list | tuple) for each in values):
+            raise ValueError(f"The persona's {key!r} must be a value or a list of values, not {value!r}.")
+        if texts := [text for each in values if each is not None and (text := str(each).strip())]:
+            cleaned[str(key)] = list(dict.fromkeys(texts))
+    return cleaned
+
+
+def persona_of(dialogue: Dialogue, message: Message) -> dict[str, list[str]]:
+    """The persona of a message's speaker. A record keys its `personas` by speaker, else by role."""
+    personas = (dialogue.get("personas") if isinstance(dialogue, Mapping) else None) or {}
+    if not isinstance(personas, Mapping):
+        raise ValueError('"personas" must map each speaker to attributes, as in {"assistant": {"location": "Leeds"}}.')
+    own = personas.get(message.get("speaker"))
+    return as_persona(personas.get(message["role"]) if own is None else own)
+
+
+def next_responder(dialogue: Dialogue, messages: Sequence[Message]) -> dict[str, list[str]]:
+    """The persona that answers a dialogue: that of the assistant who spoke last, else the one keyed `assistant`."""
+    spoken = [message for message in messages if message["role"] == "assistant"]
+    return persona_of(dialogue, spoken[-1] if spoken else {"role": "assistant"})
+
+
+def persona_lines(persona: Any) -> Iterator[str]:
+    """The key-value sequence: `key: value, value` for each attribute, then each fact."""
+    for key, values in as_persona(persona).items():
+        yield from values if key == FACTS else [f"{key}: {', '.join(values)}"]
+
+
+def window_starts(lengths: Sequence[int], window: int) -> list[int]:
+    """For each turn, the first turn of the context that ends with it.
+
+    A context that outgrows the window drops old turns until it fills at most half. The start so stays put for many
+    turns, which share one encoder pass, and it depends on earlier turns only, so training and generation agree.
+    """
+    starts, start, total = [], 0, 0
+    for index, length in enumerate(lengths):
+        total += length
+        if total > window:
+            while total > window // 2 and start < index:
+                total -= lengths[start]
+                start += 1
+        starts.append(start)
+    return starts
