@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .files import DataFile, find_files
+from .archives import read_files
+from .files import DataFile
 from .formats import FORMATS, detect_format, read_file
 from .records import EXAMPLE, DataError, Record, split_name, to_record
-from .sample import task_dialogues
+from .sample import persona_dialogues, task_dialogues
 from .splits import in_split
 
 if TYPE_CHECKING:
@@ -19,12 +20,14 @@ logger = logging.getLogger(__name__)
 
 Source = str | os.PathLike[str]
 
+_SAMPLES = {"task": task_dialogues, "persona": persona_dialogues}
+
 
 def load_dialogues(source: Source | Iterable[Source], split: str | None = None, format: str | None = None) -> "Dataset":
     """Read dialogues into a `datasets.Dataset` with the columns `id`, `split`, `personas` and `messages`.
 
     Args:
-        source: A file, a folder or a glob, or several of them. Files may be compressed with gzip, xz or bzip2.
+        source: A file, folder, tar archive or glob, or several of them. Files may be compressed with gzip, xz or bzip2.
         split: Keep only `train`, `dev` or `test`. Dialogues without a split count as `train`.
         format: The name of a format, for a file whose content does not give it away.
 
@@ -36,13 +39,18 @@ def load_dialogues(source: Source | Iterable[Source], split: str | None = None, 
     return _to_dataset(records, split, ", ".join(map(str, sources)))
 
 
-def load_sample(split: str | None = None) -> "Dataset":
-    """The embedded sample: 600 labelled, model-written task dialogues in `train`, `dev` and `test` splits."""
-    return _to_dataset(read_sample(), split, "The sample")
+def load_sample(split: str | None = None, kind: str = "task") -> "Dataset":
+    """An embedded sample of labelled, model-written dialogues in `train`, `dev` and `test` splits.
+
+    The kind `task` has 600 task dialogues, and `persona` has 300 of small talk with personas.
+    """
+    return _to_dataset(read_sample(kind), split, "The sample")
 
 
-def read_sample() -> list[Record]:
-    return [to_record(dialogue) for dialogue in task_dialogues()]
+def read_sample(kind: str = "task") -> list[Record]:
+    if kind not in _SAMPLES:
+        raise DataError(f"The sample {kind!r} is unknown. Choose one of {', '.join(_SAMPLES)}.")
+    return [to_record(dialogue) for dialogue in _SAMPLES[kind]()]
 
 
 def read_source(source: Source, format: str | None = None) -> list[Record]:
@@ -51,22 +59,19 @@ def read_source(source: Source, format: str | None = None) -> list[Record]:
         raise DataError(f"The format {format!r} is unknown. Choose one of {', '.join(FORMATS)}.")
     if not isinstance(source, str | os.PathLike):
         raise DataError(f"Expected the path of a file or folder, not a {type(source).__name__}.")
-    records: list[Record] = []
-    passed_over = []
-    for path in find_files(os.fspath(source)):
-        file = DataFile(path)
+
+    def read(file: DataFile) -> list[Record] | None:
         found = format or detect_format(file)
-        if found and any(line.strip() for line in file.head):
-            records += read_file(file, found)
-        else:
-            passed_over.append(path.name)
+        return list(read_file(file, found)) if found and any(line.strip() for line in file.head) else None
+
+    records, passed_over = read_files(os.fspath(source), read)
     if not records:
         raise DataError(
             f"{source} holds no dialogues in a known format ({', '.join(FORMATS)}). "
             f"Name the format, or write one JSON record a line: {EXAMPLE}"
         )
     if passed_over:
-        logger.warning("%s: found no dialogues in %s.", source, ", ".join(dict.fromkeys(passed_over)))
+        logger.warning("%s: found no dialogues in %s.", source, ", ".join(passed_over))
     return records
 
 
