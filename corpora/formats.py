@@ -4,7 +4,19 @@ from collections.abc import Callable, Iterator
 from typing import Protocol
 
 from .files import DataFile
-from .readers import jsonl, multiwoz, multiwoz_text, sgd, woz
+from .readers import (
+    convai2,
+    dailydialog,
+    jsonl,
+    multiwoz,
+    multiwoz_text,
+    personaldialog,
+    realpersonachat,
+    sgd,
+    synthetic_persona_chat,
+    topical_chat,
+    woz,
+)
 from .records import DataError, Record, to_record
 from .splits import split_of_path
 
@@ -23,6 +35,12 @@ FORMATS: dict[str, Reader] = {
     "sgd": sgd,
     "woz": woz,
     "multiwoz": multiwoz,
+    "personaldialog": personaldialog,
+    "convai2": convai2,
+    "synthetic-persona-chat": synthetic_persona_chat,
+    "realpersonachat": realpersonachat,
+    "topical-chat": topical_chat,
+    "dailydialog": dailydialog,
     "multiwoz-text": multiwoz_text,
 }
 

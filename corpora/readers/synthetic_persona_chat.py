@@ -1,0 +1,68 @@
+"""Synthetic-Persona-Chat: a CSV file whose cells hold two personas and a conversation, a sentence or turn a line."""
+
+import csv
+import logging
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from ..files import DataFile
+from ..records import DataError, Record
+from .two_people import roles_of
+
+logger = logging.getLogger(__name__)
+
+_COLUMNS = ("user 1 personas", "user 2 personas", "Best Generated Conversation")
+_TURN = re.compile(r"User ([12]): \s*(.+)")
+
+
+def detect(file: DataFile) -> bool:
+    return bool(file.head) and set(_COLUMNS) <= {cell.strip('"') for cell in file.head[0].split(",")}
+
+
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+    other_lines = without_turns = 0
+    for place, (first, second, conversation) in _rows(file):
+        matches = [_TURN.match(line) for line in _filled_lines(conversation)]
+        other_lines += matches.count(None)
+        if turns := [(match[1], match[2]) for match in matches if match]:
+            yield place, partial(_convert, {"1": _filled_lines(first), "2": _filled_lines(second)}, turns)
+        else:
+            without_turns += 1
+    if other_lines or without_turns:
+        logger.warning(
+            '%s: left out %d lines that do not start with "User 1: " or "User 2: ", and %d conversations with no turn.',
+            file.path.name,
+            other_lines,
+            without_turns,
+        )
+
+
+def _rows(file: DataFile) -> Iterator[tuple[str, list[str]]]:
+    rows = csv.reader((f"{line}\n" for line in file.lines()), strict=True)
+    start = 1
+    try:
+        header = next(rows, [])
+        if not set(_COLUMNS) <= set(header):
+            raise csv.Error(f"the header must name the columns {', '.join(_COLUMNS)}")
+        start = rows.line_num + 1
+        for row in rows:
+            if len(row) == len(header):
+                yield f"line {start}", [row[header.index(column)] for column in _COLUMNS]
+            elif row:
+                raise csv.Error(f"expected {len(header)} cells, found {len(row)}")
+            start = rows.line_num + 1
+    except csv.Error as error:
+        raise DataError(f"{file.path}, line {start}: broken CSV ({error}). Mend or remove that row.") from None
+
+
+def _filled_lines(cell: str) -> list[str]:
+    return [line.strip() for line in cell.split("\n") if line.strip()]
+
+
+def _convert(facts: dict[str, list[str]], turns: list[tuple[str, str]]) -> Record:
+    roles = roles_of([turns[0][0], *facts])
+    return {
+        "personas": {role: {"facts": facts[speaker]} for speaker, role in roles.items() if facts[speaker]} or None,
+        "messages": [{"role": roles[speaker], "content": text} for speaker, text in turns],
+    }
