@@ -23,12 +23,13 @@ _CHINESE_BREAK = re.compile(
     f"[^{_HAN}]|喜欢|喜歡|爱好|非常|特别|经常|常常|现在|每天|平时|自己|觉得|时候|一[个名只位些点直]|[两几][个只]"
     "|[我你他她它们的了着是在有和也都很最不没就还会想要去爱吗呢吧啊这那]"
 )
+_CLAUSE_END = re.compile("[，。！？,.!?~～；…]")
 
 _PLACE_KEYS = ("loc", "location", "city", "hometown", "country", "region", "region_of_residence", "地点", "所在地")
 _GENDER_KEYS = ("gender", "sex", "性别", "性別")
 _PLACEHOLDERS = ("other", "none", "unknown", "n/a", "nan", "其他", "海外", "その他")
 _MALE = {"en": "man|guy|boy|male|dad|father|husband", "zh": "[男哥弟爷叔]", "ja": "男性|男子|男です|僕|俺"}
-_FEMALE = {"en": "woman|girl|lady|female|mom|mum|mother|wife", "zh": "[女姐妹娘]", "ja": "女性|女子|女です|主婦"}
+_FEMALE = {"en": "woman|girl|lady|female|mom|mum|mother|wife", "zh": "[女姐妹娘]", "ja": "女性|女子|(?<!彼)女です|主婦"}
 _GENDERS = dict.fromkeys(("male", "man", "m", "男", "男性"), _MALE) | dict.fromkeys(
     ("female", "woman", "f", "女", "女性"), _FEMALE
 )
@@ -45,7 +46,8 @@ def shows_persona(reply: str, persona: Mapping[str, Any] | None) -> bool:
 
     Any other key is an attribute. Its value counts when the reply holds it, or one of its English words. A place
     counts by any whole part of its name, a star sign also without 座, a value of `True` by its key, and a gender by
-    words such as 姐 or "I'm a woman". Placeholders such as "other" and 其他 never count.
+    a word for it that the speaker applies to themselves: "I'm a woman", 女 or 姐 in a clause with 我, or in Japanese,
+    which leaves subjects out, 女性 alone. Placeholders such as "other" and 其他 never count.
 
     The rule sees words and not meaning: it misses paraphrases, and counts denials and remarks about other people.
 
@@ -119,9 +121,11 @@ def _names_attribute(reply: str, key: str, value: str) -> bool:
 
 
 def _names_gender(reply: str, words: dict[str, str]) -> bool:
+    if _HAS_KANA.search(reply):
+        return bool(re.search(words["ja"], reply))
+    # Most uses of the bare Chinese and English words are about someone else, or no one: "oh man".
     if _HAS_CJK.search(reply):
-        return bool(re.search(words["ja" if _HAS_KANA.search(reply) else "zh"], reply))
-    # Most uses of the bare English words are about someone else, or no one: "oh man".
+        return any("我" in clause and re.search(words["zh"], clause) for clause in _CLAUSE_END.split(reply))
     return bool(re.search(rf"\b(i ?['’] ?m|i am|as|being) an? ([\w-]+ ){{0,3}}({words['en']})\b", reply.lower()))
 
 
