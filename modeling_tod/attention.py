@@ -34,7 +34,13 @@ def by_sequence(packed: Tensor, lengths: list[int]) -> list[Tensor]:
 
 
 def looped_attention(
-    query: Tensor, key: Tensor, value: Tensor, query_lengths: list[int], lengths: list[int], rate: float, causal: bool = False
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    query_lengths: list[int],
+    lengths: list[int],
+    rate: float,
+    causal: bool = False,
 ) -> Tensor:
     """One sequence at a time, which on a CPU also keeps each score matrix in the cache."""
     parts = zip(by_sequence(query, query_lengths), by_sequence(key, lengths), by_sequence(value, lengths), strict=True)
@@ -60,7 +66,13 @@ def jagged_attention(
 
 
 def ragged_attention(
-    query: Tensor, key: Tensor, value: Tensor, query_lengths: list[int], lengths: list[int], rate: float, causal: bool = False
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    query_lengths: list[int],
+    lengths: list[int],
+    rate: float,
+    causal: bool = False,
 ) -> Tensor:
     """Each sequence's queries attend to its own keys. Tensors are [tokens, heads, d]."""
     if query.is_cuda and min(query_lengths) > 0 and not causal:  # only some nested kernels take a causal mask

@@ -274,7 +274,9 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         if input_ids is None:
             raise ValueError("Give input_ids, and to score replies also labels or decoder_input_ids.")
         packing = Packing(torch.ones_like(input_ids) if attention_mask is None else attention_mask)
-        states, _ = self.transformer.read(self.transformer.embed(packing.pack(input_ids), packing.rank), packing.lengths)
+        states, _ = self.transformer.read(
+            self.transformer.embed(packing.pack(input_ids), packing.rank), packing.lengths
+        )
         loss = None
         if lm_labels is not None:
             targets = packing.pack(lm_labels)
@@ -284,7 +286,9 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         return PersonaSparseOutput(loss=loss, logits=logits, lm_loss=loss)
 
 
-def _next_token_terms(states: Tensor, targets: Tensor, packing: Packing, weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _next_token_terms(
+    states: Tensor, targets: Tensor, packing: Packing, weights: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
     """Pair each labelled token, but for a sequence's first, with the state before it."""
     (scored,) = ((targets != IGNORE) & (packing.rank > 0) & (weights > 0)).nonzero(as_tuple=True)
     return states[scored - 1], targets[scored], weights[scored]

@@ -11,7 +11,6 @@ from .attention import attention_scores
 from .dropout import dropout
 from .token_loss import mean_or_zero
 
-
 KeysAndValues = Sequence[Tensor]
 
 
@@ -52,7 +51,9 @@ def separate_routing(query: Tensor, memory: KeysAndValues, own: KeysAndValues, r
     return merge_routes(o_t, o_c, o_prev, routes.alpha.to(o_t.dtype))
 
 
-def joint_routing(query: Tensor, memory: KeysAndValues, own: KeysAndValues, routes: Routes, rate: float, gain: float) -> Tensor:
+def joint_routing(
+    query: Tensor, memory: KeysAndValues, own: KeysAndValues, routes: Routes, rate: float, gain: float
+) -> Tensor:
     """One softmax over persona, context and reply, in which each persona key counts gain · α times.
 
     At α = 0 this is plain causal attention over the context and the reply. Shapes are as in `separate_routing`.

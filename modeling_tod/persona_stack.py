@@ -60,7 +60,9 @@ def alpha_per_reply(alpha: Any, has_persona: Tensor) -> Tensor:
     """A number, or one number for each reply, as a checked [replies] tensor that is 0 where there is no persona."""
     values = torch.as_tensor(alpha, dtype=torch.float32, device=has_persona.device).flatten()
     if len(values) not in (1, len(has_persona)) or not ((values >= 0) & (values <= 1)).all():
-        raise ValueError(f"alpha must be between 0 and 1: one number, or one for each of {len(has_persona)}. Got {alpha}.")
+        raise ValueError(
+            f"alpha must be between 0 and 1: one number, or one for each of {len(has_persona)}. Got {alpha}."
+        )
     return values * has_persona
 
 
@@ -154,7 +156,9 @@ class PersonaSparseStack(nn.Module):
             context_lengths = mask.sum(1)[rows]
         if reply_personas is None:
             if len(persona_input_ids) not in (1, len(rows)):
-                raise ValueError(f"Give one persona, or one for each of {len(rows)} replies, not {len(persona_input_ids)}.")
+                raise ValueError(
+                    f"Give one persona, or one for each of {len(rows)} replies, not {len(persona_input_ids)}."
+                )
             reply_personas = torch.arange(len(persona_input_ids), device=device).expand(len(rows)).contiguous()
 
         packing = Packing(stack_padded(mask, persona_attention_mask))  # contexts, then personas

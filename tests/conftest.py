@@ -5,9 +5,11 @@ from pathlib import Path
 import pytest
 import torch
 from hypothesis import settings
-from transformers import BertConfig, BertForMaskedLM, BertTokenizer
+from tokenizers.pre_tokenizers import ByteLevel
+from transformers import BertConfig, BertForMaskedLM, BertTokenizer, GPT2Config, GPT2LMHeadModel, GPT2Tokenizer
 
 import todkit
+from tests.dialogues import PERSONAS
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -63,3 +65,39 @@ def make_model(backbone, tokenizer):
 @pytest.fixture(scope="session")
 def dialogues():
     return list(todkit.load_sample("train").take(24))
+
+
+@pytest.fixture(scope="session")
+def gpt2_backbone(tmp_path_factory):
+    """A tiny stock GPT-2 on disk, with one token for each byte."""
+    folder = tmp_path_factory.mktemp("gpt2")
+    torch.manual_seed(0)
+    tokens = [*sorted(ByteLevel.alphabet()), "<|endoftext|>"]
+    shape = {"n_embd": 32, "n_layer": 2, "n_head": 4, "n_positions": 256, "bos_token_id": 256, "eos_token_id": 256}
+    model = GPT2LMHeadModel(GPT2Config(vocab_size=len(tokens), **shape))
+    for parameter in model.parameters():
+        parameter.data += torch.randn_like(parameter) / 5
+    model.save_pretrained(folder)
+    GPT2Tokenizer(vocab={token: index for index, token in enumerate(tokens)}, merges=[]).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture
+def persona_tokenizer(gpt2_backbone):
+    tokenizer = todkit.PersonaSparseTokenizer.from_pretrained(gpt2_backbone)
+    tokenizer.learn_attributes(PERSONAS.values())
+    return tokenizer
+
+
+@pytest.fixture
+def make_persona_model(gpt2_backbone, persona_tokenizer):
+    """Builds a model whose attribute table and predictor, which start at zero, have an effect."""
+
+    def make(**fields):
+        model = todkit.PersonaSparseEncoderDecoder.from_backbone(gpt2_backbone, persona_tokenizer, **fields)
+        torch.manual_seed(0)
+        for part in (model.transformer.attributes, model.transformer.predictor):
+            part.weight.data.normal_(std=0.2)
+        return model
+
+    return make

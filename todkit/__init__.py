@@ -17,21 +17,34 @@ if not Path(__file__).with_name("corpora").is_dir():
     __path__.append(str(Path(__file__).parents[1]))
 
 if TYPE_CHECKING:
+    from .configuration.persona import PersonaSparseConfig as PersonaSparseConfig
     from .configuration.todbert import TodBertConfig as TodBertConfig
     from .corpora.loading import load_dialogues as load_dialogues
     from .corpora.loading import load_sample as load_sample
     from .corpora.records import DataError as DataError
+    from .evaluation.persona_rule import shows_persona as shows_persona
+    from .modeling_tod.persona import PersonaSparseEncoderDecoder as PersonaSparseEncoderDecoder
     from .modeling_tod.todbert import TodBertForPreTraining as TodBertForPreTraining
     from .modeling_tod.todbert import TodBertModel as TodBertModel
     from .pipelines.embedding import DialogueEmbeddingPipeline as DialogueEmbeddingPipeline
+    from .pipelines.persona_chat import PersonaChatPipeline as PersonaChatPipeline
+    from .tokenization.persona import PersonaSparseTokenizer as PersonaSparseTokenizer
     from .tokenization.todbert import TodBertTokenizer as TodBertTokenizer
+    from .trainers.arguments import PersonaSparseTrainingArguments as PersonaSparseTrainingArguments
     from .trainers.arguments import TodBertTrainingArguments as TodBertTrainingArguments
+    from .trainers.persona import PersonaSparseTrainer as PersonaSparseTrainer
     from .trainers.pretraining import TodBertPreTrainer as TodBertPreTrainer
     from .trainers.recipes import get_recipe as get_recipe
 
 _MODULES = {
     "DataError": "corpora.records",
     "DialogueEmbeddingPipeline": "pipelines.embedding",
+    "PersonaChatPipeline": "pipelines.persona_chat",
+    "PersonaSparseConfig": "configuration.persona",
+    "PersonaSparseEncoderDecoder": "modeling_tod.persona",
+    "PersonaSparseTokenizer": "tokenization.persona",
+    "PersonaSparseTrainer": "trainers.persona",
+    "PersonaSparseTrainingArguments": "trainers.arguments",
     "TodBertConfig": "configuration.todbert",
     "TodBertForPreTraining": "modeling_tod.todbert",
     "TodBertModel": "modeling_tod.todbert",
@@ -41,6 +54,7 @@ _MODULES = {
     "get_recipe": "trainers.recipes",
     "load_dialogues": "corpora.loading",
     "load_sample": "corpora.loading",
+    "shows_persona": "evaluation.persona_rule",
 }
 __all__ = list(_MODULES)
 

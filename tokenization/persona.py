@@ -78,7 +78,9 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
 
     def learn_attributes(self, personas: Iterable[Any], min_count: int = 1) -> None:
         """Give an id to each attribute value that at least `min_count` personas have. Known values keep theirs."""
-        pairs = ((key, value) for persona in personas for key, values in as_persona(persona).items() for value in values)
+        pairs = (
+            (key, value) for persona in personas for key, values in as_persona(persona).items() for value in values
+        )
         for pair, count in sorted(Counter(pair for pair in pairs if pair[0] != FACTS).items()):
             if count >= min_count and pair not in self._attribute_ids:
                 self.attribute_values.append(list(pair))
@@ -110,7 +112,9 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
         lines = self.encode_texts(list(persona_lines(persona)))
         return [token for ids in lines for token in (self.eos_token_id, *ids)][: self.windows["max_persona_length"]]
 
-    def pad_inputs(self, contexts: Sequence[Sequence[Turn]], personas: Sequence[Sequence[int]]) -> dict[str, np.ndarray]:
+    def pad_inputs(
+        self, contexts: Sequence[Sequence[Turn]], personas: Sequence[Sequence[int]]
+    ) -> dict[str, np.ndarray]:
         """The encoder's inputs for contexts and target personas, padded on the right."""
         input_ids, mask = self._pad_rows([[token for turn in turns for token in turn.ids] for turns in contexts])
         persona_ids, persona_mask = self._pad_rows(personas)
@@ -152,7 +156,9 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
             contexts.append(turns[starts[-1] :])
             targets.append(self.persona_ids(next_responder(dialogue, messages) if persona is None else persona))
         inputs = self.pad_inputs(contexts, targets)
-        return BatchEncoding(inputs if return_tensors else {k: v.tolist() for k, v in inputs.items()}, None, return_tensors)
+        return BatchEncoding(
+            inputs if return_tensors else {k: v.tolist() for k, v in inputs.items()}, None, return_tensors
+        )
 
     def encode_dialogue(
         self, dialogue: Dialogue, persona: Any = None, return_tensors: str | None = None
@@ -164,4 +170,8 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
     def decode_reply(self, ids: Any) -> str:
         """Generated ids as text, without special tokens or the spaces that WordPiece puts between Chinese characters."""
         text = self.decode(ids, skip_special_tokens=True).strip()
-        return _SPACE_IN_UNSPACED_TEXT.sub("", text) if isinstance(self.backend_tokenizer.model, models.WordPiece) else text
+        return (
+            _SPACE_IN_UNSPACED_TEXT.sub("", text)
+            if isinstance(self.backend_tokenizer.model, models.WordPiece)
+            else text
+        )

@@ -14,7 +14,9 @@ def as_persona(persona: Any) -> dict[str, list[str]]:
     if isinstance(persona, str | list | tuple):
         persona = {FACTS: persona}
     if not isinstance(persona, Mapping | None):
-        raise ValueError(f'A persona looks like {{"location": "Leeds", "facts": ["I have two cats."]}}, not {persona!r}.')
+        raise ValueError(
+            f'A persona looks like {{"location": "Leeds", "facts": ["I have two cats."]}}, not {persona!r}.'
+        )
     cleaned = {}
     for key, value in sorted((persona or {}).items(), key=lambda item: (item[0] == FACTS, str(item[0]))):
         values = value if isinstance(value, list | tuple) else [value]

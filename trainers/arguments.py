@@ -110,3 +110,29 @@ class TodBertTrainingArguments(DialogueTrainingArguments):
         if self.negative_sampling == "kmeans" and self.dataloader_persistent_workers:
             raise ValueError("Persistent workers would keep the first epoch's k-means clusters. Turn them off.")
         super().__post_init__()
+
+
+@dataclass(repr=False)
+class PersonaSparseTrainingArguments(DialogueTrainingArguments):
+    """Arguments for PersonaSparse. A batch counts dialogues, each with all its replies.
+
+    Args:
+        stage: `"persona"` minimises L_D + λ1·L_LM + λ2·L_W. `"lm"` trains the plain language model.
+        replies: Which turns after the first are replies: the `"assistant"`'s, those of `"all"` speakers, or the `"last"`.
+        min_attribute_count: An attribute value gets an embedding if this many training personas have it.
+        eval_alpha: Evaluate at this α, not the predicted one.
+        predict_with_generate: Evaluation also generates replies, for BLEU, F1, distinct-n and the persona rate.
+    """
+
+    stage: str = "persona"
+    replies: str = "assistant"
+    min_attribute_count: int = 1
+    eval_alpha: float | None = None
+    predict_with_generate: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice(self, "stage", "persona", "lm")
+        check_choice(self, "replies", "assistant", "all", "last")
+        if not 0 <= (self.eval_alpha or 0) <= 1:
+            raise ValueError(f"alpha must be between 0 and 1, not {self.eval_alpha}.")
+        super().__post_init__()

@@ -25,6 +25,8 @@ logger = logging.getLogger(__name__)
 # Evaluation draws the same cuts and masks in every run, whatever its seed.
 EVALUATION_SEED = 0
 
+Evaluated = list[tuple[Batch, Any]]  # each evaluation batch, with the model's output for it
+
 
 class DialogueTrainer(Trainer):
     """A Trainer that takes raw dialogues, and trains a weighted sum of losses that it logs apart.
@@ -68,9 +70,24 @@ class DialogueTrainer(Trainer):
         """For each loss, the number of terms that its mean over this batch has."""
         raise NotImplementedError
 
-    def job_metrics(self, examples: Any, losses: dict[str, float]) -> dict[str, float]:
+    def job_metrics(self, examples: Any, losses: dict[str, float], evaluated: Evaluated) -> dict[str, float]:
         """What evaluation reports besides the losses."""
         raise NotImplementedError
+
+    def evaluation_options(self) -> dict[str, Any]:
+        """What the model is given in evaluation, besides a batch."""
+        return {"skip_logits": True}
+
+    def check_vocabulary(self) -> None:
+        if len(self.processing_class) > self.model.config.vocab_size:
+            raise ValueError(
+                f"The tokenizer has {len(self.processing_class)} tokens and the model {self.model.config.vocab_size}. "
+                "Build the model with from_backbone, or call model.resize_token_embeddings(len(tokenizer))."
+            )
+
+    @property
+    def loss_weights(self) -> dict[str, float]:
+        return self.model.loss_weights
 
     @property
     def data_seed(self) -> int:
@@ -137,7 +154,7 @@ class DialogueTrainer(Trainer):
         shares = {name: outputs[name] * (count and count / totals[name]) for name, count in counts.items()}
         if num_items_in_batch:
             self._loss_sums = {name: self._loss_sums.get(name, 0) + share.detach() for name, share in shares.items()}
-        loss = sum(self.model.loss_weights[name] * share for name, share in shares.items())
+        loss = sum(self.loss_weights[name] * share for name, share in shares.items())
         return (loss, outputs) if return_outputs else loss
 
     def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
@@ -178,15 +195,17 @@ class DialogueTrainer(Trainer):
         self.model.eval()
         sums: dict[str, float] = defaultdict(float)
         totals: Counter[str] = Counter()
+        evaluated: Evaluated = []
         with self.accelerator.autocast():
             for batch in self.progress(dataloader, description):
-                outputs = self.model(**self._prepare_inputs(batch), skip_logits=True)
+                outputs = self.model(**self._prepare_inputs(batch), **self.evaluation_options())
+                evaluated.append((batch, outputs))
                 for name, count in self.count_terms(batch).items():
                     sums[name] += outputs[name].item() * count
                     totals[name] += count
             losses = {name: total / max(totals[name], 1) for name, total in sums.items()}
-            loss = sum(self.model.loss_weights[name] * value for name, value in losses.items())
-            metrics = {"loss": loss, **losses, **self.job_metrics(dataloader.dataset, losses)}
+            loss = sum(self.loss_weights[name] * value for name, value in losses.items())
+            metrics = {"loss": loss, **losses, **self.job_metrics(dataloader.dataset, losses, evaluated)}
         named = {f"{metric_key_prefix}_{name}": value for name, value in metrics.items()}
         return EvalLoopOutput(None, None, named, num_samples=len(dataloader.dataset))  # type: ignore[arg-type]
 

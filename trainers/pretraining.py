@@ -12,7 +12,7 @@ from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR
 from ..evaluation.ranking import k_of_100
 from ..modeling_tod.token_loss import IGNORE
 from .arguments import TodBertTrainingArguments
-from .dialogue_trainer import EVALUATION_SEED, DialogueTrainer
+from .dialogue_trainer import EVALUATION_SEED, DialogueTrainer, Evaluated
 from .pretraining_examples import PreTrainingExamples
 from .sampling import Batch, pad_with_mask
 
@@ -54,11 +54,7 @@ class TodBertPreTrainer(DialogueTrainer):
         tokenizer, config = self.processing_class, self.model.config
         if not hasattr(self.model, "set_word_prior") or not hasattr(tokenizer, "dialogue_ids"):
             raise ValueError("TodBertPreTrainer needs a TodBertForPreTraining and a TodBertTokenizer.")
-        if len(tokenizer) > config.vocab_size:
-            raise ValueError(
-                f"The tokenizer has {len(tokenizer)} tokens and the model {config.vocab_size}. Build the model with "
-                "from_backbone, or call model.resize_token_embeddings(len(tokenizer))."
-            )
+        self.check_vocabulary()
         config.usr_token_id, config.sys_token_id = tokenizer.usr_token_id, tokenizer.sys_token_id
 
     def _check_negatives(self, examples: PreTrainingExamples) -> None:
@@ -82,7 +78,9 @@ class TodBertPreTrainer(DialogueTrainer):
             counts["rcl_loss"] = len(batch["input_ids"]) if len(batch["response_input_ids"]) > 1 else 0
         return counts
 
-    def job_metrics(self, examples: PreTrainingExamples, losses: dict[str, float]) -> dict[str, float]:
+    def job_metrics(
+        self, examples: PreTrainingExamples, losses: dict[str, float], evaluated: Evaluated
+    ) -> dict[str, float]:
         contexts, responses = [], []
         for messages in examples.answered_prefixes():
             contexts.append(self.processing_class.dialogue_ids(messages[:-1], examples.window))

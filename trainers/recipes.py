@@ -7,12 +7,20 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Recipe:
-    """Pass `backbone` and `config` to `from_backbone`, and `arguments` to the job's training arguments."""
+    """Pass `backbone` and `config` to `from_backbone`, and `arguments` to the job's training arguments.
 
-    backbone: str
+    `generation` updates the model's `generation_config`. Without a backbone, the model starts from scratch.
+    """
+
+    backbone: str | None
     config: dict[str, Any] = field(default_factory=dict)
     arguments: dict[str, Any] = field(default_factory=dict)
+    generation: dict[str, Any] = field(default_factory=dict)
 
+
+_GPT2 = "distilbert/distilgpt2"
+_NO_REPEATS = {"no_repeat_ngram_size": 3, "min_new_tokens": 1}
+_QUICK_WARMUP = {"warmup_steps": 0.03}
 
 _RECIPES = {
     "pretrain": {
@@ -31,10 +39,37 @@ _RECIPES = {
             },
             arguments={
                 "learning_rate": 2e-4,
-                "warmup_steps": 0.03,
+                **_QUICK_WARMUP,
                 "per_device_train_batch_size": 32,
                 "per_device_eval_batch_size": 32,
             },
+        ),
+    },
+    "persona": {
+        "paper": Recipe(_GPT2, generation={"num_beams": 3, **_NO_REPEATS}),
+        "fast": Recipe(
+            _GPT2,
+            config={
+                "routing": "joint",
+                "persona_gain": 4.0,
+                "label_alpha_share": 0.5,
+                "lm_weight": 0.0,
+                "resid_pdrop": 0.0,
+                "embd_pdrop": 0.0,
+                "attn_pdrop": 0.0,
+            },
+            arguments={"learning_rate": 2e-4, "per_device_train_batch_size": 1, **_QUICK_WARMUP},
+            generation={"num_beams": 1, **_NO_REPEATS},
+        ),
+    },
+    "lm": {
+        "paper": Recipe(_GPT2),
+        "fast": Recipe(_GPT2, arguments={"learning_rate": 1e-4, "per_device_train_batch_size": 4, **_QUICK_WARMUP}),
+    },
+    "lm-from-scratch": {
+        "paper": Recipe(None),
+        "fast": Recipe(
+            None, config={"n_layer": 4, "n_embd": 256, "n_head": 4}, arguments={"learning_rate": 1e-3, **_QUICK_WARMUP}
         ),
     },
 }

@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ..corpora.loading import fitting_split, read_sample, read_source
@@ -15,25 +16,28 @@ _HOLD_OUT_SEED = 0
 _FEWEST_TO_DIVIDE = 20
 
 
+Read = Callable[[str, str | None], list[Record]]
+
+
 class Splits(NamedTuple):
     train: list[Record]
     dev: list[Record]
     test: list[Record]
 
 
-def read_held_out(sources: list[str] | None, *wanted: str, format: str | None = None) -> list[Record]:
-    return [
-        record for source in sources or [] for record in fitting_split(source, read_source(source, format), *wanted)
-    ]
+def read_held_out(
+    sources: list[str] | None, *wanted: str, format: str | None = None, read: Read = read_source
+) -> list[Record]:
+    return [record for source in sources or [] for record in fitting_split(source, read(source, format), *wanted)]
 
 
-def training_splits(options: argparse.Namespace) -> Splits:
+def training_splits(options: argparse.Namespace, sample: str = "task", read: Read = read_source) -> Splits:
     train: list[Record] = []
     dev: list[Record] = []
     if not options.data:
         logger.info("No DATA given: using the embedded sample of model-written dialogues.")
     for source in options.data or [None]:
-        records = read_sample() if source is None else read_source(source, options.format)
+        records = read_sample(sample) if source is None else read(source, options.format)
         chosen = in_split(records, "train") if source is None else fitting_split(source, records, "train")
         train += chosen
         if len(chosen) < len(records):
@@ -43,13 +47,13 @@ def training_splits(options: argparse.Namespace) -> Splits:
             dev += in_split(records, "dev")
 
     if options.eval_data:
-        dev = read_held_out(options.eval_data, "dev", "test")
+        dev = read_held_out(options.eval_data, "dev", "test", read=read)
     elif not dev and len(train) >= _FEWEST_TO_DIVIDE:
         dev, train = draw(train, min(len(train) // 10, options.max_eval_dialogues), _HOLD_OUT_SEED)
         logger.info("The data has no dev split: held out %d dialogues. --eval_data names others.", len(dev))
     elif not dev:
         logger.info("Too few dialogues to hold any out: no evaluation. --eval_data names some.")
-    test = read_held_out(options.test_data, "test", "dev")
+    test = read_held_out(options.test_data, "test", "dev", read=read)
 
     unseen = without_overlap(train, dev + test)
     if not unseen:

@@ -4,6 +4,7 @@ Nothing here imports torch: a command's module is loaded only when it runs.
 """
 
 import argparse
+import contextlib
 import logging
 import sys
 from collections.abc import Sequence
@@ -25,6 +26,13 @@ def _count(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
     return int(text)
+
+
+def share(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 <= float(text) <= 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"expected a number between 0 and 1, not {text!r}")
 
 
 def _add_training_options(parser: argparse.ArgumentParser) -> None:
@@ -57,10 +65,30 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     pretraining_flags = "  --mlm_weight 0  --max_context_length 128  --pooling cls  --extra_negatives 2"
     _add_training_options(command("pretrain", "pre-train TOD-BERT on dialogues", _MORE_FLAGS + pretraining_flags))
 
+    persona_flags = "  --replies all  --fixed_alpha 1  --attribute_embeddings false  --lm_weight 0  --n_layer 6"
+    train = command("train", "train a model for a job", _MORE_FLAGS + persona_flags)
+    train.add_argument(
+        "job",
+        choices=("persona", "lm"),
+        help="persona: replies in a persona; lm: its language model, on text or dialogues, from scratch without --model",
+    )
+    _add_training_options(train)
+    train.add_argument("--tokenizer", metavar="NAME", help="for lm from scratch (default: one token per character)")
+
     evaluate = command("evaluate", "print a checkpoint's metrics as one JSON object")
-    evaluate.add_argument("model", metavar="MODEL", help="a checkpoint: a folder or a name on the Hub")
-    evaluate.add_argument("data", nargs="+", metavar="DATA", help=f"{_DATA}; its test split, else its dev split")
-    evaluate.add_argument("--format", choices=FORMATS, help="default: found from the content")
+    predict = command("predict", "print a checkpoint's answer to each dialogue as a JSON line")
+    chat = command("chat", "talk to a persona model in the terminal")
+    for parser in (evaluate, predict, chat):
+        parser.add_argument("model", metavar="MODEL", help="a checkpoint: a folder or a name on the Hub")
+        parser.add_argument("--alpha", type=share, help="how much of the persona shows, 0 to 1 (default: predicted)")
+    for parser in (evaluate, predict):
+        parser.add_argument("data", nargs="+", metavar="DATA", help=f"{_DATA}; its test split, else its dev split")
+        parser.add_argument("--format", choices=FORMATS, help="default: found from the content")
+        parser.add_argument("--max_dialogues", type=_count, metavar="N", help="use only the first N")
+    for parser in (predict, chat):
+        parser.add_argument("--persona", help='"location=Leeds; I have two cats.", JSON, or a .json or .txt file')
+    evaluate.add_argument("--replies", choices=("assistant", "all", "last"), help="turns to score (default: assistant)")
+    chat.add_argument("--sample", action="store_true", help="draw replies at random, not the likeliest words")
     return {"": root, **commands.choices}
 
 

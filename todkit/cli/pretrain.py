@@ -8,16 +8,16 @@ from ..tokenization.todbert import TodBertTokenizer
 from ..trainers.arguments import TodBertTrainingArguments
 from ..trainers.pretraining import TodBertPreTrainer
 from .data import training_splits
-from .training import build_arguments, check_model_name, parse, train_and_report
+from .training import build_arguments, parse, train_and_report
 
 
 def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
-    options, recipe = parse(parser, words, "pretrain", TodBertConfig, TodBertTrainingArguments)
-    check_model_name(recipe.backbone)
+    options, recipe = parse(parser, words, lambda _: "pretrain", TodBertConfig, TodBertTrainingArguments)
     splits = training_splits(options)
     args = build_arguments(TodBertTrainingArguments, recipe, splits)
-    tokenizer = TodBertTokenizer.from_pretrained(recipe.backbone)
-    model = TodBertForPreTraining.from_backbone(recipe.backbone, tokenizer, **recipe.config)
+    backbone = str(recipe.backbone)
+    tokenizer = TodBertTokenizer.from_pretrained(backbone)
+    model = TodBertForPreTraining.from_backbone(backbone, tokenizer, **recipe.config)
     trainer = TodBertPreTrainer(
         model=model, args=args, train_dataset=splits.train, eval_dataset=splits.dev or None, processing_class=tokenizer
     )

@@ -3,8 +3,8 @@
 import argparse
 import json
 import logging
+from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from transformers import set_seed
@@ -12,6 +12,7 @@ from transformers.utils.logging import disable_progress_bar
 
 from ..trainers.output_folder import check_output_folder
 from ..trainers.recipes import Recipe, get_recipe
+from .checkpoints import check_model_name
 from .data import Splits
 from .flags import add_field_flags, given
 
@@ -19,22 +20,27 @@ logger = logging.getLogger(__name__)
 
 
 def parse(
-    parser: argparse.ArgumentParser, words: list[str], job: str, config_class: Any, arguments_class: Any
+    parser: argparse.ArgumentParser,
+    words: list[str],
+    job_of: Callable[[argparse.Namespace], str],
+    config_class: Any,
+    arguments_class: Any,
 ) -> tuple[argparse.Namespace, Recipe]:
     """The options, and the recipe with the flags laid over it."""
     argument_names = add_field_flags(parser, arguments_class) | {"output_dir"}
     config_names = add_field_flags(parser, config_class, only=config_class.__annotations__)
     options = parser.parse_intermixed_args(words)
-    recipe = get_recipe(job, options.recipe)
+    recipe = get_recipe(job_of(options), options.recipe)
     recipe = replace(
         recipe,
         backbone=options.model or recipe.backbone,
         config=recipe.config | given(options, config_names),
         arguments=recipe.arguments | given(options, argument_names),
     )
+    check_model_name(recipe.backbone or "")
     overwrite, resume = (recipe.arguments.get(name) for name in ("overwrite_output_dir", "resume_from_checkpoint"))
     check_output_folder(options.output_dir, bool(overwrite), resume)
-    logger.info("Recipe %s, from %s. --recipe and --model choose others.", options.recipe, recipe.backbone)
+    logger.info("Recipe %s, from %s. --recipe and --model choose others.", options.recipe, recipe.backbone or "scratch")
     return options, recipe
 
 
@@ -51,11 +57,6 @@ def build_arguments(arguments_class: Any, recipe: Recipe, splits: Splits) -> Any
     set_seed(args.seed)
     disable_progress_bar()
     return args
-
-
-def check_model_name(name: str) -> None:
-    if name.startswith(("/", ".", "~")) and not Path(name).is_dir():
-        raise ValueError(f"{name}: no such folder. Give a checkpoint's folder or a model's name on the Hub.")
 
 
 def scores(trainer: Any, dialogues: Any, prefix: str) -> dict[str, float]:

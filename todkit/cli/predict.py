@@ -1,0 +1,25 @@
+"""`todkit predict`"""
+
+import argparse
+import json
+
+from transformers import pipeline
+
+from ..corpora.records import DataError
+from .checkpoints import identify
+from .data import read_held_out
+
+_BATCH_SIZE = 16
+
+
+def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
+    options = parser.parse_intermixed_args(words)
+    kind, given = identify(options)
+    dialogues = read_held_out(options.data, "test", "dev", "train", format=options.format)[: options.max_dialogues]
+    for number, record in enumerate(dialogues, 1):
+        if not record["messages"]:
+            raise DataError(f"Dialogue {number} has no message, so there is nothing to answer. Remove it.")
+    answers = pipeline(kind.task, model=options.model)(iter(dialogues), batch_size=_BATCH_SIZE, **given)
+    for record, answer in zip(dialogues, answers, strict=True):
+        named = {} if record["id"] is None else {"id": record["id"]}
+        print(json.dumps(named | answer, ensure_ascii=False), flush=True)

@@ -1,0 +1,155 @@
+"""PersonaSparse's two training stages."""
+
+import logging
+import math
+from collections.abc import Sequence
+from itertools import compress
+from typing import Any
+
+import torch
+
+from ..evaluation.generation import PersonaRule, reply_metrics
+from ..evaluation.persona_rule import shows_persona
+from ..modeling_tod.token_loss import IGNORE
+from ..tokenization.personas import as_persona, persona_of
+from .arguments import PersonaSparseTrainingArguments
+from .dialogue_trainer import DialogueTrainer, Evaluated
+from .persona_examples import Reply, ReplyExamples, TextExamples
+from .sampling import Batch
+
+logger = logging.getLogger(__name__)
+
+_REPLIES_AT_ONCE = 32
+
+
+def _perplexity(loss: float) -> float:
+    return math.exp(min(loss, 700))  # a larger exponent overflows
+
+
+class PersonaSparseTrainer(DialogueTrainer):
+    """Trains `PersonaSparseEncoderDecoder` on raw dialogues, or with `stage="lm"` on dialogues and strings.
+
+    It adds the training data's attribute values to the tokenizer and the model. `persona_rule(reply, persona)` gives
+    the label r to replies without a `persona_related` field, and measures the persona rate.
+    """
+
+    arguments_class = PersonaSparseTrainingArguments
+
+    def __init__(self, *args: Any, persona_rule: PersonaRule = shows_persona, **options: Any) -> None:
+        self.persona_rule = persona_rule
+        super().__init__(*args, **options)
+
+    @property
+    def loss_weights(self) -> dict[str, float]:
+        return {"lm_loss": 1.0} if self.args.stage == "lm" else self.model.loss_weights
+
+    def build_examples(self, dialogues: Any, training: bool) -> ReplyExamples | TextExamples:
+        tokenizer, config = self.processing_class, self.model.config
+        if not hasattr(self.model, "fit_tokenizer") or not hasattr(tokenizer, "persona_ids"):
+            raise ValueError("PersonaSparseTrainer needs a PersonaSparseEncoderDecoder and a PersonaSparseTokenizer.")
+        self.check_vocabulary()
+        self.model.fit_tokenizer(tokenizer)
+        if self.args.stage == "lm":
+            return TextExamples(dialogues, tokenizer)
+        examples = ReplyExamples(dialogues, tokenizer, self.persona_rule, self.args.replies, bool(config.lm_weight))
+        if unusable := len(dialogues) - len(examples):
+            logger.warning("Left out %d of %d dialogues, which have no reply.", unusable, len(dialogues))
+        if training:
+            if config.attribute_embeddings:
+                personas = (as_persona(p) for record in examples.records() for p in (record["personas"] or {}).values())
+                tokenizer.learn_attributes(personas, self.args.min_attribute_count)
+                self.model.fit_tokenizer(tokenizer)
+            self._report_labels(examples)
+        return examples
+
+    def _report_labels(self, examples: ReplyExamples) -> None:
+        replies = with_persona = related = 0
+        for record in examples.records():
+            for position in examples.reply_positions(record):
+                message = record["messages"][position]
+                persona = persona_of(record, message)
+                replies, with_persona = replies + 1, with_persona + bool(persona)
+                related += examples.is_related(message, persona)
+        self.persona_related_share = related / replies
+        counts = f"{related} of {replies} training replies ({related / replies:.1%}) are persona-related"
+        if related:
+            logger.info("%s; %d have a persona.", counts, with_persona)
+        elif with_persona:
+            logger.warning(
+                "%s, so α cannot be learnt. Label some with persona_related, or pass a persona_rule.", counts
+            )
+        else:
+            logger.warning('%s: no responder has a persona. Key "personas" by speaker or role.', counts)
+
+    def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
+        if "train_loss" in logs and self.args.stage == "persona":
+            logs["persona_related_share"] = self.persona_related_share
+        super().log(logs, start_time)
+
+    def count_terms(self, batch: Batch) -> dict[str, int]:
+        if "labels" not in batch:
+            return {"lm_loss": int((batch["lm_labels"][:, 1:] != IGNORE).sum())}
+        counts = {"reply_loss": int((batch["labels"] != IGNORE).sum())}
+        if "lm_labels" in batch:
+            counts["lm_loss"] = int((batch["context_lengths"] - 1).sum())
+        if self.model.config.fixed_alpha is None:
+            counts["predictor_loss"] = int(batch["persona_attention_mask"].any(1)[batch["reply_personas"]].sum())
+        return counts
+
+    def evaluation_options(self) -> dict[str, Any]:
+        return super().evaluation_options() | {"alpha": self.args.eval_alpha}
+
+    def job_metrics(self, examples: Any, losses: dict[str, float], evaluated: Evaluated) -> dict[str, float]:
+        """Each metric over all replies, and with the prefix `related_` over the persona-related ones."""
+        if self.args.stage == "lm":
+            return {"perplexity": _perplexity(losses["lm_loss"])}
+        columns = [
+            (
+                outputs.reply_losses.cpu(),
+                (batch["labels"] != IGNORE).sum(1),
+                batch["persona_related"],
+                batch["persona_attention_mask"].any(1)[batch["reply_personas"]].bool(),
+                outputs.alpha.cpu(),
+            )
+            for batch, outputs in evaluated
+        ]
+        surprise, tokens, related, has_persona, alpha = map(torch.cat, zip(*columns, strict=True))
+        metrics: dict[str, float] = {}
+        for prefix, chosen in (("", torch.ones_like(related)), ("related_", related)):
+            metrics[f"{prefix}replies"] = int(chosen.sum())
+            if chosen.any():
+                metrics[f"{prefix}perplexity"] = _perplexity(float(surprise[chosen].sum() / tokens[chosen].sum()))
+                metrics[f"{prefix}alpha"] = float(alpha[chosen].mean())
+        is_predicted = self.args.eval_alpha is None and self.model.config.fixed_alpha is None
+        if is_predicted and len(related[has_persona].unique()) == 2:
+            from sklearn.metrics import roc_auc_score  # slow to import
+
+            metrics["predictor_auc"] = float(roc_auc_score(related[has_persona], alpha[has_persona]))
+        return metrics | (self.score_replies(*self.write_replies(examples)) if self.args.predict_with_generate else {})
+
+    def score_replies(self, texts: Sequence[str], references: Sequence[Reply]) -> dict[str, float]:
+        metrics = {}
+        for prefix, chosen in (("", [True] * len(texts)), ("related_", [reply.related for reply in references])):
+            if kept := list(compress(references, chosen)):
+                truths, personas = [reply.text for reply in kept], [reply.persona for reply in kept]
+                scores = reply_metrics(list(compress(texts, chosen)), truths, personas, self.persona_rule)
+                metrics.update({prefix + name: value for name, value in scores.items()})
+        return metrics
+
+    @torch.no_grad()
+    def write_replies(self, examples: ReplyExamples) -> tuple[list[str], list[Reply]]:
+        """Generate a reply in place of each true one, with the model's `generation_config`. Gives both."""
+        self.model.eval()
+        texts: list[str] = []
+        references: list[Reply] = []
+        size = self.args.eval_batch_size
+        for first in self.progress(range(0, len(examples), size), "Generating"):
+            drawn = [examples[0, index] for index in range(first, min(first + size, len(examples)))]
+            references += [reply for example in drawn for passage in example for reply in passage.replies]
+            encoded = self.model.get_encoder()(
+                **self._prepare_inputs(examples.collate(drawn)), alpha=self.args.eval_alpha
+            )
+            for start in range(0, len(encoded.alpha), _REPLIES_AT_ONCE):
+                part = encoded.for_replies(slice(start, start + _REPLIES_AT_ONCE))
+                texts += map(self.processing_class.decode_reply, self.model.generate(encoder_outputs=part))
+        return texts, references

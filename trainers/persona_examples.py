@@ -1,0 +1,132 @@
+"""From dialogues and text to PersonaSparse's batches."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from ..corpora.records import EXAMPLE, DataError, Record, to_record
+from ..evaluation.generation import PersonaRule
+from ..modeling_tod.token_loss import IGNORE
+from ..tokenization.persona import Turn
+from ..tokenization.personas import persona_of
+from .sampling import Batch, Examples, pad_rows, pad_with_mask
+
+
+class Reply(NamedTuple):
+    text: str
+    persona: dict[str, list[str]]
+    related: bool
+    labels: list[int]
+    context_length: int
+
+
+class Passage(NamedTuple):
+    """Turns that are encoded once, and the replies that each see a prefix of them."""
+
+    turns: list[Turn]
+    replies: list[Reply]
+
+
+class ReplyExamples(Examples):
+    """One example per dialogue: a passage, or several where the dialogue outgrows the window."""
+
+    def __init__(
+        self,
+        dialogues: Sequence[Any],
+        tokenizer: Any,
+        rule: PersonaRule,
+        replies: str = "assistant",
+        with_lm: bool = False,
+    ) -> None:
+        super().__init__(dialogues, seed=0)
+        self.tokenizer, self.rule, self.replies, self.with_lm = tokenizer, rule, replies, with_lm
+        self.usable = [index for index, record in enumerate(self.records()) if self.reply_positions(record)]
+        if not self.usable:
+            raise DataError(f"None of the {len(dialogues)} dialogues has a reply to learn. A usable record: {EXAMPLE}")
+
+    def __len__(self) -> int:
+        return len(self.usable)
+
+    def reply_positions(self, record: Record) -> list[int]:
+        messages = record["messages"]
+        first = max(len(messages) - 1, 1) if self.replies == "last" else 1
+        return [
+            position
+            for position, message in enumerate(messages[first:], first)
+            if message["content"].strip() and (self.replies != "assistant" or message["role"] == "assistant")
+        ]
+
+    def is_related(self, message: Record, persona: dict[str, list[str]]) -> bool:
+        """The label r: the message's own, else the rule's. Nothing relates to an empty persona."""
+        if not persona:
+            return False
+        return (
+            message["persona_related"] if "persona_related" in message else bool(self.rule(message["content"], persona))
+        )
+
+    def draw(self, index: int, generator: np.random.Generator) -> list[Passage]:
+        record = to_record(self.dialogues[self.usable[index]])
+        turns = self.tokenizer.encode_turns(record, record["messages"])
+        context_turns, starts = self.tokenizer.contexts(turns)
+        passages: dict[int, Passage] = {}
+        for position in self.reply_positions(record):
+            message, start = record["messages"][position], starts[position - 1]
+            persona, context = persona_of(record, message), context_turns[start:position]
+            separator, *text = turns[position].ids
+            reply = Reply(
+                message["content"],
+                persona,
+                self.is_related(message, persona),
+                labels=[*text, separator][: self.tokenizer.windows["max_reply_length"]],
+                context_length=sum(len(turn.ids) for turn in context),
+            )
+            passages[start] = Passage(context, [*(passages[start].replies if start in passages else []), reply])
+        return list(passages.values())
+
+    def collate(self, examples: list[list[Passage]]) -> Batch:
+        passages = [passage for example in examples for passage in example]
+        rows, replies = zip(*((row, r) for row, passage in enumerate(passages) for r in passage.replies), strict=True)
+        distinct = {repr(reply.persona): reply.persona for reply in replies}
+        numbers = {key: number for number, key in enumerate(distinct)}
+        arrays = self.tokenizer.pad_inputs(
+            [passage.turns for passage in passages], [self.tokenizer.persona_ids(each) for each in distinct.values()]
+        ) | {
+            "reply_contexts": rows,
+            "context_lengths": [reply.context_length for reply in replies],
+            "reply_personas": [numbers[repr(reply.persona)] for reply in replies],
+            "persona_related": [reply.related for reply in replies],
+        }
+        batch = {name: torch.as_tensor(values) for name, values in arrays.items()}
+        batch["labels"] = pad_rows([reply.labels for reply in replies], IGNORE)
+        if self.with_lm:
+            batch["lm_labels"] = batch["input_ids"].where(batch["attention_mask"].bool(), IGNORE)
+        return batch
+
+
+class TextExamples(Examples):
+    """Texts and dialogues for the language model, in pieces of at most one window. Every token is predicted once."""
+
+    def __init__(self, dialogues: Sequence[Any], tokenizer: Any) -> None:
+        super().__init__(dialogues, seed=0)
+        self.pad_id, separator = tokenizer.pad_token_id, tokenizer.eos_token_id
+        window = tokenizer.windows["max_context_length"]
+        self.pieces: list[np.ndarray] = []
+        for record in self.records():
+            turns = tokenizer.encode_texts([message["content"] for message in record["messages"]])
+            if any(turns):
+                ids = np.array([separator, *(token for turn in turns for token in (*turn, separator))], dtype=np.int32)
+                self.pieces += [ids[start : start + window] for start in range(0, len(ids) - 1, window - 1)]
+        if not self.pieces:
+            raise DataError(f"None of the {len(dialogues)} texts or dialogues has any text.")
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    def draw(self, index: int, generator: np.random.Generator) -> np.ndarray:
+        return self.pieces[index]
+
+    def collate(self, examples: list[np.ndarray]) -> Batch:
+        ids, mask = pad_with_mask(examples, self.pad_id)
+        return {"input_ids": ids, "attention_mask": mask, "lm_labels": pad_rows(examples, IGNORE)}
