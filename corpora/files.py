@@ -5,6 +5,7 @@ import glob
 import gzip
 import json
 import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -16,6 +17,7 @@ from .records import DataError
 
 _OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, b"BZh": bz2.open}
 _HEAD_LINES = 50
+_JSON_START = re.compile(r'\s*(\{|\[\s*[\[\]{"])')  # text may open with a bracket too
 
 
 def find_files(source: str) -> list[Path]:
@@ -40,7 +42,7 @@ class DataFile:
             raise DataError(f"{path} is not a regular file. Save the data to a file first.")
         self.path = path
 
-    def _open(self, mode: str, **options: str) -> Any:
+    def _open(self, mode: str, **options: Any) -> Any:
         with self.path.open("rb") as raw:
             magic = raw.read(5)
         opener = next((opener for start, opener in _OPENERS.items() if magic.startswith(start)), open)
@@ -75,7 +77,7 @@ class DataFile:
 
     @cached_property
     def is_json(self) -> bool:
-        return self.is_json_lines or "".join(self.head[:5]).lstrip().startswith(("{", "["))
+        return self.is_json_lines or bool(_JSON_START.match("".join(self.head[:5])))
 
     @cached_property
     def _document(self) -> Any:

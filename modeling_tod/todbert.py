@@ -81,7 +81,7 @@ class TodBertModel(TodBertPreTrainedModel):
         super().__init__(config)
         config.check()  # `from_pretrained` sets its keyword arguments after the config's own check
         self.embeddings = Embeddings(config)
-        self.encoder = nn.Module()
+        self.encoder: Any = nn.Module()
         self.encoder.layer = nn.ModuleList(Layer(config) for _ in range(config.num_hidden_layers))
         self.post_init()
 
@@ -186,7 +186,7 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
     def __init__(self, config: TodBertConfig) -> None:
         super().__init__(config)
         self.bert = TodBertModel(config)
-        self.cls = nn.Module()
+        self.cls: Any = nn.Module()
         self.cls.predictions = VocabularyHead(config)
         self.post_init()
 

@@ -74,9 +74,9 @@ def test_states_attentions_and_logits_equal_stock_bert(make_model, batch, paddin
     assert_close(*([layer.transpose(1, 2)[real] for layer in output.attentions] for output in (ours, stock)))
 
 
-def test_word_vectors_positions_and_tuples_work_as_in_stock_bert(make_model, batch):
+def test_word_vectors_positions_and_tuples_work_as_in_stock_bert(make_model):
     model = make_model()
-    inputs = {"inputs_embeds": torch.randn(2, 5, 32), "position_ids": torch.tensor([[7, 3, 4, 9, 0]])}
+    inputs = {"inputs_embeds": torch.randn(2, 5, 32), "position_ids": torch.arange(7, 12)[None]}
     states, pooled = model.bert(**inputs, return_dict=False)
     assert_close(states, stock_twin(model).bert(**inputs).last_hidden_state)
     assert_close(pooled, states[:, 0])
@@ -102,7 +102,7 @@ def test_dense_layers_see_only_real_tokens_and_the_last_only_rows_that_are_read(
 
 def test_checkpointing_gives_the_same_gradients_with_dropout(make_model, batch):
     plain, checkpointed, calls = make_model().train(), make_model().train(), []
-    checkpointed.gradient_checkpointing_enable()
+    checkpointed.activation_checkpointing_enable()
     checkpointed.bert.encoder.layer[0].activation.register_forward_hook(lambda *_: calls.append(1))
     for model in (plain, checkpointed):
         torch.manual_seed(1)
