@@ -1,8 +1,11 @@
 """Recipes: a backbone, config fields and training arguments under one name."""
 
+from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
+
+from ..configuration.todbert import TodBertConfig
 
 
 @dataclass(frozen=True)
@@ -14,21 +17,31 @@ class Recipe:
     arguments: dict[str, Any] = field(default_factory=dict)
 
 
+def _defaults(config_class: Any, names: Iterable[str]) -> dict[str, Any]:
+    """The paper's values of these fields, spelt out so that they hold for a backbone that another recipe trained."""
+    return {name: getattr(config_class, name) for name in names}
+
+
+_FAST_PRETRAINING = {
+    "pooling": "last_turn",
+    "similarity": "cosine",
+    "symmetric_loss": True,
+    "mask_equal_responses": True,
+    "max_context_length": 64,
+    "hidden_dropout_prob": 0.0,
+    "attention_probs_dropout_prob": 0.0,
+}
+
 _RECIPES = {
     "pretrain": {
-        # Class defaults are the paper's, so its recipe adds only what needs held-out data.
-        "paper": Recipe("google-bert/bert-base-uncased", arguments={"early_stopping_patience": 3}),
+        "paper": Recipe(
+            "google-bert/bert-base-uncased",
+            config=_defaults(TodBertConfig, _FAST_PRETRAINING),
+            arguments={"early_stopping_patience": 3},
+        ),
         "fast": Recipe(
             "sentence-transformers/all-MiniLM-L6-v2",
-            config={
-                "pooling": "last_turn",
-                "similarity": "cosine",
-                "symmetric_loss": True,
-                "mask_equal_responses": True,
-                "max_context_length": 96,
-                "hidden_dropout_prob": 0.0,
-                "attention_probs_dropout_prob": 0.0,
-            },
+            config=_FAST_PRETRAINING,
             arguments={
                 "learning_rate": 2e-4,
                 "warmup_steps": 0.03,
