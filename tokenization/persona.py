@@ -168,7 +168,7 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
         return batch if return_tensors else BatchEncoding({name: rows[0] for name, rows in batch.items()})
 
     def decode_reply(self, ids: Any) -> str:
-        """Generated ids as text, without special tokens or the spaces that WordPiece puts between Chinese characters."""
+        """Generated ids as text, without special tokens or WordPiece's spaces between Chinese characters."""
         text = self.decode(ids, skip_special_tokens=True).strip()
         return (
             _SPACE_IN_UNSPACED_TEXT.sub("", text)

@@ -118,7 +118,7 @@ class PersonaSparseTrainingArguments(DialogueTrainingArguments):
 
     Args:
         stage: `"persona"` minimises L_D + λ1·L_LM + λ2·L_W. `"lm"` trains the plain language model.
-        replies: Which turns after the first are replies: the `"assistant"`'s, those of `"all"` speakers, or the `"last"`.
+        replies: Which turns after the first are replies: the `"assistant"`'s, `"all"`, or the `"last"`.
         min_attribute_count: An attribute value gets an embedding if this many training personas have it.
         eval_alpha: Evaluate at this α, not the predicted one.
         predict_with_generate: Evaluation also generates replies, for BLEU, F1, distinct-n and the persona rate.

@@ -1,8 +1,12 @@
 """Recipes: a backbone, config fields and training arguments under one name."""
 
+from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
+
+from ..configuration.persona import PersonaSparseConfig
+from ..configuration.todbert import TodBertConfig
 
 
 @dataclass(frozen=True)
@@ -18,25 +22,43 @@ class Recipe:
     generation: dict[str, Any] = field(default_factory=dict)
 
 
+def _defaults(config_class: Any, names: Iterable[str]) -> dict[str, Any]:
+    """The paper's values of these fields, spelt out so that they hold for a backbone that another recipe trained."""
+    return {name: getattr(config_class, name) for name in names}
+
+
+_FAST_PRETRAINING = {
+    "pooling": "last_turn",
+    "similarity": "cosine",
+    "symmetric_loss": True,
+    "mask_equal_responses": True,
+    "max_context_length": 64,
+    "hidden_dropout_prob": 0.0,
+    "attention_probs_dropout_prob": 0.0,
+}
+_FAST_PERSONA = {
+    "routing": "joint",
+    "persona_gain": 4.0,
+    "label_alpha_share": 0.5,
+    "lm_weight": 0.0,
+    "resid_pdrop": 0.0,
+    "embd_pdrop": 0.0,
+    "attn_pdrop": 0.0,
+}
 _GPT2 = "distilbert/distilgpt2"
 _NO_REPEATS = {"no_repeat_ngram_size": 3, "min_new_tokens": 1}
 _QUICK_WARMUP = {"warmup_steps": 0.03}
 
 _RECIPES = {
     "pretrain": {
-        # Class defaults are the paper's, so its recipe adds only what needs held-out data.
-        "paper": Recipe("google-bert/bert-base-uncased", arguments={"early_stopping_patience": 3}),
+        "paper": Recipe(
+            "google-bert/bert-base-uncased",
+            config=_defaults(TodBertConfig, _FAST_PRETRAINING),
+            arguments={"early_stopping_patience": 3},
+        ),
         "fast": Recipe(
             "sentence-transformers/all-MiniLM-L6-v2",
-            config={
-                "pooling": "last_turn",
-                "similarity": "cosine",
-                "symmetric_loss": True,
-                "mask_equal_responses": True,
-                "max_context_length": 96,
-                "hidden_dropout_prob": 0.0,
-                "attention_probs_dropout_prob": 0.0,
-            },
+            config=_FAST_PRETRAINING,
             arguments={
                 "learning_rate": 2e-4,
                 **_QUICK_WARMUP,
@@ -46,18 +68,12 @@ _RECIPES = {
         ),
     },
     "persona": {
-        "paper": Recipe(_GPT2, generation={"num_beams": 3, **_NO_REPEATS}),
+        "paper": Recipe(
+            _GPT2, config=_defaults(PersonaSparseConfig, _FAST_PERSONA), generation={"num_beams": 3, **_NO_REPEATS}
+        ),
         "fast": Recipe(
             _GPT2,
-            config={
-                "routing": "joint",
-                "persona_gain": 4.0,
-                "label_alpha_share": 0.5,
-                "lm_weight": 0.0,
-                "resid_pdrop": 0.0,
-                "embd_pdrop": 0.0,
-                "attn_pdrop": 0.0,
-            },
+            config=_FAST_PERSONA,
             arguments={"learning_rate": 2e-4, "per_device_train_batch_size": 1, **_QUICK_WARMUP},
             generation={"num_beams": 1, **_NO_REPEATS},
         ),

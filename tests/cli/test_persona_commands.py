@@ -64,12 +64,26 @@ def test_predict_embeds_with_an_encoder_and_refuses_alpha(todkit, make_model, to
     data = write_lines(tmp_path / "talk.jsonl", SMALL_TALK)
     make_model().save_pretrained(tmp_path / "m")
     tokenizer.save_pretrained(tmp_path / "m")
-    assert [len(json.loads(line)["embedding"]) for line in todkit("predict", tmp_path / "m", data).out.splitlines()] == [32] * 3
+    assert [
+        len(json.loads(line)["embedding"]) for line in todkit("predict", tmp_path / "m", data).out.splitlines()
+    ] == [32] * 3
     assert "--alpha does not apply" in todkit("predict", tmp_path / "m", data, "--alpha", 1, status=2).err
 
 
 def test_chat_changes_alpha_and_persona_as_it_goes_and_survives_mistakes(todkit, trained, monkeypatch):
-    typed = ["Hi", "/alpha 7", "/persona {oops", "/persona location=York", "/reset", "Hi", "/alpha 0", "/reset", "Hi", "/quit", "Hi"]
+    typed = [
+        "Hi",
+        "/alpha 7",
+        "/persona {oops",
+        "/persona location=York",
+        "/reset",
+        "Hi",
+        "/alpha 0",
+        "/reset",
+        "Hi",
+        "/quit",
+        "Hi",
+    ]
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(typed)))
     printed = todkit("chat", trained, "--alpha", 1)
     first, second, third = printed.out.split("bot> ")[1:]

@@ -59,7 +59,9 @@ def plain_logits(model, inputs, reply, alpha):
             _, keys, values = torch.cat(heads, 3)
             counts = torch.ones(reply.shape[1], keys.shape[2]).tril(keys.shape[2] - reply.shape[1])
             counts[:, : sources[0].shape[1]] = config.persona_gain * alpha
-            merged = block.attn.c_proj(scaled_dot_product_attention(query, keys, values, counts.log()).transpose(1, 2).flatten(2))
+            merged = block.attn.c_proj(
+                scaled_dot_product_attention(query, keys, values, counts.log()).transpose(1, 2).flatten(2)
+            )
         else:
             routes = (scaled_dot_product_attention(query, *each[1:], is_causal=each is heads[2]) for each in heads)
             o_t, o_c, o_prev = (block.attn.c_proj(route.transpose(1, 2).flatten(2)) for route in routes)
@@ -86,7 +88,9 @@ def test_one_pass_equals_one_example_per_reply(make_persona_model, persona_token
     for record in SMALL_TALK:
         for position, message in enumerate(record["messages"][1:], 1):
             persona = record.get("personas", {}).get(message["role"], {})
-            inputs = persona_tokenizer.encode_dialogue(record | {"messages": record["messages"][:position]}, persona, "pt")
+            inputs = persona_tokenizer.encode_dialogue(
+                record | {"messages": record["messages"][:position]}, persona, "pt"
+            )
             ids = torch.tensor([257, *persona_tokenizer.encode_texts([message["content"]])[0], 257])
             encoded = model.get_encoder()(**inputs)
             logits = model(encoder_outputs=encoded, decoder_input_ids=ids[None, :-1]).logits[0]
@@ -153,7 +157,9 @@ def test_cached_uncached_and_single_generation_agree(make_persona_model, persona
 
 
 @both_routings
-def test_generating_from_a_shared_pass_equals_generating_from_each_context(make_persona_model, persona_tokenizer, routing):
+def test_generating_from_a_shared_pass_equals_generating_from_each_context(
+    make_persona_model, persona_tokenizer, routing
+):
     model, record, options = make_persona_model(routing=routing), SMALL_TALK[0], {"no_repeat_ngram_size": 1}
     shared = model.get_encoder()(**one_pass(persona_tokenizer, [record])).for_replies(slice(1, 3))
     prefixes = [record | {"messages": record["messages"][:end]} for end in (2, 3)]
@@ -195,7 +201,10 @@ def test_a_chinese_gpt2_with_a_bert_tokenizer_converts(vocabulary, tmp_path):
     (tmp_path / "vocab.txt").write_text("\n".join(vocabulary) + "\n", encoding="utf-8")
     (tmp_path / "tokenizer_config.json").write_text(f'{{"tokenizer_class": "{BertTokenizer.__name__}"}}')
     tokenizer = PersonaSparseTokenizer.from_pretrained(tmp_path)
-    model, ids = PersonaSparseEncoderDecoder.from_backbone(tmp_path, tokenizer), tokenizer.encode_dialogue("你好")["input_ids"]
+    model, ids = (
+        PersonaSparseEncoderDecoder.from_backbone(tmp_path, tokenizer),
+        tokenizer.encode_dialogue("你好")["input_ids"],
+    )
     assert ids == [len(vocabulary), vocabulary["你"], vocabulary["好"]]
     assert tokenizer.decode_reply(ids) == "你好"
     assert_close(model(torch.tensor([ids[1:]])).logits[..., :-1], stock(torch.tensor([ids[1:]])).logits)
@@ -203,7 +212,9 @@ def test_a_chinese_gpt2_with_a_bert_tokenizer_converts(vocabulary, tmp_path):
 
 
 @both_routings
-@pytest.mark.parametrize("personas", [None, {"assistant": {}}, {"assistant": {"location": "Mars", "tags": [], "age": None}}])
+@pytest.mark.parametrize(
+    "personas", [None, {"assistant": {}}, {"assistant": {"location": "Mars", "tags": [], "age": None}}]
+)
 def test_missing_empty_and_unknown_personas_train_without_nan(make_persona_model, persona_tokenizer, routing, personas):
     model = make_persona_model(routing=routing).train()
     loss = model(**one_pass(persona_tokenizer, [{"personas": personas, "messages": chat("", "Hi", "Hello")}])).loss
@@ -246,7 +257,10 @@ def test_checkpointing_and_half_precision_follow_plain_training(make_persona_mod
 def test_a_saved_model_gives_the_same_outputs(make_persona_model, persona_tokenizer, tmp_path, auto):
     model, batch = make_persona_model(routing="joint"), one_pass(persona_tokenizer)
     model.save_pretrained(tmp_path)
-    for loaded in (auto.from_pretrained(tmp_path), PersonaSparseEncoderDecoder.from_backbone(tmp_path, persona_tokenizer)):
+    for loaded in (
+        auto.from_pretrained(tmp_path),
+        PersonaSparseEncoderDecoder.from_backbone(tmp_path, persona_tokenizer),
+    ):
         assert_close(loaded(**batch).loss, model(**batch).loss)
 
 

@@ -24,7 +24,11 @@ SHOW = "print(json.dumps(answers))"
 
 def test_a_persona_model_answers_the_same_where_todkit_is_absent(gpt2_backbone, tmp_path):
     with serve() as server:
-        pushed = run_against(server, PUSH.format(backbone=gpt2_backbone, data=SMALL_TALK) + REPLY + SHOW, tmp_path / "a")
+        pushed = run_against(
+            server, PUSH.format(backbone=gpt2_backbone, data=SMALL_TALK) + REPLY + SHOW, tmp_path / "a"
+        )
         sources = {"AutoModel": str(tmp_path / "a/out"), "AutoModelForSeq2SeqLM": "team/persona"}
         pulls = "".join(PULL.format(auto=auto, name=name) + REPLY for auto, name in sources.items())
-        assert run_against(server, f"{WITHOUT_TODKIT}import json; answers = []{pulls}{SHOW}", tmp_path / "b") == pushed * 2
+        assert (
+            run_against(server, f"{WITHOUT_TODKIT}import json; answers = []{pulls}{SHOW}", tmp_path / "b") == pushed * 2
+        )

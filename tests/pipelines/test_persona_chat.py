@@ -22,7 +22,9 @@ def test_a_batch_answers_as_single_calls_do(answer, beams):
 
 
 def test_persona_and_alpha_can_be_set_for_a_call(answer):
-    replies = {(alpha, str(who)): answer("Hi", persona=who, alpha=alpha) for alpha in (0, 1) for who in PERSONAS.values()}
+    replies = {
+        (alpha, str(who)): answer("Hi", persona=who, alpha=alpha) for alpha in (0, 1) for who in PERSONAS.values()
+    }
     assert [reply["alpha"] for reply in replies.values()] == [0, 0, 1, 1]
     first, second, third, fourth = (reply["response"] for reply in replies.values())
     assert first == second != third != fourth

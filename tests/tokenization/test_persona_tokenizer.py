@@ -16,7 +16,10 @@ def attributes_by_token(tokenizer, inputs):
 def test_turns_open_with_the_separator_and_the_persona_is_a_key_value_sequence(persona_tokenizer):
     inputs = persona_tokenizer.encode_dialogue({"personas": PERSONAS, "messages": chat("Hi", "Yo")})
     assert persona_tokenizer.decode(inputs["input_ids"]) == "_SPEHi_SPEYo"
-    assert persona_tokenizer.decode(inputs["persona_input_ids"]) == "_SPElocation: York_SPEtags: jazz, chess_SPEI keep bees."
+    assert (
+        persona_tokenizer.decode(inputs["persona_input_ids"])
+        == "_SPElocation: York_SPEtags: jazz, chess_SPEI keep bees."
+    )
     expected = [{"Bath": 1}] * 3 + [{"York": 1, "jazz": 0.5, "chess": 0.5}] * 3
     assert attributes_by_token(persona_tokenizer, inputs) == expected
 

@@ -6,7 +6,12 @@ from torch.testing import assert_close
 from transformers import pipeline
 
 from tests.dialogues import SMALL_TALK, chat
-from todkit import PersonaSparseEncoderDecoder, PersonaSparseTokenizer, PersonaSparseTrainer, PersonaSparseTrainingArguments
+from todkit import (
+    PersonaSparseEncoderDecoder,
+    PersonaSparseTokenizer,
+    PersonaSparseTrainer,
+    PersonaSparseTrainingArguments,
+)
 from todkit.trainers.persona_examples import TextExamples
 
 NO_DROPOUT = {"resid_pdrop": 0.0, "embd_pdrop": 0.0, "attn_pdrop": 0.0}
@@ -41,7 +46,9 @@ def test_a_tiny_model_learns_from_scratch_to_say_where_it_lives(tmp_path, routin
     model = PersonaSparseEncoderDecoder.from_scratch(
         tokenizer, n_embd=48, n_layer=2, n_head=4, n_positions=256, routing=routing, **NO_DROPOUT
     )
-    args = PersonaSparseTrainingArguments(str(tmp_path), max_steps=250, learning_rate=3e-3, per_device_train_batch_size=12)
+    args = PersonaSparseTrainingArguments(
+        str(tmp_path), max_steps=250, learning_rate=3e-3, per_device_train_batch_size=12
+    )
     PersonaSparseTrainer(model, args, train_dataset=data, processing_class=tokenizer).train()
     answer = pipeline("persona-chat", model=model.eval(), tokenizer=tokenizer)
     assert {profile["location"] for profile in held_out} == set(cities)
@@ -61,7 +68,9 @@ def test_the_three_losses_are_logged_apart_and_add_up(make_trainer):
 
 def test_a_given_label_comes_before_the_rule_which_can_be_replaced(make_trainer, caplog):
     caplog.set_level(logging.INFO, "todkit")
-    labelled = SMALL_TALK[2] | {"messages": [*chat("Hobby?"), {"role": "assistant", "content": "I swim", "persona_related": False}]}
+    labelled = SMALL_TALK[2] | {
+        "messages": [*chat("Hobby?"), {"role": "assistant", "content": "I swim", "persona_related": False}]
+    }
     make_trainer(data=[SMALL_TALK[0], labelled], rule=lambda reply, persona: True)
     assert "3 of 4 training replies (75.0%)" in caplog.text
     make_trainer(data=[labelled])
@@ -88,7 +97,12 @@ def test_accumulated_steps_equal_one_large_batch(make_trainer):
 
 
 def test_resuming_gives_the_weights_of_an_unbroken_run(make_trainer, tmp_path):
-    arguments = {"config": {"label_alpha_share": 0.5}, "max_steps": 6, "save_steps": 2, "per_device_train_batch_size": 1}
+    arguments = {
+        "config": {"label_alpha_share": 0.5},
+        "max_steps": 6,
+        "save_steps": 2,
+        "per_device_train_batch_size": 1,
+    }
     unbroken, resumed = make_trainer("unbroken", **arguments), make_trainer("resumed", **arguments)
     unbroken.train()
     resumed.train(str(tmp_path / "unbroken/checkpoint-4"))
@@ -97,12 +111,17 @@ def test_resuming_gives_the_weights_of_an_unbroken_run(make_trainer, tmp_path):
 
 def test_evaluation_scores_all_replies_and_the_related_ones(make_trainer):
     metrics = make_trainer(predict_with_generate=True, per_device_eval_batch_size=2).evaluate()
-    alone = make_trainer(data=[SMALL_TALK[2], SMALL_TALK[0] | {"messages": SMALL_TALK[0]["messages"][:4]}], replies="last")
+    alone = make_trainer(
+        data=[SMALL_TALK[2], SMALL_TALK[0] | {"messages": SMALL_TALK[0]["messages"][:4]}], replies="last"
+    )
     assert (metrics["eval_replies"], metrics["eval_related_replies"]) == (5, 2)
     assert metrics["eval_perplexity"] == pytest.approx(math.exp(metrics["eval_reply_loss"]), rel=1e-4)
     assert metrics["eval_related_perplexity"] == pytest.approx(alone.evaluate()["eval_perplexity"], rel=1e-4)
     names = ["bleu", "f1", "distinct_1", "distinct_2", "persona_rate", "chance_persona_rate"]
-    assert {"eval_predictor_auc", *(f"eval_{part}{name}" for part in ("", "related_") for name in names)} <= metrics.keys()
+    assert {
+        "eval_predictor_auc",
+        *(f"eval_{part}{name}" for part in ("", "related_") for name in names),
+    } <= metrics.keys()
 
 
 def test_the_language_model_predicts_every_token_of_a_long_text_once(persona_tokenizer):

@@ -70,7 +70,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     train.add_argument(
         "job",
         choices=("persona", "lm"),
-        help="persona: replies in a persona; lm: its language model, on text or dialogues, from scratch without --model",
+        help="persona: replies in a persona; lm: a language model on text or dialogues, from scratch or --model",
     )
     _add_training_options(train)
     train.add_argument("--tokenizer", metavar="NAME", help="for lm from scratch (default: one token per character)")
