@@ -18,6 +18,8 @@ class PersonaSparseConfig(PreTrainedConfig):
             one softmax over all three routes, which reads each layer's own keys and values, with
             log(persona_gain · α) added to the persona's scores and the reply's positions following the context's.
         persona_gain: With joint routing, a persona token at α = 1 weighs as much as this many context tokens.
+        persona_layer_share: With joint routing, the share of layers, from the top, that read the persona. Low layers
+            attend by position, and the persona's positions overlap the context's.
         lm_weight, predictor_weight: λ1 and λ2 in L = L_D + λ1·L_LM + λ2·L_W.
         attribute_embeddings: Add the speaker's attributes to each context token. False is an ablation.
         fixed_alpha: Use this α and train no predictor. An ablation.
@@ -58,6 +60,7 @@ class PersonaSparseConfig(PreTrainedConfig):
     attribute_vocab_size: int = 1
     routing: str = "separate"
     persona_gain: float = 1.0
+    persona_layer_share: float = 1.0
     lm_weight: float = 0.2
     predictor_weight: float = 0.5
     attribute_embeddings: bool = True
@@ -72,32 +75,26 @@ class PersonaSparseConfig(PreTrainedConfig):
 
     @property
     def windows(self) -> dict[str, int]:
-        """The three length limits, as far as `n_positions` allows. Joint routing lays the parts end to end."""
-        side = self.n_positions // 4 if self.routing == "joint" else self.n_positions
-        persona, reply = min(self.max_persona_length, side), min(self.max_reply_length, side)
-        room = self.n_positions - (persona + reply if self.routing == "joint" else 0)
+        """The three length limits, as far as `n_positions` allows. With joint routing a reply follows its context."""
+        reply = min(self.max_reply_length, self.n_positions // 2)
+        room = self.n_positions - (reply if self.routing == "joint" else 0)
         return {
             "max_context_length": min(self.max_context_length, room),
-            "max_persona_length": persona,
+            "max_persona_length": min(self.max_persona_length, self.n_positions),
             "max_reply_length": reply,
         }
-
-    @property
-    def context_offset(self) -> int:
-        """Positions that a context leaves free after its first token, so that the persona seems to come before it."""
-        return self.windows["max_persona_length"] if self.routing == "joint" else 0
 
     def check(self) -> None:
         """Raise a ValueError that names the first field with an impossible value."""
         check_format_version(self)
         check_choice(self, "routing", "separate", "joint")
-        check_range(self, "lm_weight", "predictor_weight", "max_persona_length")
+        check_range(self, "lm_weight", "predictor_weight")
         check_range(self, "persona_gain", at_least=1e-6)
-        check_range(self, "max_context_length", "max_reply_length", at_least=2)
+        check_range(self, "max_context_length", "max_persona_length", "max_reply_length", at_least=2)
         check_range(self, "n_positions", at_least=8)
         check_range(self, "n_embd", "n_layer", "n_head", "attribute_vocab_size", at_least=1)
         check_range(self, "resid_pdrop", "embd_pdrop", "attn_pdrop", below=1)
-        for name in ("fixed_alpha", "label_alpha_share"):
+        for name in ("fixed_alpha", "persona_layer_share", "label_alpha_share"):
             if not 0 <= (getattr(self, name) or 0) <= 1:
                 raise ValueError(f"{name} must be between 0 and 1, not {getattr(self, name)!r}.")
         if self.n_embd % self.n_head:

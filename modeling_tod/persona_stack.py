@@ -1,5 +1,6 @@
 """The one stack that is PersonaSparse's encoder and its decoder. Parameters keep GPT-2's names."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +17,7 @@ from ..configuration.persona import PersonaSparseConfig
 from .attention import ragged_attention
 from .dropout import Dropout
 from .packing import Packing, stack_padded, up_to
-from .persona_routing import Routes, joint_routing, separate_routing
+from .persona_routing import KeysAndValues, Routes, joint_routing, separate_routing
 
 _NOT_PERSONA = -1
 
@@ -164,8 +165,7 @@ class PersonaSparseStack(nn.Module):
         packing = Packing(stack_padded(mask, persona_attention_mask))  # contexts, then personas
         contexts, rank = Packing(mask), packing.rank
         in_context, split = packing.sequence < count, len(contexts.sequence)
-        positions = rank + config.context_offset * (in_context & (rank > 0))
-        embedded = self.embed(packing.pack(stack_padded(input_ids, persona_input_ids)), positions)
+        embedded = self.embed(packing.pack(stack_padded(input_ids, persona_input_ids)), rank)
         if config.attribute_embeddings and attribute_ids is not None and attribute_weights is not None:
             weights = contexts.pack(attribute_weights).to(embedded.dtype)[:, :, None]
             embedded[:split] += (self.attributes(contexts.pack(attribute_ids)) * weights).sum(1)
@@ -176,7 +176,10 @@ class PersonaSparseStack(nn.Module):
         # A context's memory holds its own tokens, and then those of every persona that answers it.
         reads = torch.eye(count, len(packing.lengths), dtype=torch.bool, device=device)
         reads[rows, count + reply_personas] = True
-        members = Packing(reads[:, packing.sequence])
+        readable = reads[:, packing.sequence]
+        if config.routing == "joint":  # a first token soaks up spare attention, and one softmax needs only one such
+            readable &= in_context | (rank > 0)
+        members = Packing(readable)
         layout = Packing(up_to(torch.tensor(members.lengths, device=device)))
         keys_and_values = torch.stack([projected[:, 1:] for projected in projections], 1)[members.position]
         owners = (packing.sequence[members.position] - count).clamp(min=_NOT_PERSONA)
@@ -223,18 +226,23 @@ class PersonaSparseStack(nn.Module):
             previous=earlier if past else earlier & (owner == owner.mT),  # a cache holds one reply for each group
             alpha=of_queries(alpha[reply]),
         )
-        route: Any = separate_routing
-        if config.routing == "joint":
-            route, step = partial(joint_routing, gain=config.persona_gain), step + seen + config.context_offset
-        rate = self.attention_dropout.rate
+        rate, without_persona = self.attention_dropout.rate, routes._replace(persona=torch.zeros_like(routes.persona))
+
+        def route(layer: int, query: Tensor, memory: KeysAndValues, own: KeysAndValues) -> Tensor:
+            if config.routing == "separate":
+                return separate_routing(query, memory, own, routes, rate)
+            reads_persona = config.n_layer - layer <= math.ceil(config.persona_layer_share * config.n_layer)
+            return joint_routing(
+                query, memory, own, routes if reads_persona else without_persona, rate, config.persona_gain
+            )
 
         def attend(layer: int, memory: Tensor, projected: Tensor) -> Tensor:
             query, *own = layout.unpack(projected).permute(2, 0, 3, 1, 4)  # each [groups, heads, queries, d]
             if cache is not None:
                 own = cache.self_attention_cache.update(*own, layer)
-            return layout.pack(route(query, memory.unbind(1), own, routes, rate).transpose(1, 2))
+            return layout.pack(route(layer, query, memory.unbind(1), own).transpose(1, 2))
 
-        hidden = self.drop(self.embed(replies.pack(ids), step))
+        hidden = self.drop(self.embed(replies.pack(ids), step + seen if config.routing == "joint" else step))
         for layer, (block, memory) in enumerate(zip(self.h, encoded.memory.unbind(1), strict=True)):
             hidden, _ = block(hidden, partial(attend, layer, memory))
         return self.ln_f(hidden)

@@ -38,7 +38,8 @@ _FAST_PRETRAINING = {
 }
 _FAST_PERSONA = {
     "routing": "joint",
-    "persona_gain": 4.0,
+    "persona_gain": 8.0,
+    "persona_layer_share": 0.5,
     "label_alpha_share": 0.5,
     "lm_weight": 0.0,
     "resid_pdrop": 0.0,

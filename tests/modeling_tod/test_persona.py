@@ -44,9 +44,7 @@ def plain_logits(model, inputs, reply, alpha):
     gpt, context, joint = stock.transformer, inputs["input_ids"], config.routing == "joint"
     attributes = (ours.attributes(inputs["attribute_ids"]) * inputs["attribute_weights"][..., None]).sum(2)
     positions = torch.arange(context.shape[1] + reply.shape[1])[None]
-    positions[:, 1:] += config.context_offset
-    options = {"output_hidden_states": True, "attention_mask": torch.ones_like(context)}
-    e_c = gpt(inputs_embeds=gpt.wte(context) + attributes, position_ids=positions[:, : context.shape[1]], **options)
+    e_c = gpt(inputs_embeds=gpt.wte(context) + attributes, output_hidden_states=True)
     e_t = gpt(inputs["persona_input_ids"], output_hidden_states=True)
     if alpha is None:
         alpha = ours.predictor(e_c.last_hidden_state.mean(1)).sigmoid().item()
@@ -58,7 +56,8 @@ def plain_logits(model, inputs, reply, alpha):
         if joint:
             _, keys, values = torch.cat(heads, 3)
             counts = torch.ones(reply.shape[1], keys.shape[2]).tril(keys.shape[2] - reply.shape[1])
-            counts[:, : sources[0].shape[1]] = config.persona_gain * alpha
+            counts[:, : sources[0].shape[1]] = config.persona_gain * alpha * (layer == 1)
+            counts[:, 0] = 0  # the persona's opening separator
             merged = block.attn.c_proj(
                 scaled_dot_product_attention(query, keys, values, counts.log()).transpose(1, 2).flatten(2)
             )
@@ -74,7 +73,10 @@ def plain_logits(model, inputs, reply, alpha):
 @both_routings
 @pytest.mark.parametrize("alpha", [0, 0.5, 1, None])
 def test_logits_equal_the_equations_written_out(make_persona_model, persona_tokenizer, routing, alpha):
-    model, reply = make_persona_model(routing=routing, persona_gain=3), torch.tensor([[257, 5, 70, 9]])
+    model, reply = (
+        make_persona_model(routing=routing, persona_gain=3, persona_layer_share=0.5),
+        torch.tensor([[257, 5, 70, 9]]),
+    )
     inputs = persona_tokenizer.encode_dialogue(SMALL_TALK[0], return_tensors="pt")
     logits = model(**inputs, decoder_input_ids=reply, alpha=alpha).logits
     assert_close(logits, plain_logits(model, inputs, reply, alpha), atol=1e-4, rtol=1e-4)
@@ -178,7 +180,9 @@ def test_a_converted_language_model_gives_gpt2s_logits_and_loss(gpt2_backbone, m
     stock, model = GPT2LMHeadModel.from_pretrained(gpt2_backbone), make_persona_model(routing=routing)
     ids, mask = torch.randint(256, (2, 9)), torch.tensor([[1] * 9, [1] * 4 + [0] * 5])
     ours = model(ids, mask, lm_labels=ids.where(mask.bool(), -100))
-    assert_close(ours.logits[mask.bool()][:, :257], stock(ids, mask).logits[mask.bool()], atol=1e-4, rtol=1e-4)
+    assert_close(
+        ours.logits[mask.bool()][:, :257], stock(ids, attention_mask=mask).logits[mask.bool()], atol=1e-4, rtol=1e-4
+    )
     scored = mask[:, 1:].bool()
     assert_close(ours.loss, cross_entropy(ours.logits[:, :-1][scored], ids[:, 1:][scored]))
 

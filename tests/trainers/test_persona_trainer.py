@@ -47,7 +47,7 @@ def test_a_tiny_model_learns_from_scratch_to_say_where_it_lives(tmp_path, routin
         tokenizer, n_embd=48, n_layer=2, n_head=4, n_positions=256, routing=routing, **NO_DROPOUT
     )
     args = PersonaSparseTrainingArguments(
-        str(tmp_path), max_steps=250, learning_rate=3e-3, per_device_train_batch_size=12
+        str(tmp_path), max_steps=500, learning_rate=3e-3, per_device_train_batch_size=12
     )
     PersonaSparseTrainer(model, args, train_dataset=data, processing_class=tokenizer).train()
     answer = pipeline("persona-chat", model=model.eval(), tokenizer=tokenizer)
