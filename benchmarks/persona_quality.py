@@ -1,7 +1,7 @@
 """Train on a persona-sparse blend and test the dial on ConvAI2, for one of three systems. The last line is JSON.
 
-Training data is Synthetic-Persona-Chat's test file (its valid file shares ConvAI2's personas) and Topical-Chat, with the
-turns of both speakers as replies. Every system sees the same dialogues in the same order.
+Training data is Synthetic-Persona-Chat's test file (its valid file shares ConvAI2's personas) and Topical-Chat, with
+the turns of both speakers as replies. Every system sees the same dialogues in the same order.
 
     python benchmarks/persona_quality.py fast
     python benchmarks/persona_quality.py concatenation

@@ -61,7 +61,8 @@ def read_source(source: Source, format: str | None = None) -> list[Record]:
         raise DataError(f"Expected the path of a file or folder, not a {type(source).__name__}.")
 
     def read(file: DataFile) -> list[Record] | None:
-        found = format or detect_format(file)
+        # A file that calls itself JSON Lines is refused with its fault, not passed over.
+        found = format or detect_format(file) or ("jsonl" if ".jsonl" in file.path.suffixes else None)
         return list(read_file(file, found)) if found and any(line.strip() for line in file.head) else None
 
     records, passed_over = read_files(os.fspath(source), read)

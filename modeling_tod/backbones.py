@@ -10,15 +10,29 @@ from transformers import PreTrainedConfig
 from transformers.utils import logging
 
 _HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
+_SPARE_ROWS = 1024  # an embedding table may be padded to a round size
 
 
-def split_options(options: Mapping[str, Any], config_class: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Divide keyword arguments into download options and config fields, and refuse any other."""
+def split_options(
+    options: Mapping[str, Any], config_class: Any, fixed: tuple[str, ...] = ()
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Divide keyword arguments into download options and config fields, and refuse any other and the `fixed` ones."""
     hub = {name: value for name, value in options.items() if name in _HUB_OPTIONS}
     overrides = {name: value for name, value in options.items() if name not in hub}
     if unknown := overrides.keys() - {field.name for field in fields(config_class)}:
         raise ValueError(f"{config_class.__name__} has no field {', '.join(sorted(unknown))}.")
+    if refused := overrides.keys() & set(fixed):
+        raise ValueError(f"{min(refused)} comes from the backbone, whose shape cannot be changed.")
     return hub, overrides
+
+
+def check_same_words(name: str, settings: Mapping[str, Any], tokenizer: Any) -> None:
+    """Refuse a tokenizer whose vocabulary cannot be the backbone's."""
+    known = settings.get("vocab_size", len(tokenizer))
+    if tokenizer.vocab_size > known or len(tokenizer) < known - _SPARE_ROWS:
+        raise ValueError(
+            f"The tokenizer has {tokenizer.vocab_size} words and {name} {known}. Load both from the same checkpoint."
+        )
 
 
 def read_config(name: str, accepted: tuple[str, ...], **hub: Any) -> dict[str, Any]:

@@ -54,7 +54,9 @@ def convert_config(name: str, settings: dict[str, Any], tokenizer: Any, override
     return TodBertConfig(**inherited | vocabulary | overrides, name_or_path=name)
 
 
-def convert_weights(weights: dict[str, Tensor], config: TodBertConfig, tokenizer: Any) -> dict[str, Tensor]:
+def convert_weights(
+    weights: dict[str, Tensor], config: TodBertConfig, tokenizer: Any, is_ours: bool
+) -> dict[str, Tensor]:
     """Rename the weights, and add those that the backbone lacks: rows for new tokens, and perhaps a head."""
     for old, new in _DISTILBERT_WEIGHTS.items():
         weights = {key.replace(old, new): value for key, value in weights.items()}
@@ -70,8 +72,11 @@ def convert_weights(weights: dict[str, Tensor], config: TodBertConfig, tokenizer
         f"{HEAD}bias": torch.zeros(known),
     }
     weights = defaults | weights
+    # In a table padded past the tokenizer, markers that we added fall on rows that were never trained.
+    is_padded = not is_ours and known > len(tokenizer) and tokenizer.sys_token.isupper()
+    trained = max(min(tokenizer.sys_token_id, tokenizer.usr_token_id), tokenizer.vocab_size) if is_padded else known
     for key in (_WORDS, f"{HEAD}decoder.weight"):
-        weights[key] = _grow(weights[key], config.vocab_size, tokenizer)
+        weights[key] = _grow(weights[key][:trained], config.vocab_size, tokenizer)
     # A tied checkpoint keeps the output bias under either name; an untied one uses the decoder's.
     bias = weights[f"{HEAD}bias"]
     if not config.tie_word_embeddings:

@@ -14,7 +14,7 @@ from transformers.utils import ModelOutput, can_return_tuple
 
 from ..configuration.persona import PersonaSparseConfig
 from ..configuration.shipping import ShipsCode
-from .backbones import read_config, read_weights, split_options
+from .backbones import check_same_words, read_config, read_weights, split_options
 from .packing import Packing, up_to
 from .persona_routing import predictor_loss, weighted_mean
 from .persona_stack import PersonaSparseEncoderOutput, PersonaSparseStack, alpha_per_reply
@@ -98,13 +98,12 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
             options: Config fields, and download options such as `revision` and `token`.
         """
         name = os.fspath(name)
-        hub, overrides = split_options(options, PersonaSparseConfig)
+        hub, overrides = split_options(options, PersonaSparseConfig, fixed=("n_head", "n_layer"))
         readers = {"gpt2": GPT2LMHeadModel, PersonaSparseConfig.model_type: PersonaSparseEncoderDecoder}
         settings = read_config(name, tuple(readers), **hub)
         if settings.get("scale_attn_by_inverse_layer_idx") or not settings.get("scale_attn_weights", True):
             raise ValueError(f"{name} scales attention in a way of its own. The backbone must be a plain GPT-2.")
-        if getattr(tokenizer, "vocab_size", 0) > settings["vocab_size"]:
-            raise ValueError(f"The tokenizer has more words than {name} knows. Load both from the same checkpoint.")
+        check_same_words(name, settings, tokenizer)
         own = PersonaSparseConfig.__annotations__.keys() - {"is_encoder_decoder", "pretrained_init"}
         model = cls.from_scratch(tokenizer, **{key: settings[key] for key in own & settings.keys()} | overrides)
         model.name_or_path = model.config.name_or_path = name

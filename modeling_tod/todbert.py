@@ -16,7 +16,7 @@ from transformers.utils import ModelOutput, can_return_tuple
 
 from ..configuration.shipping import ShipsCode
 from ..configuration.todbert import TodBertConfig
-from .backbones import read_config, read_weights, split_options
+from .backbones import check_same_words, read_config, read_weights, split_options
 from .bert_conversion import HEAD, HEAD_PREFIXES, convert_config, convert_weights
 from .bert_layers import Embeddings, Layer, VocabularyHead
 from .packing import Packing, stack_padded
@@ -51,16 +51,15 @@ class TodBertPreTrainedModel(ShipsCode, PreTrainedModel):
             options: Config fields, and download options such as `revision` and `token`.
         """
         name = os.fspath(name)
-        hub, overrides = split_options(options, TodBertConfig)
+        hub, overrides = split_options(options, TodBertConfig, fixed=("num_attention_heads",))
         readers = {"bert": BertForMaskedLM, "distilbert": DistilBertForMaskedLM, "todbert": TodBertForPreTraining}
         settings = read_config(name, tuple(readers), **hub)
         if not hasattr(tokenizer, "dialogue_ids"):
             raise ValueError(f"from_backbone needs the tokenizer TodBertTokenizer.from_pretrained({name!r}).")
-        if tokenizer.vocab_size > settings.get("vocab_size", tokenizer.vocab_size) + 2:
-            raise ValueError(f"The tokenizer has more words than {name} knows. Load both from the same checkpoint.")
+        check_same_words(name, settings, tokenizer)
         config = convert_config(name, settings, tokenizer, overrides)
         weights = read_weights(readers[settings["model_type"]], name, HEAD_PREFIXES, **hub)
-        converted = convert_weights(weights, config, tokenizer)
+        converted = convert_weights(weights, config, tokenizer, is_ours=settings["model_type"] == "todbert")
         model = cls(config)
         prefix = "bert." if model.base_model is model else ""
         own = model.state_dict()
@@ -69,6 +68,7 @@ class TodBertPreTrainedModel(ShipsCode, PreTrainedModel):
                 raise ValueError(f"The config does not fit {name} at {key}. A backbone's shape cannot be changed.")
         model.load_state_dict({key: converted[prefix + key] for key in own})
         model.has_new_head = not any(key.startswith((f"{HEAD}transform", "vocab_transform")) for key in weights)
+        tokenizer.max_dialogue_length = config.window
         return model.eval()
 
 
@@ -77,7 +77,8 @@ class TodBertModel(TodBertPreTrainedModel):
 
     _keys_to_ignore_on_load_unexpected: ClassVar = [r"^cls\.", r"pooler\."]
 
-    def __init__(self, config: TodBertConfig) -> None:
+    def __init__(self, config: TodBertConfig, add_pooling_layer: bool = False) -> None:
+        """`add_pooling_layer` is taken for code written against stock BERT. Pooling here has no weights."""
         super().__init__(config)
         config.check()  # `from_pretrained` sets its keyword arguments after the config's own check
         self.embeddings = Embeddings(config)

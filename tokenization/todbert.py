@@ -22,7 +22,8 @@ _CHAT_TEMPLATE = """\
 class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
     """BERT's tokenizer with two more special tokens, `[USR]` and `[SYS]`, which open turns.
 
-    Markers that the vocabulary already has, in either letter case, are reused.
+    Markers that the vocabulary already has, in either letter case, are reused. `max_dialogue_length` is the
+    model's window, which `from_backbone` and the trainer copy here from its config.
     """
 
     auto_classes: ClassVar = {"AutoTokenizer": "TodBertTokenizer"}
@@ -32,6 +33,7 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
         vocab: str | dict[str, int] | None = None,
         usr_token: str | None = None,
         sys_token: str | None = None,
+        max_dialogue_length: int | None = None,
         **kwargs: Any,
     ) -> None:
         if kwargs.get("merges") or kwargs.get("word_tokenizer_type") or str(kwargs.get("cls_token")) == "<s>":
@@ -41,7 +43,10 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
             )
         kwargs.setdefault("chat_template", _CHAT_TEMPLATE)
         kwargs.setdefault("model_max_length", _BERT_LENGTH)
-        super().__init__(vocab=vocab or kwargs.pop("vocab_file", None), **kwargs)
+        super().__init__(
+            vocab=vocab or kwargs.pop("vocab_file", None), max_dialogue_length=max_dialogue_length, **kwargs
+        )
+        self.max_dialogue_length = max_dialogue_length
         markers = {"sys_token": self._add_marker(sys_token, "[SYS]"), "usr_token": self._add_marker(usr_token, "[USR]")}
         self._set_model_specific_special_tokens(markers)
 
@@ -57,7 +62,7 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
     ) -> BatchEncoding:
         """Encode a record, a list of messages or a string as `[CLS] [SYS] ... [USR] ...`.
 
-        Past `max_length` (by default `model_max_length`) the oldest tokens go first. Tensors have a batch axis of one.
+        Past `max_length` (by default the model's window) the oldest tokens go first. Tensors have a batch axis of one.
         """
         ids = self.dialogue_ids(dialogue, max_length)
         encoded = {"input_ids": ids, "attention_mask": [1] * len(ids)}
@@ -77,7 +82,8 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
 
     def dialogue_ids(self, dialogue: Dialogue, max_length: int | None = None) -> list[int]:
         """The `input_ids` of `encode_dialogue`, as a list."""
-        max_length = self.model_max_length if max_length is None else max_length
+        if max_length is None:
+            max_length = self.max_dialogue_length or self.model_max_length
         if max_length < 3:
             raise ValueError(f"max_length must be at least 3, for [CLS], a marker and a token, not {max_length}.")
         messages = messages_of(dialogue)

@@ -12,6 +12,7 @@ from ..configuration.checks import check_choice, check_range
 logger = logging.getLogger(__name__)
 
 _UNTIL_TIME_IS_UP = 1e6  # epochs
+_UNTIL_NO_BETTER = 30.0
 
 
 @dataclass(repr=False)
@@ -20,9 +21,11 @@ class DialogueTrainingArguments(TrainingArguments):
 
     Args:
         max_minutes: Stop after this long, with the learning-rate schedule ending on time. Training also ends at
-            `max_steps` or `num_train_epochs` where they are given. With none of the three it runs for 3 epochs.
+            `max_steps` or `num_train_epochs` where they are given. With none of the three it runs for 3 epochs, or
+            for 30 with early stopping.
         early_stopping_patience: Stop after this many evaluations without a better `metric_for_best_model` (the loss by
-            default), and load the best checkpoint. Evaluates each epoch unless `eval_strategy` says otherwise.
+            default), and load the best checkpoint. Evaluates and saves every `eval_steps` or `save_steps`, else each
+            epoch.
         overwrite_output_dir: Allow training into a folder that holds a checkpoint, and delete its `checkpoint-*`.
         bf16, fp16: Left unset, mixed precision is on with CUDA and off elsewhere.
     """
@@ -31,6 +34,9 @@ class DialogueTrainingArguments(TrainingArguments):
     bf16: bool | None = None
     fp16: bool | None = None
     logging_steps: float = 20
+    save_steps: float = 500
+    eval_steps: float | None = None
+    eval_strategy: str = "no"
     max_minutes: float | None = None
     early_stopping_patience: int | None = None
     overwrite_output_dir: bool = False
@@ -41,9 +47,13 @@ class DialogueTrainingArguments(TrainingArguments):
         check_range(self, "per_device_train_batch_size", "per_device_eval_batch_size", at_least=1)
         check_range(self, "gradient_accumulation_steps", at_least=1)
         check_range(self, "learning_rate", "weight_decay")
+        check_choice(self, "train_sampling_strategy", "random", "sequential")  # nothing is padded, so lengths may mix
+        if self.label_smoothing_factor:
+            raise ValueError("These losses have no label smoothing. Leave label_smoothing_factor at 0.")
         check_range(self, "seed", below=2**32)
         if self.num_train_epochs is None:
-            self.num_train_epochs = 3.0 if self.max_minutes is None else _UNTIL_TIME_IS_UP
+            untimed = 3.0 if self.early_stopping_patience is None else _UNTIL_NO_BETTER
+            self.num_train_epochs = untimed if self.max_minutes is None else _UNTIL_TIME_IS_UP
         if self.max_steps == 0 or (self.max_steps < 0 and self.num_train_epochs <= 0):
             raise ValueError("max_steps or num_train_epochs is 0, which leaves nothing to train.")
         if self.max_minutes is not None:
@@ -57,9 +67,16 @@ class DialogueTrainingArguments(TrainingArguments):
 
     def _keep_best_checkpoint(self) -> None:
         check_range(self, "early_stopping_patience", at_least=1)
-        if self.eval_strategy == "no":  # type: ignore[has-type]
+        own_saves = None if self.save_steps == TrainingArguments.save_steps else self.save_steps
+        self.eval_steps = self.eval_steps or own_saves
+        if self.eval_strategy == "no":
             self.eval_strategy = "steps" if self.eval_steps else "epoch"
-        self.save_strategy, self.save_steps = self.eval_strategy, self.eval_steps or self.logging_steps
+        interval = self.eval_steps or self.logging_steps
+        if own_saves and (self.eval_strategy != "steps" or own_saves != interval):
+            raise ValueError(
+                "Early stopping saves whenever it evaluates. Make save_steps equal eval_steps, or drop it."
+            )
+        self.save_strategy, self.save_steps = self.eval_strategy, interval
         self.load_best_model_at_end = True
 
     def _choose_precision(self) -> None:
@@ -95,6 +112,7 @@ class TodBertTrainingArguments(DialogueTrainingArguments):
         kmeans_clusters: The number of clusters, which are found anew each epoch.
     """
 
+    per_device_eval_batch_size: int = 32
     mlm_probability: float = 0.15
     extra_negatives: int = 0
     negative_sampling: str = "random"

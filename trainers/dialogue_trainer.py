@@ -1,10 +1,12 @@
 """The training path that every job shares."""
 
+import hashlib
+import json
 import logging
-import os
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, ClassVar
 
 import torch
@@ -17,7 +19,7 @@ from transformers.trainer_utils import EvalLoopOutput
 
 from .arguments import DialogueTrainingArguments
 from .callbacks import EarlyStopping, Progress, TimeLimit
-from .output_folder import check_output_folder, step_checkpoints
+from .output_folder import SETTINGS_FILE, check_output_folder, check_same_run, step_checkpoints, step_of
 from .sampling import Batch, EpochSampler, Examples
 
 logger = logging.getLogger(__name__)
@@ -60,7 +62,12 @@ class DialogueTrainer(Trainer):
         self._loss_sums: dict[str, Tensor] = {}
         self._summed_steps = 0
         self._owns_output_dir = False
+        self._stale: list[Path] = []
+        self._settings: dict[str, Any] = {}
         self.train_examples = None if self.train_dataset is None else self.build_examples(self.train_dataset, True)
+        if args.eval_strategy != "no":  # unusable dev data must show now, not after an epoch
+            for name in self.eval_dataset if isinstance(self.eval_dataset, Mapping) else [None]:
+                self.get_eval_dataloader(name)
 
     def build_examples(self, dialogues: Any, training: bool) -> Examples:
         """Check the dialogues, and wrap them as this job's examples."""
@@ -96,18 +103,43 @@ class DialogueTrainer(Trainer):
     def train(self, resume_from_checkpoint: Any = None, *more: Any, **options: Any) -> Any:
         args = self.args
         resume = resume_from_checkpoint if resume_from_checkpoint is not None else args.resume_from_checkpoint
-        check_output_folder(args.output_dir, args.overwrite_output_dir or self._owns_output_dir, resume)
-        self.accelerator.wait_for_everyone()
-        if args.overwrite_output_dir and not resume and args.should_save:
-            for stale in step_checkpoints(args.output_dir):  # a later resume would take these for this run's
-                shutil.rmtree(stale)
+        start = check_output_folder(args.output_dir, args.overwrite_output_dir or self._owns_output_dir, resume)
+        if self.train_dataset is None:
+            raise ValueError("Training needs a train_dataset.")
+        if self.train_examples is None or self.train_examples.dialogues is not self.train_dataset:
+            self.train_examples = self.build_examples(self.train_dataset, True)
+        self._settings = self._run_settings(self.train_examples)
+        if start:
+            check_same_run(start, self._settings)
+        kept = step_of(start) if start and start.resolve().parent == Path(args.output_dir).resolve() else None
+        self._stale = step_checkpoints(Path(args.output_dir), after=kept)
         self._owns_output_dir = True
         self._loss_sums, self._summed_steps, self._time_limit.used = {}, 0, 0.0
-        return super().train(os.fspath(resume) if isinstance(resume, os.PathLike) else resume, *more, **options)
+        self.accelerator.wait_for_everyone()
+        return super().train(start and str(start), *more, **options)
+
+    def _run_settings(self, examples: Examples) -> dict[str, Any]:
+        """What a resumed run must share with the one that it continues."""
+        config, digest = self.model.config, hashlib.sha256()
+        for record in examples.records():
+            digest.update(repr([message["content"] for message in record["messages"]]).encode())
+        own = type(self.args).__annotations__.keys() - DialogueTrainingArguments.__annotations__.keys()
+        names = ["per_device_train_batch_size", "gradient_accumulation_steps", "learning_rate", *sorted(own)]
+        return (
+            {name: getattr(config, name) for name in type(config).__annotations__ if name in vars(config)}
+            | {name: getattr(self.args, name) for name in names}
+            | {"the seed": self.data_seed, "the data's digest": digest.hexdigest()[:12]}
+        )
+
+    def _run_epoch(self, *args: Any, **options: Any) -> None:
+        # The stock loop takes a step before it looks, which would move the weights of a run that had finished.
+        if self.state.global_step >= self.state.max_steps or self._time_limit.used >= 1:
+            self.control.should_training_stop = True
+        else:
+            super()._run_epoch(*args, **options)
 
     def get_train_dataloader(self) -> DataLoader[Any]:
-        if self.train_examples is None:
-            raise ValueError("Training needs a train_dataset.")
+        assert self.train_examples is not None, "`train` has checked this"
         self.data_collator = self.train_examples.collate
         # The epoch comes from the state because `set_epoch` does not reach a sampler in a resumed loader.
         sampler = EpochSampler(
@@ -153,6 +185,10 @@ class DialogueTrainer(Trainer):
         totals = num_items_in_batch or counts
         shares = {name: outputs[name] * (count and count / totals[name]) for name, count in counts.items()}
         if num_items_in_batch:
+            if not outputs.loss.isfinite():
+                raise ValueError(
+                    f"The loss is {outputs.loss.item()} at step {self.state.global_step + 1}. Lower learning_rate."
+                )
             self._loss_sums = {name: self._loss_sums.get(name, 0) + share.detach() for name, share in shares.items()}
         loss = sum(self.loss_weights[name] * share for name, share in shares.items())
         return (loss, outputs) if return_outputs else loss
@@ -209,10 +245,25 @@ class DialogueTrainer(Trainer):
         named = {f"{metric_key_prefix}_{name}": value for name, value in metrics.items()}
         return EvalLoopOutput(None, None, named, num_samples=len(dataloader.dataset))  # type: ignore[arg-type]
 
+    def _save_checkpoint(self, *args: Any, **options: Any) -> None:
+        # An earlier run's steps go only now, when there is something to put in their place.
+        while self._stale and self.args.should_save:
+            shutil.rmtree(self._stale.pop(), ignore_errors=True)
+        super()._save_checkpoint(*args, **options)
+
     def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
         super()._save(output_dir, state_dict)
-        if self.args.should_save:
-            self.state.save_to_json(os.path.join(output_dir or self.args.output_dir, "trainer_state.json"))
+        folder = Path(output_dir or self.args.output_dir)
+        if not self.args.should_save:
+            return
+        if step_of(folder) is None:
+            self.state.save_to_json(str(folder / "trainer_state.json"))
+        else:  # here the stock method writes the state last, which marks the checkpoint as whole
+            (folder / SETTINGS_FILE).write_text(json.dumps(self._settings, indent=2), encoding="utf-8")
+
+    def _issue_warnings_after_load(self, load_result: Any) -> None:
+        missing = [key for key in load_result.missing_keys if key not in self.model.all_tied_weights_keys]
+        super()._issue_warnings_after_load(load_result._replace(missing_keys=missing))
 
     def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
         if self.is_world_process_zero():  # the stock method copies the config and weights, but not the code they name

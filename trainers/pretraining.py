@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch.nn.functional import normalize
-from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR
 
 from ..evaluation.ranking import k_of_100
 from ..modeling_tod.token_loss import IGNORE
 from .arguments import TodBertTrainingArguments
 from .dialogue_trainer import EVALUATION_SEED, DialogueTrainer, Evaluated
+from .output_folder import step_of
 from .pretraining_examples import PreTrainingExamples
 from .sampling import Batch, pad_with_mask
 
@@ -56,6 +56,7 @@ class TodBertPreTrainer(DialogueTrainer):
             raise ValueError("TodBertPreTrainer needs a TodBertForPreTraining and a TodBertTokenizer.")
         self.check_vocabulary()
         config.usr_token_id, config.sys_token_id = tokenizer.usr_token_id, tokenizer.sys_token_id
+        tokenizer.max_dialogue_length = config.window
 
     def _check_negatives(self, examples: PreTrainingExamples) -> None:
         if not self.model.config.rcl_weight or (examples.negatives and len(examples.negatives.texts) > 1):
@@ -117,5 +118,5 @@ class TodBertPreTrainer(DialogueTrainer):
     def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
         super()._save(output_dir, state_dict)
         folder = Path(output_dir or self.args.output_dir)
-        if folder.name.startswith(PREFIX_CHECKPOINT_DIR) and self._clustered_pool and self.args.should_save:
+        if step_of(folder) is not None and self._clustered_pool and self.args.should_save:
             np.save(folder / _CLUSTERS_FILE, self._clustered_pool.clusters)

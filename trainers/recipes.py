@@ -28,8 +28,11 @@ def _defaults(config_class: Any, names: Iterable[str]) -> dict[str, Any]:
 
 
 _FAST_PRETRAINING = {
+    "mlm_weight": 1.0,
+    "rcl_weight": 1.0,
     "pooling": "last_turn",
     "similarity": "cosine",
+    "temperature": 0.05,
     "symmetric_loss": True,
     "mask_equal_responses": True,
     "max_context_length": 64,
@@ -42,6 +45,9 @@ _FAST_PERSONA = {
     "persona_layer_share": 0.5,
     "label_alpha_share": 0.5,
     "lm_weight": 0.0,
+    "predictor_weight": 0.5,
+    "fixed_alpha": None,
+    "attribute_embeddings": True,
     "resid_pdrop": 0.0,
     "embd_pdrop": 0.0,
     "attn_pdrop": 0.0,
@@ -64,7 +70,6 @@ _RECIPES = {
                 "learning_rate": 2e-4,
                 **_QUICK_WARMUP,
                 "per_device_train_batch_size": 32,
-                "per_device_eval_batch_size": 32,
             },
         ),
     },

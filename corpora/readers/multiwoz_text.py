@@ -15,7 +15,8 @@ def detect(file: DataFile) -> bool:
     runs = [(filled, len(list(lines))) for filled, lines in groupby(file.head, key=lambda line: bool(line.strip()))]
     whole = runs[:-1]  # the head may cut the last run short
     return (
-        len(runs) > 1
+        len(runs) > 2  # one dialogue looks like any other text
+        and runs[0][0]
         and all(length % 2 == 0 if filled else length == 2 for filled, length in whole)
         and not any(line.startswith((" ", "\t", "#")) for line in file.head)
     )

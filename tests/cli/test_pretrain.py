@@ -32,15 +32,13 @@ def test_with_no_data_it_trains_on_the_sample_and_prints_one_report(pretrain, tm
 
 def test_held_out_dialogues_are_never_trained_on_and_evaluate_repeats_the_score(pretrain, dialogues, tmp_path, capsys):
     write_lines(tmp_path / "data/a.jsonl", dialogues[:16] + [record | {"split": "dev"} for record in dialogues[16:20]])
-    named_outright = write_lines(tmp_path / "b.jsonl", dialogues[13:16] + dialogues[20:])
+    named_outright = write_lines(tmp_path / "b.jsonl", dialogues[13:16] + dialogues[20:] * 2)
     status, out, notes = pretrain("--recipe", "paper", str(tmp_path / "data"), "--test_data", named_outright)
     assert status == 0
     assert "Left out 3 training dialogues" in notes
-    assert "13 to train on, 4 dev, 7 test" in notes
+    assert "13 to train on, 4 dev, 11 test" in notes
     assert main(["evaluate", str(tmp_path / "out"), named_outright]) == 0
-    assert json.loads(capsys.readouterr().out)["mlm_loss"] == pytest.approx(
-        json.loads(out)["test"]["after"]["mlm_loss"]
-    )
+    assert json.loads(capsys.readouterr().out) == json.loads(out)["test"]["after"]
 
 
 def test_a_second_run_is_refused_until_it_resumes(pretrain, dialogues, tmp_path):
@@ -62,7 +60,7 @@ def test_a_second_run_is_refused_until_it_resumes(pretrain, dialogues, tmp_path)
         (["good.jsonl", "--per_device_train_batch_size", "1"], "a batch of one"),
         (["good.jsonl", "--output_dir", "good.jsonl"], "not a writable folder"),
         (["good.jsonl", "--model", "./nowhere"], "no such folder"),
-        (["good.jsonl", "--resume_from_checkpoint"], "no checkpoint-* folder"),
+        (["good.jsonl", "--resume_from_checkpoint"], "no whole checkpoint-* folder"),
         (["good.jsonl", "--pooling", "max"], "pooling must be one of"),
     ],
 )

@@ -79,7 +79,7 @@ def test_folders_and_globs_take_splits_from_names_and_say_what_they_pass_over(tm
         (gzip.compress(LINE.encode())[:-12], "cannot be read"),
         ("[" * 100_000, "too deep"),
         ("", "holds no dialogues"),
-        ("text,label\nhi,greet\n", "holds no dialogues in a known format"),
+        ("text,label\nhi,greet\n\n", "holds no dialogues in a known format"),
         ('[{"dialogue_idx": 0, "dialogue": [{}]}]', "item 1: not a valid woz dialogue .*system_transcript"),
     ],
     ids=range(14),
@@ -119,3 +119,10 @@ def test_real_corpora_have_their_published_counts(real_data, source, dialogues, 
     data = load_dialogues(real_data / source)
     assert Counter(data["split"]) == dialogues
     assert sum(map(len, data["messages"])) == utterances
+
+
+def test_an_unreadable_json_lines_file_in_a_folder_is_refused(tmp_path):
+    write_lines(tmp_path / "a.jsonl", [TAXI])
+    (tmp_path / "b.jsonl").write_bytes(LINE.encode("utf-16"))
+    with pytest.raises(DataError, match=r"b\.jsonl, line 1: not UTF-8"):
+        load_dialogues(tmp_path)

@@ -114,3 +114,17 @@ def test_published_backbones_keep_their_states(name):
     if not model.has_new_head:
         fill = pipeline("fill-mask", model=model, tokenizer=tokenizer)
         assert fill("Thank you very [MASK].")[0]["token_str"] == "much"
+
+
+def test_markers_on_spare_rows_are_initialised_and_a_foreign_tokenizer_is_refused(backbone, tokenizer, tmp_path):
+    source, marker = BertForMaskedLM.from_pretrained(backbone), tokenizer.usr_token_id
+    source.resize_token_embeddings(marker + 9).weight.data[marker - 1 :] = 0
+    source.save_pretrained(tmp_path)
+    padded, plain = (
+        TodBertModel.from_backbone(name, tokenizer).get_input_embeddings() for name in (tmp_path, backbone)
+    )
+    assert torch.cosine_similarity(padded.weight[marker], plain.weight[marker], 0) > 0.95
+    source.resize_token_embeddings(2000)
+    source.save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match="Load both from the same checkpoint"):
+        TodBertModel.from_backbone(tmp_path, tokenizer)

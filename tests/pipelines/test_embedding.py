@@ -18,7 +18,7 @@ def test_every_form_of_input_gives_the_models_vector(make_model, tokenizer, tmp_
     model.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
     embed, inputs = pipeline("dialogue-embedding", model=str(tmp_path)), [messages, "yes", {"messages": messages[:1]}]
-    expected = model.bert(**tokenizer.encode_dialogues(inputs, model.config.window, "pt")).pooler_output
+    expected = model.bert(**embed.tokenizer.encode_dialogues(inputs, return_tensors="pt")).pooler_output
     expected = normalize(expected) if fields else expected
     assert_close(vectors(map(embed, inputs)), expected)
     assert_close(vectors(embed(inputs, batch_size=2)), expected)

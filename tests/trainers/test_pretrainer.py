@@ -101,7 +101,7 @@ def test_resuming_gives_the_weights_of_an_unbroken_run(make_trainer, tmp_path, s
 
 
 def test_early_stopping_ends_the_run_and_loads_the_best_weights(make_trainer):
-    trainer = make_trainer(max_steps=50, eval_steps=1, early_stopping_patience=2, learning_rate=0.5)
+    trainer = make_trainer(max_steps=50, save_steps=1, early_stopping_patience=2, learning_rate=0.5)
     trainer.train()
     losses = logged(trainer, "eval_loss")
     assert len(losses) == losses.index(min(losses)) + 3 < 50
@@ -143,6 +143,8 @@ def test_unusable_dialogues_are_counted_aloud(make_trainer, dialogues, caplog):
         ({"data": [chat("a", "b"), {"text": "a"}]}, 'Dialogue 2 of the dataset: .* no "messages"'),
         ({"data": "logs.jsonl"}, "load_dialogues"),
         ({"negative_sampling": "kmeans"}, "extra_negatives is 0"),
+        ({"early_stopping_patience": 1, "eval_steps": 2, "save_steps": 3}, "saves whenever it evaluates"),
+        ({"label_smoothing_factor": 0.1}, "no label smoothing"),
         ({"max_minutes": 0}, "max_minutes must be"),
     ],
 )
@@ -159,5 +161,55 @@ def test_a_folder_that_holds_a_checkpoint_is_overwritten_only_when_told(make_tra
     with pytest.raises(ValueError, match="already holds a checkpoint"):
         make_trainer(max_steps=1).train()
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
+    with pytest.raises(ValueError, match="min_lr"):  # a run that fails to start has replaced nothing
+        make_trainer(overwrite_output_dir=True, lr_scheduler_type="cosine_with_min_lr").train()
+    assert (tmp_path / "out/checkpoint-2").is_dir()
     make_trainer(max_steps=1, overwrite_output_dir=True).train()
     assert [path.name for path in tmp_path.glob("out/checkpoint-*")] == ["checkpoint-1"]
+
+
+def test_early_stopping_has_enough_epochs_to_fire(make_trainer):
+    assert make_trainer(early_stopping_patience=3).args.num_train_epochs == 30
+
+
+def test_unusable_dev_data_is_refused_before_training(make_model, tokenizer, dialogues, tmp_path):
+    args = TodBertTrainingArguments(str(tmp_path), eval_strategy="epoch")
+    with pytest.raises(ValueError, match="None of the 1 dialogues"):
+        TodBertPreTrainer(make_model(), args, train_dataset=dialogues, eval_dataset=["hi"], processing_class=tokenizer)
+
+
+def test_resuming_refuses_other_settings_other_data_and_an_earlier_step(make_trainer, dialogues, tmp_path):
+    make_trainer(max_steps=2, save_steps=1).train()
+    with pytest.raises(ValueError, match="pooling was cls and is last_turn; the seed was 42 and is 1"):
+        make_trainer(config={"pooling": "last_turn"}, seed=1).train(True)
+    with pytest.raises(ValueError, match="the data's digest was"):
+        make_trainer(data=dialogues[::-1]).train(True)
+    with pytest.raises(ValueError, match="already holds a checkpoint"):
+        make_trainer().train(tmp_path / "out/checkpoint-1")
+
+
+def test_resuming_passes_over_a_half_written_checkpoint_and_adds_nothing_to_a_finished_run(make_trainer, monkeypatch):
+    arguments = {"max_steps": 4, "save_steps": 2, "lr_scheduler_type": "constant", "use_cpu": True}
+    unbroken = make_trainer("unbroken", **arguments)
+    unbroken.train()
+    broken = make_trainer(**arguments)
+    save = broken._save_optimizer_and_scheduler
+
+    def interrupted(folder):
+        if folder.endswith("-4"):
+            raise KeyboardInterrupt
+        save(folder)
+
+    monkeypatch.setattr(broken, "_save_optimizer_and_scheduler", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        broken.train()
+    for _ in ("from step 2", "from the end"):
+        resumed = make_trainer(**arguments)
+        assert resumed.train(True).global_step == 4
+        assert_close(resumed.model.state_dict(), unbroken.model.state_dict(), rtol=0, atol=0)
+
+
+def test_a_diverged_run_stops_and_is_not_saved(make_trainer, tmp_path):
+    with pytest.raises(ValueError, match="The loss is nan at step"):
+        make_trainer(max_steps=9, learning_rate=1e30).train()
+    assert not list(tmp_path.glob("out/*"))

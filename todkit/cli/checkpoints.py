@@ -23,9 +23,7 @@ class Kind(NamedTuple):
 
 
 _KINDS = {
-    "todbert": Kind(
-        AutoModelForPreTraining, TodBertPreTrainer, "dialogue-embedding", {"per_device_eval_batch_size": 32}
-    ),
+    "todbert": Kind(AutoModelForPreTraining, TodBertPreTrainer, "dialogue-embedding", {}),
     "persona_sparse": Kind(
         AutoModelForSeq2SeqLM,
         PersonaSparseTrainer,

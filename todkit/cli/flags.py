@@ -26,6 +26,7 @@ def _converter(kinds: set[Any]) -> Callable[[str], Any]:
             raise argparse.ArgumentTypeError(f"expected true or false, not {text!r}; put DATA before the flags")
         return text.split(",") if list in kinds and str not in kinds else text
 
+    value.__name__ = "/".join(sorted(kind.__name__ for kind in kinds - {NoneType}))  # argparse shows it in errors
     return value
 
 

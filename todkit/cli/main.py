@@ -14,7 +14,7 @@ from .. import __version__
 from ..corpora.formats import FORMATS
 
 _MORE_FLAGS = """\
-Every TrainingArguments field and every field of the model's config is a flag too. For example:
+Every TrainingArguments field and each training field of the model's config is a flag too. For example:
   --max_minutes 30  --max_steps 1000  --num_train_epochs 2  --learning_rate 1e-4  --seed 1
   --per_device_train_batch_size 64  --early_stopping_patience 3  --resume_from_checkpoint
   --overwrite_output_dir  --push_to_hub --hub_model_id NAME

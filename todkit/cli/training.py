@@ -18,6 +18,14 @@ from .flags import add_field_flags, given
 
 logger = logging.getLogger(__name__)
 
+# Config fields that the backbone or the tokenizer decides.
+_NOT_FLAGS = {
+    *("vocab_size", "attribute_vocab_size", "type_vocab_size", "tie_word_embeddings", "is_encoder_decoder"),
+    *("hidden_size", "num_hidden_layers", "num_attention_heads", "intermediate_size", "max_position_embeddings"),
+    *("hidden_act", "activation_function", "format_version"),
+    *(f"{kind}_token_id" for kind in ("usr", "sys", "pad", "bos", "eos", "decoder_start")),
+}
+
 
 def parse(
     parser: argparse.ArgumentParser,
@@ -28,7 +36,7 @@ def parse(
 ) -> tuple[argparse.Namespace, Recipe]:
     """The options, and the recipe with the flags laid over it."""
     argument_names = add_field_flags(parser, arguments_class) | {"output_dir"}
-    config_names = add_field_flags(parser, config_class, only=config_class.__annotations__)
+    config_names = add_field_flags(parser, config_class, only=config_class.__annotations__.keys() - _NOT_FLAGS)
     options = parser.parse_intermixed_args(words)
     recipe = get_recipe(job_of(options), options.recipe)
     recipe = replace(
