@@ -25,6 +25,7 @@ from todkit.corpora.splits import draw
 from todkit.evaluation.generation import words
 
 TRAINING = ("persona-spc/Synthetic-Persona-Chat_test.csv.xz", "persona-topicalchat")
+# The dev dialogues are new, but their personas are those of the training data. Nearly none of the test personas are.
 HELD_OUT = {"dev": "sample_with_cands.txt.xz", "test": "valid_both_original_no_cands.txt.xz"}
 SHOWN = ("f1", "bleu", "distinct_1", "distinct_2", "persona_rate", "chance_persona_rate")
 
@@ -46,9 +47,9 @@ def held_out(split: str, count: int) -> list[Record]:
 
 
 def recites(reply: str, facts: list[str]) -> bool:
-    """Whether four fifths of the reply's words are those of one persona sentence."""
-    said = words(reply)
-    return any(sum(word in words(fact) for word in said) >= 0.8 * len(said) > 0 for fact in facts)
+    """Whether the reply shows one persona sentence, and four fifths of its words are that sentence's."""
+    said, shown = words(reply), (fact for fact in facts if todkit.shows_persona(reply, {"facts": [fact]}))
+    return any(sum(word in words(fact) for word in said) >= 0.8 * len(said) for fact in shown)
 
 
 def build(options: argparse.Namespace) -> Any:
@@ -67,7 +68,8 @@ def build(options: argparse.Namespace) -> Any:
     set_seed(options.seed)
     source = args.output_dir if options.skip_training else str(recipe.backbone)
     tokenizer = todkit.PersonaSparseTokenizer.from_pretrained(source)
-    config = recipe.config | (concatenation.CONFIG if is_baseline else {}) | options.config
+    fresh = recipe.config | (concatenation.CONFIG if is_baseline else {})
+    config = ({} if options.skip_training else fresh) | options.config
     model = todkit.PersonaSparseEncoderDecoder.from_backbone(source, tokenizer, **config)
     model.generation_config.update(**fast.generation)
     data = [record for name in TRAINING for record in read_source(corpus_path(name))]
@@ -101,6 +103,7 @@ def main() -> None:
 
     trainer = build(options)
     report = {"system": options.system, "split": options.split, "seed": options.seed, "hardware": hardware()}
+    report |= options.config | options.arguments
     if not options.skip_training:
         report |= {"steps": options.steps, "minutes": round(trainer.train().metrics["train_runtime"] / 60, 1)}
         trainer.save_model()

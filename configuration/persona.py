@@ -16,7 +16,7 @@ class PersonaSparseConfig(PreTrainedConfig):
         attribute_vocab_size: Rows of the attribute table, which the trainer grows to fit the tokenizer.
         routing: `"separate"` is the paper's: one softmax for each route, over the encoder's final output. `"joint"` is
             one softmax over all three routes, which reads each layer's own keys and values, with
-            log(persona_gain · α) added to the persona's scores and the reply's positions following the context's.
+            log(persona_gain · √α) added to the persona's scores and the reply's positions following the context's.
         persona_gain: With joint routing, a persona token at α = 1 weighs as much as this many context tokens.
         persona_layer_share: With joint routing, the share of layers, from the top, that read the persona. Low layers
             attend by position, and the persona's positions overlap the context's.
@@ -25,6 +25,7 @@ class PersonaSparseConfig(PreTrainedConfig):
         fixed_alpha: Use this α and train no predictor. An ablation.
         label_alpha_share: The share of training replies whose α is the label r, not the prediction. 1 is an ablation.
         pretrained_init: `from_backbone` takes the weights. False, an ablation, takes only the shape.
+        stage: The stage that last trained the weights, `"lm"` or `"persona"`. The trainer records it.
     """
 
     model_type = "persona_sparse"
@@ -55,7 +56,7 @@ class PersonaSparseConfig(PreTrainedConfig):
     decoder_start_token_id: int | None = None
 
     max_context_length: int = 512
-    max_persona_length: int = 128
+    max_persona_length: int = 512
     max_reply_length: int = 128
     attribute_vocab_size: int = 1
     routing: str = "separate"
@@ -67,6 +68,7 @@ class PersonaSparseConfig(PreTrainedConfig):
     fixed_alpha: float | None = None
     label_alpha_share: float = 0.0
     pretrained_init: bool = True
+    stage: str = "persona"
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self, **kwargs: Any) -> None:
@@ -89,7 +91,7 @@ class PersonaSparseConfig(PreTrainedConfig):
         check_format_version(self)
         check_choice(self, "routing", "separate", "joint")
         check_range(self, "lm_weight", "predictor_weight")
-        check_range(self, "persona_gain", at_least=1e-6)
+        check_range(self, "persona_gain", "persona_layer_share", at_least=1e-6)
         check_range(self, "max_context_length", "max_persona_length", "max_reply_length", at_least=2)
         check_range(self, "n_positions", at_least=8)
         check_range(self, "n_embd", "n_layer", "n_head", "attribute_vocab_size", at_least=1)

@@ -68,6 +68,9 @@ def to_record(dialogue: Any, system_is_agent: bool | None = None) -> Record:
         isinstance(personas, Mapping) and all(isinstance(persona, Mapping | None) for persona in personas.values())
     ):
         raise DataError('"personas" must map each speaker to attributes, as in {"assistant": {"location": "Leeds"}}')
+    for key, value in (pair for persona in (personas or {}).values() for pair in (persona or {}).items()):
+        if any(isinstance(item, Mapping | list) for item in (value if isinstance(value, list) else [value])):
+            raise DataError(f"the persona's {key!r} must be a value or a list of values, not {value!r}")
     record = {
         "id": None if identifier is None else str(identifier),
         "split": None if split is None else split_name(split),

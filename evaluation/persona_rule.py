@@ -67,16 +67,10 @@ def shows_persona(reply: str, persona: Mapping[str, Any] | None) -> bool:
 
 
 def _texts(key: str, value: Any) -> Iterator[str]:
-    if isinstance(value, Mapping):
-        for inner_key, item in value.items():
-            yield from _texts(str(inner_key), item)
-    elif isinstance(value, list | tuple | set | frozenset):
-        for item in value:
-            yield from _texts(key, item)
-    elif value is True:
-        yield key.replace("_", " ")
-    elif value is not None and value is not False:
-        yield f"{value:g}" if isinstance(value, float) else str(value).strip()
+    for item in value if isinstance(value, list | tuple) else [value]:
+        text = "" if item is None else f"{item:g}" if isinstance(item, float) else str(item).strip()
+        if text.lower() not in ("", "no", "false"):
+            yield key.replace("_", " ") if text.lower() in ("yes", "true") else text  # a flag shows by its name
 
 
 @lru_cache(maxsize=1024)

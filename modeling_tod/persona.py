@@ -4,10 +4,18 @@ import os
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
-from transformers import DynamicCache, EncoderDecoderCache, GenerationMixin, GPT2LMHeadModel, PreTrainedModel
+from transformers import (
+    DynamicCache,
+    EncoderDecoderCache,
+    GenerationConfig,
+    GenerationMixin,
+    GPT2LMHeadModel,
+    PreTrainedModel,
+)
 from transformers import initialization as init
 from transformers.pytorch_utils import Conv1D
 from transformers.utils import ModelOutput, can_return_tuple
@@ -104,9 +112,12 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         if settings.get("scale_attn_by_inverse_layer_idx") or not settings.get("scale_attn_weights", True):
             raise ValueError(f"{name} scales attention in a way of its own. The backbone must be a plain GPT-2.")
         check_same_words(name, settings, tokenizer)
-        own = PersonaSparseConfig.__annotations__.keys() - {"is_encoder_decoder", "pretrained_init"}
+        own = PersonaSparseConfig.__annotations__.keys() - {"is_encoder_decoder", "pretrained_init", "stage"}
         model = cls.from_scratch(tokenizer, **{key: settings[key] for key in own & settings.keys()} | overrides)
         model.name_or_path = model.config.name_or_path = name
+        if settings["model_type"] == PersonaSparseConfig.model_type:
+            model.generation_config = GenerationConfig.from_pretrained(name, **hub)
+            model.fit_tokenizer(tokenizer)
         if model.config.pretrained_init:
             model._take_weights(read_weights(readers[settings["model_type"]], name, (), **hub), tokenizer)
         return model
@@ -168,6 +179,9 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         cache: Any = None,
         use_cache: bool | None = None,
         skip_logits: bool | None = None,
+        output_attentions: bool | None = None,
+        output_hidden_states: bool | None = None,
+        tokenizer: Any = None,  # `generate` hands on the one that it needs for stop strings
     ) -> PersonaSparseOutput:
         """Score replies. With neither `labels` nor `decoder_input_ids`, act as a plain language model on `input_ids`.
 
@@ -184,6 +198,10 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
             persona_related: [replies], the label r. Gives L_W over the replies that have a persona.
             skip_logits: Compute logits only inside the losses. The default in training mode when there is a loss.
         """
+        if output_attentions or output_hidden_states:
+            raise ValueError("PersonaSparse returns no attentions or per-layer states. `get_encoder()` gives E_C.")
+        if cache is not None and cache.is_compileable:
+            raise ValueError("PersonaSparse generates with the default cache. Leave cache_implementation unset.")
         if skip_logits is None:
             skip_logits = self.training and (labels is not None or lm_labels is not None)
         if labels is None and decoder_input_ids is None:
@@ -241,7 +259,9 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
 
     def _alpha_in_use(self, encoded: PersonaSparseEncoderOutput, alpha: Any, related: Tensor | None) -> Tensor:
         if alpha is not None:
-            if isinstance(alpha, list | tuple) and alpha:  # `generate` repeats tensors for its beams, but not lists
+            if (
+                not isinstance(alpha, Tensor) and np.ndim(alpha) and len(alpha)
+            ):  # for beams, `generate` repeats only tensors
                 alpha = [value for value in alpha for _ in range(max(len(encoded.alpha) // len(alpha), 1))]
             return alpha_per_reply(alpha, encoded.has_persona)
         if self.training and related is not None and self.config.label_alpha_share:

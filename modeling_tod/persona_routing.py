@@ -54,11 +54,12 @@ def separate_routing(query: Tensor, memory: KeysAndValues, own: KeysAndValues, r
 def joint_routing(
     query: Tensor, memory: KeysAndValues, own: KeysAndValues, routes: Routes, rate: float, gain: float
 ) -> Tensor:
-    """One softmax over persona, context and reply, in which each persona key counts gain · α times.
+    """One softmax over persona, context and reply, in which each persona key counts gain · √α times.
 
+    The root keeps a typical predicted α near the context's weight, while α = 1 stays short of making replies recite.
     At α = 0 this is plain causal attention over the context and the reply. Shapes are as in `separate_routing`.
     """
-    bias = (gain * routes.alpha.clamp(min=1e-12)).log().to(query.dtype) * routes.persona
+    bias = (gain * routes.alpha.clamp(min=1e-12).sqrt()).log().to(query.dtype) * routes.persona
     over_memory = _only(attention_scores(query, memory[0]) + bias, routes.context | routes.persona & (routes.alpha > 0))
     over_own = _only(attention_scores(query, own[0]), routes.previous)
     weights = dropout(torch.cat([over_memory, over_own], -1).softmax(-1), rate)

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from torch import Tensor
+from transformers.utils import logging
 
 from .dialogue import DialoguePipeline
+
+logger = logging.get_logger(__name__)
 
 
 @dataclass
@@ -41,7 +44,10 @@ class PersonaChatPipeline(DialoguePipeline):
         batch = self.tokenizer.encode_dialogues([r.dialogue for r in requests], [r.persona for r in requests], "pt")
         encoded = self.model.get_encoder()(**batch.to(self.device), alpha=alpha)
         used = encoded.alpha  # before `generate` repeats it for beams
-        sequences = self.model.generate(encoder_outputs=encoded, **options | {"return_dict_in_generate": False})
+        if alpha and not encoded.has_persona.all():
+            logger.warning_once("alpha has no effect without a persona. Pass persona=, or key `personas` by responder.")
+        options |= {"encoder_outputs": encoded, "tokenizer": self.tokenizer, "return_dict_in_generate": False}
+        sequences = self.model.generate(**batch, **options)
         return {"sequences": sequences.unflatten(0, (len(requests), -1)), "alpha": used}
 
     def postprocess(self, outputs: dict[str, Tensor]) -> Any:

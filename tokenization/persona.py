@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -143,14 +143,19 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
         return ids, mask.astype(np.int64)
 
     def encode_dialogues(
-        self, dialogues: Sequence[Dialogue], personas: Sequence[Any] | None = None, return_tensors: str | None = None
+        self, dialogues: Sequence[Dialogue], personas: Any = None, return_tensors: str | None = None
     ) -> BatchEncoding:
         """The inputs of `generate` for the next reply to each dialogue. The oldest turns go first.
 
-        A target persona in `personas` replaces that of the record's assistant. Context turns keep the record's.
+        `personas` is one target persona for all, or a list with one for each dialogue. It replaces that of the record's
+        assistant, while context turns keep the record's.
         """
+        if isinstance(dialogues, str | Mapping):
+            raise ValueError("encode_dialogues takes a list of dialogues. For one, call encode_dialogue.")
+        if personas is None or isinstance(personas, str | Mapping):
+            personas = [personas] * len(dialogues)
         contexts, targets = [], []
-        for dialogue, persona in zip(dialogues, personas or [None] * len(dialogues), strict=True):
+        for dialogue, persona in zip(dialogues, personas, strict=True):
             messages = messages_of(dialogue)
             turns, starts = self.contexts(self.encode_turns(dialogue, messages))
             contexts.append(turns[starts[-1] :])

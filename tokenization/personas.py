@@ -22,6 +22,7 @@ def as_persona(persona: Any) -> dict[str, list[str]]:
         values = value if isinstance(value, list | tuple) else [value]
         if any(isinstance(each, Mapping | list | tuple) for each in values):
             raise ValueError(f"The persona's {key!r} must be a value or a list of values, not {value!r}.")
+        values = [("yes" if each else "no") if isinstance(each, bool) else each for each in values]
         if texts := [text for each in values if each is not None and (text := str(each).strip())]:
             cleaned[str(key)] = list(dict.fromkeys(texts))
     return cleaned
@@ -33,7 +34,9 @@ def persona_of(dialogue: Dialogue, message: Message) -> dict[str, list[str]]:
     if not isinstance(personas, Mapping):
         raise ValueError('"personas" must map each speaker to attributes, as in {"assistant": {"location": "Leeds"}}.')
     own = personas.get(message.get("speaker"))
-    return as_persona(personas.get(message["role"]) if own is None else own)
+    by_role = {str(key).lower(): persona for key, persona in personas.items() if persona is not None}
+    by_role.setdefault("assistant", by_role.get("system"))  # as the role `system` is the agent
+    return as_persona(by_role.get(message["role"]) if own is None else own)
 
 
 def next_responder(dialogue: Dialogue, messages: Sequence[Message]) -> dict[str, list[str]]:

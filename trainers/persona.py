@@ -15,11 +15,12 @@ from ..tokenization.personas import as_persona, persona_of
 from .arguments import PersonaSparseTrainingArguments
 from .dialogue_trainer import DialogueTrainer, Evaluated
 from .persona_examples import Reply, ReplyExamples, TextExamples
-from .sampling import Batch
+from .sampling import Batch, Examples
 
 logger = logging.getLogger(__name__)
 
 _REPLIES_AT_ONCE = 32
+_CHECKED_DIALOGUES = 200
 
 
 def _perplexity(loss: float) -> float:
@@ -49,11 +50,18 @@ class PersonaSparseTrainer(DialogueTrainer):
             raise ValueError("PersonaSparseTrainer needs a PersonaSparseEncoderDecoder and a PersonaSparseTokenizer.")
         self.check_vocabulary()
         self.model.fit_tokenizer(tokenizer)
+        if training:
+            config.stage = self.args.stage
         if self.args.stage == "lm":
-            return TextExamples(dialogues, tokenizer)
+            texts = TextExamples(dialogues, tokenizer)
+            self._warn_of_lost_text(texts, [])
+            return texts
         examples = ReplyExamples(dialogues, tokenizer, self.persona_rule, self.args.replies, bool(config.lm_weight))
         if unusable := len(dialogues) - len(examples):
             logger.warning("Left out %d of %d dialogues, which have no reply.", unusable, len(dialogues))
+        step = max(len(examples) // _CHECKED_DIALOGUES, 1)
+        passages = (passage for index in range(0, len(examples), step) for passage in examples[0, index])
+        self._warn_of_lost_text(examples, [reply for passage in passages for reply in passage.replies])
         if training:
             if config.attribute_embeddings:
                 personas = (as_persona(p) for record in examples.records() for p in (record["personas"] or {}).values())
@@ -61,6 +69,32 @@ class PersonaSparseTrainer(DialogueTrainer):
                 self.model.fit_tokenizer(tokenizer)
             self._report_labels(examples)
         return examples
+
+    def _warn_of_lost_text(self, examples: Examples, replies: list[Reply]) -> None:
+        """Say how much of the text the model cannot read, going by evenly spaced dialogues."""
+        tokenizer = self.processing_class
+        counts = examples.token_counts(tokenizer, _CHECKED_DIALOGUES)
+        if (
+            tokenizer.unk_token_id is not None
+            and (unknown := counts[tokenizer.unk_token_id] / max(counts.sum(), 1)) > 0.01
+        ):
+            logger.warning(
+                "%.0f%% of the tokens are unknown to the tokenizer. Start from a model of this language.", 100 * unknown
+            )
+        for name, rows in (
+            ("persona", [tokenizer.persona_ids(reply.persona) for reply in replies]),
+            ("reply", [reply.labels for reply in replies]),
+        ):
+            limit = tokenizer.windows[f"max_{name}_length"]
+            if cut := sum(len(row) == limit for row in rows):
+                logger.warning(
+                    "In %d of %d replies checked, the %s is cut at max_%s_length (%d).",
+                    cut,
+                    len(rows),
+                    name,
+                    name,
+                    limit,
+                )
 
     def _report_labels(self, examples: ReplyExamples) -> None:
         replies = with_persona = related = 0
@@ -151,5 +185,7 @@ class PersonaSparseTrainer(DialogueTrainer):
             )
             for start in range(0, len(encoded.alpha), _REPLIES_AT_ONCE):
                 part = encoded.for_replies(slice(start, start + _REPLIES_AT_ONCE))
-                texts += map(self.processing_class.decode_reply, self.model.generate(encoder_outputs=part))
+                # The encoder has applied the mask already, but `generate` warns when it is given none.
+                written = self.model.generate(encoder_outputs=part, attention_mask=part.context_lengths[:, None] > 0)
+                texts += map(self.processing_class.decode_reply, written)
         return texts, references

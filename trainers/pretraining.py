@@ -35,7 +35,7 @@ class TodBertPreTrainer(DialogueTrainer):
         super().__init__(*args, **options)
         if self.train_examples is not None and self.model.has_new_head and self.model.config.mlm_weight:
             counts = np.zeros(self.model.config.vocab_size)
-            counts[: len(self.processing_class)] = self.train_examples.word_counts()
+            counts[: len(self.processing_class)] = self.train_examples.token_counts(self.processing_class, 2000)
             self.model.set_word_prior(torch.from_numpy(counts))
 
     def build_examples(self, dialogues: Any, training: bool) -> PreTrainingExamples:

@@ -1,7 +1,6 @@
 """From dialogues to pre-training batches."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,14 +57,6 @@ class PreTrainingExamples(Examples):
         for record in self.records():
             for position in reply_positions(record["messages"]):
                 yield record["messages"][: position + 1]
-
-    def word_counts(self, dialogues: int = 2000) -> np.ndarray:
-        """How often each id occurs in about that many evenly spaced dialogues."""
-        counts = np.zeros(len(self.tokenizer))
-        for record in islice(self.records(), 0, None, max(len(self.dialogues) // dialogues, 1)):
-            for ids in self.tokenizer.encode_texts([message["content"] for message in record["messages"]]):
-                np.add.at(counts, ids, 1)
-        return counts
 
     def draw(self, index: int, generator: np.random.Generator) -> Example:
         messages = to_record(self.dialogues[self.usable[index]])["messages"]

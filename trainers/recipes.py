@@ -41,7 +41,7 @@ _FAST_PRETRAINING = {
 }
 _FAST_PERSONA = {
     "routing": "joint",
-    "persona_gain": 8.0,
+    "persona_gain": 1.5,
     "persona_layer_share": 0.5,
     "label_alpha_share": 0.5,
     "lm_weight": 0.0,

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,14 @@ class Examples(Dataset[Any], ABC):
                 yield to_record(dialogue)
             except DataError as error:
                 raise DataError(f"Dialogue {number} of the dataset: {error}") from None
+
+    def token_counts(self, tokenizer: Any, dialogues: int) -> np.ndarray:
+        """How often each id occurs in about that many evenly spaced dialogues."""
+        counts = np.zeros(len(tokenizer))
+        for record in islice(self.records(), 0, None, max(len(self.dialogues) // dialogues, 1)):
+            for ids in tokenizer.encode_texts([message["content"] for message in record["messages"]]):
+                np.add.at(counts, ids, 1)
+        return counts
 
     def __getitem__(self, key: tuple[int, int]) -> Any:
         epoch, index = key

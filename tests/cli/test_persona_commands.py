@@ -32,6 +32,11 @@ def test_both_stages_run_from_plain_text_to_a_persona_model(todkit, tmp_path):
     steps, data = ["--max_steps", 3], write_lines(tmp_path / "talk.jsonl", SMALL_TALK)
     report = json.loads(todkit("train", "lm", tmp_path / "book.txt", "--output_dir", tmp_path / "a", *TINY, *steps).out)
     assert report["dev"]["after"]["perplexity"] < report["dev"]["before"]["perplexity"]
+    assert json.loads(todkit("evaluate", tmp_path / "a", tmp_path / "book.txt").out).keys() == {
+        "loss",
+        "lm_loss",
+        "perplexity",
+    }
     todkit("train", "lm", data, "--model", tmp_path / "a", "--output_dir", tmp_path / "b", *steps)
     notes = todkit("train", "persona", data, "--model", tmp_path / "b", "--output_dir", tmp_path / "c", *steps).err
     assert "2 of 5 training replies (40.0%) are persona-related" in notes
@@ -58,6 +63,9 @@ def test_evaluate_and_predict_take_alpha(todkit, trained, tmp_path):
     assert {"perplexity", "bleu", "related_f1", "persona_rate"} <= metrics.keys()
     lines = [json.loads(line) for line in todkit("predict", trained, data, "--alpha", 0.5).out.splitlines()]
     assert [(line["id"], line["alpha"]) for line in lines] == [("0", 0.5), ("1", 0), ("2", 0.5)]
+    asked = write_lines(tmp_path / "asked.jsonl", [SMALL_TALK[0] | {"messages": SMALL_TALK[0]["messages"][:-1]}])
+    whole = write_lines(tmp_path / "whole.jsonl", SMALL_TALK[:1])
+    assert todkit("predict", trained, whole).out == todkit("predict", trained, asked).out
 
 
 def test_predict_embeds_with_an_encoder_and_refuses_alpha(todkit, make_model, tokenizer, tmp_path):

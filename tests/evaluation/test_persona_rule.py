@@ -45,7 +45,7 @@ def test_a_fact_shows_by_its_content_words(fact, hit, miss):
         ({"age": 34.0}, "我34岁", "我134斤"),
         ({"skills": ["C++", None]}, "I write c++ daily", "I write C"),
         ({"vegetarian": True, "smoker": False}, "I'm vegetarian", "False, no smoker"),
-        ({"home": {"pet": "parrot"}, "education": "Other"}, "A parrot!", "The other pet"),
+        ({"pet": "parrot", "education": "Other"}, "A parrot!", "The other pet"),
     ],
 )
 def test_an_attribute_shows_by_its_value(persona, hit, miss):

@@ -1,6 +1,7 @@
 from copy import deepcopy
 from math import log
 
+import numpy as np
 import pytest
 import torch
 from torch.nn.functional import cross_entropy, scaled_dot_product_attention
@@ -56,7 +57,7 @@ def plain_logits(model, inputs, reply, alpha):
         if joint:
             _, keys, values = torch.cat(heads, 3)
             counts = torch.ones(reply.shape[1], keys.shape[2]).tril(keys.shape[2] - reply.shape[1])
-            counts[:, : sources[0].shape[1]] = config.persona_gain * alpha * (layer == 1)
+            counts[:, : sources[0].shape[1]] = config.persona_gain * alpha**0.5 * (layer == 1)
             counts[:, 0] = 0  # the persona's opening separator
             merged = block.attn.c_proj(
                 scaled_dot_product_attention(query, keys, values, counts.log()).transpose(1, 2).flatten(2)
@@ -142,7 +143,9 @@ def test_the_target_persona_has_an_effect_except_at_alpha_0(make_persona_model, 
 
 @both_routings
 @pytest.mark.parametrize("beams", [1, 3])
-@pytest.mark.parametrize("alpha", [None, 0.5, [1.0, 0.2, 0.6], torch.tensor([1.0, 0.2, 0.6])], ids=str)
+@pytest.mark.parametrize(
+    "alpha", [None, 0.5, [1.0, 0.2, 0.6], np.array([1.0, 0.2, 0.6]), torch.tensor([1.0, 0.2, 0.6])], ids=str
+)
 def test_cached_uncached_and_single_generation_agree(make_persona_model, persona_tokenizer, routing, beams, alpha):
     model, options = make_persona_model(routing=routing), {"num_beams": beams, "min_new_tokens": 8, "max_new_tokens": 8}
     options |= {"no_repeat_ngram_size": 1, "output_logits": True, "return_dict_in_generate": True}
@@ -271,3 +274,13 @@ def test_a_saved_model_gives_the_same_outputs(make_persona_model, persona_tokeni
 def test_another_architecture_is_refused(backbone, persona_tokenizer):
     with pytest.raises(ValueError, match=r"type 'bert'.*gpt2"):
         PersonaSparseEncoderDecoder.from_backbone(backbone, persona_tokenizer)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"output_attentions": True}, "no attentions"), ({"cache_implementation": "static"}, "default cache")],
+)
+def test_what_generate_cannot_do_is_refused_by_name(make_persona_model, persona_tokenizer, options, message):
+    inputs = persona_tokenizer.encode_dialogue("Hi", return_tensors="pt")
+    with pytest.raises(ValueError, match=message):
+        make_persona_model().generate(**inputs, return_dict_in_generate=True, **options)

@@ -35,3 +35,8 @@ def test_sampling_varies_and_streaming_gives_the_same_text(answer):
     assert len({each["response"] for each in answer("Hi", do_sample=True, num_return_sequences=3)}) == 3
     streamer = TextIteratorStreamer(answer.tokenizer, skip_special_tokens=True)
     assert answer("Hi", streamer=streamer)["response"] == "".join(streamer).strip()
+
+
+def test_stop_strings_end_a_reply(answer):
+    letter = next(character for character in answer("Hi")["response"] if character.isascii() and character.isalnum())
+    assert answer("Hi", stop_strings=[letter])["response"].endswith(letter)

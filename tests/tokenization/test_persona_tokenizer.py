@@ -63,3 +63,11 @@ def test_a_window_always_fits_and_depends_on_earlier_turns_only(lengths):
 def test_a_nested_persona_is_refused(persona_tokenizer):
     with pytest.raises(ValueError, match="'home' must be a value or a list"):
         persona_tokenizer.encode_dialogue("Hi", persona={"home": {"town": "York"}})
+
+
+@pytest.mark.parametrize("key", ["assistant", "Assistant", "system"])
+def test_one_persona_serves_a_batch_and_the_agent_may_be_keyed_as_its_role_is_written(persona_tokenizer, key):
+    persona = PERSONAS["assistant"]
+    keyed = persona_tokenizer.encode_dialogue({"personas": {key: persona}, "messages": chat("Hi")})
+    batch = persona_tokenizer.encode_dialogues(["Hi", "Yo"], persona)
+    assert batch["persona_input_ids"] == [keyed["persona_input_ids"]] * 2

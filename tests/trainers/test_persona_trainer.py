@@ -142,3 +142,19 @@ def test_the_language_model_stage_lowers_perplexity(make_trainer):
 def test_data_without_a_reply_is_refused(make_trainer):
     with pytest.raises(ValueError, match="None of the 2 dialogues has a reply"):
         make_trainer(data=["Hi", chat("Hello", "Hi", first="assistant")])
+
+
+@pytest.mark.parametrize(("reply", "share"), [("I am vegetarian", 1), ("Yes, that is true", 0), ("No smoker here", 0)])
+def test_a_true_flag_shows_by_its_name(make_trainer, reply, share):
+    record = {"personas": {"assistant": {"vegetarian": True, "smoker": False}}, "messages": chat("Hi", reply)}
+    assert make_trainer(data=[record]).persona_related_share == share
+
+
+def test_cut_personas_and_unknown_tokens_are_reported(tmp_path, caplog):
+    tokenizer = PersonaSparseTokenizer.from_characters(["English"])
+    model = PersonaSparseEncoderDecoder.from_scratch(tokenizer, n_embd=8, n_layer=1, n_head=1, max_persona_length=20)
+    data = [*SMALL_TALK, chat("好" * 100, "好")]
+    args = PersonaSparseTrainingArguments(str(tmp_path))
+    PersonaSparseTrainer(model, args, train_dataset=data, processing_class=tokenizer)
+    assert "57% of the tokens are unknown" in caplog.text
+    assert "In 3 of 6 replies checked, the persona is cut at max_persona_length (20)" in caplog.text

@@ -77,7 +77,7 @@ def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
             import readline  # noqa: F401  (gives `input` line editing and history)
     while True:
         try:
-            line = input("you> " if sys.stdin.isatty() else "").strip()
+            line = input("you> " if sys.stdin.isatty() else "").encode(errors="replace").decode().strip()
         except EOFError:
             return
         command, _, value = line.partition(" ")

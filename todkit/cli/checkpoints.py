@@ -2,16 +2,39 @@
 
 import argparse
 import json
+import logging
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from transformers import AutoModelForPreTraining, AutoModelForSeq2SeqLM
 from transformers.utils.logging import disable_progress_bar
 
+from ..corpora.loading import read_source
+from ..corpora.plain_text import read_texts_or_dialogues
+from ..corpora.records import Record
 from ..modeling_tod.backbones import read_config
-from ..tokenization.personas import as_persona
+from ..tokenization.personas import as_persona, persona_of
 from ..trainers.persona import PersonaSparseTrainer
 from ..trainers.pretraining import TodBertPreTrainer
+from .data import Read
+
+logger = logging.getLogger(__name__)
+
+
+def _before_last_replies(dialogues: list[Record]) -> list[Record]:
+    """Logs and test sets end with the true reply. The model's takes its place, in its speaker's persona."""
+    questions = []
+    for record in dialogues:
+        *context, last = record["messages"]
+        if context and last["role"] == "assistant":
+            personas = (record["personas"] or {}) | {"assistant": persona_of(record, last)}
+            record = record | {"messages": context, "personas": personas}
+        questions.append(record)
+    if count := sum(new is not old for new, old in zip(questions, dialogues, strict=True)):
+        logger.info("%d dialogues end with the assistant: answering in place of that turn.", count)
+    return questions
 
 
 class Kind(NamedTuple):
@@ -20,6 +43,8 @@ class Kind(NamedTuple):
     task: str
     evaluation: dict[str, Any]  # training arguments for `todkit evaluate`
     flags: tuple[str, ...] = ()  # those that only this kind takes
+    read: Read = read_source  # for `todkit evaluate`
+    to_answer: Callable[[list[Record]], list[Record]] = list  # for `todkit predict`
 
 
 _KINDS = {
@@ -30,8 +55,10 @@ _KINDS = {
         "persona-chat",
         {"predict_with_generate": True, "per_device_eval_batch_size": 4},
         flags=("alpha", "persona", "replies"),
+        to_answer=_before_last_replies,
     ),
 }
+_LANGUAGE_MODEL = _KINDS["persona_sparse"]._replace(evaluation={"stage": "lm"}, read=read_texts_or_dialogues)
 
 
 def check_model_name(name: str) -> None:
@@ -43,7 +70,8 @@ def identify(options: argparse.Namespace, *accepted: str) -> tuple[Kind, dict[st
     """The kind of the checkpoint `options.model`, and the values of those of its own flags that were given."""
     check_model_name(options.model)
     disable_progress_bar()
-    kind = _KINDS[read_config(options.model, accepted or tuple(_KINDS))["model_type"]]
+    settings = read_config(options.model, accepted or tuple(_KINDS))
+    kind = _LANGUAGE_MODEL if settings.get("stage") == "lm" else _KINDS[settings["model_type"]]
     special = {flag for each in _KINDS.values() for flag in each.flags}
     given = {flag: value for flag, value in vars(options).items() if flag in special and value is not None}
     if foreign := given.keys() - set(kind.flags):
@@ -55,7 +83,7 @@ def identify(options: argparse.Namespace, *accepted: str) -> tuple[Kind, dict[st
 
 def parse_persona(text: str) -> dict[str, list[str]]:
     """JSON, a file of JSON or of lines, or parts divided by `;`. A part is `key=value,value` or else a fact."""
-    if text.endswith((".json", ".txt")):
+    if text.endswith((".json", ".jsonl", ".txt")):
         text = Path(text).read_text(encoding="utf-8-sig")
     if text.lstrip().startswith(("{", "[")):
         try:
@@ -63,10 +91,10 @@ def parse_persona(text: str) -> dict[str, list[str]]:
         except json.JSONDecodeError as error:
             raise ValueError(f"The persona is broken JSON: {error}.") from None
     persona: dict[str, list[str]] = {}
-    for part in text.replace("\n", ";").split(";"):
+    for part in re.split("[;；\n]", text):
         key, equals, values = (piece.strip() for piece in part.partition("="))
         if equals and key.isidentifier():
-            persona.setdefault(key, []).extend([values] if key == "facts" else values.split(","))
+            persona.setdefault(key, []).extend([values] if key == "facts" else re.split("[,，]", values))
         else:
             persona.setdefault("facts", []).append(part)
     return as_persona(persona)

@@ -14,7 +14,9 @@ from .training import scores
 def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
     options = parser.parse_intermixed_args(words)
     kind, given = identify(options)
-    dialogues = read_held_out(options.data, "test", "dev", format=options.format)[: options.max_dialogues]
+    dialogues = read_held_out(options.data, "test", "dev", format=options.format, read=kind.read)[
+        : options.max_dialogues
+    ]
     arguments = {"eval_alpha" if flag == "alpha" else flag: value for flag, value in given.items()}
     with TemporaryDirectory() as unused:
         trainer = kind.trainer(

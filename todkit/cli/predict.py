@@ -19,7 +19,7 @@ def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
     for number, record in enumerate(dialogues, 1):
         if not record["messages"]:
             raise DataError(f"Dialogue {number} has no message, so there is nothing to answer. Remove it.")
-    answers = pipeline(kind.task, model=options.model)(iter(dialogues), batch_size=_BATCH_SIZE, **given)
+    answers = pipeline(kind.task, model=options.model)(iter(kind.to_answer(dialogues)), batch_size=_BATCH_SIZE, **given)
     for record, answer in zip(dialogues, answers, strict=True):
         named = {} if record["id"] is None else {"id": record["id"]}
         print(json.dumps(named | answer, ensure_ascii=False), flush=True)

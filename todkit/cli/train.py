@@ -24,7 +24,8 @@ def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
     if options.tokenizer and recipe.backbone:
         raise ValueError("--tokenizer is for `train lm` from scratch. A checkpoint brings its own tokenizer.")
     splits = training_splits(options, "persona", read_texts_or_dialogues if options.job == "lm" else read_source)
-    recipe.arguments["stage"] = options.job
+    if recipe.arguments.setdefault("stage", options.job) != options.job:
+        raise ValueError("The job sets the stage. Drop --stage.")
     args = build_arguments(PersonaSparseTrainingArguments, recipe, splits)
     build: Any = PersonaSparseEncoderDecoder.from_scratch
     if recipe.backbone:
