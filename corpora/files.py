@@ -111,6 +111,10 @@ class DataFile:
         """The first JSON values, for telling formats apart. Empty for other text."""
         return [value for _, value in islice(self.values(), _HEAD_LINES)] if self.is_json else []
 
+    def first_entries(self) -> Iterator[tuple[str, Any]]:
+        """The keys and values of the first JSON objects, for telling apart formats that are keyed by id or split."""
+        return (entry for value in self.first_values if isinstance(value, dict) for entry in value.items())
+
     def has_objects_with(self, *keys: str) -> bool:
         return any(isinstance(value, dict) and all(key in value for key in keys) for value in self.first_values)
 

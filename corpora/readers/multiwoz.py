@@ -12,12 +12,7 @@ _SPLIT_LISTS = {"dev": "valListFile.*", "test": "testListFile.*"}
 
 
 def detect(file: DataFile) -> bool:
-    return any(
-        isinstance(dialogue, dict) and "log" in dialogue
-        for value in file.first_values
-        if isinstance(value, dict)
-        for dialogue in value.values()
-    )
+    return any(isinstance(dialogue, dict) and "log" in dialogue for _, dialogue in file.first_entries())
 
 
 def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:

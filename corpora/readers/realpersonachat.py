@@ -32,9 +32,7 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
 def _lists_people(file: DataFile) -> bool:
     return any(
         isinstance(person, dict) and "interlocutor_id" in person and "persona" in person
-        for value in file.first_values
-        if isinstance(value, dict)
-        for person in value.values()
+        for _, person in file.first_entries()
     )
 
 

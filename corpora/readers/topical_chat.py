@@ -12,9 +12,7 @@ from .two_people import roles_of
 def detect(file: DataFile) -> bool:
     return any(
         isinstance(turn, dict) and "message" in turn and "agent" in turn
-        for value in file.first_values
-        if isinstance(value, dict)
-        for conversation in value.values()
+        for _, conversation in file.first_entries()
         if isinstance(conversation, dict) and isinstance(conversation.get("content"), list)
         for turn in conversation["content"]
     )
