@@ -5,6 +5,7 @@ from typing import Protocol
 
 from .files import DataFile
 from .readers import (
+    clinc150,
     convai2,
     dailydialog,
     jsonl,
@@ -35,6 +36,7 @@ FORMATS: dict[str, Reader] = {
     "sgd": sgd,
     "woz": woz,
     "multiwoz": multiwoz,
+    "clinc150": clinc150,
     "personaldialog": personaldialog,
     "convai2": convai2,
     "synthetic-persona-chat": synthetic_persona_chat,

@@ -1,7 +1,11 @@
 import json
+from collections import Counter
+
+import pytest
 
 from tests.dialogues import chat
-from todkit import load_dialogues
+from todkit import DataError, load_dialogues
+from todkit.corpora.loading import read_source
 
 
 def load(tmp_path, content):
@@ -57,3 +61,36 @@ def test_woz_state_adds_up_within_a_dialogue_only(tmp_path):
         ],
         [{"role": "user", "content": "d", "state": {}}],
     ]
+
+
+def test_clinc150_rows_out_of_scope_join_their_split(tmp_path):
+    data = load(tmp_path, {"oos_val": [["why is moss", "oos"]], "train": [["ring at six", "alarm"]], "test": []})
+    assert [(record["split"], record["messages"]) for record in data] == [
+        ("dev", [{"role": "user", "content": "why is moss", "intent": "oos"}]),
+        ("train", [{"role": "user", "content": "ring at six", "intent": "alarm"}]),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ({"train": [["a", "oos"], "ab"]}, "row 2 of train: expected a text and its intent"),
+        ({"train": [["a", "oos"]], "test": 3}, "maps splits to lists of rows"),
+        ({"train": [["How are you?", "Well."]]}, "holds no dialogues"),
+    ],
+)
+def test_what_only_resembles_clinc150_is_refused(tmp_path, content, message):
+    with pytest.raises(DataError, match=message):
+        load(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("source", "rows", "intents"),
+    [
+        ("clinc150", {"train": 15_100, "dev": 3100, "test": 5500}, 151),
+    ],
+)
+def test_real_intent_corpora_have_their_published_counts(real_data, source, rows, intents):
+    records = read_source(real_data / source)
+    assert Counter(record["split"] for record in records) == rows
+    assert len({record["messages"][0]["intent"] for record in records}) == intents
