@@ -19,6 +19,12 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
         yield place, partial(_convert, dialogue)
 
 
+def slot_name(service: str, slot: str) -> str:
+    """The slot's key in a state, such as `hotels_1-city`. MultiWOZ 2.2's slots already start with their service."""
+    prefix = f"{service.lower()}-"
+    return prefix + slot.removeprefix(prefix)
+
+
 def _convert(dialogue: Any) -> Record:
     messages = []
     services: dict[str, dict[str, str]] = {}  # a turn restates only the services that it is about
@@ -29,8 +35,7 @@ def _convert(dialogue: Any) -> Record:
             if "state" in frame:
                 service = frame["service"].lower()
                 services[service] = {
-                    f"{service}-{slot.removeprefix(f'{service}-')}": "|".join(values)
-                    for slot, values in frame["state"]["slot_values"].items()
+                    slot_name(service, slot): "|".join(values) for slot, values in frame["state"]["slot_values"].items()
                 }
                 message["state"] = {slot: value for slots in services.values() for slot, value in slots.items()}
                 if frame["state"]["active_intent"] != "NONE":
