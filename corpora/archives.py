@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from .files import DataFile, find_files
+from .files import DataFile, find_files, short_list
 from .records import DataError, Record
 from .splits import split_of_path
 
@@ -58,7 +58,7 @@ def _read_tar(
             if is_read_anyway(archive.parent / path.relative_to(folder)):  # the archive lies beside its unpacked copy
                 continue
             try:
-                found = read(DataFile(path))
+                found = read(DataFile(path, unpacked=(archive, folder)))
             except DataError as error:
                 raise DataError(str(error).replace(f"{folder}{os.sep}", f"{archive}, member ")) from None
             yield (
@@ -93,4 +93,4 @@ def _unpack(archive: Path, folder: Path) -> None:
     except _UNREADABLE as error:
         raise DataError(f"{place} cannot be unpacked: {error}. If it is damaged, fetch it again.") from None
     if not_files:
-        logger.warning("%s: passed over links and other special members: %s.", archive, ", ".join(not_files))
+        logger.warning("%s: passed over links and other special members: %s.", archive, short_list(not_files))

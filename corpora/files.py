@@ -1,13 +1,14 @@
-"""Find data files, and read them as text or JSON whatever their compression."""
+"""Find data files, and read them as text, CSV or JSON whatever their compression."""
 
 import bz2
+import csv
 import glob
 import gzip
 import json
 import lzma
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -17,6 +18,7 @@ from .records import DataError
 
 _OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, b"BZh": bz2.open}
 _HEAD_LINES = 50
+_NAMES_SHOWN = 10
 _JSON_START = re.compile(r'\s*(\{|\[\s*[\[\]{"])')  # text may open with a bracket too
 
 
@@ -34,13 +36,33 @@ def find_files(source: str) -> list[Path]:
     return list(dict.fromkeys(files))
 
 
-class DataFile:
-    """One file, seen as lines of text or as a sequence of JSON values."""
+def short_list(names: Iterable[str]) -> str:
+    """The first distinct names and a count of the rest, for a message."""
+    distinct = list(dict.fromkeys(names))
+    rest = len(distinct) - _NAMES_SHOWN
+    return ", ".join(distinct[:_NAMES_SHOWN]) + (f" and {rest} more" if rest > 0 else "")
 
-    def __init__(self, path: Path) -> None:
+
+class DataFile:
+    """One file, seen as lines of text, as rows of CSV or as a sequence of JSON values.
+
+    For a member of an archive, `unpacked` is the archive and the folder that it was unpacked into.
+    """
+
+    def __init__(self, path: Path, unpacked: tuple[Path, Path] | None = None) -> None:
         if not path.is_file():
             raise DataError(f"{path} is not a regular file. Save the data to a file first.")
         self.path = path
+        self._unpacked = unpacked
+
+    def folders_above(self) -> list[Path]:
+        """The folders that hold the file, nearest first. An archive counts as a folder in the place where it lies."""
+        path = self.path.parent.resolve() / self.path.name
+        if self._unpacked is None:
+            return list(path.parents)
+        archive, root = self._unpacked
+        beside = archive.parent.resolve()
+        return [*(folder for folder in path.parents if folder.is_relative_to(root)), beside, *beside.parents]
 
     def _open(self, mode: str, **options: Any) -> Any:
         with self.path.open("rb") as raw:
@@ -62,6 +84,21 @@ class DataFile:
             except UnicodeEncodeError:
                 raise DataError(f"{self.path}, line {number}: not UTF-8 text. Save the file as UTF-8.") from None
             yield line.removesuffix("\n")
+
+    def csv_rows(self) -> Iterator[tuple[str, list[str]]]:
+        """Yield (place, cells) for the header, then for each row, which must have as many cells."""
+        rows = csv.reader((f"{line}\n" for line in self.lines()), strict=True)
+        start, width = 1, 0
+        try:
+            for row in rows:
+                if row:
+                    width = width or len(row)
+                    if len(row) != width:
+                        raise csv.Error(f"expected {width} cells, found {len(row)}")
+                    yield f"line {start}", row
+                start = rows.line_num + 1
+        except csv.Error as error:
+            raise DataError(f"{self.path}, line {start}: broken CSV ({error}). Mend or remove that row.") from None
 
     @cached_property
     def head(self) -> list[str]:

@@ -1,6 +1,5 @@
 """Synthetic-Persona-Chat: a CSV file whose cells hold two personas and a conversation, a sentence or turn a line."""
 
-import csv
 import logging
 import re
 from collections.abc import Callable, Iterator
@@ -39,21 +38,12 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
 
 
 def _rows(file: DataFile) -> Iterator[tuple[str, list[str]]]:
-    rows = csv.reader((f"{line}\n" for line in file.lines()), strict=True)
-    start = 1
-    try:
-        header = next(rows, [])
-        if not set(_COLUMNS) <= set(header):
-            raise csv.Error(f"the header must name the columns {', '.join(_COLUMNS)}")
-        start = rows.line_num + 1
-        for row in rows:
-            if len(row) == len(header):
-                yield f"line {start}", [row[header.index(column)] for column in _COLUMNS]
-            elif row:
-                raise csv.Error(f"expected {len(header)} cells, found {len(row)}")
-            start = rows.line_num + 1
-    except csv.Error as error:
-        raise DataError(f"{file.path}, line {start}: broken CSV ({error}). Mend or remove that row.") from None
+    rows = file.csv_rows()
+    place, header = next(rows, ("line 1", []))
+    if not set(_COLUMNS) <= set(header):
+        raise DataError(f"{file.path}, {place}: broken CSV (the header must name the columns {', '.join(_COLUMNS)}).")
+    for place, row in rows:
+        yield place, [row[header.index(column)] for column in _COLUMNS]
 
 
 def _filled_lines(cell: str) -> list[str]:
