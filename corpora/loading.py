@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .archives import read_files
-from .files import DataFile
+from .files import DataFile, short_list
 from .formats import FORMATS, detect_format, read_file
+from .readers.dstc2 import each_call_once
 from .records import EXAMPLE, DataError, Record, split_name, to_record
 from .sample import persona_dialogues, task_dialogues
 from .splits import in_split
@@ -59,11 +60,16 @@ def read_source(source: Source, format: str | None = None) -> list[Record]:
         raise DataError(f"The format {format!r} is unknown. Choose one of {', '.join(FORMATS)}.")
     if not isinstance(source, str | os.PathLike):
         raise DataError(f"Expected the path of a file or folder, not a {type(source).__name__}.")
+    origins: list[tuple[str, str]] = []  # the format and file name of each record
 
     def read(file: DataFile) -> list[Record] | None:
         # A file that calls itself JSON Lines is refused with its fault, not passed over.
         found = format or detect_format(file) or ("jsonl" if ".jsonl" in file.path.suffixes else None)
-        return list(read_file(file, found)) if found and any(line.strip() for line in file.head) else None
+        if not found or not any(line.strip() for line in file.head):
+            return None
+        dialogues = list(read_file(file, found))
+        origins.extend([(found, file.path.name)] * len(dialogues))
+        return dialogues
 
     records, passed_over = read_files(os.fspath(source), read)
     if not records:
@@ -72,8 +78,8 @@ def read_source(source: Source, format: str | None = None) -> list[Record]:
             f"Name the format, or write one JSON record a line: {EXAMPLE}"
         )
     if passed_over:
-        logger.warning("%s: found no dialogues in %s.", source, ", ".join(passed_over))
-    return records
+        logger.warning("%s: found no dialogues in %s.", source, short_list(passed_over))
+    return each_call_once(str(source), records, origins)
 
 
 def fitting_split(source: Source, records: list[Record], *wanted: str) -> list[Record]:

@@ -79,7 +79,7 @@ def test_folders_and_globs_take_splits_from_names_and_say_what_they_pass_over(tm
         (gzip.compress(LINE.encode())[:-12], "cannot be read"),
         ("[" * 100_000, "too deep"),
         ("", "holds no dialogues"),
-        ("text,label\nhi,greet\n\n", "holds no dialogues in a known format"),
+        ("name,phone\nAnn,123\n\n", "holds no dialogues in a known format"),
         ('[{"dialogue_idx": 0, "dialogue": [{}]}]', "item 1: not a valid woz dialogue .*system_transcript"),
     ],
     ids=range(14),
@@ -88,6 +88,14 @@ def test_a_bad_file_is_refused_with_its_place_and_cause(tmp_path, content, messa
     (tmp_path / "logs").write_bytes(content if isinstance(content, bytes) else content.encode())
     with pytest.raises(DataError, match=message):
         load_dialogues(tmp_path / "logs")
+
+
+def test_a_long_list_of_files_passed_over_is_cut_short(tmp_path, caplog):
+    write_lines(tmp_path / "a.jsonl", [TAXI])
+    for number in range(10, 35):
+        (tmp_path / f"note{number}").write_text("Some words.")
+    load_dialogues(tmp_path)
+    assert "note18, note19 and 15 more." in caplog.text
 
 
 def test_a_missing_path_and_an_unknown_format_are_refused(tmp_path):

@@ -88,9 +88,68 @@ def test_what_only_resembles_clinc150_is_refused(tmp_path, content, message):
     ("source", "rows", "intents"),
     [
         ("clinc150", {"train": 15_100, "dev": 3100, "test": 5500}, 151),
+        ("banking77", {"train": 10_003, "test": 3080}, 77),
+        ("hwu64", {"train": 8954, "dev": 1076, "test": 1076}, 64),
     ],
 )
 def test_real_intent_corpora_have_their_published_counts(real_data, source, rows, intents):
     records = read_source(real_data / source)
     assert Counter(record["split"] for record in records) == rows
     assert len({record["messages"][0]["intent"] for record in records}) == intents
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        'text,category\r\n" Lost, ""my""\ncard ",Lost_card?\r\n\r\nNA,007\r\n,\r\n',
+        '\ufeff"Intent", Utterance\nLost_card?," Lost, ""my""\ncard "\n007,NA',
+        'id,category,QUERY,label\n1,x," Lost, ""my""\ncard ", Lost_card?\n2,x,NA,007\n',
+    ],
+)
+def test_an_intent_table_keeps_its_text_as_typed(tmp_path, table):
+    (tmp_path / "val.csv").write_bytes(table.encode())
+    assert [(record["split"], record["messages"]) for record in load_dialogues(tmp_path)] == [
+        ("dev", [{"role": "user", "content": ' Lost, "my"\ncard ', "intent": "Lost_card?"}]),
+        ("dev", [{"role": "user", "content": "NA", "intent": "007"}]),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ('text,label\n"a\nb",x\nyes, please,agree\n', "line 4: broken CSV .expected 2 cells, found 3"),
+        ('text,label\n"a,x\nb,y\n', "line 2: broken CSV"),
+        ("text,label\na,\n", "line 2: the label is empty"),
+        ("speaker,text,intent\nbot,Hello,greet\n", "holds no dialogues"),
+    ],
+)
+def test_a_bad_intent_table_is_refused(tmp_path, table, message):
+    with pytest.raises(DataError, match=message):
+        load(tmp_path, table)
+
+
+def test_an_intent_table_without_a_header_is_told_the_column_names(tmp_path):
+    (tmp_path / "data").write_text("hello,greet\n")
+    with pytest.raises(DataError, match=r"line 1: the header must name a text column \(text, utterance"):
+        load_dialogues(tmp_path, format="intent-table")
+
+
+def test_gsim_puts_the_system_before_the_user_of_each_turn(tmp_path):
+    first = {"user_utterance": {"text": "a"}, "user_intents": ["HIRE_BOAT"], "dialogue_state": []}
+    second = {
+        "system_utterance": {"text": "b"},
+        "system_acts": [{"type": "REQUEST"}, {"type": "CONFIRM"}, {"type": "REQUEST"}],
+        "user_utterance": {"text": "c"},
+        "dialogue_state": [{"slot": "day", "value": "friday"}],
+    }
+    assert load(tmp_path, [{"dialogue_id": "boat_1", "turns": [first, second]}])[0]["messages"] == [
+        {"role": "user", "content": "a", "state": {}, "intent": "HIRE_BOAT"},
+        {"role": "assistant", "content": "b", "acts": ["confirm", "request"]},
+        {"role": "user", "content": "c", "state": {"day": "friday"}},
+    ]
+
+
+def test_real_gsim_has_its_published_counts(real_data):
+    records = read_source(real_data / "gsim")
+    assert Counter(record["split"] for record in records) == {"train": 25, "dev": 50, "test": 25}
+    assert len({act for record in records for message in record["messages"] for act in message.get("acts", [])}) == 7
