@@ -24,3 +24,9 @@ def check_range(owner: Any, *names: str, at_least: float = 0, below: float = mat
         if not at_least <= getattr(owner, name) < below:
             upper = "" if below == math.inf else f" and below {below}"
             raise ValueError(f"{name} must be at least {at_least}{upper}, not {getattr(owner, name)!r}.")
+
+
+def own_fields(config_class: Any) -> list[str]:
+    """The names of the fields that a config class and its bases add to `PreTrainedConfig`."""
+    ours = (base for base in reversed(config_class.__mro__) if hasattr(base, "format_version"))
+    return list(dict.fromkeys(name for base in ours for name in vars(base).get("__annotations__", ())))

@@ -13,6 +13,8 @@ class TodBertConfig(PreTrainedConfig):
     Args:
         usr_token_id, sys_token_id: Ids of the markers that open a turn. `from_backbone` sets them.
         max_context_length: Tokens of a dialogue that trainers and pipelines keep. The oldest go first.
+        turn_causal: A token sees only its own exchange (a system turn and the user turn after it) and earlier ones,
+            so that one pass answers every turn.
         pooling: A dialogue's vector is its `"cls"` state, or the mean over its `"last_turn"`.
         similarity: Contexts and responses are compared by `"dot"` product or by `"cosine"`.
         temperature: Divides cosines. A dot product is left as it is.
@@ -41,6 +43,7 @@ class TodBertConfig(PreTrainedConfig):
     usr_token_id: int | None = None
     sys_token_id: int | None = None
     max_context_length: int = 512
+    turn_causal: bool = False
     pooling: str = "cls"
     similarity: str = "dot"
     temperature: float = 0.05

@@ -1,6 +1,6 @@
 """Attention over sequences of different lengths that lie end to end, with no padding."""
 
-from itertools import accumulate
+from itertools import accumulate, repeat
 
 import torch
 from torch import Tensor
@@ -14,18 +14,22 @@ def attention_scores(query: Tensor, key: Tensor) -> Tensor:
     return query * query.shape[-1] ** -0.5 @ key.mT
 
 
-def attention_weights(query: Tensor, key: Tensor, causal: bool = False) -> Tensor:
+def attention_weights(query: Tensor, key: Tensor, causal: bool = False, visible: Tensor | None = None) -> Tensor:
     scores = attention_scores(query, key)
     if causal:
         scores = scores + scores.new_full(scores.shape[-2:], -torch.inf).triu_(1)
+    if visible is not None:
+        scores = scores + scores.new_zeros(visible.shape).masked_fill_(~visible, -torch.inf)
     return scores.softmax(-1)
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor, rate: float, causal: bool) -> Tensor:
+def attend(
+    query: Tensor, key: Tensor, value: Tensor, rate: float, causal: bool, visible: Tensor | None = None
+) -> Tensor:
     """Attention within one sequence, for [heads, tokens, d] inputs, with dropout at `rate`."""
     if rate and query.device.type == "cpu":  # the fused CPU kernel has no dropout
-        return dropout(attention_weights(query, key, causal), rate) @ value
-    return scaled_dot_product_attention(query[None], key[None], value[None], dropout_p=rate, is_causal=causal)[0]
+        return dropout(attention_weights(query, key, causal, visible), rate) @ value
+    return scaled_dot_product_attention(query[None], key[None], value[None], visible, rate, is_causal=causal)[0]
 
 
 def by_sequence(packed: Tensor, lengths: list[int]) -> list[Tensor]:
@@ -41,10 +45,14 @@ def looped_attention(
     lengths: list[int],
     rate: float,
     causal: bool = False,
+    visible: list[Tensor] | None = None,
 ) -> Tensor:
     """One sequence at a time, which on a CPU also keeps each score matrix in the cache."""
     parts = zip(by_sequence(query, query_lengths), by_sequence(key, lengths), by_sequence(value, lengths), strict=True)
-    return torch.cat([attend(*part, rate, causal).transpose(0, 1) for part in parts])
+    masks = visible or repeat(None)
+    return torch.cat(
+        [attend(*part, rate, causal, mask).transpose(0, 1) for part, mask in zip(parts, masks, strict=False)]
+    )
 
 
 def jagged_attention(
@@ -73,8 +81,12 @@ def ragged_attention(
     lengths: list[int],
     rate: float,
     causal: bool = False,
+    visible: list[Tensor] | None = None,
 ) -> Tensor:
-    """Each sequence's queries attend to its own keys. Tensors are [tokens, heads, d]."""
-    if query.is_cuda and min(query_lengths) > 0 and not causal:  # only some nested kernels take a causal mask
+    """Each sequence's queries attend to its own keys, or to those that its [queries, keys] mask in `visible` marks.
+
+    Tensors are [tokens, heads, d].
+    """
+    if query.is_cuda and min(query_lengths) > 0 and not causal and not visible:  # nested kernels take no mask
         return jagged_attention(query, key, value, query_lengths, lengths, rate)
-    return looped_attention(query, key, value, query_lengths, lengths, rate, causal)
+    return looped_attention(query, key, value, query_lengths, lengths, rate, causal, visible)

@@ -9,7 +9,7 @@ import torch
 from transformers import PreTrainedConfig
 from transformers.utils import logging
 
-_HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
+HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
 _SPARE_ROWS = 1024  # an embedding table may be padded to a round size
 
 
@@ -17,7 +17,7 @@ def split_options(
     options: Mapping[str, Any], config_class: Any, fixed: tuple[str, ...] = ()
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Divide keyword arguments into download options and config fields, and refuse any other and the `fixed` ones."""
-    hub = {name: value for name, value in options.items() if name in _HUB_OPTIONS}
+    hub = {name: value for name, value in options.items() if name in HUB_OPTIONS}
     overrides = {name: value for name, value in options.items() if name not in hub}
     if unknown := overrides.keys() - {field.name for field in fields(config_class)}:
         raise ValueError(f"{config_class.__name__} has no field {', '.join(sorted(unknown))}.")
@@ -58,10 +58,10 @@ def _without_load_report() -> Iterator[None]:
         logging.set_verbosity(verbosity)
 
 
-def read_weights(model_class: Any, name: str, optional: tuple[str, ...], **hub: Any) -> dict[str, torch.Tensor]:
+def read_weights(model_class: Any, name: str, optional: tuple[str, ...], **options: Any) -> dict[str, torch.Tensor]:
     """The weights that a checkpoint holds, as `model_class` names them. Only `optional` prefixes may be absent."""
     with _without_load_report():
-        model, report = model_class.from_pretrained(name, dtype=torch.float32, output_loading_info=True, **hub)
+        model, report = model_class.from_pretrained(name, dtype=torch.float32, output_loading_info=True, **options)
     missing = set(report["missing_keys"])
     if lacking := sorted(key for key in missing if not key.startswith(optional)):
         raise ValueError(f"{name} lacks {len(lacking)} weights that its config calls for, such as {lacking[0]}.")

@@ -1,13 +1,14 @@
 """Turn a BERT or DistilBERT checkpoint into TOD-BERT's config and weights."""
 
-from dataclasses import fields
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from ..configuration.checks import own_fields
 from ..configuration.todbert import TodBertConfig
 
+TODBERT_TYPES = ("todbert", "todbert_intent", "todbert_dst", "todbert_acts", "todbert_response")
 HEAD = "cls.predictions."
 HEAD_PREFIXES = (HEAD, "vocab_")
 _WORDS = "bert.embeddings.word_embeddings.weight"
@@ -38,20 +39,27 @@ _DISTILBERT_WEIGHTS = {
 }
 
 
-def convert_config(name: str, settings: dict[str, Any], tokenizer: Any, overrides: dict[str, Any]) -> TodBertConfig:
+def convert_config(
+    name: str, settings: dict[str, Any], tokenizer: Any, overrides: dict[str, Any], config_class: Any = TodBertConfig
+) -> Any:
+    """The backbone's settings, with the tokenizer's ids if there is one, and then the overrides."""
     if settings.get("position_embedding_type", "absolute") != "absolute" or settings.get("is_decoder"):
         raise ValueError(f"{name} is a BERT decoder or has relative positions. The backbone must be a plain encoder.")
     if settings["model_type"] == "distilbert":
         settings = {_DISTILBERT_FIELDS.get(key, key): value for key, value in settings.items()}
-    own = {field.name for field in fields(TodBertConfig)} & set(TodBertConfig.__annotations__)
+    # A task's own fields pass only to the same task. So does the window: pre-training may use a very short one.
+    own = set(own_fields(config_class))
+    if settings["model_type"] != config_class.model_type:
+        own = set(own_fields(TodBertConfig)) - {"max_context_length"}
     inherited = {key: value for key, value in settings.items() if key in own}
-    vocabulary = {
-        "vocab_size": max(len(tokenizer), inherited.get("vocab_size", 0)),
-        "pad_token_id": tokenizer.pad_token_id,
-        "usr_token_id": tokenizer.usr_token_id,
-        "sys_token_id": tokenizer.sys_token_id,
-    }
-    return TodBertConfig(**inherited | vocabulary | overrides, name_or_path=name)
+    if tokenizer is not None:
+        inherited |= {
+            "vocab_size": max(len(tokenizer), inherited.get("vocab_size", 0)),
+            "pad_token_id": tokenizer.pad_token_id,
+            "usr_token_id": tokenizer.usr_token_id,
+            "sys_token_id": tokenizer.sys_token_id,
+        }
+    return config_class(**inherited | overrides, name_or_path=name)
 
 
 def convert_weights(

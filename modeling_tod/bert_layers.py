@@ -9,6 +9,13 @@ from ..configuration.todbert import TodBertConfig
 from .attention import attention_weights, by_sequence, ragged_attention
 from .dropout import Dropout
 from .packing import Packing
+from .turn_cache import GrowingRows
+
+
+def turn_causal_masks(asking: Tensor, exchanges: Tensor, asking_lengths: list[int], lengths: list[int]) -> list[Tensor]:
+    """For each sequence, [queries, keys]: whether the key's exchange is the query's own or an earlier one."""
+    pairs = zip(asking.split(asking_lengths), exchanges.split(lengths), strict=True)
+    return [queries[:, None] >= keys for queries, keys in pairs]
 
 
 class Embeddings(nn.Module):
@@ -55,17 +62,31 @@ class SelfAttention(nn.Module):
     def _split(self, projected: Tensor) -> Tensor:
         return projected.unflatten(1, (self.heads, -1))  # [tokens, heads, d]
 
-    def forward(self, asking: Tensor, hidden: Tensor, asking_lengths: list[int], lengths: list[int]) -> Tensor:
+    def forward(
+        self,
+        asking: Tensor,
+        hidden: Tensor,
+        asking_lengths: list[int],
+        lengths: list[int],
+        visible: list[Tensor] | None = None,
+        past: tuple[GrowingRows, GrowingRows] | None = None,
+    ) -> Tensor:
         query, key, value = map(self._split, (self.query(asking), self.key(hidden), self.value(hidden)))
-        return ragged_attention(query, key, value, asking_lengths, lengths, self.dropout.rate).flatten(1)
+        if past:
+            key, value = past[0].extend(key), past[1].extend(value)
+        mixed = ragged_attention(query, key, value, asking_lengths, lengths, self.dropout.rate, visible=visible)
+        return mixed.flatten(1)
 
-    def weights(self, hidden: Tensor, packing: Packing) -> Tensor:
+    def weights(self, hidden: Tensor, packing: Packing, exchanges: Tensor | None = None) -> Tensor:
         """The attention weights before dropout, as [batch, heads, width, width]."""
-        queries, keys = (by_sequence(self._split(part(hidden)), packing.lengths) for part in (self.query, self.key))
+        lengths = packing.lengths
+        queries, keys = (by_sequence(self._split(part(hidden)), lengths) for part in (self.query, self.key))
+        visible = None if exchanges is None else turn_causal_masks(exchanges, exchanges, lengths, lengths)
         batch, width = packing.shape
         padded = hidden.new_zeros(batch, self.heads, width, width)
-        for row, positions in enumerate(packing.position.split(packing.lengths)):
-            padded[row][:, positions[:, None], positions] = attention_weights(queries[row], keys[row]).to(padded.dtype)
+        for row, positions in enumerate(packing.position.split(lengths)):
+            weights = attention_weights(queries[row], keys[row], visible=visible[row] if visible else None)
+            padded[row][:, positions[:, None], positions] = weights.to(padded.dtype)
         return padded
 
 
@@ -79,12 +100,26 @@ class Layer(GradientCheckpointingLayer):
         self.activation = ACT2FN[config.hidden_act]
         self.output = AddAndNorm(config, config.intermediate_size)
 
-    def forward(self, hidden: Tensor, packing: Packing, read: Tensor | None = None) -> Tensor:
-        """[tokens, hidden] -> the same, or only the rows that the mask `read` marks. All rows serve as keys."""
-        asking, lengths = hidden, packing.lengths
+    def forward(
+        self,
+        hidden: Tensor,
+        packing: Packing,
+        read: Tensor | None = None,
+        exchanges: Tensor | None = None,
+        past: tuple[GrowingRows, GrowingRows] | None = None,
+    ) -> Tensor:
+        """[tokens, hidden] -> the same, or only the rows that the mask `read` marks. All rows serve as keys.
+
+        `exchanges` makes attention turn-causal. It covers the tokens whose keys and values are in `past`, too.
+        """
+        asking, asking_lengths, lengths, visible = hidden, packing.lengths, packing.lengths, None
         if read is not None:
-            asking, lengths = hidden[read], packing.sequence[read].bincount(minlength=len(lengths)).tolist()
-        mixed = self.attention["output"](self.attention["self"](asking, hidden, lengths, packing.lengths), asking)
+            asking, asking_lengths = hidden[read], packing.sequence[read].bincount(minlength=len(lengths)).tolist()
+        if exchanges is not None:
+            own, lengths = exchanges[len(exchanges) - len(hidden) :], [len(exchanges)] if past else lengths
+            visible = turn_causal_masks(own if read is None else own[read], exchanges, asking_lengths, lengths)
+        attended = self.attention["self"](asking, hidden, asking_lengths, lengths, visible, past)
+        mixed = self.attention["output"](attended, asking)
         return self.output(self.activation(self.intermediate["dense"](mixed)), mixed)
 
 

@@ -39,3 +39,8 @@ def stack_padded(first: Tensor, second: Tensor, fill: int = 0) -> Tensor:
     """Join two [batch, width] tensors of different widths along the batch axis."""
     width = max(first.shape[1], second.shape[1])
     return torch.cat([pad(part, (0, width - part.shape[1]), value=fill) for part in (first, second)])
+
+
+def equal_rows(ids: Tensor, mask: Tensor | None) -> Tensor:
+    """[rows] numbers that are equal where the rows' real tokens are."""
+    return (ids if mask is None else ids.where(mask.bool(), -1)).unique(dim=0, return_inverse=True)[1]

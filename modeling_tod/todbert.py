@@ -17,11 +17,13 @@ from transformers.utils import ModelOutput, can_return_tuple
 from ..configuration.shipping import ShipsCode
 from ..configuration.todbert import TodBertConfig
 from .backbones import check_same_words, read_config, read_weights, split_options
-from .bert_conversion import HEAD, HEAD_PREFIXES, convert_config, convert_weights
+from .bert_conversion import HEAD, HEAD_PREFIXES, TODBERT_TYPES, convert_config, convert_weights
 from .bert_layers import Embeddings, Layer, VocabularyHead
-from .packing import Packing, stack_padded
+from .packing import Packing, equal_rows, stack_padded
 from .todbert_losses import mlm_loss, rcl_loss, similarity_scores
 from .token_loss import IGNORE
+from .turn_cache import TurnCache
+from .turn_layout import TurnLayout
 
 
 class TodBertPreTrainedModel(ShipsCode, PreTrainedModel):
@@ -51,25 +53,33 @@ class TodBertPreTrainedModel(ShipsCode, PreTrainedModel):
             options: Config fields, and download options such as `revision` and `token`.
         """
         name = os.fspath(name)
-        hub, overrides = split_options(options, TodBertConfig, fixed=("num_attention_heads",))
-        readers = {"bert": BertForMaskedLM, "distilbert": DistilBertForMaskedLM, "todbert": TodBertForPreTraining}
-        settings = read_config(name, tuple(readers), **hub)
+        hub, overrides = split_options(options, cls.config_class, fixed=("num_attention_heads",))
+        settings = read_config(name, ("bert", "distilbert", *TODBERT_TYPES), **hub)
         if not hasattr(tokenizer, "dialogue_ids"):
             raise ValueError(f"from_backbone needs the tokenizer TodBertTokenizer.from_pretrained({name!r}).")
         check_same_words(name, settings, tokenizer)
-        config = convert_config(name, settings, tokenizer, overrides)
-        weights = read_weights(readers[settings["model_type"]], name, HEAD_PREFIXES, **hub)
-        converted = convert_weights(weights, config, tokenizer, is_ours=settings["model_type"] == "todbert")
+        config = convert_config(name, settings, tokenizer, overrides, cls.config_class)
+        readers = {"bert": BertForMaskedLM, "distilbert": DistilBertForMaskedLM}
+        if settings["model_type"] in readers:
+            weights = read_weights(readers[settings["model_type"]], name, HEAD_PREFIXES, **hub)
+        else:  # a task's encoder is read like a pre-trained one that lacks its MLM head
+            saved = convert_config(name, settings | {"model_type": "todbert"}, None, {}, TodBertConfig)
+            weights = read_weights(TodBertForPreTraining, name, HEAD_PREFIXES, config=saved, **hub)
+        converted = convert_weights(weights, config, tokenizer, is_ours=settings["model_type"] not in readers)
         model = cls(config)
         prefix = "bert." if model.base_model is model else ""
-        own = model.state_dict()
+        own = {key: value for key, value in model.state_dict().items() if not key.startswith("head.")}
         for key, value in own.items():
             if converted.get(prefix + key, torch.empty(0)).shape != value.shape:
                 raise ValueError(f"The config does not fit {name} at {key}. A backbone's shape cannot be changed.")
-        model.load_state_dict({key: converted[prefix + key] for key in own})
+        model.load_state_dict({key: converted[prefix + key] for key in own}, strict=False)
         model.has_new_head = not any(key.startswith((f"{HEAD}transform", "vocab_transform")) for key in weights)
+        model._start_head(name, settings, tokenizer, hub)
         tokenizer.max_dialogue_length = config.window
         return model.eval()
+
+    def _start_head(self, name: str, settings: dict[str, Any], tokenizer: Any, hub: dict[str, Any]) -> None:
+        """Give a task's `head` its first weights, once the encoder has the backbone's."""
 
 
 class TodBertModel(TodBertPreTrainedModel):
@@ -103,11 +113,17 @@ class TodBertModel(TodBertPreTrainedModel):
         output_hidden_states: bool | None = None,
         output_attentions: bool | None = None,
         read_mask: Tensor | None = None,
+        turn_mask: Tensor | None = None,
+        cache: TurnCache | None = None,
     ) -> BaseModelOutputWithPooling:
         """Encode a padded batch. States at padding are zero.
 
-        With `read_mask` [batch, length], the last layer computes only the marked positions and those that pooling
-        reads, and `last_hidden_state` is [marked, hidden].
+        Args:
+            read_mask: [batch, length]. The last layer computes only the marked positions and those that pooling
+                reads, and `last_hidden_state` is [marked, hidden].
+            turn_mask: [batch, length], 1 at the markers of turns. `pooler_output` has a vector for each, row by row. A
+                row with no mark has one for its last turn.
+            cache: For one dialogue under turn-causal attention. Exchanges that it holds are not encoded again.
         """
         tokens = inputs_embeds if input_ids is None else input_ids
         if tokens is None or (input_ids is not None and inputs_embeds is not None):
@@ -120,46 +136,42 @@ class TodBertModel(TodBertPreTrainedModel):
             )
         want_states = self.config.output_hidden_states if output_hidden_states is None else output_hidden_states
         want_weights = self.config.output_attentions if output_attentions is None else output_attentions
-        pooled = self._pooled_tokens(input_ids, packing)  # [tokens]
+        layout = TurnLayout(self.config, input_ids, packing, turn_mask)
+        pooled, exchanges = layout.pooled, layout.exchange if self.config.turn_causal else None
         marked = None if read_mask is None else packing.pack(read_mask).bool()
-        read = None if marked is None or want_states else marked | pooled
+        read = None if marked is None or want_states or cache else marked | pooled
+        new = packing
+        if cache:
+            if exchanges is None or input_ids is None or len(input_ids) > 1 or want_states or want_weights:
+                raise ValueError("A cache needs turn_causal and one row of input_ids, and keeps no inner states.")
+            known = cache.reuse(packing.pack(input_ids), exchanges)
+            new = Packing(packing.unpack(packing.rank >= known))
 
-        hidden = self.embeddings(tokens, packing, token_type_ids, position_ids)
+        hidden = self.embeddings(tokens, new, token_type_ids, position_ids)
         states, weights = [], []
-        for layer in self.encoder.layer:
+        for number, layer in enumerate(self.encoder.layer):
             if want_states:
                 states.append(packing.unpack(hidden))
             if want_weights:
-                weights.append(layer.attention["self"].weights(hidden, packing))
-            hidden = layer(hidden, packing, read if layer is self.encoder.layer[-1] else None)
+                weights.append(layer.attention["self"].weights(hidden, packing, exchanges))
+            past = (cache.parts[f"keys {number}"], cache.parts[f"values {number}"]) if cache else None
+            hidden = layer(hidden, new, read if layer is self.encoder.layer[-1] else None, exchanges, past)
+        if cache:
+            hidden = cache.parts["states"].extend(hidden)
+            cache.remember(packing.pack(tokens), layout.exchange)
 
         rows = slice(None) if read is None else read
-        owners = packing.sequence[pooled]
-        sums = hidden.new_zeros(len(tokens), hidden.shape[1]).index_add(0, owners, hidden[pooled[rows]])
         return BaseModelOutputWithPooling(
             last_hidden_state=packing.unpack(hidden) if marked is None else hidden[marked[rows]],
-            pooler_output=sums / owners.bincount(minlength=len(tokens)).clamp(min=1)[:, None],
+            pooler_output=layout.pool(hidden[pooled[rows]], pooled),
             hidden_states=(*states, packing.unpack(hidden)) if want_states else None,
             attentions=tuple(weights) if want_weights else None,
         )
 
-    def embed(self, input_ids: Tensor, attention_mask: Tensor | None = None) -> Tensor:
-        """The `pooler_output` alone, [batch, hidden], which spares most of the last layer."""
-        return self(input_ids, attention_mask, read_mask=torch.zeros_like(input_ids), return_dict=True).pooler_output
-
-    def _pooled_tokens(self, input_ids: Tensor | None, packing: Packing) -> Tensor:
-        """Mark the packed tokens whose mean is their sequence's vector."""
-        opens = packing.sequence.diff(prepend=packing.sequence.new_full((1,), -1)) != 0
-        if self.config.pooling == "cls":
-            return opens
-        if self.config.usr_token_id is None or self.config.sys_token_id is None:
-            raise ValueError("last_turn pooling needs usr_token_id and sys_token_id in the config, from the tokenizer.")
-        if input_ids is not None:  # word vectors show no markers, so they count as one turn
-            ids = packing.pack(input_ids)
-            opens = opens | (ids == self.config.usr_token_id) | (ids == self.config.sys_token_id)
-        turn = opens.cumsum(0)
-        last_turn = turn.new_zeros(packing.shape[0]).scatter_reduce(0, packing.sequence, turn, "amax")
-        return turn == last_turn[packing.sequence]
+    def embed(self, input_ids: Tensor, attention_mask: Tensor | None = None, turn_mask: Tensor | None = None) -> Tensor:
+        """The `pooler_output` alone, which spares most of the last layer."""
+        nothing = torch.zeros_like(input_ids)
+        return self(input_ids, attention_mask, read_mask=nothing, turn_mask=turn_mask, return_dict=True).pooler_output
 
 
 @dataclass
@@ -218,6 +230,7 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
         skip_logits: bool | None = None,
         output_hidden_states: bool | None = None,
         output_attentions: bool | None = None,
+        turn_mask: Tensor | None = None,
     ) -> TodBertPreTrainingOutput:
         """Encode contexts, and compute each loss whose targets are given.
 
@@ -226,11 +239,13 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
             response_input_ids: [batch or more, length]. Row i answers context i, and further rows are extra negatives.
                 Gives `rcl_loss`.
             skip_logits: Compute only what the losses read. The default in training mode when there is a loss.
+            turn_mask: [batch, length], 1 at the marker of each turn that ends a context, for several in a row.
         """
         tokens = inputs_embeds if input_ids is None else input_ids
         if tokens is None:
             raise ValueError("Give exactly one of input_ids and inputs_embeds.")
         count, width = tokens.shape[:2]
+        pairs = count if turn_mask is None else int(turn_mask.count_nonzero(dim=1).clamp(min=1).sum())
         if skip_logits is None:
             skip_logits = self.training and (labels is not None or response_input_ids is not None)
         mask = tokens.new_ones(count, width, dtype=torch.long) if attention_mask is None else attention_mask
@@ -239,7 +254,7 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
         read = masked if skip_logits else mask.bool()
 
         if response_input_ids is not None:  # one pass serves contexts and responses
-            if input_ids is None or position_ids is not None or len(response_input_ids) < count:
+            if input_ids is None or position_ids is not None or len(response_input_ids) < pairs:
                 raise ValueError("RCL needs input_ids without position_ids, and a response for every context.")
             if response_attention_mask is None:
                 response_attention_mask = torch.ones_like(response_input_ids)
@@ -247,6 +262,7 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
             input_ids = stack_padded(input_ids, response_input_ids)
             mask = stack_padded(mask, response_attention_mask)
             token_type_ids = None if token_type_ids is None else stack_padded(token_type_ids, blank)
+            turn_mask = None if turn_mask is None else stack_padded(turn_mask, blank)
         encoded = self.bert(
             input_ids,
             mask,
@@ -256,6 +272,7 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
             output_hidden_states,
             output_attentions,
             read_mask=read if response_input_ids is None else stack_padded(read, blank.bool()),
+            turn_mask=turn_mask,
             return_dict=True,
         )
 
@@ -264,11 +281,8 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
             features = head.features(encoded.last_hidden_state[masked[read]])
             losses["mlm_loss"] = mlm_loss(features, head.decoder.weight, head.decoder.bias, labels[masked])
         if response_input_ids is not None:
-            contexts, responses = encoded.pooler_output[:count], encoded.pooler_output[count:]
-            groups = None
-            if config.mask_equal_responses:
-                groups = response_input_ids.where(mask[count:, : blank.shape[1]].bool(), -1)
-                groups = groups.unique(dim=0, return_inverse=True)[1]
+            contexts, responses = encoded.pooler_output[:pairs], encoded.pooler_output[pairs:]
+            groups = equal_rows(response_input_ids, response_attention_mask) if config.mask_equal_responses else None
             scores = similarity_scores(contexts, responses, config.similarity, config.temperature)
             losses["rcl_loss"] = rcl_loss(scores, config.symmetric_loss, groups)
         terms = [self.loss_weights[name] * value for name, value in losses.items()]

@@ -1,6 +1,7 @@
 """The tokenizer of TOD-BERT."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import count
 from typing import Any, ClassVar
 
 from tokenizers import AddedToken
@@ -8,6 +9,7 @@ from transformers import BatchEncoding, BertTokenizer
 
 from ..configuration.shipping import ShipsCode
 from .turns import Dialogue, EncodesText, messages_of
+from .windows import Turn, Window, cut_windows
 
 _BERT_LENGTH = 512
 _CHAT_TEMPLATE = """\
@@ -82,19 +84,36 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
 
     def dialogue_ids(self, dialogue: Dialogue, max_length: int | None = None) -> list[int]:
         """The `input_ids` of `encode_dialogue`, as a list."""
+        turns = self.encode_turns(dialogue)
+        room = self._checked_length(max_length) - 1
+        ids: list[int] = []
+        for turn in reversed(turns):
+            if room - len(ids) < min(len(turn.ids), 2):  # a cut turn keeps its marker
+                break
+            ids = turn.last(room - len(ids)).ids + ids
+        return [self.cls_token_id, *ids]
+
+    def _checked_length(self, max_length: int | None) -> int:
         if max_length is None:
             max_length = self.max_dialogue_length or self.model_max_length
         if max_length < 3:
             raise ValueError(f"max_length must be at least 3, for [CLS], a marker and a token, not {max_length}.")
+        return max_length
+
+    def encode_turns(self, dialogue: Dialogue, first_index: int = 0) -> list[Turn]:
+        """Each message with its marker. `first_index` is the number of earlier messages, if these continue some."""
         messages = messages_of(dialogue)
-        if messages[0]["role"] == "user":
-            messages = [{"role": "assistant", "content": ""}, *messages]
+        if messages[0]["role"] == "user" and not first_index:
+            messages, first_index = [{"role": "assistant", "content": ""}, *messages], -1
         markers = {"user": self.usr_token_id, "assistant": self.sys_token_id}
-        turns = self.encode_texts([message["content"] for message in messages])
-        ids: list[int] = []
-        for message, tokens in zip(reversed(messages), reversed(turns), strict=True):
-            room = max_length - len(ids) - 2  # less [CLS] and this turn's marker, which a cut turn keeps
-            if room < min(len(tokens), 1):
-                break
-            ids = [markers[message["role"]], *tokens[max(len(tokens) - room, 0) :], *ids]
-        return [self.cls_token_id, *ids]
+        roles, texts = ([message[key] for message in messages] for key in ("role", "content"))
+        return [
+            Turn(index, role, text, [markers[role], *encoded.ids], encoded.offsets, encoded.word_ids)
+            for index, role, text, encoded in zip(count(first_index), roles, texts, self._text_encodings(texts))
+        ]
+
+    def windows(
+        self, turns: Sequence[Turn], answered: Collection[int], max_length: int | None = None, turn_causal: bool = False
+    ) -> list[Window]:
+        """The rows of input that answer the messages with these indices. See `cut_windows`."""
+        return cut_windows(turns, answered, self._checked_length(max_length), turn_causal, self.cls_token_id)

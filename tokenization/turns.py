@@ -41,6 +41,9 @@ class EncodesText:
 
     def encode_texts(self, texts: Sequence[str]) -> list[list[int]]:
         """Ids of each text, with nothing added or cut. A typed "[SEP]" gives the ids of its characters."""
+        return [encoding.ids for encoding in self._text_encodings(texts)]
+
+    def _text_encodings(self, texts: Sequence[str]) -> list[Any]:
         # The shared backend's truncation and special-token flags change with each call, in any thread: use a copy.
         added = self.backend_tokenizer.get_added_tokens_decoder()
         if added != self._text_backend_tokens:
@@ -49,4 +52,4 @@ class EncodesText:
             backend.no_padding()
             self._text_backend, self._text_backend_tokens = backend, added
         self._text_backend.encode_special_tokens = True  # pickling forgets this flag
-        return [self._text_backend.encode(text, add_special_tokens=False).ids for text in texts]
+        return [self._text_backend.encode(text, add_special_tokens=False) for text in texts]

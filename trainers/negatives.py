@@ -18,11 +18,14 @@ class NegativePool:
 
         self.clusters = MiniBatchKMeans(min(count, len(vectors)), random_state=seed).fit_predict(vectors)
 
-    def draw(self, response: str, count: int, generator: np.random.Generator) -> list[str]:
+    def draw(
+        self, response: str, count: int, generator: np.random.Generator, also_true: Iterable[str] = ()
+    ) -> list[str]:
         """Up to `count` other turns from the response's cluster, or from the corpus if the cluster is too small."""
         own = self._index[response]
+        true = {own, *(self._index[text] for text in also_true)}
         candidates = np.flatnonzero(self.clusters == self.clusters[own])
         if len(candidates) <= count:
             candidates = np.arange(len(self.texts))
-        drawn = generator.choice(candidates, min(count + 1, len(candidates)), replace=False)
-        return [self.texts[index] for index in drawn if index != own][:count]
+        drawn = generator.choice(candidates, min(count + len(true), len(candidates)), replace=False)
+        return [self.texts[index] for index in drawn if index not in true][:count]

@@ -14,7 +14,7 @@ from .arguments import TodBertTrainingArguments
 from .dialogue_trainer import EVALUATION_SEED, DialogueTrainer, Evaluated
 from .output_folder import step_of
 from .pretraining_examples import PreTrainingExamples
-from .sampling import Batch, pad_with_mask
+from .sampling import Batch, pad_rows, pad_with_mask
 
 logger = logging.getLogger(__name__)
 
@@ -76,28 +76,39 @@ class TodBertPreTrainer(DialogueTrainer):
         if "labels" in batch:
             counts["mlm_loss"] = int((batch["labels"] != IGNORE).sum())
         if "response_input_ids" in batch:  # a last batch of one has no negatives
-            counts["rcl_loss"] = len(batch["input_ids"]) if len(batch["response_input_ids"]) > 1 else 0
+            pairs = int(batch["turn_mask"].sum()) if "turn_mask" in batch else len(batch["input_ids"])
+            counts["rcl_loss"] = pairs if len(batch["response_input_ids"]) > 1 else 0
         return counts
 
     def job_metrics(
         self, examples: PreTrainingExamples, losses: dict[str, float], evaluated: Evaluated
     ) -> dict[str, float]:
-        contexts, responses = [], []
-        for messages in examples.answered_prefixes():
-            contexts.append(self.processing_class.dialogue_ids(messages[:-1], examples.window))
-            responses.append(examples.response_ids(messages[-1]["content"]))
-        return k_of_100(self._embed(contexts), self._embed(responses)) if contexts else {}
+        responses = [examples.response_ids(messages[-1]["content"]) for messages in examples.answered_prefixes()]
+        if not responses:
+            return {}
+        if examples.turn_causal:
+            windows = [window for record in examples.records() for window in examples.windows(record["messages"])]
+            contexts = self._vectors([each.ids for each in windows], [each.turn_mask for each in windows])
+        else:
+            prefixes = (messages[:-1] for messages in examples.answered_prefixes())
+            contexts = self._embed([self.processing_class.dialogue_ids(each, examples.window) for each in prefixes])
+        return k_of_100(contexts, self._embed(responses))
+
+    def _embed(self, rows: list[list[int]]) -> np.ndarray:
+        """`_vectors`, with equal rows encoded once."""
+        distinct = {row: index for index, row in enumerate(dict.fromkeys(map(tuple, rows)))}
+        return self._vectors(list(distinct))[[distinct[tuple(row)] for row in rows]]
 
     @torch.no_grad()
-    def _embed(self, rows: list[list[int]]) -> np.ndarray:
-        """Vectors whose dot products order pairs as the model's similarity does. Equal rows are encoded once."""
+    def _vectors(self, rows: list[Any], turn_masks: list[list[int]] | None = None) -> np.ndarray:
+        """Vectors whose dot products order pairs as the model's similarity does."""
         self.model.eval()
-        distinct = {row: index for index, row in enumerate(dict.fromkeys(map(tuple, rows)))}
-        ordered, size, parts = list(distinct), self.args.eval_batch_size, []
-        for start in self.progress(range(0, len(ordered), size), "Embedding"):
-            batch = pad_with_mask(ordered[start : start + size], self.processing_class.pad_token_id)
-            parts.append(self.model.bert.embed(*self._prepare_input(batch)).float().cpu())
-        vectors = torch.cat(parts)[[distinct[tuple(row)] for row in rows]]
+        size, parts = self.args.eval_batch_size, []
+        for start in self.progress(range(0, len(rows), size), "Embedding"):
+            batch = pad_with_mask(rows[start : start + size], self.processing_class.pad_token_id)
+            marks = turn_masks and pad_rows(turn_masks[start : start + size], 0)
+            parts.append(self.model.bert.embed(*self._prepare_input((*batch, marks))).float().cpu())
+        vectors = torch.cat(parts)
         return (normalize(vectors) if self.model.config.similarity == "cosine" else vectors).numpy()
 
     @property

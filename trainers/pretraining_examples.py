@@ -16,11 +16,19 @@ from .sampling import Batch, Examples, pad_rows, pad_with_mask
 class Example(NamedTuple):
     context: Sequence[int] | np.ndarray
     labels: np.ndarray | None
-    responses: list[list[int]]  # the true one first; none without RCL
+    responses: list[list[int]]  # the true ones first; none without RCL
+    turn_mask: list[int] | None = None  # under turn-causal attention, where the contexts end
+
+    @property
+    def pairs(self) -> int:
+        return sum(self.turn_mask or [1])
 
 
 class PreTrainingExamples(Examples):
-    """One example per usable dialogue, cut and masked anew each epoch."""
+    """One example per usable dialogue, cut and masked anew each epoch.
+
+    Under turn-causal attention it is one of the dialogue's windows, in which every answered turn gives a pair.
+    """
 
     def __init__(
         self,
@@ -33,6 +41,7 @@ class PreTrainingExamples(Examples):
     ) -> None:
         super().__init__(dialogues, seed)
         self.tokenizer, self.window, self.with_responses = tokenizer, config.window, bool(config.rcl_weight)
+        self.turn_causal = config.turn_causal
         self.masker = Masker(tokenizer, mlm_probability) if config.mlm_weight else None
         self.usable = [index for index, record in enumerate(self.records()) if self._is_usable(record["messages"])]
         if not self.usable:
@@ -60,17 +69,28 @@ class PreTrainingExamples(Examples):
 
     def draw(self, index: int, generator: np.random.Generator) -> Example:
         messages = to_record(self.dialogues[self.usable[index]])["messages"]
-        responses = []
+        responses, turn_mask = [], None
         if self.with_responses:
             cut = generator.choice(reply_positions(messages))
             responses = [messages[cut]["content"]]
-            if self.negatives:
-                responses += self.negatives.draw(responses[0], self.extra_negatives, generator)
         else:
             cut = self._end_of_window(messages, generator)
-        context = self.tokenizer.dialogue_ids(messages[:cut], self.window)
+        if self.with_responses and self.turn_causal:
+            window = next(each for each in self.windows(messages) if cut - 1 in each.answered)
+            context, turn_mask = window.ids, window.turn_mask
+            responses = [messages[turn + 1]["content"] for turn in window.answered]
+        else:
+            context = self.tokenizer.dialogue_ids(messages[:cut], self.window)
+        if self.negatives:
+            responses += self.negatives.draw(messages[cut]["content"], self.extra_negatives, generator, responses)
         corrupted, labels = self.masker(context, generator) if self.masker else (context, None)
-        return Example(corrupted, labels, [self.response_ids(text) for text in responses])
+        return Example(corrupted, labels, [self.response_ids(text) for text in responses], turn_mask)
+
+    def windows(self, messages: list[Record]) -> list[Any]:
+        """The windows that hold a dialogue's contexts, each of which ends at a user turn that is answered."""
+        if not (ends := [position - 1 for position in reply_positions(messages)]):
+            return []
+        return self.tokenizer.windows(self.tokenizer.encode_turns(messages), ends, self.window, self.turn_causal)
 
     def _end_of_window(self, messages: list[Record], generator: np.random.Generator) -> int:
         """MLM alone reads the whole dialogue, or a random stretch of one that is longer than the window."""
@@ -84,6 +104,9 @@ class PreTrainingExamples(Examples):
         if self.masker:
             batch["labels"] = pad_rows([each.labels for each in examples], IGNORE)
         if self.with_responses:
-            rows = [each.responses[0] for each in examples] + [row for each in examples for row in each.responses[1:]]
+            rows = [row for each in examples for row in each.responses[: each.pairs]]
+            rows += [row for each in examples for row in each.responses[each.pairs :]]
+            if self.turn_causal:
+                batch["turn_mask"] = pad_rows([each.turn_mask for each in examples], 0)
             batch["response_input_ids"], batch["response_attention_mask"] = pad_with_mask(rows, pad_id)
         return batch

@@ -1,0 +1,108 @@
+"""Cut a dialogue into the stretches that the encoder reads."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+_HISTORY_SHARE = 4  # a new turn-causal window opens with up to this fraction of itself from the one before
+
+
+@dataclass
+class Turn:
+    """One encoded message. `ids` opens with its marker, and `offsets` and `words` describe the tokens after that."""
+
+    index: int  # among the messages; -1 for the empty system turn before an opening user
+    role: str
+    text: str
+    ids: list[int]
+    offsets: list[tuple[int, int]]
+    words: list[int]
+    notes: dict[Any, Any] = field(default_factory=dict)  # what a model has worked out about this turn
+
+    def last(self, count: int) -> "Turn":
+        """The turn in at most `count` tokens: its marker and its end."""
+        if (cut := len(self.ids) - count) <= 0:
+            return self
+        ids = [self.ids[0], *self.ids[1 + cut :]]
+        return replace(self, ids=ids, offsets=self.offsets[cut:], words=self.words[cut:], notes={})
+
+
+@dataclass
+class Window:
+    """One row of input, and the indices of the messages that it answers."""
+
+    cls_token_id: int
+    turns: list[Turn]
+    answered: list[int]
+
+    @property
+    def ids(self) -> list[int]:
+        return [self.cls_token_id, *(token for turn in self.turns for token in turn.ids)]
+
+    @property
+    def turn_mask(self) -> list[int]:
+        marks = ([int(turn.index in self.answered), *[0] * len(turn.words)] for turn in self.turns)
+        return [0, *(mark for turn in marks for mark in turn)]
+
+
+def _exchanges(turns: Sequence[Turn]) -> list[list[Turn]]:
+    exchanges: list[list[Turn]] = []
+    for turn in turns:
+        if exchanges and turn.role == "user" and exchanges[-1][-1].role == "assistant":
+            exchanges[-1].append(turn)
+        else:
+            exchanges.append([turn])
+    return exchanges
+
+
+def _size(turns: Sequence[Turn]) -> int:
+    return sum(len(turn.ids) for turn in turns)
+
+
+def _fitted(exchange: list[Turn], room: int) -> list[Turn]:
+    """The exchange in `room` tokens. Either turn may be the answered one, so each keeps a part."""
+    if len(exchange) == 1:
+        return [exchange[0].last(room)]
+    user = exchange[1].last(room - min(len(exchange[0].ids), max(room // 4, 1)))
+    return [exchange[0].last(room - len(user.ids)), user]
+
+
+def _latest(exchanges: list[list[Turn]], room: int) -> list[Turn]:
+    """The last exchange, after as much of the earlier turns as fits."""
+    kept = _fitted(exchanges[-1], room)
+    room -= _size(kept)
+    for turn in (turn for exchange in reversed(exchanges[:-1]) for turn in reversed(exchange)):
+        if room < min(len(turn.ids), 2):
+            break
+        kept.insert(0, turn.last(room))
+        room -= len(kept[0].ids)
+    return kept
+
+
+def cut_windows(
+    turns: Sequence[Turn], answered: Collection[int], max_length: int, turn_causal: bool, cls_token_id: int
+) -> list[Window]:
+    """Windows that answer the given messages, each after its exchange.
+
+    Without `turn_causal` an exchange has a window of its own, in which the oldest tokens go first. With it, one window
+    takes exchanges until it is full. Where a window starts so depends on no later turn.
+    """
+    room, exchanges, wanted = max_length - 1, _exchanges(turns), set(answered)
+    windows: list[Window] = []
+    for number, exchange in enumerate(exchanges):
+        here = [turn.index for turn in exchange if turn.index in wanted]
+        if not turn_causal:
+            if here:
+                windows.append(Window(cls_token_id, _latest(exchanges[: number + 1], room), here))
+            continue
+        exchange = _fitted(exchange, room)
+        if not windows or _size(windows[-1].turns) + _size(exchange) > room:
+            history: list[Turn] = []
+            for earlier in reversed(_exchanges(windows[-1].turns) if windows else []):
+                if _size(earlier + history) > min(room // _HISTORY_SHARE, room - _size(exchange)):
+                    break
+                history = earlier + history
+            windows.append(Window(cls_token_id, history, []))
+        windows[-1].turns += exchange
+        windows[-1].answered += here
+    return [window for window in windows if window.answered]
