@@ -2,13 +2,19 @@
 
 import random
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from .records import SPLIT_NAMES, Record
 
 # Two dialogues that open alike for this long are one dialogue. Shorter openings are shared by stock greetings.
 _OPENING_TURNS, _OPENING_CHARACTERS = 4, 100
+# Runs with different seeds are compared on the same held-out dialogues.
+HOLD_OUT_SEED = 0
+FEWEST_TO_DIVIDE = 20
+
+LabelsOf = Callable[[Record], Iterable[str]]
 
 
 def split_of_path(path: Path) -> str | None:
@@ -24,11 +30,42 @@ def in_split(records: Iterable[Record], split: str) -> list[Record]:
 
 def draw(records: Sequence[Record], count: int, seed: int) -> tuple[list[Record], list[Record]]:
     """Divide records at random into at most `count` and the rest, keeping their order."""
-    chosen = set(random.Random(seed).sample(range(len(records)), min(count, len(records))))
+    return _divide(records, set(random.Random(seed).sample(range(len(records)), min(count, len(records)))))
+
+
+def _divide(records: Sequence[Record], chosen: set[int]) -> tuple[list[Record], list[Record]]:
     return (
         [record for index, record in enumerate(records) if index in chosen],
         [record for index, record in enumerate(records) if index not in chosen],
     )
+
+
+def _labels_by_dialogue(records: Sequence[Record], labels_of: LabelsOf, seed: int) -> list[tuple[int, set[str]]]:
+    order = random.Random(seed).sample(range(len(records)), len(records))
+    return [(index, set(labels_of(records[index]))) for index in order]
+
+
+def hold_out(records: Sequence[Record], count: int, labels_of: LabelsOf) -> tuple[list[Record], list[Record]]:
+    """Like `draw`, but it leaves every label in at least one of the rest, and always makes the same choice."""
+    labelled = _labels_by_dialogue(records, labels_of, HOLD_OUT_SEED)
+    left = Counter(label for _, labels in labelled for label in labels)
+    chosen: set[int] = set()
+    for index, labels in labelled:
+        if len(chosen) < count and labels and all(left[label] > 1 for label in labels):
+            chosen.add(index)
+            left.subtract(labels)
+    return _divide(records, chosen)
+
+
+def draw_shots(records: Sequence[Record], shots: int, seed: int, labels_of: LabelsOf) -> list[Record]:
+    """Whole dialogues, drawn until every label is in `shots` of them or has no more."""
+    seen: Counter[str] = Counter()
+    chosen = set()
+    for index, labels in _labels_by_dialogue(records, labels_of, seed):
+        if any(seen[label] < shots for label in labels):
+            chosen.add(index)
+            seen.update(labels)
+    return _divide(records, chosen)[0]
 
 
 def _opening(record: Record) -> tuple[str, ...]:

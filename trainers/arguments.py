@@ -131,6 +131,35 @@ class TodBertTrainingArguments(DialogueTrainingArguments):
 
 
 @dataclass(repr=False)
+class TodBertTaskArguments(DialogueTrainingArguments):
+    """Arguments for TOD-BERT's tasks. A batch counts windows: turns, or under `turn_causal` whole dialogues.
+
+    Args:
+        head_learning_rate: The head's own rate. By default it is `learning_rate`.
+        freeze_embeddings: Leave the embeddings as they are, which spares the optimizer half of a small model.
+        frozen_layers: Leave that many of the lowest layers as they are, and the embeddings below them.
+        dev_share: The share of the dialogues that a Trainer holds out when it is given no `eval_dataset`.
+        learn_from_label_names: An intent's name, such as `freeze_account`, is one more example of it.
+        max_candidates: The saved response index holds only that many training replies, the most frequent.
+    """
+
+    per_device_eval_batch_size: int = 32
+    head_learning_rate: float | None = None
+    freeze_embeddings: bool = False
+    frozen_layers: int = 0
+    dev_share: float = 0.1
+    learn_from_label_names: bool = False
+    max_candidates: int | None = None
+
+    def __post_init__(self) -> None:
+        check_range(self, "frozen_layers", *["head_learning_rate"] * (self.head_learning_rate is not None))
+        check_range(self, "dev_share", below=1)
+        if self.max_candidates is not None:
+            check_range(self, "max_candidates", at_least=1)
+        super().__post_init__()
+
+
+@dataclass(repr=False)
 class PersonaSparseTrainingArguments(DialogueTrainingArguments):
     """Arguments for PersonaSparse. A batch counts dialogues, each with all its replies.
 

@@ -17,6 +17,7 @@ from tqdm import tqdm
 from transformers import PrinterCallback, ProgressCallback, Trainer
 from transformers.trainer_utils import EvalLoopOutput
 
+from ..configuration.checks import own_fields
 from .arguments import DialogueTrainingArguments
 from .callbacks import EarlyStopping, Progress, TimeLimit
 from .output_folder import SETTINGS_FILE, check_output_folder, check_same_run, step_checkpoints, step_of
@@ -106,7 +107,7 @@ class DialogueTrainer(Trainer):
         start = check_output_folder(args.output_dir, args.overwrite_output_dir or self._owns_output_dir, resume)
         if self.train_dataset is None:
             raise ValueError("Training needs a train_dataset.")
-        if self.train_examples is None or self.train_examples.dialogues is not self.train_dataset:
+        if self.train_examples is None or self.train_examples.source is not self.train_dataset:
             self.train_examples = self.build_examples(self.train_dataset, True)
         self._settings = self._run_settings(self.train_examples)
         if start:
@@ -126,7 +127,7 @@ class DialogueTrainer(Trainer):
         own = type(self.args).__annotations__.keys() - DialogueTrainingArguments.__annotations__.keys()
         names = ["per_device_train_batch_size", "gradient_accumulation_steps", "learning_rate", *sorted(own)]
         return (
-            {name: getattr(config, name) for name in type(config).__annotations__ if name in vars(config)}
+            {name: getattr(config, name) for name in own_fields(type(config)) if name in vars(config)}
             | {name: getattr(self.args, name) for name in names}
             | {"the seed": self.data_seed, "the data's digest": digest.hexdigest()[:12]}
         )

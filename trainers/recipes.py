@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..configuration.persona import PersonaSparseConfig
+from ..configuration.tasks import TodBertActsConfig, TodBertDSTConfig, TodBertIntentConfig, TodBertResponseConfig
 from ..configuration.todbert import TodBertConfig
 
 
@@ -30,6 +31,7 @@ def _defaults(config_class: Any, names: Iterable[str]) -> dict[str, Any]:
 _FAST_PRETRAINING = {
     "mlm_weight": 1.0,
     "rcl_weight": 1.0,
+    "turn_causal": False,
     "pooling": "last_turn",
     "similarity": "cosine",
     "temperature": 0.05,
@@ -56,15 +58,50 @@ _GPT2 = "distilbert/distilgpt2"
 _NO_REPEATS = {"no_repeat_ngram_size": 3, "min_new_tokens": 1}
 _QUICK_WARMUP = {"warmup_steps": 0.03}
 
+_BERT, _MINILM = "google-bert/bert-base-uncased", "sentence-transformers/all-MiniLM-L6-v2"
+_FAST_TASK = {
+    "turn_causal": True,
+    "pooling": "last_turn",
+    "temperature": 0.05,
+    "max_context_length": 512,
+    "hidden_dropout_prob": 0.0,
+    "attention_probs_dropout_prob": 0.0,
+}
+_FAST_TUNING = {"learning_rate": 2e-4, "head_learning_rate": 1e-3, "freeze_embeddings": True, "warmup_steps": 0.05}
+
+
+def _task(config_class: Any, config: dict[str, Any], arguments: dict[str, Any], **both: Any) -> dict[str, Recipe]:
+    """A task's recipes, from what `fast` changes. The config fields in `both` hold for the two."""
+    config = _FAST_TASK | config
+    return {
+        "paper": Recipe(_BERT, _defaults(config_class, config) | both, {"early_stopping_patience": 3}),
+        "fast": Recipe(_MINILM, config | both, _FAST_TUNING | arguments),
+    }
+
+
+_FAST_INTENT = {
+    "learning_rate": 1e-4,
+    "per_device_train_batch_size": 32,
+    "num_train_epochs": 3,
+    "learn_from_label_names": True,
+}
+_FAST_ACTS = {"per_device_train_batch_size": 2, "num_train_epochs": 3}
+_FAST_RANKING = {"similarity": "cosine", "symmetric_loss": True, "mask_equal_responses": True, "projection_size": 768}
+
 _RECIPES = {
+    "intent": _task(TodBertIntentConfig, {"head": "prototypes"}, _FAST_INTENT),
+    "dst": _task(TodBertDSTConfig, {"head": "tracker"}, {"per_device_train_batch_size": 2, "num_train_epochs": 6}),
+    "acts": _task(TodBertActsConfig, {}, _FAST_ACTS, next_acts=False),
+    "next-acts": _task(TodBertActsConfig, {}, _FAST_ACTS, next_acts=True),
+    "response": _task(TodBertResponseConfig, _FAST_RANKING, {"per_device_train_batch_size": 8, "num_train_epochs": 1}),
     "pretrain": {
         "paper": Recipe(
-            "google-bert/bert-base-uncased",
+            _BERT,
             config=_defaults(TodBertConfig, _FAST_PRETRAINING),
             arguments={"early_stopping_patience": 3},
         ),
         "fast": Recipe(
-            "sentence-transformers/all-MiniLM-L6-v2",
+            _MINILM,
             config=_FAST_PRETRAINING,
             arguments={
                 "learning_rate": 2e-4,

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import islice, starmap
 from typing import Any
 
 import numpy as np
@@ -30,21 +30,30 @@ class EpochSampler(Sampler[tuple[int, int]]):
         return ((epoch, int(index)) for index in order)
 
 
+def checked_records(dialogues: Any) -> Iterator[Record]:
+    """Every dialogue of a dataset, checked as it is reached."""
+    if isinstance(dialogues, str | Mapping) or not hasattr(dialogues, "__len__"):
+        raise DataError("A dataset must be a list or a Dataset of dialogues. `todkit.load_dialogues` reads files.")
+
+    def check(number: int, dialogue: Any) -> Record:
+        try:
+            return to_record(dialogue)
+        except DataError as error:
+            raise DataError(f"Dialogue {number} of the dataset: {error}") from None
+
+    return starmap(check, enumerate(dialogues, 1))
+
+
 class Examples(Dataset[Any], ABC):
     """Turns raw dialogues into batches for one job. An item's key is (epoch, index)."""
 
     def __init__(self, dialogues: Sequence[Any], seed: int) -> None:
-        if isinstance(dialogues, str | Mapping) or not hasattr(dialogues, "__len__"):
-            raise DataError("A dataset must be a list or a Dataset of dialogues. `todkit.load_dialogues` reads files.")
+        checked_records(dialogues)
         self.dialogues, self.seed = dialogues, seed
+        self.source = dialogues  # the dataset as it was given, before a job added anything to it
 
     def records(self) -> Iterator[Record]:
-        """Every dialogue, checked."""
-        for number, dialogue in enumerate(self.dialogues, 1):
-            try:
-                yield to_record(dialogue)
-            except DataError as error:
-                raise DataError(f"Dialogue {number} of the dataset: {error}") from None
+        return checked_records(self.dialogues)
 
     def token_counts(self, tokenizer: Any, dialogues: int) -> np.ndarray:
         """How often each id occurs in about that many evenly spaced dialogues."""

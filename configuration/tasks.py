@@ -1,0 +1,109 @@
+"""The configurations of TOD-BERT's four tasks. The defaults are the paper's heads."""
+
+from typing import Any
+
+from .checks import check_choice, check_range
+from .ontology import tidy_ontology
+from .todbert import TodBertConfig
+
+
+class TodBertLabelConfig(TodBertConfig):
+    """What tasks with a list of labels share. `id2label` follows `labels`, which a Trainer fills from its data."""
+
+    labels: list[str] | None = None
+
+    def check(self) -> None:
+        super().check()
+        labels = self.labels or []
+        if isinstance(labels, str) or not all(isinstance(label, str) for label in labels):
+            raise ValueError(f"labels must be a list of strings, not {labels!r}.")
+        if len(set(labels)) < len(labels):
+            raise ValueError(f"labels holds {next(label for label in labels if labels.count(label) > 1)!r} twice.")
+        if labels:
+            self.id2label = dict(enumerate(labels))
+            self.label2id = {label: index for index, label in enumerate(labels)}
+
+
+class TodBertIntentConfig(TodBertLabelConfig):
+    """Intent recognition.
+
+    Args:
+        head: `"linear"` is a softmax in which out-of-scope is one more class. `"prototypes"` scores each intent by its
+            cosine with one vector, and is out of scope when no cosine reaches `oos_threshold`.
+        oos_label: The intent that means out of scope.
+        oos_threshold: The Trainer chooses it on dev data when training ends. -1 turns out-of-scope answers off.
+        oos_margin: The threshold that the loss assumes.
+    """
+
+    model_type = "todbert_intent"
+
+    head: str = "linear"
+    oos_label: str = "oos"
+    oos_threshold: float | None = None
+    oos_margin: float = 0.4
+
+    def check(self) -> None:
+        super().check()
+        check_choice(self, "head", "linear", "prototypes")
+        check_range(self, "oos_margin", *["oos_threshold"] * (self.oos_threshold is not None), at_least=-1, below=1.01)
+
+
+class TodBertActsConfig(TodBertLabelConfig):
+    """Dialogue acts.
+
+    Args:
+        next_acts: Predict the acts of the system turn to come. Otherwise tag a turn that has been said.
+        tagged_roles: Whose turns are tagged. A Trainer sets it to those that have acts in its data.
+        act_threshold: The probability from which an act is given.
+    """
+
+    model_type = "todbert_acts"
+
+    next_acts: bool = False
+    tagged_roles: list[str] | None = None
+    act_threshold: float = 0.5
+
+    def check(self) -> None:
+        super().check()
+        check_range(self, "act_threshold", below=1)
+        if not set(self.tagged_roles or []) <= {"user", "assistant"}:
+            raise ValueError(f'tagged_roles may hold "user" and "assistant", not {self.tagged_roles!r}.')
+
+
+class TodBertDSTConfig(TodBertConfig):
+    """Dialogue state tracking.
+
+    Args:
+        head: `"cosine"` is the paper's cos(G_j(F(X)), F(v)) / `temperature`. `"tracker"` carries or changes each
+            slot's value at every user turn, and can copy a value from the text.
+        ontology: Each slot's values, besides `none` and `dontcare`. A Trainer adds those of its data.
+        max_value_length: The most tokens that the tracker finds or copies as one value.
+    """
+
+    model_type = "todbert_dst"
+
+    head: str = "cosine"
+    ontology: dict[str, Any] | None = None
+    max_value_length: int = 10
+
+    def check(self) -> None:
+        super().check()
+        check_choice(self, "head", "cosine", "tracker")
+        check_range(self, "max_value_length", at_least=1)
+        self.ontology = tidy_ontology(self.ontology or {})
+
+
+class TodBertResponseConfig(TodBertConfig):
+    """Response selection.
+
+    Args:
+        projection_size: Above 0, contexts and responses each pass through a small network of this width.
+    """
+
+    model_type = "todbert_response"
+
+    projection_size: int = 0
+
+    def check(self) -> None:
+        super().check()
+        check_range(self, "projection_size")

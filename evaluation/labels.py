@@ -1,0 +1,48 @@
+"""Intents and acts: their metrics, and the choice of an out-of-scope threshold."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+
+def intent_metrics(gold: Sequence[str], predicted: Sequence[str], oos_label: str = "oos") -> dict[str, float]:
+    """Percentages: `accuracy` on all rows, and with out-of-scope rows among them, CLINC150's other three."""
+    truth, answers = np.array(gold, dtype=object), np.array(predicted, dtype=object)
+    right, is_out = truth == answers, truth == oos_label
+    shares = {"accuracy": right}
+    if is_out.any():
+        shares |= {
+            "in_scope_accuracy": right[~is_out],
+            "in_out_accuracy": is_out == (answers == oos_label),
+            "oos_recall": right[is_out],
+        }
+    return {name: 100 * float(share.mean()) for name, share in shares.items() if len(share)}
+
+
+def act_metrics(gold: Sequence[Collection[str]], predicted: Sequence[Collection[str]]) -> dict[str, float]:
+    """F1 in percent: `micro_f1` over all acts of all turns, and `macro_f1`, the mean over the acts that occur."""
+    hits: Counter[str] = Counter()
+    sizes: Counter[str] = Counter()  # 2·TP + FP + FN
+    for truth, answer in zip(map(set, gold), map(set, predicted), strict=True):
+        hits.update(truth & answer)
+        sizes.update([*truth, *answer])
+    if not sizes:
+        return {"micro_f1": 100.0, "macro_f1": 100.0}
+    return {
+        "micro_f1": 200 * hits.total() / sizes.total(),
+        "macro_f1": 200 * sum(hits[act] / sizes[act] for act in sorted(sizes)) / len(sizes),
+    }
+
+
+def choose_threshold(in_scope: np.ndarray, is_right: np.ndarray, out_of_scope: np.ndarray) -> float:
+    """The score below which to answer out-of-scope, for the best sum of in-scope accuracy and out-of-scope recall.
+
+    `in_scope` and `out_of_scope` hold each row's best score, and `is_right` whether an in-scope row's best intent is
+    its own. The threshold lies halfway between two scores, and of equally good ones the lowest is taken.
+    """
+    scores = np.unique(np.concatenate([in_scope, out_of_scope]))
+    candidates = np.concatenate([scores[:1] - 1e-3, (scores[1:] + scores[:-1]) / 2, scores[-1:] + 1e-3])
+    lost = np.searchsorted(np.sort(in_scope[is_right]), candidates)
+    caught = np.searchsorted(np.sort(out_of_scope), candidates)
+    return float(candidates[np.argmax(caught * len(in_scope) - lost * len(out_of_scope))])

@@ -1,0 +1,59 @@
+"""Find the stretches of a turn that could be a slot's value."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..configuration.ontology import Ontology, spelling
+
+# What a table of spans holds, below the numbers of the ontology's spellings.
+NO_SPAN, UNKNOWN_TEXT = 0, 1
+_EDGES = frozenset(".,;:!?'’\"()[]。，；：！？、")  # no value starts or ends with one of these
+
+
+class Mentions:
+    """Numbers the distinct spellings of an ontology from 2, and looks spans of text up among them."""
+
+    def __init__(self, ontology: Ontology, longest: int) -> None:
+        self.longest = longest
+        keys = dict.fromkeys(key for indices in ontology.indices for key, index in indices.items() if index > 1)
+        self.numbers = {key: number for number, key in enumerate(keys, 2)}
+        # [slots, spellings]: which of a slot's values a spelling is, or -1
+        table = np.full((len(ontology.slots), len(keys) + 2), -1)
+        for slot, indices in enumerate(ontology.indices):
+            for key, index in indices.items():
+                if index > 1:
+                    table[slot, self.numbers[key]] = index
+        self.value_of = torch.from_numpy(table)
+
+    def spans(self, turn: Any) -> np.ndarray:
+        """[tokens, longest]: what the span is that starts at token i and ends at token i + k. Spans are whole words."""
+        if self not in turn.notes:
+            text, offsets, words = turn.text, turn.offsets, [None, *turn.words, None]
+            solid = [text[start:end] not in _EDGES for start, end in offsets]
+            ends = [is_solid and words[place + 1] != words[place + 2] for place, is_solid in enumerate(solid)]
+            table = np.full((len(turn.ids), self.longest), NO_SPAN)
+            for first, (start, _) in enumerate(offsets):
+                if solid[first] and words[first] != words[first + 1]:
+                    table[first + 1, : len(offsets) - first] = [
+                        self.numbers.get(spelling(text[start : offsets[last][1]]), UNKNOWN_TEXT) if ends[last] else 0
+                        for last in range(first, min(first + self.longest, len(offsets)))
+                    ]
+            turn.notes[self] = table
+        return turn.notes[self]
+
+    def window_spans(self, window: Any) -> torch.Tensor:
+        """`spans` for a row of input."""
+        first = np.full((1, self.longest), NO_SPAN)
+        return torch.from_numpy(np.concatenate([first, *map(self.spans, window.turns)]))
+
+    def text(self, window: Any, span: int) -> str:
+        """The text, as it was typed, of the span at this place of the flattened `window_spans`."""
+        first, more = divmod(span, self.longest)
+        first -= 2  # [CLS], and the turn's marker
+        for turn in window.turns:
+            if first < len(turn.offsets):
+                return turn.text[turn.offsets[first][0] : turn.offsets[first + more][1]]
+            first -= len(turn.ids)
+        raise IndexError(f"The window has no span {span}.")

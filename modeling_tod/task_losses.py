@@ -1,0 +1,41 @@
+"""The equations of TOD-BERT's task heads and of the tracker, as pure functions."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, logsigmoid, normalize
+from torch.nn.utils.rnn import pad_sequence
+
+from .token_loss import IGNORE
+
+# Stands for log 0 where -inf would make a gradient NaN.
+IMPOSSIBLE = -1e4
+
+
+def slot_value_scores(projected: Tensor, value_vectors: Sequence[Tensor]) -> Tensor:
+    """S_ji = cos(G_j(F(X)), F(v_ji)), as [turns, slots, most values], with -inf where a slot has no value i.
+
+    `projected` [turns, slots, hidden] holds G_j(F(X)), and `value_vectors` one [values, hidden] tensor for each slot.
+    """
+    pairs = zip(normalize(projected, dim=-1).unbind(1), value_vectors, strict=True)
+    scores = [normalize(values) @ slot.T for slot, values in pairs]
+    return pad_sequence(scores, batch_first=True, padding_value=-torch.inf).permute(2, 0, 1)
+
+
+def dst_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    """Cross-entropy over each slot's values, summed over slots, as a mean over turns. Labels of -100 add nothing."""
+    return cross_entropy(logits.flatten(0, 1), labels.flatten(), ignore_index=IGNORE, reduction="sum") / len(labels)
+
+
+def carry_losses(gates: Tensor, written: Tensor, unchanged: Tensor) -> Tensor:
+    """−log[(1 − g)·1[v_t = v_(t−1)] + g·Q(v_t)]: a slot is right if it is rightly kept, or if its value is written.
+
+    `gates` holds the logits of g, `written` log Q(v_t), and `unchanged` the indicator.
+    """
+    return -torch.logaddexp(logsigmoid(-gates).masked_fill(~unchanged, IMPOSSIBLE), logsigmoid(gates) + written)
+
+
+def carry(belief: dict[str, float], gate: float, written: dict[str, float]) -> dict[str, float]:
+    """P_t(v) = (1 − g)·P_(t−1)(v) + g·Q(v)"""
+    return {value: (1 - gate) * belief.get(value, 0) + gate * written.get(value, 0) for value in belief | written}

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import f1_score
+from sklearn.preprocessing import MultiLabelBinarizer
+
+from todkit.configuration.ontology import alternatives, value_key
+from todkit.evaluation.labels import act_metrics, choose_threshold, intent_metrics
+from todkit.evaluation.state import state_metrics
+
+
+def test_intent_metrics_by_hand():
+    gold = ["a", "a", "b", "b", "b", "oos", "oos", "oos"]
+    predicted = ["a", "b", "b", "oos", "b", "oos", "a", "b"]
+    assert intent_metrics(gold, predicted) == pytest.approx(
+        {"accuracy": 50, "in_scope_accuracy": 60, "in_out_accuracy": 62.5, "oos_recall": 100 / 3}
+    )
+    assert intent_metrics(["a", "b"], ["a", "oos"]) == {"accuracy": 50}
+
+
+acts = st.sets(st.sampled_from("abcd"))
+
+
+@given(st.lists(st.tuples(acts, acts), max_size=8))
+def test_act_f1_is_scikit_learns(turns):
+    gold, predicted = zip(({"a"}, {"b"}), *turns, strict=True)
+    binarize = MultiLabelBinarizer().fit(gold + predicted).transform
+    expected = {f"{k}_f1": 100 * f1_score(binarize(gold), binarize(predicted), average=k) for k in ("micro", "macro")}
+    assert act_metrics(gold, predicted) == pytest.approx(expected)
+
+
+def test_state_metrics_by_hand():
+    turns = [
+        ({}, {}),
+        ({"type": ["hotel", "guest house"], "at": ["05:15"]}, {"type": "Guesthouse", "at": "5:15"}),
+        ({"type": ["dontcare"]}, {}),  # dontcare is not none
+        ({"colour": ["red"], "at": ["5:15"]}, {"at": "5:50", "type": "hotel"}),  # a slot that the model lacks
+    ]
+    assert state_metrics(turns, ["at", "type", "area"], value_key) == {"joint_accuracy": 50, "slot_accuracy": 75}
+
+
+@pytest.mark.parametrize(
+    ("label", "values"),
+    [("a | b", ["a", "b"]), (["a", 2], ["a", "2"]), ("not mentioned", []), (None, []), ("Don't care", ["dontcare"])],
+)
+def test_what_a_label_accepts(label, values):
+    assert alternatives(label) == values
+
+
+@pytest.mark.parametrize(("first", "second"), [("007", "7"), ("1.5", "15"), ("theatre", "atre"), ("10:05", "10:5")])
+def test_different_values_keep_different_keys(first, second):
+    assert value_key(first) != value_key(second)
+
+
+def test_the_threshold_weighs_both_sides_alike_whatever_their_sizes():
+    in_scope = np.array([0.3, 0.3, 0.3] + [0.9] * 7)  # giving up three of ten catches one of two
+    assert choose_threshold(in_scope, np.ones(10, bool), np.array([0.1, 0.5])) == pytest.approx(0.7)
+
+
+@given(*[st.lists(st.integers(0, 9), min_size=1, max_size=9)] * 2)
+def test_no_threshold_beats_the_chosen_one(inside, outside):
+    inside, outside = np.array(inside, float), np.array(outside, float)
+    right = np.arange(len(inside)) % 3 > 0
+
+    def merit(threshold):
+        return (right & (inside >= threshold)).mean() + (outside < threshold).mean()
+
+    assert merit(choose_threshold(inside, right, outside)) == pytest.approx(max(map(merit, np.arange(-0.5, 10))))

@@ -1,0 +1,92 @@
+"""Tiny labelled dialogues, and models for each task."""
+
+import torch
+
+import todkit
+
+
+def turn(role, content, **labels):
+    return {"role": role, "content": content, **labels}
+
+
+HOTEL = [
+    turn("user", "a cheap hotel please", intent="hotel", state={"price": "cheap"}),
+    turn("assistant", "where", acts=["request"]),
+    turn("user", "north", intent="inform", state={"price": "cheap", "area": "north"}),
+    turn("assistant", "for how many nights", acts=["request"]),
+    turn("user", "two", intent="inform", state={"price": "cheap", "area": "north", "nights": "2"}),
+    turn("assistant", "yes book", acts=["book", "inform"]),
+    turn("user", "thanks bye", intent="bye", state={"price": "cheap", "area": "north", "nights": "2"}),
+    turn("assistant", "bye", acts=["bye"]),
+]
+TAXI = [
+    turn("assistant", "yes", acts=[]),
+    turn("user", "a taxi", intent="taxi", state={}),
+    turn("user", "to the station", intent="inform", state={"to": "station"}),
+    turn("assistant", "a taxi to the station", acts=["inform"]),
+    turn("assistant", "book", acts=["book"]),
+    turn("user", "yes thanks", intent="bye", state={"to": "station"}),
+]
+ONTOLOGY = {"area": ["north"], "nights": ["2"], "price": ["cheap"], "to": ["the station", "cheap hotel"]}
+INTENTS, ACTS = ["bye", "hotel", "inform", "oos", "taxi"], ["book", "bye", "inform", "request"]
+REPLIES = ["where to", "for how many nights", "bye", "yes"]
+
+# name -> the model's class, its Trainer, its pipeline, and config fields
+TASKS = {
+    "intent": ("TodBertForIntentRecognition", "TodBertIntentTrainer", "dialogue-intent", {}),
+    "prototypes": ("TodBertForIntentRecognition", "TodBertIntentTrainer", "dialogue-intent", {"head": "prototypes"}),
+    "dst": ("TodBertForDST", "TodBertDSTTrainer", "dialogue-state", {}),
+    "tracker": ("TodBertForDST", "TodBertDSTTrainer", "dialogue-state", {"head": "tracker"}),
+    "acts": ("TodBertForDialogueActs", "TodBertActTrainer", "dialogue-acts", {}),
+    "next-acts": ("TodBertForDialogueActs", "TodBertActTrainer", "dialogue-acts", {"next_acts": True}),
+    "response": ("TodBertForResponseSelection", "TodBertResponseTrainer", "response-selection", {}),
+    "projected": (
+        "TodBertForResponseSelection",
+        "TodBertResponseTrainer",
+        "response-selection",
+        {"projection_size": 8, "similarity": "cosine"},
+    ),
+}
+CAUSAL = {"turn_causal": True, "pooling": "last_turn"}
+_LABELS = {
+    "dialogue-intent": {"labels": INTENTS},
+    "dialogue-acts": {"labels": ACTS},
+    "dialogue-state": {"ontology": ONTOLOGY},
+}
+
+
+def blank_model(task, backbone, tokenizer, **fields):
+    model_class, _, _, own = TASKS[task]
+    return getattr(todkit, model_class).from_backbone(backbone, tokenizer, **own | fields)
+
+
+@torch.no_grad()
+def lively_model(task, backbone, tokenizer, **fields):
+    """An untrained model whose head is random enough for its answers to differ from turn to turn."""
+    model = blank_model(task, backbone, tokenizer, **_LABELS.get(TASKS[task][2], {}) | fields)
+    for parameter in model.head.parameters():
+        parameter += torch.randn_like(parameter) / 3
+    if task == "tracker":
+        model.head.gate.bias += 3
+    if hasattr(model, "build_index"):
+        model.index = model.build_index(tokenizer, REPLIES)
+    return model
+
+
+def trainer_for(task, model, tokenizer, folder, train=None, dev=None, **arguments):
+    args = todkit.TodBertTaskArguments(str(folder), **{"disable_tqdm": True, "save_strategy": "no"} | arguments)
+    return getattr(todkit, TASKS[task][1])(
+        model, args, train_dataset=train, eval_dataset=dev, processing_class=tokenizer
+    )
+
+
+def assert_same_answers(first, second):
+    """Equal, but for rounding in scores."""
+    if isinstance(first, dict):
+        assert first.keys() == second.keys()
+        first, second = list(first.values()), [second[key] for key in first]
+    if isinstance(first, list):
+        for pair in zip(first, second, strict=True):
+            assert_same_answers(*pair)
+    else:
+        assert abs(first - second) < 1e-4 if isinstance(first, float) else first == second

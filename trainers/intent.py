@@ -1,0 +1,151 @@
+"""Training for intent recognition."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from ..corpora.records import DataError, Record
+from ..evaluation.labels import choose_threshold, intent_metrics
+from ..modeling_tod.token_loss import IGNORE
+from .dialogue_trainer import Evaluated
+from .sampling import Batch, checked_records
+from .task import TaskTrainer
+from .task_examples import Item, Targets, TaskExamples
+
+logger = logging.getLogger(__name__)
+
+_EXAMPLES_IN_A_PROTOTYPE = 16
+_FEWEST_OUT_OF_SCOPE = 5  # with fewer in the dev data, stand-ins choose the threshold
+
+
+def name_as_words(label: str) -> str:
+    """`freeze_account` and `FreezeAccount` give "freeze account". A code such as `17` or `I_02` gives nothing."""
+    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label))
+    return " ".join(words).lower() if any(len(word) > 1 for word in words) else ""
+
+
+class TodBertIntentTrainer(TaskTrainer):
+    """Trains `TodBertForIntentRecognition`, and reports accuracy and out-of-scope recall.
+
+    Prototypes start as the mean vector of their intent's examples, and their threshold is chosen when training ends.
+    """
+
+    model_type = "todbert_intent"
+    needs = 'an "intent" on a user turn'
+    example = '{"messages": [{"role": "user", "content": "A taxi, please.", "intent": "book_taxi"}]}'
+    dev_size = 5000  # utterances are short, and a threshold needs many
+
+    @staticmethod
+    def targets_of(record: Record, config: Any) -> Targets:
+        messages = enumerate(record["messages"])
+        return {index: each["intent"] for index, each in messages if each["role"] == "user" and each.get("intent")}
+
+    @staticmethod
+    def label_names(target: str) -> Iterable[str]:
+        return [target]
+
+    @property
+    def _has_prototypes(self) -> bool:
+        return self.model.config.head == "prototypes"
+
+    def learn_labels(self, dialogues: Any) -> Any:
+        config = self.model.config
+        labels = {label for record in checked_records(dialogues) for label in self.targets_of(record, config).values()}
+        if len(known := labels | set(config.labels or [])) < 2:
+            raise DataError(
+                f"All the training data has the intent {known.pop()!r}. Add a second, or out-of-scope turns."
+            )
+        self.model.add_labels(labels | {config.oos_label} if self._has_prototypes else labels)
+        if not self.args.learn_from_label_names:
+            return dialogues
+        words = {label: name_as_words(label) for label in sorted(labels - {config.oos_label})}
+        uses = Counter(words.values())  # `intent_1` and `intent_2` say nothing
+        named = [(label, text) for label, text in words.items() if text and uses[text] == 1]
+        return [*([{"role": "user", "content": text, "intent": label}] for label, text in named), *dialogues]
+
+    def build_examples(self, dialogues: Any, training: bool) -> TaskExamples:
+        examples = super().build_examples(dialogues, training)
+        if training and self._has_prototypes:
+            self._start_prototypes(examples)
+        return examples
+
+    def _vectors(self, items: Sequence[Item]) -> tuple[Tensor, Tensor]:
+        """The unit vector and the label's number of each turn that the items answer."""
+        size, parts = self.args.eval_batch_size, []
+        with torch.no_grad(), self.model.without_dropout():
+            for start in self.progress(range(0, len(items), size), "Embedding"):
+                inputs = self.model.inputs([item.window for item in items[start : start + size]])
+                parts.append(normalize(self.model.bert.embed(**self._prepare_input(inputs))))
+        return torch.cat(parts), self._prepare_input(self._numbers(items))
+
+    def _start_prototypes(self, examples: TaskExamples) -> None:
+        weight, config = self.model.head.weight.data, self.model.config
+        blank = [label for label, row in zip(config.labels, weight, strict=True) if not row.any()]
+        wanted = Counter({label: _EXAMPLES_IN_A_PROTOTYPE for label in blank if label != config.oos_label})
+
+        def first_examples() -> Iterator[Item]:
+            for index in range(len(examples)):
+                if any(wanted[label] > 0 for label in examples.targets(index)):
+                    wanted.subtract(examples.targets(index))
+                    yield examples[0, index]
+
+        if wanted and (items := list(first_examples())):
+            vectors, numbers = self._vectors(items)
+            means = normalize(torch.zeros_like(weight).index_add(0, numbers, vectors.to(weight.dtype)))
+            weight += means * ~weight.any(1, keepdim=True)
+
+    def _numbers(self, items: Sequence[Item]) -> Tensor:
+        numbers = {label: number for number, label in enumerate(self.model.labels)}
+        return torch.tensor([numbers.get(label, IGNORE) for item in items for label in item.targets])
+
+    def encode_targets(self, items: Sequence[Item], inputs: Batch, training: bool) -> Batch:
+        return {"labels": self._numbers(items)}
+
+    def count_terms(self, batch: Batch) -> dict[str, int]:
+        return {"loss": int((batch["labels"] != IGNORE).sum())}
+
+    def score(self, evaluated: Evaluated) -> dict[str, float]:
+        gold, answers = zip(*self.targets_and_answers(evaluated), strict=True)
+        unknown = self.report_unknown(label for label in gold if label not in self.model.config.label2id)
+        metrics = intent_metrics(gold, [answer["intent"] for answer in answers], self.model.config.oos_label)
+        return metrics | {"unknown_labels": unknown}
+
+    def train(self, *args: Any, **options: Any) -> Any:
+        result = super().train(*args, **options)
+        if self._has_prototypes:
+            dev = next(iter(self.eval_dataset.values())) if isinstance(self.eval_dataset, dict) else self.eval_dataset
+            if dev is None:
+                logger.warning("With no dev data, the out-of-scope threshold is chosen on the training data.")
+            self.choose_oos_threshold(self.train_dataset if dev is None else dev)
+        return result
+
+    def choose_oos_threshold(self, dialogues: Any) -> float:
+        """Set `config.oos_threshold` to weigh in-scope accuracy and out-of-scope recall alike on these dialogues.
+
+        Where they have next to no out-of-scope turns, each turn stands in for one, as if its intent were unknown.
+        """
+        if not self._has_prototypes:
+            raise ValueError('Only head="prototypes" has a threshold. The linear head learns out-of-scope as a class.')
+        config, examples = self.model.config, self.build_examples(dialogues, False)
+        vectors, numbers = self._vectors([examples[0, index] for index in range(len(examples))])
+        oos = config.label2id[config.oos_label]
+        cosines = self.model.head(vectors).detach().float().cpu()
+        cosines[:, oos] = -1
+        numbers = numbers.cpu()
+        inside, (best, named) = (numbers != oos) & (numbers != IGNORE), cosines.max(1)
+        if not inside.any():
+            raise DataError("Choosing a threshold needs dev data with some of the intents that the model knows.")
+        outside = best[numbers == oos]
+        if len(outside) < _FEWEST_OUT_OF_SCOPE:
+            stand_ins = cosines[inside].scatter(1, numbers[inside, None], -1).amax(1)
+            outside = torch.cat([outside, stand_ins])
+        threshold = choose_threshold(best[inside].numpy(), (named == numbers)[inside].numpy(), outside.numpy())
+        config.oos_threshold = min(max(threshold, -1.0), 1.0)
+        logger.info("Out-of-scope threshold: %.3f.", config.oos_threshold)
+        return config.oos_threshold

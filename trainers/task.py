@@ -1,0 +1,174 @@
+"""The training path that TOD-BERT's four tasks share."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any, ClassVar
+
+from ..corpora.records import DataError, Record
+from ..corpora.splits import FEWEST_TO_DIVIDE, hold_out
+from .arguments import TodBertTaskArguments
+from .dialogue_trainer import EVALUATION_SEED, DialogueTrainer, Evaluated
+from .sampling import Batch, checked_records
+from .task_examples import Item, Targets, TaskExamples
+
+logger = logging.getLogger(__name__)
+
+_MOST_NAMED = 10
+
+
+class TaskTrainer(DialogueTrainer):
+    """Fine-tunes one task's model on raw dialogues, whose labels it adds to the model.
+
+    A task supplies `targets_of`, `label_names`, `learn_labels`, `encode_targets` and `score`.
+    """
+
+    arguments_class = TodBertTaskArguments
+    model_type: ClassVar[str]
+    # What the data must have, and a record that has it.
+    needs: ClassVar[str]
+    example: ClassVar[str]
+    # The most dialogues that are held out as dev data.
+    dev_size: ClassVar[int] = 200
+
+    def __init__(
+        self,
+        model: Any = None,
+        args: Any = None,
+        data_collator: Any = None,
+        train_dataset: Any = None,
+        eval_dataset: Any = None,
+        **options: Any,
+    ) -> None:
+        args = self.arguments_class() if args is None else self.arguments_class.extending(args)
+        if model is None:
+            raise ValueError(f"{type(self).__name__} fits a model to its data's labels. Pass model=, not model_init=.")
+        if model.config.model_type != self.model_type or not hasattr(options.get("processing_class"), "encode_turns"):
+            raise ValueError(
+                f"{type(self).__name__} needs a model of type {self.model_type}, and a TodBertTokenizer as "
+                f"processing_class. It got a {type(model).__name__}."
+            )
+        if train_dataset is not None and eval_dataset is None and args.dev_share:
+            records = list(checked_records(train_dataset))
+            if len(records) >= FEWEST_TO_DIVIDE:
+                count = min(int(len(records) * args.dev_share), self.dev_size)
+                held, rest = hold_out(records, count, lambda record: self.labels_of(record, model.config))
+                if held:
+                    logger.warning("Held out %d dialogues as dev data. dev_share=0 trains on all.", len(held))
+                    train_dataset, eval_dataset = rest, held
+        self._reported: set[str] = set()
+        super().__init__(
+            model, args, data_collator=data_collator, train_dataset=train_dataset, eval_dataset=eval_dataset, **options
+        )
+        self._freeze()
+
+    @staticmethod
+    def targets_of(record: Record, config: Any) -> Targets:
+        """The label of each message that gets an answer."""
+        raise NotImplementedError
+
+    @staticmethod
+    def label_names(target: Any) -> Iterable[str]:
+        """The classes that a label belongs to, for drawing dialogues by class."""
+        raise NotImplementedError
+
+    @classmethod
+    def labels_of(cls, record: Record, config: Any) -> set[str]:
+        """The classes of a dialogue. The empty name stands for having a label at all."""
+        return {name for target in cls.targets_of(record, config).values() for name in ("", *cls.label_names(target))}
+
+    @classmethod
+    def check_labels(cls, dialogues: Any, config: Any, name: str = "dialogues") -> None:
+        if not any(cls.targets_of(record, config) for record in checked_records(dialogues)):
+            raise DataError(f"None of the {len(dialogues)} {name} has {cls.needs}. A valid record: {cls.example}")
+
+    def learn_labels(self, dialogues: Any) -> Any:
+        """Add the training data's labels to the model, and return the dialogues to train on."""
+        return dialogues
+
+    def encode_targets(self, items: Sequence[Item], inputs: Batch, training: bool) -> Batch:
+        """The model's arguments that give the loss."""
+        raise NotImplementedError
+
+    def score(self, evaluated: Evaluated) -> dict[str, float]:
+        """The task's metrics."""
+        raise NotImplementedError
+
+    def answered_targets(self, record: Record, training: bool) -> Targets:
+        """The turns that examples answer."""
+        return self.targets_of(record, self.model.config)
+
+    def build_examples(self, dialogues: Any, training: bool) -> TaskExamples:
+        self.check_vocabulary()
+        model, tokenizer = self.model, self.processing_class
+        self.check_labels(dialogues, model.config)
+        examples = TaskExamples(
+            self.learn_labels(dialogues) if training else dialogues,
+            self.data_seed if training else EVALUATION_SEED,
+            model,
+            tokenizer,
+            lambda record: self.answered_targets(record, training),
+            lambda items, inputs: self.encode_targets(items, inputs, training),
+        )
+        examples.source = dialogues
+        if examples.unlabelled:
+            self._say_once(f"Left out {examples.unlabelled} of {len(dialogues)} dialogues, which lack {self.needs}.")
+        return examples
+
+    def _say_once(self, message: str) -> None:
+        if message not in self._reported:
+            self._reported.add(message)
+            logger.warning("%s", message)
+
+    def report_unknown(self, labels: Iterable[str], consequence: str = "count as errors") -> int:
+        """Name the labels of evaluation data that the model lacks, and return how often they occur."""
+        counts = Counter(labels)
+        if counts:
+            named = ", ".join(f"{label!r} ({count})" for label, count in counts.most_common(_MOST_NAMED))
+            more = f" and {len(counts) - _MOST_NAMED} more" if len(counts) > _MOST_NAMED else ""
+            self._say_once(f"Labels that the model does not know {consequence}: {named}{more}.")
+        return counts.total()
+
+    def count_terms(self, batch: Batch) -> dict[str, int]:
+        return {"loss": int(batch["turn_mask"].sum())}
+
+    def evaluation_options(self) -> dict[str, Any]:
+        return {}
+
+    def job_metrics(self, examples: Any, losses: dict[str, float], evaluated: Evaluated) -> dict[str, float]:
+        return self.score(evaluated)
+
+    def targets_and_answers(self, evaluated: Evaluated) -> list[tuple[Any, Any]]:
+        """Each evaluated turn's label with the model's answer, in the order of the data."""
+        dialogues: dict[int, dict[int, tuple[Any, Any]]] = defaultdict(dict)
+        for batch, outputs in evaluated:
+            items = batch.items_  # type: ignore[attr-defined]
+            readings = iter(self.model.read(outputs, [item.window for item in items]))
+            for item in items:
+                pairs = zip(item.targets, islice(readings, len(item.targets)), strict=True)
+                dialogues[item.dialogue].update(zip(item.window.answered, pairs, strict=True))
+        results = []
+        for _, turns in sorted(dialogues.items()):
+            memory: dict[str, Any] = {}
+            results += [(turns[turn][0], self.model.conclude(turns[turn][1], memory)) for turn in sorted(turns)]
+        return results
+
+    def _freeze(self) -> None:
+        encoder, count = self.model.bert, self.args.frozen_layers
+        if count > len(encoder.encoder.layer):
+            raise ValueError(f"frozen_layers is {count}, and the model has {len(encoder.encoder.layer)} layers.")
+        if count or self.args.freeze_embeddings:
+            for part in (encoder.embeddings, *encoder.encoder.layer[:count]):
+                part.requires_grad_(False)
+
+    def create_optimizer(self, *args: Any, **options: Any) -> Any:
+        is_new = self.optimizer is None
+        optimizer = super().create_optimizer(*args, **options)
+        if is_new and self.args.head_learning_rate is not None:
+            in_head = set(self.model.head.parameters())
+            for group in list(optimizer.param_groups):
+                if moved := [parameter for parameter in group["params"] if parameter in in_head]:
+                    group["params"] = [parameter for parameter in group["params"] if parameter not in in_head]
+                    optimizer.add_param_group(group | {"params": moved, "lr": self.args.head_learning_rate})
+        return optimizer
