@@ -18,42 +18,82 @@ if not Path(__file__).with_name("corpora").is_dir():
 
 if TYPE_CHECKING:
     from .configuration.persona import PersonaSparseConfig as PersonaSparseConfig
+    from .configuration.tasks import TodBertActsConfig as TodBertActsConfig
+    from .configuration.tasks import TodBertDSTConfig as TodBertDSTConfig
+    from .configuration.tasks import TodBertIntentConfig as TodBertIntentConfig
+    from .configuration.tasks import TodBertResponseConfig as TodBertResponseConfig
     from .configuration.todbert import TodBertConfig as TodBertConfig
     from .corpora.loading import load_dialogues as load_dialogues
     from .corpora.loading import load_sample as load_sample
+    from .corpora.ontology import read_ontology as read_ontology
     from .corpora.records import DataError as DataError
     from .evaluation.persona_rule import shows_persona as shows_persona
+    from .modeling_tod.acts import TodBertForDialogueActs as TodBertForDialogueActs
+    from .modeling_tod.dst import TodBertForDST as TodBertForDST
+    from .modeling_tod.intent import TodBertForIntentRecognition as TodBertForIntentRecognition
     from .modeling_tod.persona import PersonaSparseEncoderDecoder as PersonaSparseEncoderDecoder
+    from .modeling_tod.response import TodBertForResponseSelection as TodBertForResponseSelection
+    from .modeling_tod.response_index import ResponseIndex as ResponseIndex
     from .modeling_tod.todbert import TodBertForPreTraining as TodBertForPreTraining
     from .modeling_tod.todbert import TodBertModel as TodBertModel
+    from .pipelines.conversation import Conversation as Conversation
     from .pipelines.embedding import DialogueEmbeddingPipeline as DialogueEmbeddingPipeline
     from .pipelines.persona_chat import PersonaChatPipeline as PersonaChatPipeline
+    from .pipelines.tasks import DialogueActsPipeline as DialogueActsPipeline
+    from .pipelines.tasks import DialogueIntentPipeline as DialogueIntentPipeline
+    from .pipelines.tasks import DialogueStatePipeline as DialogueStatePipeline
+    from .pipelines.tasks import ResponseSelectionPipeline as ResponseSelectionPipeline
     from .tokenization.persona import PersonaSparseTokenizer as PersonaSparseTokenizer
     from .tokenization.todbert import TodBertTokenizer as TodBertTokenizer
+    from .trainers.acts import TodBertActTrainer as TodBertActTrainer
     from .trainers.arguments import PersonaSparseTrainingArguments as PersonaSparseTrainingArguments
+    from .trainers.arguments import TodBertTaskArguments as TodBertTaskArguments
     from .trainers.arguments import TodBertTrainingArguments as TodBertTrainingArguments
+    from .trainers.dst import TodBertDSTTrainer as TodBertDSTTrainer
+    from .trainers.intent import TodBertIntentTrainer as TodBertIntentTrainer
     from .trainers.persona import PersonaSparseTrainer as PersonaSparseTrainer
     from .trainers.pretraining import TodBertPreTrainer as TodBertPreTrainer
     from .trainers.recipes import get_recipe as get_recipe
+    from .trainers.response import TodBertResponseTrainer as TodBertResponseTrainer
 
 _MODULES = {
+    "Conversation": "pipelines.conversation",
     "DataError": "corpora.records",
+    "DialogueActsPipeline": "pipelines.tasks",
     "DialogueEmbeddingPipeline": "pipelines.embedding",
+    "DialogueIntentPipeline": "pipelines.tasks",
+    "DialogueStatePipeline": "pipelines.tasks",
     "PersonaChatPipeline": "pipelines.persona_chat",
     "PersonaSparseConfig": "configuration.persona",
     "PersonaSparseEncoderDecoder": "modeling_tod.persona",
     "PersonaSparseTokenizer": "tokenization.persona",
     "PersonaSparseTrainer": "trainers.persona",
     "PersonaSparseTrainingArguments": "trainers.arguments",
+    "ResponseIndex": "modeling_tod.response_index",
+    "ResponseSelectionPipeline": "pipelines.tasks",
+    "TodBertActTrainer": "trainers.acts",
+    "TodBertActsConfig": "configuration.tasks",
     "TodBertConfig": "configuration.todbert",
+    "TodBertDSTConfig": "configuration.tasks",
+    "TodBertDSTTrainer": "trainers.dst",
+    "TodBertForDST": "modeling_tod.dst",
+    "TodBertForDialogueActs": "modeling_tod.acts",
+    "TodBertForIntentRecognition": "modeling_tod.intent",
     "TodBertForPreTraining": "modeling_tod.todbert",
+    "TodBertForResponseSelection": "modeling_tod.response",
+    "TodBertIntentConfig": "configuration.tasks",
+    "TodBertIntentTrainer": "trainers.intent",
     "TodBertModel": "modeling_tod.todbert",
     "TodBertPreTrainer": "trainers.pretraining",
+    "TodBertResponseConfig": "configuration.tasks",
+    "TodBertResponseTrainer": "trainers.response",
+    "TodBertTaskArguments": "trainers.arguments",
     "TodBertTokenizer": "tokenization.todbert",
     "TodBertTrainingArguments": "trainers.arguments",
     "get_recipe": "trainers.recipes",
     "load_dialogues": "corpora.loading",
     "load_sample": "corpora.loading",
+    "read_ontology": "corpora.ontology",
     "shows_persona": "evaluation.persona_rule",
 }
 __all__ = list(_MODULES)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from transformers import AutoModelForPreTraining, AutoModelForSeq2SeqLM
+from transformers import AutoModel, AutoModelForPreTraining, AutoModelForSeq2SeqLM
 from transformers.utils.logging import disable_progress_bar
 
 from ..corpora.loading import read_source
@@ -16,8 +16,12 @@ from ..corpora.plain_text import read_texts_or_dialogues
 from ..corpora.records import Record
 from ..modeling_tod.backbones import read_config
 from ..tokenization.personas import as_persona, persona_of
+from ..trainers.acts import TodBertActTrainer
+from ..trainers.dst import TodBertDSTTrainer
+from ..trainers.intent import TodBertIntentTrainer
 from ..trainers.persona import PersonaSparseTrainer
 from ..trainers.pretraining import TodBertPreTrainer
+from ..trainers.response import TodBertResponseTrainer
 from .data import Read
 
 logger = logging.getLogger(__name__)
@@ -49,6 +53,17 @@ class Kind(NamedTuple):
 
 _KINDS = {
     "todbert": Kind(AutoModelForPreTraining, TodBertPreTrainer, "dialogue-embedding", {}),
+    "todbert_intent": Kind(AutoModel, TodBertIntentTrainer, "dialogue-intent", {}, flags=("every_turn",)),
+    "todbert_dst": Kind(AutoModel, TodBertDSTTrainer, "dialogue-state", {}, flags=("every_turn",)),
+    "todbert_acts": Kind(AutoModel, TodBertActTrainer, "dialogue-acts", {}, flags=("every_turn",)),
+    "todbert_response": Kind(
+        AutoModel,
+        TodBertResponseTrainer,
+        "response-selection",
+        {},
+        flags=("every_turn", "candidates", "top_k"),
+        to_answer=_before_last_replies,
+    ),
     "persona_sparse": Kind(
         AutoModelForSeq2SeqLM,
         PersonaSparseTrainer,
@@ -72,6 +87,8 @@ def identify(options: argparse.Namespace, *accepted: str) -> tuple[Kind, dict[st
     disable_progress_bar()
     settings = read_config(options.model, accepted or tuple(_KINDS))
     kind = _LANGUAGE_MODEL if settings.get("stage") == "lm" else _KINDS[settings["model_type"]]
+    if settings.get("next_acts"):
+        kind = kind._replace(to_answer=_before_last_replies)
     special = {flag for each in _KINDS.values() for flag in each.flags}
     given = {flag: value for flag, value in vars(options).items() if flag in special and value is not None}
     if foreign := given.keys() - set(kind.flags):

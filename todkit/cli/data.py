@@ -7,14 +7,20 @@ from typing import NamedTuple
 
 from ..corpora.loading import fitting_split, read_sample, read_source
 from ..corpora.records import DataError, Record
-from ..corpora.splits import draw, in_split, without_overlap
+from ..corpora.splits import (
+    FEWEST_TO_DIVIDE,
+    HOLD_OUT_SEED,
+    LabelsOf,
+    draw,
+    draw_shots,
+    hold_out,
+    in_split,
+    without_overlap,
+)
 
 logger = logging.getLogger(__name__)
 
-# Runs with different seeds are compared on the same held-out dialogues.
-_HOLD_OUT_SEED = 0
-_FEWEST_TO_DIVIDE = 20
-
+_DEFAULT_SEED = 42  # that of TrainingArguments
 
 Read = Callable[[str, str | None], list[Record]]
 
@@ -31,7 +37,10 @@ def read_held_out(
     return [record for source in sources or [] for record in fitting_split(source, read(source, format), *wanted)]
 
 
-def training_splits(options: argparse.Namespace, sample: str = "task", read: Read = read_source) -> Splits:
+def training_splits(
+    options: argparse.Namespace, sample: str = "task", read: Read = read_source, labels_of: LabelsOf | None = None
+) -> Splits:
+    """With `labels_of`, which gives a dialogue's classes, every class keeps a training dialogue."""
     train: list[Record] = []
     dev: list[Record] = []
     if not options.data:
@@ -48,8 +57,9 @@ def training_splits(options: argparse.Namespace, sample: str = "task", read: Rea
 
     if options.eval_data:
         dev = read_held_out(options.eval_data, "dev", "test", read=read)
-    elif not dev and len(train) >= _FEWEST_TO_DIVIDE:
-        dev, train = draw(train, min(len(train) // 10, options.max_eval_dialogues), _HOLD_OUT_SEED)
+    elif not dev and len(train) >= FEWEST_TO_DIVIDE:
+        count = min(len(train) // 10, options.max_eval_dialogues)
+        dev, train = hold_out(train, count, labels_of) if labels_of else draw(train, count, HOLD_OUT_SEED)
         logger.info("The data has no dev split: held out %d dialogues. --eval_data names others.", len(dev))
     elif not dev:
         logger.info("Too few dialogues to hold any out: no evaluation. --eval_data names some.")
@@ -60,6 +70,21 @@ def training_splits(options: argparse.Namespace, sample: str = "task", read: Rea
         raise DataError("Every training dialogue also occurs in the evaluation data. Evaluate on other dialogues.")
     if len(unseen) < len(train):
         logger.info("Left out %d training dialogues that also occur in the evaluation data.", len(train) - len(unseen))
-    splits = Splits(unseen, draw(dev, options.max_eval_dialogues, _HOLD_OUT_SEED)[0], test)
+    splits = Splits(
+        _few(unseen, options, labels_of or (lambda _: [""])),
+        draw(dev, options.max_eval_dialogues, HOLD_OUT_SEED)[0],
+        test,
+    )
     logger.info("Dialogues: %d to train on, %d dev, %d test.", *map(len, splits))
     return splits
+
+
+def _few(train: list[Record], options: argparse.Namespace, labels_of: LabelsOf) -> list[Record]:
+    """The dialogues that `--shots` or `--fraction` draws."""
+    given = vars(options)
+    seed = next((given[name] for name in ("data_seed", "seed") if given.get(name) is not None), _DEFAULT_SEED)
+    if given.get("shots"):
+        return draw_shots(train, options.shots, seed, labels_of) or train  # with no labels at all, the job says so
+    if given.get("fraction"):
+        return draw(train, max(round(options.fraction * len(train)), 1), seed)[0]
+    return train

@@ -19,6 +19,15 @@ Every TrainingArguments field and each training field of the model's config is a
   --per_device_train_batch_size 64  --early_stopping_patience 3  --resume_from_checkpoint
   --overwrite_output_dir  --push_to_hub --hub_model_id NAME
 """
+JOBS = {
+    "intent": "the intent of a user turn, or out of scope",
+    "dst": "the dialogue state",
+    "acts": "the acts of a turn that was said",
+    "next-acts": "the acts of the system turn to come",
+    "response": "the best of some candidate replies",
+    "persona": "replies in a persona",
+    "lm": "a language model on text or dialogues, from scratch or --model",
+}
 _DATA = "a file, folder or glob"
 
 
@@ -35,6 +44,12 @@ def share(text: str) -> float:
     raise argparse.ArgumentTypeError(f"expected a number between 0 and 1, not {text!r}")
 
 
+def _fraction(text: str) -> float:
+    if not share(text):
+        raise argparse.ArgumentTypeError("a fraction of 0 leaves nothing to train on")
+    return share(text)
+
+
 def _add_training_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", nargs="*", metavar="DATA", help=f"{_DATA} (default: the embedded sample)")
     parser.add_argument("--output_dir", required=True, metavar="DIR", help="where the checkpoint is saved")
@@ -44,9 +59,15 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
         "--eval_data", action="append", metavar="DATA", help="default: DATA's dev split, or a tenth of DATA, held out"
     )
     parser.add_argument(
-        "--max_eval_dialogues", type=_count, default=200, metavar="N", help="draw at most N of them (default: 200)"
+        "--max_eval_dialogues",
+        type=_count,
+        default=200,
+        metavar="N",
+        help="draw at most N of them (default: 200; for intent, 5000)",
     )
-    parser.add_argument("--test_data", action="append", metavar="DATA", help="scored whole, before and after training")
+    parser.add_argument(
+        "--test_data", action="append", metavar="DATA", help="scored whole; it takes no part in training"
+    )
     parser.add_argument("--format", choices=FORMATS, help="the format of DATA (default: found from the content)")
 
 
@@ -65,15 +86,17 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     pretraining_flags = "  --mlm_weight 0  --max_context_length 128  --pooling cls  --extra_negatives 2"
     _add_training_options(command("pretrain", "pre-train TOD-BERT on dialogues", _MORE_FLAGS + pretraining_flags))
 
-    persona_flags = "  --replies all  --fixed_alpha 1  --attribute_embeddings false  --lm_weight 0  --n_layer 6"
-    train = command("train", "train a model for a job", _MORE_FLAGS + persona_flags)
-    train.add_argument(
-        "job",
-        choices=("persona", "lm"),
-        help="persona: replies in a persona; lm: a language model on text or dialogues, from scratch or --model",
-    )
+    job_flags = """\
+  tasks:    --turn_causal false  --max_context_length 128  --head_learning_rate 1e-3  --frozen_layers 2
+  persona:  --replies all  --fixed_alpha 1  --attribute_embeddings false  --lm_weight 0  --n_layer 6"""
+    train = command("train", "train a model for a job", _MORE_FLAGS + job_flags)
+    train.add_argument("job", choices=JOBS, help="; ".join(f"{job}: {what}" for job, what in JOBS.items()))
     _add_training_options(train)
     train.add_argument("--tokenizer", metavar="NAME", help="for lm from scratch (default: one token per character)")
+    few = train.add_mutually_exclusive_group()
+    few.add_argument("--shots", type=_count, metavar="K", help="draw K dialogues for each intent, slot or act")
+    few.add_argument("--fraction", type=_fraction, metavar="F", help="draw this share of the training dialogues")
+    train.add_argument("--ontology", metavar="FILE", help="for dst: slots and values, besides those of DATA")
 
     evaluate = command("evaluate", "print a checkpoint's metrics as one JSON object")
     predict = command("predict", "print a checkpoint's answer to each dialogue as a JSON line")
@@ -87,6 +110,10 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
         parser.add_argument("--max_dialogues", type=_count, metavar="N", help="use only the first N")
     for parser in (predict, chat):
         parser.add_argument("--persona", help='"location=Leeds; I have two cats.", JSON, or a .json or .txt file')
+    for parser in (train, predict):
+        parser.add_argument("--candidates", metavar="FILE", help="one reply a line (default: the training replies)")
+    predict.add_argument("--top_k", type=_count, metavar="K", help="how many replies to give (default: 5)")
+    predict.add_argument("--every_turn", action="store_const", const=True, help="answer each turn, not only the last")
     evaluate.add_argument("--replies", choices=("assistant", "all", "last"), help="turns to score (default: assistant)")
     chat.add_argument("--sample", action="store_true", help="draw replies at random, not the likeliest words")
     return {"": root, **commands.choices}

@@ -1,4 +1,4 @@
-"""`todkit train JOB`"""
+"""`todkit train persona` and `lm`"""
 
 import argparse
 from functools import partial

@@ -3,13 +3,14 @@
 import argparse
 import json
 import logging
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from dataclasses import fields, replace
 from typing import Any
 
 from transformers import set_seed
 from transformers.utils.logging import disable_progress_bar
 
+from ..configuration.checks import own_fields
 from ..trainers.output_folder import check_output_folder
 from ..trainers.recipes import Recipe, get_recipe
 from .checkpoints import check_model_name
@@ -33,12 +34,17 @@ def parse(
     job_of: Callable[[argparse.Namespace], str],
     config_class: Any,
     arguments_class: Any,
+    not_flags: Iterable[str] = (),
 ) -> tuple[argparse.Namespace, Recipe]:
     """The options, and the recipe with the flags laid over it."""
-    argument_names = add_field_flags(parser, arguments_class) | {"output_dir"}
-    config_names = add_field_flags(parser, config_class, only=config_class.__annotations__.keys() - _NOT_FLAGS)
+    hidden = _NOT_FLAGS | set(not_flags)
+    argument_fields = {field.name for field in fields(arguments_class)}
+    argument_names = add_field_flags(parser, arguments_class, only=argument_fields - hidden) | {"output_dir"}
+    config_names = add_field_flags(parser, config_class, only=set(own_fields(config_class)) - hidden)
     options = parser.parse_intermixed_args(words)
     recipe = get_recipe(job_of(options), options.recipe)
+    if getattr(options, "max_minutes", None):  # the time that was asked for replaces the recipe's length
+        recipe.arguments.pop("num_train_epochs", None)
     recipe = replace(
         recipe,
         backbone=options.model or recipe.backbone,
@@ -77,8 +83,8 @@ def scores(trainer: Any, dialogues: Any, prefix: str) -> dict[str, float]:
     }
 
 
-def train_and_report(trainer: Any, splits: Splits) -> None:
-    """Train, save, and print one JSON object with the held-out metrics before and after."""
+def train_and_report(trainer: Any, splits: Splits, before: bool = True) -> None:
+    """Train, save, and print one JSON object with the held-out metrics after, and perhaps `before`."""
     held_out = {name: data for name, data in (("dev", splits.dev), ("test", splits.test)) if data}
     report: dict[str, Any] = {name: {} for name in held_out}
 
@@ -86,7 +92,7 @@ def train_and_report(trainer: Any, splits: Splits) -> None:
         for name, dialogues in held_out.items():
             report[name][moment] = scores(trainer, dialogues, f"{name}_{moment}")
 
-    if not trainer.args.resume_from_checkpoint:
+    if before and not trainer.args.resume_from_checkpoint:
         score("before")
     minutes = trainer.train().metrics["train_runtime"] / 60
     trainer.save_model(_internal_call=True)  # safe on disk before anything else can fail
