@@ -94,16 +94,6 @@ class TodBertDSTConfig(TodBertConfig):
 
 
 class TodBertResponseConfig(TodBertConfig):
-    """Response selection.
-
-    Args:
-        projection_size: Above 0, contexts and responses each pass through a small network of this width.
-    """
+    """Response selection, which `similarity`, `symmetric_loss` and `mask_equal_responses` shape as they do RCL."""
 
     model_type = "todbert_response"
-
-    projection_size: int = 0
-
-    def check(self) -> None:
-        super().check()
-        check_range(self, "projection_size")

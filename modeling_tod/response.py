@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
-from transformers import initialization as init
 from transformers.utils import ModelOutput, cached_file, can_return_tuple
 
 from ..configuration.tasks import TodBertResponseConfig
@@ -19,7 +18,6 @@ from .response_index import ResponseIndex
 from .task import Answer, TodBertTaskModel, exchange_ends
 from .todbert_losses import rcl_loss, similarity_scores
 from .turn_cache import TurnCache
-from .turn_layout import TurnLayout
 
 INDEX_FILE = "responses.index"
 
@@ -33,31 +31,6 @@ class TodBertResponseOutput(ModelOutput):
     response_vectors: Tensor | None = None
 
 
-class Projections(nn.Module):
-    """Moves a context towards what would answer it, and a response towards what it would answer.
-
-    Each side adds a small network's output to its vector. The context's also reads the system turn before the last
-    turn, and the history. Both start by adding nothing.
-    """
-
-    def __init__(self, config: TodBertResponseConfig) -> None:
-        super().__init__()
-        width, inner = config.hidden_size, config.projection_size
-        self.context, self.response = (
-            nn.Sequential(nn.Linear(parts * width, inner), nn.GELU(), nn.Linear(inner, width)) for parts in (3, 1)
-        )
-
-    def forward(self, vectors: Tensor, states: Tensor, layout: TurnLayout, rows: int) -> Tensor:
-        """The first `rows` rows of the batch are contexts, and the rest responses."""
-        means = [states.new_zeros(0, 2 * states.shape[1])]
-        for ages, own in zip(layout.ages()[:rows], states.split(layout.packing.lengths), strict=False):
-            chosen = torch.stack([ages == 1, ages >= 0], 1).to(own.dtype)  # [answers, 2, tokens]
-            means.append((chosen / chosen.sum(2, keepdim=True).clamp(min=1) @ own).flatten(1))
-        history = torch.cat(means)
-        contexts, responses = vectors[: len(history)], vectors[len(history) :]
-        return vectors + torch.cat([self.context(torch.cat([contexts, history], 1)), self.response(responses)])
-
-
 class TodBertForResponseSelection(TodBertTaskModel):
     """Ranks candidate replies for a dialogue. Answers `{"responses": [{"text": ..., "score": ...}]}`.
 
@@ -66,19 +39,12 @@ class TodBertForResponseSelection(TodBertTaskModel):
 
     config_class = TodBertResponseConfig
     auto_classes: ClassVar = {"AutoModel": "TodBertForResponseSelection"}
-    head_fields = ("projection_size",)
     index: ResponseIndex | None = None
 
     def __init__(self, config: TodBertResponseConfig) -> None:
         super().__init__(config)
-        self.head = Projections(config) if config.projection_size else nn.Module()
+        self.head = nn.Module()  # the scores need no weights of their own
         self.post_init()
-
-    def _init_weights(self, module: nn.Module) -> None:
-        super()._init_weights(module)
-        if isinstance(module, Projections):
-            init.zeros_(module.context[-1].weight)
-            init.zeros_(module.response[-1].weight)
 
     @can_return_tuple
     def forward(
@@ -102,13 +68,7 @@ class TodBertForResponseSelection(TodBertTaskModel):
             turn_mask = None if turn_mask is None else stack_padded(turn_mask, torch.zeros_like(given[1][0]))
 
         config = self.config
-        scale = config.temperature if config.similarity == "cosine" else 1.0
-        if config.projection_size:
-            vectors = self.head(
-                *self._encode_tokens(ids, mask, turn_mask, cache), 0 if input_ids is None else len(input_ids)
-            )
-        else:
-            vectors = self._encode(ids, mask, turn_mask, cache)
+        vectors = self._encode(ids, mask, turn_mask, cache)
         vectors = normalize(vectors) if config.similarity == "cosine" else vectors
         count = len(vectors) - (0 if response_input_ids is None else len(response_input_ids))
         contexts, responses, loss = vectors[:count], vectors[count:], None
@@ -116,7 +76,8 @@ class TodBertForResponseSelection(TodBertTaskModel):
             if len(responses) < count:
                 raise ValueError(f"The loss needs a response for each of the {count} contexts, not {len(responses)}.")
             groups = equal_rows(*given[1]) if config.mask_equal_responses else None
-            loss = rcl_loss(similarity_scores(contexts, responses) / scale, config.symmetric_loss, groups)
+            scores = similarity_scores(contexts, responses, config.similarity, config.temperature)
+            loss = rcl_loss(scores, config.symmetric_loss, groups)
         return TodBertResponseOutput(loss=loss, context_vectors=contexts, response_vectors=responses)
 
     def response_inputs(self, tokenizer: Any, texts: Sequence[str]) -> dict[str, Tensor]:

@@ -42,7 +42,7 @@ class TodBertTaskModel(TodBertPreTrainedModel):
 
     loss_weights: ClassVar = {"loss": 1.0}
     # Config fields that give the head's weights their meaning. `from_backbone` keeps a head while they stay the same.
-    head_fields: ClassVar[tuple[str, ...]]
+    head_fields: ClassVar[tuple[str, ...]] = ()
     # Whether an answer builds on those of the turns before it.
     carries_state = False
     head: Any

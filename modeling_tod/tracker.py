@@ -14,6 +14,7 @@ from .task_losses import IMPOSSIBLE
 AGES = 12  # older turns count alike
 _RECENT = 4  # the turns for which a slot is told whether they mention one of its values
 _GAIN = 5.0  # lets biases keep pace with matrices under one learning rate
+_OWN_GAIN = 40.0  # the same for a vector that only one slot trains
 _COSINE_SCALE = 20.0
 
 
@@ -43,6 +44,7 @@ class TrackerHead(nn.Module):
         # One row for each slot: what it asks for, and its own part of the gate and of the three ways to find a value.
         self.slot_vectors = nn.Parameter(torch.empty(slots, width))
         self.slot_gates = nn.Parameter(torch.empty(slots, width))
+        self.slot_pointers = nn.Parameter(torch.empty(slots, 3 * width))
         self.slot_biases = nn.Parameter(torch.empty(slots, 4))
 
         self.query, self.key, self.value, self.output, self.context = (nn.Linear(width, width) for _ in range(5))
@@ -58,9 +60,11 @@ class TrackerHead(nn.Module):
         self.biases = nn.Linear(width, 4 + AGES + config.max_value_length)
 
     def reset(self) -> None:
-        """Heads start out differing in how far back they look, and in whether they seek the slot's values."""
-        for parameter in (self.slot_gates, self.slot_biases):
+        """Heads start by seeking the slot's name. They differ in how far back, and in seeking its values too."""
+        for parameter in (self.slot_gates, self.slot_pointers, self.slot_biases):
             init.zeros_(parameter)
+        for linear in (self.query, self.key):
+            init.copy_(linear.weight, 1.5 * torch.eye(len(linear.weight)))
         init.normal_(self.slot_vectors)
         heads = torch.arange(self.heads)
         init.copy_(self.age_bias, -(2.0 ** (1 - heads // 2 % 4))[:, None] * torch.arange(AGES) / _GAIN)
@@ -102,7 +106,7 @@ class TrackerHead(nn.Module):
         A value's probability includes that of its mentions. The spans that are left spell no value of the slot.
         """
         chosen, most, longest = slots[answers, slot_numbers], max(self.sizes), row.is_span.shape[1]
-        name, first, last = self.pointers(chosen).chunk(3, 1)
+        name, first, last = (self.pointers(chosen) + _OWN_GAIN * self.slot_pointers[slot_numbers]).chunk(3, 1)
         special, by_age, by_length = self.biases(chosen).float().split([4, AGES, longest], 1)
         special = special + _GAIN * self.slot_biases[slot_numbers]  # none, dontcare, a known span, an unknown span
 

@@ -40,11 +40,11 @@ TASKS = {
     "acts": ("TodBertForDialogueActs", "TodBertActTrainer", "dialogue-acts", {}),
     "next-acts": ("TodBertForDialogueActs", "TodBertActTrainer", "dialogue-acts", {"next_acts": True}),
     "response": ("TodBertForResponseSelection", "TodBertResponseTrainer", "response-selection", {}),
-    "projected": (
+    "cosine-response": (
         "TodBertForResponseSelection",
         "TodBertResponseTrainer",
         "response-selection",
-        {"projection_size": 8, "similarity": "cosine"},
+        {"similarity": "cosine"},
     ),
 }
 CAUSAL = {"turn_causal": True, "pooling": "last_turn"}

@@ -58,9 +58,7 @@ class TodBertIntentTrainer(TaskTrainer):
         config = self.model.config
         labels = {label for record in checked_records(dialogues) for label in self.targets_of(record, config).values()}
         if len(known := labels | set(config.labels or [])) < 2:
-            raise DataError(
-                f"All the training data has the intent {known.pop()!r}. Add a second, or out-of-scope turns."
-            )
+            raise DataError(f"The data has one intent, {known.pop()!r}. Add a second, or out-of-scope turns.")
         self.model.add_labels(labels | {config.oos_label} if self._has_prototypes else labels)
         if not self.args.learn_from_label_names:
             return dialogues

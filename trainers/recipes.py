@@ -85,12 +85,13 @@ _FAST_INTENT = {
     "num_train_epochs": 3,
     "learn_from_label_names": True,
 }
-_FAST_ACTS = {"per_device_train_batch_size": 2, "num_train_epochs": 3}
-_FAST_RANKING = {"similarity": "cosine", "symmetric_loss": True, "mask_equal_responses": True, "projection_size": 768}
+_FAST_TRACKING = {"per_device_train_batch_size": 2, "num_train_epochs": 6, "frozen_layers": 2}
+_FAST_ACTS = {"per_device_train_batch_size": 2, "num_train_epochs": 3, "frozen_layers": 2}
+_FAST_RANKING = {"similarity": "cosine", "symmetric_loss": True, "mask_equal_responses": True}
 
 _RECIPES = {
     "intent": _task(TodBertIntentConfig, {"head": "prototypes"}, _FAST_INTENT),
-    "dst": _task(TodBertDSTConfig, {"head": "tracker"}, {"per_device_train_batch_size": 2, "num_train_epochs": 6}),
+    "dst": _task(TodBertDSTConfig, {"head": "tracker", "hidden_dropout_prob": 0.1}, _FAST_TRACKING),
     "acts": _task(TodBertActsConfig, {}, _FAST_ACTS, next_acts=False),
     "next-acts": _task(TodBertActsConfig, {}, _FAST_ACTS, next_acts=True),
     "response": _task(TodBertResponseConfig, _FAST_RANKING, {"per_device_train_batch_size": 8, "num_train_epochs": 1}),

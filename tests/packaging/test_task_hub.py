@@ -21,7 +21,7 @@ print(json.dumps(answers))
 
 
 def test_task_models_answer_in_text_from_a_hub_without_todkit(backbone, tokenizer, tmp_path):
-    names, expected = ["prototypes", "tracker", "acts", "projected"], []
+    names, expected = ["prototypes", "tracker", "acts", "cosine-response"], []
     for name in names:
         model = lively_model(name, backbone, tokenizer, **CAUSAL)
         for part in (model, tokenizer):

@@ -34,7 +34,7 @@ def test_every_form_of_input_gets_the_models_answer(task, make_pipeline, tokeniz
 
 
 @pytest.mark.parametrize("turn_causal", [False, True])
-@pytest.mark.parametrize("task", ["prototypes", "dst", "tracker", "acts", "next-acts", "projected"])
+@pytest.mark.parametrize("task", ["prototypes", "dst", "tracker", "acts", "next-acts", "cosine-response"])
 def test_live_answers_are_the_batch_ones_past_the_window_too(task, turn_causal, make_pipeline):
     pipe = make_pipeline(task, turn_causal=turn_causal, pooling="last_turn", max_context_length=24)
 
@@ -70,7 +70,7 @@ def test_a_refused_turn_and_a_reset_leave_no_trace(make_pipeline):
 
 
 def test_candidates_are_encoded_once_and_an_index_gives_the_same_answers(make_pipeline, tmp_path):
-    pipe, calls = make_pipeline("projected"), []
+    pipe, calls = make_pipeline("cosine-response"), []
     build = pipe.model.build_index
     pipe.model.build_index = lambda tokenizer, texts: calls.append(texts) or build(tokenizer, texts)
     texts = ["a taxi", "Two  nights?", "a taxi", "你好"]
@@ -86,8 +86,8 @@ def test_candidates_are_encoded_once_and_an_index_gives_the_same_answers(make_pi
 
 
 def test_another_models_index_and_a_cut_one_are_refused(make_pipeline, tmp_path):
-    pipe, path = make_pipeline("projected"), tmp_path / "saved"
-    make_pipeline("projected").index(REPLIES).save(path)
+    pipe, path = make_pipeline("cosine-response"), tmp_path / "saved"
+    make_pipeline("cosine-response").index(REPLIES).save(path)
     with pytest.raises(ValueError, match="Another model built"):
         pipe("a", candidates=path)
     path.write_bytes(path.read_bytes()[:-9])

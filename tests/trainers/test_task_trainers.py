@@ -52,7 +52,7 @@ def test_accumulated_batches_give_the_joined_batchs_update(task, make_trainer):
     assert_close(*weights, atol=1e-6, rtol=1e-4)
 
 
-@pytest.mark.parametrize("task", ["prototypes", "tracker", "projected"])
+@pytest.mark.parametrize("task", ["prototypes", "tracker", "cosine-response"])
 def test_a_resumed_run_ends_with_the_same_weights(task, make_trainer, tmp_path):
     options = {"max_steps": 4, "per_device_train_batch_size": 1, "head_learning_rate": 1e-2, "frozen_layers": 1}
     whole = make_trainer(task, save_strategy="steps", save_steps=1, **options)

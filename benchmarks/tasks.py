@@ -1,0 +1,110 @@
+"""Train and score one task on its published benchmark, with `todkit train`. Prints one JSON line for each seed.
+
+    python benchmarks/tasks.py multiwoz-dst
+    python benchmarks/tasks.py clinc150 --shots 10 --seeds 1 2 3
+    python benchmarks/tasks.py woz --recipe paper --max_minutes 5
+
+Both recipes start from MiniLM here. Other flags go to `todkit train`. With --dev_only, the test set is left alone.
+"""
+
+import argparse
+import contextlib
+import io
+import json
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from measuring import corpus_path, hardware
+
+import todkit
+from todkit.cli.main import main as todkit_main
+
+Records = list[dict[str, Any]]
+
+MULTIWOZ_DOMAINS = ("attraction", "hotel", "restaurant", "taxi", "train")
+# MultiWOZ's labelled training split is not needed: this many dev dialogues, a tenth of its size, stand in for "10%".
+STAND_IN = 843
+
+
+class Benchmark(NamedTuple):
+    job: str
+    train: Records
+    dev: Records
+    test: Records
+    ontology: dict[str, list[str]] | None = None
+
+
+def read(relative: str, split: str | None = None) -> Records:
+    return list(todkit.load_dialogues(corpus_path(relative), split))
+
+
+def in_five_domains(slots: dict[str, Any]) -> dict[str, Any]:
+    return {slot: value for slot, value in slots.items() if slot.startswith(MULTIWOZ_DOMAINS)}
+
+
+def multiwoz(job: str) -> Benchmark:
+    labelled, test = read("multiwoz21/val.json.xz"), read("multiwoz21/test.json.xz")
+    for message in (message for record in labelled + test for message in record["messages"] if "state" in message):
+        message["state"] = in_five_domains(message["state"])
+    train = read("multiwoz22/text") if job == "response" else labelled[:STAND_IN]
+    ontology = in_five_domains(todkit.read_ontology(corpus_path("multiwoz21/ontology.json")))
+    return Benchmark(job, train, labelled[STAND_IN:], test, ontology if job == "dst" else None)
+
+
+def official(job: str, corpus: str, ontology: str | None = None) -> Benchmark:
+    train, dev, test = (read(corpus, split) for split in ("train", "dev", "test"))
+    return Benchmark(job, train, dev, test, todkit.read_ontology(corpus_path(ontology)) if ontology else None)
+
+
+BENCHMARKS = {
+    "clinc150": lambda: official("intent", "clinc150/data/data_full.json.xz"),
+    "woz": lambda: official("dst", "woz2/woz_*", "woz2/ontology_dstc2_en.json"),
+    "multiwoz-dst": lambda: multiwoz("dst"),
+    "multiwoz-acts": lambda: multiwoz("acts"),
+    "multiwoz-next-acts": lambda: multiwoz("next-acts"),
+    "multiwoz-response": lambda: multiwoz("response"),
+}
+
+
+def write_files(benchmark: Benchmark, folder: Path, with_test: bool) -> list[str]:
+    """Write the benchmark's files, and return the words of the command that name them."""
+    for split in ("train", "dev", "test"):
+        lines = (json.dumps(record | {"split": split}) + "\n" for record in getattr(benchmark, split))
+        (folder / f"{split}.jsonl").write_text("".join(lines), encoding="utf-8")
+    words = [benchmark.job, f"{folder}/train.jsonl", f"--eval_data={folder}/dev.jsonl"]
+    if benchmark.ontology:
+        (folder / "ontology.json").write_text(json.dumps(benchmark.ontology), encoding="utf-8")
+        words.append(f"--ontology={folder}/ontology.json")
+    return words + [f"--test_data={folder}/test.jsonl"] * with_test
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
+    )
+    parser.add_argument("benchmark", choices=BENCHMARKS)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[42])
+    parser.add_argument("--dev_only", action="store_true")
+    options, flags = parser.parse_known_args()
+    with TemporaryDirectory() as folder:
+        words = write_files(BENCHMARKS[options.benchmark](), Path(folder), not options.dev_only)
+        words += [f"--output_dir={folder}/model", "--overwrite_output_dir", "--max_candidates=100"]
+        words += ["--model=sentence-transformers/all-MiniLM-L6-v2", "--per_device_eval_batch_size=16"]
+        for seed in options.seeds:
+            start, printed = time.process_time(), io.StringIO()
+            with contextlib.redirect_stdout(printed):
+                if status := todkit_main(["train", *words, f"--seed={seed}", *flags]):
+                    sys.exit(status)
+            report = json.loads(printed.getvalue())
+            run = {"benchmark": options.benchmark, "flags": flags, "seed": seed, "hardware": hardware()}
+            cost = {name: report[name] for name in ("steps", "minutes")}
+            cost["cpu_minutes_with_scoring"] = round((time.process_time() - start) / 60, 2)
+            scores = {split: report[split]["after"] for split in ("dev", "test") if split in report}
+            print(json.dumps(run | cost | scores), flush=True)
+
+
+if __name__ == "__main__":
+    main()
