@@ -61,7 +61,7 @@ def official(job: str, corpus: str, ontology: str | None = None) -> Benchmark:
 
 BENCHMARKS = {
     "clinc150": lambda: official("intent", "clinc150/data/data_full.json.xz"),
-    "woz": lambda: official("dst", "woz2/woz_*", "woz2/ontology_dstc2_en.json"),
+    "woz": lambda: official("dst", "woz2", "woz2/ontology_dstc2_en.json"),
     "multiwoz-dst": lambda: multiwoz("dst"),
     "multiwoz-acts": lambda: multiwoz("acts"),
     "multiwoz-next-acts": lambda: multiwoz("next-acts"),
