@@ -14,6 +14,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from .options import BadRecord, ReadOptions, Skipped
 from .records import DataError
 
 _OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, b"BZh": bz2.open}
@@ -49,11 +50,28 @@ class DataFile:
     For a member of an archive, `unpacked` is the archive and the folder that it was unpacked into.
     """
 
-    def __init__(self, path: Path, unpacked: tuple[Path, Path] | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        unpacked: tuple[Path, Path] | None = None,
+        options: ReadOptions | None = None,
+        skipped: Skipped | None = None,
+    ) -> None:
         if not path.is_file():
             raise DataError(f"{path} is not a regular file. Save the data to a file first.")
         self.path = path
         self._unpacked = unpacked
+        self.options, self.skipped = options or ReadOptions(), skipped or Skipped()
+
+    def skip(self, reason: str, place: str, count: int = 1) -> None:
+        """Count something that is left out by design. `reason` is a plural noun phrase, such as "tool calls"."""
+        self.skipped.add(reason, f"{self.path}, {place}", count)
+
+    def reject(self, place: str, problem: str) -> None:
+        """Stop at a broken record, or under `skip_bad` count it and return."""
+        if not self.options.skip_bad:
+            raise BadRecord(f"{self.path}, {place}: {problem}")
+        self.skip("broken records", f"{place}: {problem}")
 
     def folders_above(self) -> list[Path]:
         """The folders that hold the file, nearest first. An archive counts as a folder in the place where it lies."""

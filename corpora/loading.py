@@ -4,11 +4,12 @@ import logging
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .archives import read_files
 from .files import DataFile, short_list
 from .formats import FORMATS, detect_format, read_file
+from .options import ReadOptions
 from .readers.dstc2 import each_call_once
 from .records import EXAMPLE, DataError, Record, split_name, to_record
 from .sample import persona_dialogues, task_dialogues
@@ -54,7 +55,7 @@ def read_sample(kind: str = "task") -> list[Record]:
     return [to_record(dialogue) for dialogue in _SAMPLES[kind]()]
 
 
-def read_source(source: Source, format: str | None = None) -> list[Record]:
+def read_source(source: Source, format: str | None = None, **options: Any) -> list[Record]:
     """Every dialogue in a file, folder or glob. Files among them that hold no dialogues are named in a warning."""
     if format is not None and format not in FORMATS:
         raise DataError(f"The format {format!r} is unknown. Choose one of {', '.join(FORMATS)}.")
@@ -63,6 +64,7 @@ def read_source(source: Source, format: str | None = None) -> list[Record]:
     origins: list[tuple[str, str]] = []  # the format and file name of each record
 
     def read(file: DataFile) -> list[Record] | None:
+        file.options = ReadOptions(format, **options)
         # A file that calls itself JSON Lines is refused with its fault, not passed over.
         found = format or detect_format(file) or ("jsonl" if ".jsonl" in file.path.suffixes else None)
         if not found or not any(line.strip() for line in file.head):

@@ -1,0 +1,41 @@
+"""What a user can say about how files are to be read, and what reading leaves out."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from .records import DataError
+
+# Limits, far above real use, past which a file is refused and not read.
+MAX_RECORD_BYTES = 16 * 2**20  # a line, a table's cell, or one dialogue
+MAX_DOCUMENT_BYTES = 2 * 2**30  # a file that must be parsed whole
+MAX_UNPACKED_BYTES = 32 * 2**30  # one archive or compressed file
+MAX_NESTING = 64
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The keyword arguments of `load_dialogues` that say how to read."""
+
+    format: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)  # what a column holds -> its name in the file
+    roles: Mapping[str, str] = field(default_factory=dict)  # a speaker's name in the file -> "user" or "assistant"
+    encoding: str | None = None
+    skip_bad: bool = False
+
+
+@dataclass
+class Skipped:
+    """Counts what was left out, by reason, with the first place of each."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    first: dict[str, str] = field(default_factory=dict)
+
+    def add(self, reason: str, place: str, count: int = 1) -> None:
+        """`reason` is a plural noun phrase, such as "tool calls"."""
+        self.counts[reason] += count
+        self.first.setdefault(reason, place)
+
+
+class BadRecord(DataError):
+    """One record that cannot be read, in a file whose other records can."""
