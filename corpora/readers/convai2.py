@@ -19,33 +19,42 @@ def detect(file: DataFile) -> bool:
 
 
 def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
-    start, lines = 1, list[str]()
+    for lines in _dialogues(file):
+        broken = (number for number, line in lines.items() if not (_PERSONA.match(line) or _EXCHANGE.match(line)))
+        yield f"line {next(broken, min(lines))}", partial(_convert, file, lines)
+
+
+def _dialogues(file: DataFile) -> Iterator[dict[int, str]]:
+    """Each dialogue's lines, by their number in the file."""
+    lines: dict[int, str] = {}
     for number, line in enumerate(file.lines(), 1):
-        if not line.strip():
-            continue
-        if not (_PERSONA.match(line) or _EXCHANGE.match(line)):
-            raise DataError(
-                f"{file.path}, line {number}: expected a number, then a persona sentence or two turns with a tab "
-                "between them. Mend or remove that line."
-            )
         if line.startswith("1 ") and lines:
-            yield f"line {start}", partial(_convert, lines)
-            start, lines = number, []
-        lines.append(line)
+            yield lines
+            lines = {}
+        if line.strip():
+            lines[number] = line
     if lines:
-        yield f"line {start}", partial(_convert, lines)
+        yield lines
 
 
-def _convert(lines: list[str]) -> Record:
+def _convert(file: DataFile, lines: dict[int, str]) -> Record:
     personas: dict[str, dict[str, list[str]]] = {}
     messages = []
-    for line in lines:
+    for number, line in lines.items():
         if persona := _PERSONA.match(line):
             if fact := persona[2].strip():
                 personas.setdefault(_ROLES[persona[1]], {"facts": []})["facts"].append(fact)
         elif exchange := _EXCHANGE.match(line):
-            turns = {"user": exchange[1].strip(), "assistant": exchange[2].strip()}
-            messages += [
-                {"role": role, "content": text} for role, text in turns.items() if text not in ("", "__SILENCE__")
-            ]
+            for role, text in (("user", exchange[1].strip()), ("assistant", exchange[2].strip())):
+                if text in ("", "__SILENCE__"):
+                    file.skip("silent turns", f"line {number}")
+                else:
+                    messages.append({"role": role, "content": text})
+            if "|" in line[exchange.end() :]:
+                file.skip("lists of candidate replies", f"line {number}")
+        else:
+            raise DataError(
+                "expected a number, then a persona sentence or two turns with a tab between them. "
+                "Mend or remove that line."
+            )
     return {"personas": personas or None, "messages": messages}

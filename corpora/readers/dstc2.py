@@ -23,14 +23,14 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
     beside = (file.path.with_name(wanted + suffix) for suffix in ("", ".gz", ".xz", ".bz2"))
     other = next((path for path in beside if path.is_file()), None)
     if other is None:
-        raise DataError(f"{file.path}: half of the call is missing. Put its {wanted} in the same folder.")
-    if not is_label:  # labels are read with their log
-        _, labels = next(DataFile(other).values(), ("", None))
+        file.reject("line 1", f"half of the call is missing. Put its {wanted} in the same folder.")
+    elif not is_label:  # labels are read with their log
         for _, log in file.values():
-            yield f"with {other.name}", partial(_convert, file, log, labels)
+            yield f"with {other.name}", partial(_convert, file, log, other)
 
 
-def _convert(file: DataFile, log: Any, labels: Any) -> Record:
+def _convert(file: DataFile, log: Any, label_path: Path) -> Record:
+    labels: Any = next((value for _, value in DataFile(label_path).values()), None)
     if log["session-id"] != labels["session-id"] or len(log["turns"]) != len(labels["turns"]):
         raise DataError('the two files must have the same "session-id" and number of turns. Fetch them again.')
     messages: list[Record] = []

@@ -6,8 +6,8 @@ from typing import Any
 
 from ..files import DataFile
 from ..records import Record
-
-_ROLES = {"USER": "user", "SYSTEM": "assistant"}
+from .multiwoz_acts import Acts, acts_near
+from .turns import role_of
 
 
 def detect(file: DataFile) -> bool:
@@ -15,8 +15,9 @@ def detect(file: DataFile) -> bool:
 
 
 def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+    acts = acts_near(file)
     for place, dialogue in file.values():
-        yield place, partial(_convert, dialogue)
+        yield place, partial(_convert, acts, dialogue)
 
 
 def slot_name(service: str, slot: str) -> str:
@@ -25,11 +26,12 @@ def slot_name(service: str, slot: str) -> str:
     return prefix + slot.removeprefix(prefix)
 
 
-def _convert(dialogue: Any) -> Record:
+def _convert(multiwoz_acts: Acts, dialogue: Any) -> Record:
+    acts_apart = multiwoz_acts.get(str(dialogue["dialogue_id"]).removesuffix(".json"), {})
     messages = []
     services: dict[str, dict[str, str]] = {}  # a turn restates only the services that it is about
-    for turn in dialogue["turns"]:
-        message = {"role": _ROLES.get(turn["speaker"], turn["speaker"]), "content": turn["utterance"]}
+    for position, turn in enumerate(dialogue["turns"]):
+        message = {"role": role_of(turn["speaker"], "user", "system"), "content": turn["utterance"]}
         frames = turn.get("frames", [])
         for frame in frames:
             if "state" in frame:
@@ -41,6 +43,7 @@ def _convert(dialogue: Any) -> Record:
                 if frame["state"]["active_intent"] != "NONE":
                     message["intent"] = frame["state"]["active_intent"]
         acts = sorted({action["act"].lower() for frame in frames for action in frame.get("actions", [])})
+        acts = acts or acts_apart.get(position, [])
         if acts and message["role"] == "assistant":
             message["acts"] = acts
         messages.append(message)

@@ -1,6 +1,5 @@
 """Synthetic-Persona-Chat: a CSV file whose cells hold two personas and a conversation, a sentence or turn a line."""
 
-import logging
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -8,8 +7,6 @@ from functools import partial
 from ..files import DataFile
 from ..records import DataError, Record
 from .two_people import roles_of
-
-logger = logging.getLogger(__name__)
 
 _COLUMNS = ("user 1 personas", "user 2 personas", "Best Generated Conversation")
 _TURN = re.compile(r"User ([12]): \s*(.+)")
@@ -20,21 +17,14 @@ def detect(file: DataFile) -> bool:
 
 
 def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
-    other_lines = without_turns = 0
     for place, (first, second, conversation) in _rows(file):
         matches = [_TURN.match(line) for line in _filled_lines(conversation)]
-        other_lines += matches.count(None)
+        if other_lines := matches.count(None):
+            file.skip('lines that do not start with "User 1: " or "User 2: "', place, other_lines)
         if turns := [(match[1], match[2]) for match in matches if match]:
             yield place, partial(_convert, {"1": _filled_lines(first), "2": _filled_lines(second)}, turns)
         else:
-            without_turns += 1
-    if other_lines or without_turns:
-        logger.warning(
-            '%s: left out %d lines that do not start with "User 1: " or "User 2: ", and %d conversations with no turn.',
-            file.path.name,
-            other_lines,
-            without_turns,
-        )
+            file.skip("dialogues with no turn", place)
 
 
 def _rows(file: DataFile) -> Iterator[tuple[str, list[str]]]:

@@ -21,7 +21,7 @@ def _convert(dialogue: Any) -> Record:
     messages: list[Record] = []
     state: dict[str, str] = {}
     for turn in dialogue["dialogue"]:
-        if turn["system_transcript"].strip():
+        if messages or turn["system_transcript"].strip():  # empty in the first turn when the user opens
             messages.append({"role": "assistant", "content": turn["system_transcript"].strip()})
         # Labels hold only this turn's changes. A request asks for a slot and does not set one.
         state = state | {slot: value for slot, value in turn["turn_label"] if slot not in ("", "request")}

@@ -7,7 +7,7 @@ import pytest
 from tests.dialogues import chat, write_lines
 from todkit import DataError, load_dialogues
 from todkit.corpora.files import DataFile, find_files
-from todkit.corpora.formats import detect_format
+from todkit.corpora.formats import detect_format, read_file
 from todkit.corpora.loading import read_source
 
 HEADER = "user 1 personas,user 2 personas,Best Generated Conversation\n"
@@ -18,6 +18,12 @@ SAILOR = {"tag": ["帆船;围棋"], "loc": "山东 青岛", "gender": "female"}
 def read(tmp_path, content, format=None):
     (tmp_path / "data").write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
     return read_source(tmp_path / "data", format)
+
+
+def skipped(tmp_path, format):
+    file = DataFile(tmp_path / "data")
+    list(read_file(file, format))
+    return file.skipped.counts
 
 
 def turns(record):
@@ -67,6 +73,7 @@ def test_convai2_you_are_the_assistant_and_silence_is_no_turn(tmp_path):
     assert first["messages"] == chat(*"abcd")
     assert second["personas"] == {"assistant": {"facts": ["i ski."]}}
     assert second["messages"] == chat(*"efg", first="assistant")
+    assert skipped(tmp_path, "convai2") == {"silent turns": 1, "lists of candidate replies": 1}
 
 
 def test_convai2_without_personas_is_read_when_named(tmp_path):
@@ -76,15 +83,17 @@ def test_convai2_without_personas_is_read_when_named(tmp_path):
     ]
 
 
-def test_synthetic_persona_chat_counts_what_is_not_a_turn_in_one_warning(tmp_path, caplog):
+def test_synthetic_persona_chat_counts_what_is_not_a_turn(tmp_path):
     rows = '"I row.\nI nap.",I sew.,"User 1: a, ""b""\n\n[Later]\nUser 2: c"\n'
     rows += 'x,y,Nothing\n,I ski.,"User 2: d\nUser 1: e"\n'
     first, second = read(tmp_path, HEADER + rows)
     assert first["personas"] == {"user": {"facts": ["I row.", "I nap."]}, "assistant": {"facts": ["I sew."]}}
     assert first["messages"] == chat('a, "b"', "c")
     assert (second["personas"], second["messages"]) == ({"user": {"facts": ["I ski."]}}, chat("d", "e"))
-    (warning,) = caplog.messages
-    assert "2 lines" in warning and "1 conversations" in warning
+    assert skipped(tmp_path, "synthetic-persona-chat") == {
+        'lines that do not start with "User 1: " or "User 2: "': 2,
+        "dialogues with no turn": 1,
+    }
 
 
 def test_realpersonachat_joins_dialogues_to_personas_packed_or_not(tmp_path, caplog):
@@ -133,7 +142,7 @@ def test_dailydialog_is_read_with_or_without_label_columns(tmp_path):
         (HEADER + 'a,b,"User 1: cut short', "line 2: broken CSV"),
         ({"t": {"content": [{"message": "", "agent": name} for name in "abc"]}}, "conversation t: expected two"),
         ("a __eou__\nb __eou__ c\nd __eou__\n", "line 2: each turn must end in __eou__"),
-        ("1 male young\n2 hello\tgood day\n3 <SILENCE>\twhere to\n\n1 female young\n", "no dialogues in a known"),
+        ("1 male young\n2 hello\tgood day\n3 <SILENCE>\twhere to\n\n1 female young\n", "no dialogues|bAbI"),
         ("# Notes\nTurns look like this:\nhi __eou__\n1 your persona: i row.\n" + HEADER, "no dialogues in a known"),
     ],
     ids=range(9),
@@ -184,4 +193,4 @@ def test_no_other_real_file_is_taken_for_a_persona_corpus(real_data):
         if "KvPI" not in path.name:  # opens with a brace, and is refused as broken JSON
             found = detect_format(DataFile(path))
             assert found not in homes or (path.parent.name, path.suffix) == (homes[found], ".xz"), path
-            assert found is None or path.parent.name != "persona-babi"
+            assert found in (None, "unsupported") or path.parent.name != "persona-babi"

@@ -1,0 +1,29 @@
+"""Corpora that look like something we read, and are refused by name so that they are not misread."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from ..files import DataFile
+from ..records import DataError, Record
+
+_NUMBERED = re.compile(r"\d+ ")
+_BABI = re.compile(r"\d+ (<SILENCE>\t|.*\tapi_call |resto_\S+ R_\w+ )")
+_KVPI = re.compile(r"\{'(constellation|loc|gender)':[^\t]*\} <SEP> [^\t]*\t\d\t\d\t")
+
+
+def detect(file: DataFile) -> bool:
+    return _refusal(file) is not None
+
+
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+    reason = _refusal(file) or "its format is not supported"
+    raise DataError(f"{file.path}: {reason}. Leave the file out, or convert it to JSON Lines records.")
+
+
+def _refusal(file: DataFile) -> str | None:
+    filled = [line for line in file.head if line.strip()]
+    if filled and _KVPI.match(filled[0]):
+        return "KvPI is not supported, as its rows are single responses with no dialogue"
+    if all(map(_NUMBERED.match, filled)) and any(map(_BABI.match, filled)):
+        return "bAbI dialog is not supported, as its turns are mixed with API calls, database facts and silences"
+    return None
