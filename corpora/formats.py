@@ -4,21 +4,33 @@ from collections.abc import Callable, Iterator
 from typing import Protocol
 
 from .files import DataFile
+from .options import BadRecord
 from .readers import (
+    camrest,
     clinc150,
     convai2,
+    convlab,
     dailydialog,
     dstc2,
+    frames,
     gsim,
     intent_table,
     jsonl,
+    kvret,
+    metalwoz,
+    msr_e2e,
     multiwoz,
     multiwoz_text,
     personaldialog,
+    rasa,
     realpersonachat,
     sgd,
     synthetic_persona_chat,
+    taskmaster,
     topical_chat,
+    transcript,
+    turn_table,
+    unsupported,
     woz,
 )
 from .records import DataError, Record, to_record
@@ -35,6 +47,7 @@ class Reader(Protocol):
 
 # The first format that recognises a file reads it.
 FORMATS: dict[str, Reader] = {
+    "camrest": camrest,
     "jsonl": jsonl,
     "sgd": sgd,
     "woz": woz,
@@ -42,18 +55,32 @@ FORMATS: dict[str, Reader] = {
     "dstc2": dstc2,
     "gsim": gsim,
     "clinc150": clinc150,
-    "intent-table": intent_table,
+    "taskmaster": taskmaster,
+    "metalwoz": metalwoz,
+    "kvret": kvret,
+    "frames": frames,
+    "convlab": convlab,
+    "msr-e2e": msr_e2e,
     "personaldialog": personaldialog,
     "convai2": convai2,
     "synthetic-persona-chat": synthetic_persona_chat,
     "realpersonachat": realpersonachat,
     "topical-chat": topical_chat,
     "dailydialog": dailydialog,
+    "rasa": rasa,
+    "turn-table": turn_table,
+    "intent-table": intent_table,
+    "transcript": transcript,
     "multiwoz-text": multiwoz_text,
 }
+# Their readers look at other files too, such as lists of splits, so a cache cannot tell when their records change.
+READ_WITH_NEIGHBOURS = {"sgd", "multiwoz", "dstc2", "taskmaster", "realpersonachat"}
 
 
 def detect_format(file: DataFile) -> str | None:
+    """The file's format, if it has one of ours. A corpus that todkit knows and cannot read is refused by name."""
+    if unsupported.detect(file):
+        unsupported.read(file)
     return next((name for name, reader in FORMATS.items() if reader.detect(file)), None)
 
 
@@ -63,11 +90,12 @@ def read_file(file: DataFile, format: str) -> Iterator[Record]:
     for place, convert in FORMATS[format].read(file):
         try:
             record = to_record(convert())
+        except BadRecord:
+            raise
         except DataError as error:
-            raise DataError(f"{file.path}, {place}: {error}") from None
+            file.reject(place, str(error))
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             cause = f"it lacks the field {error}" if isinstance(error, KeyError) else str(error)
-            raise DataError(
-                f"{file.path}, {place}: not a valid {format} dialogue ({cause}). Mend or remove it."
-            ) from None
-        yield record | {"split": record["split"] or split}
+            file.reject(place, f"not a valid {format} dialogue ({cause}). Mend or remove it.")
+        else:
+            yield record | {"split": record["split"] or split}

@@ -10,6 +10,8 @@ from .records import DataError
 MAX_RECORD_BYTES = 16 * 2**20  # a line, a table's cell, or one dialogue
 MAX_DOCUMENT_BYTES = 2 * 2**30  # a file that must be parsed whole
 MAX_UNPACKED_BYTES = 32 * 2**30  # one archive or compressed file
+MAX_MEMBERS = 1_000_000  # files in one archive
+MAX_ARCHIVE_DEPTH = 3
 MAX_NESTING = 64
 
 

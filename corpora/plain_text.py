@@ -1,15 +1,17 @@
 """Plain text, for training a language model."""
 
 import logging
-import os
 import re
 from itertools import groupby
+from typing import Any
 
-from .archives import ReadFile, read_files
-from .files import DataFile
+from .archives import ReadFile, Walk
+from .files import DataFile, short_list
 from .formats import detect_format, read_file
-from .loading import Source, read_source
+from .loading import read_source
+from .options import ReadOptions
 from .records import DataError, Record, to_record
+from .sources import Findings, Source, locate
 from .splits import split_of_path
 
 logger = logging.getLogger(__name__)
@@ -32,13 +34,13 @@ def read_text(source: Source) -> list[str]:
     return [record["messages"][0]["content"] for record in _read(source, _paragraphs, "plain text")]
 
 
-def read_texts_or_dialogues(source: Source, format: str | None = None) -> list[Record]:
+def read_texts_or_dialogues(source: Source, format: str | None = None, **options: Any) -> list[Record]:
     """Read each file as dialogues if its format is known, and else as plain text, one message to a paragraph.
 
     Paragraphs take their split from the file's path, as dialogues do. With `format`, every file is read in that format.
     """
     if format is not None:
-        return read_source(source, format)
+        return read_source(source, format, **options)
     as_text = []
 
     def read(file: DataFile) -> list[Record] | None:
@@ -48,21 +50,18 @@ def read_texts_or_dialogues(source: Source, format: str | None = None) -> list[R
             as_text.append(file.path.name)
         return paragraphs
 
-    records = _read(source, read, "plain text or dialogues")
+    records = _read(source, read, "plain text or dialogues", ReadOptions(**options))
     if as_text:  # a licence or a README beside a corpus is text too
-        names = ", ".join(as_text[:5]) + (f" and {len(as_text) - 5} more files" if len(as_text) > 5 else "")
-        logger.info("%s: read %s as plain text.", source, names)
+        logger.info("%s: read %s as plain text.", source, short_list(as_text))
     return records
 
 
-def _read(source: Source, read: ReadFile, wanted: str) -> list[Record]:
-    if not isinstance(source, str | os.PathLike):
-        raise DataError(f"Expected the path of a file or folder, not a {type(source).__name__}.")
-    records, passed_over = read_files(os.fspath(source), read)
-    if not records:
+def _read(source: Source, read: ReadFile, wanted: str, options: ReadOptions | None = None) -> list[Record]:
+    walk, findings = Walk(read, options), Findings()
+    if not (records := list(walk.records(locate(source)))):
         raise DataError(f"{source} holds no {wanted}. Give UTF-8 text with blank lines between its paragraphs.")
-    if passed_over:
-        logger.warning("%s: found no %s in %s.", source, wanted, ", ".join(passed_over))
+    findings.take(walk)
+    findings.warn(source, wanted)
     return records
 
 

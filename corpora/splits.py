@@ -1,10 +1,15 @@
-"""Keep training and evaluation data apart."""
+"""Keep training and evaluation data apart.
 
+Records may be a list or a Dataset. A selection from a Dataset is one too, and copies no record.
+"""
+
+import hashlib
 import random
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from .records import SPLIT_NAMES, Record
 
@@ -23,29 +28,52 @@ def split_of_path(path: Path) -> str | None:
     return named.pop() if len(named) == 1 else SPLIT_NAMES.get(path.absolute().parent.name.lower())
 
 
-def in_split(records: Iterable[Record], split: str) -> list[Record]:
+def take(records: Any, indices: Iterable[int]) -> Any:
+    return records.select(indices) if hasattr(records, "select") else [records[index] for index in indices]
+
+
+def join(parts: Sequence[Any]) -> Any:
+    parts = [part for part in parts if len(part)]
+    if parts and all(hasattr(part, "select") for part in parts):
+        from datasets import concatenate_datasets
+
+        return parts[0] if len(parts) == 1 else concatenate_datasets(parts)
+    return [record for part in parts for record in part]
+
+
+def _split_column(records: Any) -> Iterable[str | None]:
+    if hasattr(records, "select"):  # without decoding the messages
+        return (split for batch in records.select_columns("split").iter(10_000) for split in batch["split"])
+    return (record["split"] for record in records)
+
+
+def splits_of(records: Any) -> set[str | None]:
+    return set(_split_column(records))
+
+
+def in_split(records: Any, split: str) -> Any:
     """The records of one split. Those without a split count as training data."""
-    return [record for record in records if (record["split"] or "train") == split]
+    if hasattr(records, "select") and {each or "train" for each in splits_of(records)} == {split}:
+        return records
+    return take(records, [index for index, each in enumerate(_split_column(records)) if (each or "train") == split])
 
 
-def draw(records: Sequence[Record], count: int, seed: int) -> tuple[list[Record], list[Record]]:
+def draw(records: Any, count: int, seed: int) -> tuple[Any, Any]:
     """Divide records at random into at most `count` and the rest, keeping their order."""
     return _divide(records, set(random.Random(seed).sample(range(len(records)), min(count, len(records)))))
 
 
-def _divide(records: Sequence[Record], chosen: set[int]) -> tuple[list[Record], list[Record]]:
-    return (
-        [record for index, record in enumerate(records) if index in chosen],
-        [record for index, record in enumerate(records) if index not in chosen],
-    )
+def _divide(records: Any, chosen: set[int]) -> tuple[Any, Any]:
+    return take(records, sorted(chosen)), take(records, [index for index in range(len(records)) if index not in chosen])
 
 
 def _labels_by_dialogue(records: Sequence[Record], labels_of: LabelsOf, seed: int) -> list[tuple[int, set[str]]]:
     order = random.Random(seed).sample(range(len(records)), len(records))
-    return [(index, set(labels_of(records[index]))) for index in order]
+    labels = [set(labels_of(record)) for record in records]
+    return [(index, labels[index]) for index in order]
 
 
-def hold_out(records: Sequence[Record], count: int, labels_of: LabelsOf) -> tuple[list[Record], list[Record]]:
+def hold_out(records: Sequence[Record], count: int, labels_of: LabelsOf) -> tuple[Any, Any]:
     """Like `draw`, but it leaves every label in at least one of the rest, and always makes the same choice."""
     labelled = _labels_by_dialogue(records, labels_of, HOLD_OUT_SEED)
     left = Counter(label for _, labels in labelled for label in labels)
@@ -57,7 +85,7 @@ def hold_out(records: Sequence[Record], count: int, labels_of: LabelsOf) -> tupl
     return _divide(records, chosen)
 
 
-def draw_shots(records: Sequence[Record], shots: int, seed: int, labels_of: LabelsOf) -> list[Record]:
+def draw_shots(records: Sequence[Record], shots: int, seed: int, labels_of: LabelsOf) -> Any:
     """Whole dialogues, drawn until every label is in `shots` of them or has no more."""
     seen: Counter[str] = Counter()
     chosen = set()
@@ -68,16 +96,18 @@ def draw_shots(records: Sequence[Record], shots: int, seed: int, labels_of: Labe
     return _divide(records, chosen)[0]
 
 
-def _opening(record: Record) -> tuple[str, ...]:
+def identity(record: Record) -> bytes:
+    """A digest that is equal for two copies of a dialogue, whatever their spacing, punctuation and letter case."""
     turns: list[str] = []
     for message in record["messages"]:
         turns.append(re.sub(r"\W+", "", message["content"].casefold()))
         if len(turns) >= _OPENING_TURNS and sum(map(len, turns)) >= _OPENING_CHARACTERS:
             break
-    return tuple(turns)
+    return hashlib.blake2b(repr(turns).encode(), digest_size=8).digest()
 
 
-def without_overlap(records: Iterable[Record], held_out: Iterable[Record]) -> list[Record]:
-    """The records that are not in `held_out`, whatever their spacing, punctuation and letter case."""
-    seen = {_opening(record) for record in held_out}
-    return [record for record in records if _opening(record) not in seen]
+def without_overlap(records: Any, held_out: Iterable[Record]) -> Any:
+    """The records that are not in `held_out`."""
+    seen = set(map(identity, held_out))
+    kept = [index for index, record in enumerate(records) if identity(record) not in seen] if seen else None
+    return records if kept is None or len(kept) == len(records) else take(records, kept)

@@ -16,6 +16,7 @@ from .arguments import PersonaSparseTrainingArguments
 from .dialogue_trainer import DialogueTrainer, Evaluated
 from .persona_examples import Reply, ReplyExamples, TextExamples
 from .sampling import Batch, Examples
+from .token_cache import caching
 
 logger = logging.getLogger(__name__)
 
@@ -53,7 +54,7 @@ class PersonaSparseTrainer(DialogueTrainer):
         if training:
             config.stage = self.args.stage
         if self.args.stage == "lm":
-            texts = TextExamples(dialogues, tokenizer)
+            texts = TextExamples(dialogues, caching(tokenizer, dialogues))
             self._warn_of_lost_text(texts, [])
             return texts
         examples = ReplyExamples(dialogues, tokenizer, self.persona_rule, self.args.replies, bool(config.lm_weight))
@@ -68,6 +69,7 @@ class PersonaSparseTrainer(DialogueTrainer):
                 tokenizer.learn_attributes(personas, self.args.min_attribute_count)
                 self.model.fit_tokenizer(tokenizer)
             self._report_labels(examples)
+        examples.tokenizer = caching(tokenizer, dialogues)  # a copy, so only now that it has its attributes
         return examples
 
     def _warn_of_lost_text(self, examples: Examples, replies: list[Reply]) -> None:

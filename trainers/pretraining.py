@@ -15,6 +15,7 @@ from .dialogue_trainer import EVALUATION_SEED, DialogueTrainer, Evaluated
 from .output_folder import step_of
 from .pretraining_examples import PreTrainingExamples
 from .sampling import Batch, pad_rows, pad_with_mask
+from .token_cache import caching
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +43,8 @@ class TodBertPreTrainer(DialogueTrainer):
         self._check_model_and_tokenizer()
         args, config = self.args, self.model.config
         seed, extra = (self.data_seed, args.extra_negatives) if training else (EVALUATION_SEED, 0)
-        examples = PreTrainingExamples(dialogues, self.processing_class, config, seed, args.mlm_probability, extra)
+        tokenizer = caching(self.processing_class, dialogues)
+        examples = PreTrainingExamples(dialogues, tokenizer, config, seed, args.mlm_probability, extra)
         if training:
             self._check_negatives(examples)
         if unusable := len(dialogues) - len(examples):

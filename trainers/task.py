@@ -12,6 +12,7 @@ from .arguments import TodBertTaskArguments
 from .dialogue_trainer import EVALUATION_SEED, DialogueTrainer, Evaluated
 from .sampling import Batch, checked_records
 from .task_examples import Item, Targets, TaskExamples
+from .token_cache import caching
 
 logger = logging.getLogger(__name__)
 
@@ -107,7 +108,7 @@ class TaskTrainer(DialogueTrainer):
             self.learn_labels(dialogues) if training else dialogues,
             self.data_seed if training else EVALUATION_SEED,
             model,
-            tokenizer,
+            caching(tokenizer, dialogues),
             lambda record: self.answered_targets(record, training),
             lambda items, inputs: self.encode_targets(items, inputs, training),
         )

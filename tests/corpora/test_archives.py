@@ -65,7 +65,7 @@ def test_links_are_neither_made_nor_followed(tmp_path, scratch, caplog):
     (tmp_path / "private").write_bytes(LINE)
     members = {"out": str(scratch), "out/a": LINE, "b": str(tmp_path / "private")}
     assert len(read_source(pack(tmp_path / "logs.tar", members))) == 1
-    assert "special members: out, b" in caplog.text
+    assert "left out 2 links" in caplog.text and "logs.tar, member out" in caplog.text
 
 
 @pytest.mark.parametrize(("compression", "length"), [("", 1024), ("", 1100), ("", 1550), ("gz", -4), ("xz", -8)])

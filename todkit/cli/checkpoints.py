@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from transformers import AutoModel, AutoModelForPreTraining, AutoModelForSeq2SeqLM
 from transformers.utils.logging import disable_progress_bar
 
-from ..corpora.loading import read_source
+from ..corpora.loading import load_dialogues
 from ..corpora.plain_text import read_texts_or_dialogues
 from ..corpora.records import Record
 from ..modeling_tod.backbones import read_config
@@ -47,7 +47,7 @@ class Kind(NamedTuple):
     task: str
     evaluation: dict[str, Any]  # training arguments for `todkit evaluate`
     flags: tuple[str, ...] = ()  # those that only this kind takes
-    read: Read = read_source  # for `todkit evaluate`
+    read: Read = load_dialogues  # for `todkit evaluate`
     to_answer: Callable[[list[Record]], list[Record]] = list  # for `todkit predict`
 
 

@@ -7,16 +7,14 @@ from tempfile import TemporaryDirectory
 from transformers import AutoTokenizer
 
 from .checkpoints import identify
-from .data import read_held_out
+from .data import read_to_answer
 from .training import scores
 
 
 def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
     options = parser.parse_intermixed_args(words)
     kind, given = identify(options)
-    dialogues = read_held_out(options.data, "test", "dev", format=options.format, read=kind.read)[
-        : options.max_dialogues
-    ]
+    dialogues = read_to_answer(options, "test", "dev", read=kind.read)
     arguments = {"eval_alpha" if flag == "alpha" else flag: value for flag, value in given.items()}
     with TemporaryDirectory() as unused:
         trainer = kind.trainer(

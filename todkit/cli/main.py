@@ -6,12 +6,14 @@ Nothing here imports torch: a command's module is loaded only when it runs.
 import argparse
 import contextlib
 import logging
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from .. import __version__
-from ..corpora.formats import FORMATS
+from ..corpora.options import BadRecord
+from .reading import add_reading_flags
 
 _MORE_FLAGS = """\
 Every TrainingArguments field and each training field of the model's config is a flag too. For example:
@@ -28,7 +30,7 @@ JOBS = {
     "persona": "replies in a persona",
     "lm": "a language model on text or dialogues, from scratch or --model",
 }
-_DATA = "a file, folder or glob"
+_DATA = "a file, folder, archive, glob or corpus name"
 
 
 def _count(text: str) -> int:
@@ -68,7 +70,7 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--test_data", action="append", metavar="DATA", help="scored whole; it takes no part in training"
     )
-    parser.add_argument("--format", choices=FORMATS, help="the format of DATA (default: found from the content)")
+    add_reading_flags(parser)
 
 
 def build_parsers() -> dict[str, argparse.ArgumentParser]:
@@ -106,7 +108,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
         parser.add_argument("--alpha", type=share, help="how much of the persona shows, 0 to 1 (default: predicted)")
     for parser in (evaluate, predict):
         parser.add_argument("data", nargs="+", metavar="DATA", help=f"{_DATA}; its test split, else its dev split")
-        parser.add_argument("--format", choices=FORMATS, help="default: found from the content")
+        add_reading_flags(parser)
         parser.add_argument("--max_dialogues", type=_count, metavar="N", help="use only the first N")
     for parser in (predict, chat):
         parser.add_argument("--persona", help='"location=Leeds; I have two cats.", JSON, or a .json or .txt file')
@@ -116,6 +118,16 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     predict.add_argument("--every_turn", action="store_const", const=True, help="answer each turn, not only the last")
     evaluate.add_argument("--replies", choices=("assistant", "all", "last"), help="turns to score (default: assistant)")
     chat.add_argument("--sample", action="store_true", help="draw replies at random, not the likeliest words")
+
+    inspect = command(
+        "inspect", "describe data: format, counts, lengths, labels, duplicates, overlap, what was skipped"
+    )
+    convert = command("convert", "print data as records, one JSON line each")
+    for parser in (inspect, convert):
+        parser.add_argument("data", nargs="+", metavar="DATA", help=_DATA)
+        add_reading_flags(parser)
+    convert.add_argument("--split", help="only train, dev or test")
+    convert.add_argument("--output", "-o", metavar="FILE", help="a new file to write (default: standard output)")
     return {"": root, **commands.choices}
 
 
@@ -130,8 +142,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     notes.setLevel(logging.INFO)
     try:
         import_module(f".{words[0]}", __package__).run(parsers[words[0]], words[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:  # as under `| head`. Python would complain again when it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (ValueError, OSError) as error:
-        print(f"todkit: error: {error}", file=sys.stderr)
+        remedy = " --skip_bad leaves such records out." if isinstance(error, BadRecord) else ""
+        print(f"todkit: error: {error}{remedy}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

@@ -7,7 +7,7 @@ from transformers import pipeline
 
 from ..corpora.records import DataError
 from .checkpoints import identify
-from .data import read_held_out
+from .data import read_to_answer
 
 _BATCH_SIZE = 16
 
@@ -15,7 +15,7 @@ _BATCH_SIZE = 16
 def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
     options = parser.parse_intermixed_args(words)
     kind, given = identify(options)
-    dialogues = read_held_out(options.data, "test", "dev", "train", format=options.format)[: options.max_dialogues]
+    dialogues = list(read_to_answer(options, "test", "dev", "train"))
     for number, record in enumerate(dialogues, 1):
         if not record["messages"]:
             raise DataError(f"Dialogue {number} has no message, so there is nothing to answer. Remove it.")

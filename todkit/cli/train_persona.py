@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from ..configuration.persona import PersonaSparseConfig
-from ..corpora.loading import read_source
+from ..corpora.loading import load_dialogues
 from ..corpora.plain_text import read_texts_or_dialogues
 from ..modeling_tod.persona import PersonaSparseEncoderDecoder
 from ..tokenization.persona import PersonaSparseTokenizer
@@ -23,7 +23,7 @@ def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
     options, recipe = parse(parser, words, _recipe_name, PersonaSparseConfig, PersonaSparseTrainingArguments)
     if options.tokenizer and recipe.backbone:
         raise ValueError("--tokenizer is for `train lm` from scratch. A checkpoint brings its own tokenizer.")
-    splits = training_splits(options, "persona", read_texts_or_dialogues if options.job == "lm" else read_source)
+    splits = training_splits(options, "persona", read_texts_or_dialogues if options.job == "lm" else load_dialogues)
     if recipe.arguments.setdefault("stage", options.job) != options.job:
         raise ValueError("The job sets the stage. Drop --stage.")
     args = build_arguments(PersonaSparseTrainingArguments, recipe, splits)

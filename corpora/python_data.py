@@ -1,0 +1,56 @@
+"""Read dialogues that are already in Python: a list, a Dataset, a DatasetDict or a DataFrame."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from .options import ReadOptions
+from .records import SPLIT_NAMES, DataError, Record
+from .sources import Findings, stream
+
+
+def _plain(value: Any) -> Any:
+    """What JSON lacks: NumPy's arrays and numbers, dates."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _rows(data: Any) -> Iterable[Any]:
+    if hasattr(data, "notna"):  # a DataFrame, whose empty cells are NaN
+        return data.astype(object).where(data.notna(), None).to_dict("records")
+    features = getattr(data, "features", None) or {}
+    if names := {column: feature.names for column, feature in features.items() if hasattr(feature, "int2str")}:
+        # A Dataset keeps class labels as numbers, with -1 for none.
+        return (row | {key: dict(enumerate(each)).get(row[key]) for key, each in names.items()} for row in data)
+    return data
+
+
+def stream_python(data: Any, options: ReadOptions, findings: Findings) -> Iterator[Record]:
+    """The rows go through a JSON Lines file, so that every format of JSON or of tables applies to them."""
+    name = f"The {type(data).__name__}"
+    if isinstance(data, Mapping) and data and all(str(key).lower() in SPLIT_NAMES for key in data):
+        parts = {f"{number}-{split}.jsonl".lower(): rows for number, (split, rows) in enumerate(data.items())}
+    else:
+        parts = {"rows.jsonl": [data] if isinstance(data, Mapping) else data}
+    with TemporaryDirectory(prefix="todkit-") as folder:
+
+        def located(text: str) -> str:
+            for part in parts:
+                split = "" if len(parts) == 1 else f"'s {Path(part).stem.partition('-')[2]} split"
+                text = text.replace(f"{Path(folder, part)}, line", f"{name}{split}, row").replace(
+                    str(Path(folder, part)), name
+                )
+            return text.replace(folder, name)
+
+        try:
+            for part, rows in parts.items():
+                with Path(folder, part).open("w", encoding="utf-8") as file:
+                    file.writelines(json.dumps(row, default=_plain) + "\n" for row in _rows(rows))
+            yield from stream(folder, options, findings)
+        except (TypeError, RecursionError) as error:
+            raise DataError(f"{name} is not a path, nor dialogues that JSON can hold: {error}.") from None
+        except DataError as error:
+            raise type(error)(located(str(error))) from None
+        for each in findings.skipped:
+            each["first"] = located(each["first"])

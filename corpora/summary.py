@@ -1,0 +1,79 @@
+"""Describe dialogues in one pass: counts, lengths, labels, duplicates and overlap."""
+
+import hashlib
+from collections import Counter, defaultdict
+from itertools import permutations
+from typing import Any
+
+from .records import Record
+from .splits import identity
+
+_LABELS_SHOWN = 10  # at each end of a long list
+
+
+def _spread(counts: Counter[int]) -> dict[str, float]:
+    """The least, median, mean and greatest of the numbers that were counted."""
+    if not (total := counts.total()):
+        return {}
+    values, below = sorted(counts), 0
+    for middle in values:
+        if 2 * (below := below + counts[middle]) >= total:
+            break
+    mean = sum(value * count for value, count in counts.items()) / total
+    return {"min": values[0], "median": middle, "mean": round(mean, 1), "max": values[-1]}
+
+
+def _balance(counts: Counter[str]) -> dict[str, Any]:
+    ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+    if len(ranked) <= 2 * _LABELS_SHOWN:
+        return {"distinct": len(ranked), "counts": dict(ranked)}
+    return {"distinct": len(ranked), "commonest": dict(ranked[:_LABELS_SHOWN]), "rarest": dict(ranked[-_LABELS_SHOWN:])}
+
+
+class Summary:
+    """Takes records one at a time. It keeps two short digests of each, and no text."""
+
+    def __init__(self) -> None:
+        self._splits: Counter[str] = Counter()
+        self._roles: Counter[str] = Counter()
+        self._turns: Counter[int] = Counter()
+        self._words: Counter[int] = Counter()
+        self._labels: dict[str, Counter[str]] = defaultdict(Counter)
+        self._with_personas = 0
+        self._texts: set[bytes] = set()
+        self._sets: dict[str, Counter[bytes]] = defaultdict(Counter)
+
+    def add(self, record: Record, source: str = "") -> None:
+        """Dialogues of another `source` or split are another set, for the overlap."""
+        messages, split = record["messages"], record["split"]
+        self._splits[split or "none"] += 1
+        self._turns[len(messages)] += 1
+        self._with_personas += bool(record["personas"])
+        for message in messages:
+            self._roles[message["role"]] += 1
+            self._words[len(message["content"].split())] += 1
+            self._labels["intents"].update([message["intent"]] if message.get("intent") else [])
+            self._labels["acts"].update(message.get("acts", ()))
+            self._labels["slots"].update(message.get("state", {}).keys())
+        text = repr([(message["role"], message["content"]) for message in messages])
+        self._texts.add(hashlib.blake2b(text.encode(), digest_size=8).digest())
+        self._sets[" ".join(filter(None, (source, split))) or "none"][identity(record)] += 1
+
+    def report(self) -> dict[str, Any]:
+        overlap = [
+            {"of": first, "also_in": second, "dialogues": sum(ours[key] for key in ours.keys() & theirs.keys())}
+            for (first, ours), (second, theirs) in permutations(self._sets.items(), 2)
+        ]
+        return {
+            "dialogues": self._splits.total(),
+            "splits": dict(self._splits),
+            "messages": self._roles.total(),
+            "roles": dict(self._roles),
+            "empty_messages": self._words[0],
+            "messages_per_dialogue": _spread(self._turns),
+            "words_per_message": _spread(self._words),
+            "labels": {kind: _balance(counts) for kind, counts in self._labels.items() if counts},
+            "dialogues_with_personas": self._with_personas,
+            "duplicates": self._splits.total() - len(self._texts),
+            "overlap": [each for each in overlap if each["dialogues"]],
+        }

@@ -1,0 +1,102 @@
+import logging
+import os
+
+import pandas as pd
+import pytest
+from datasets import ClassLabel, Dataset, DatasetDict, Features, Value
+
+import todkit
+from tests.dialogues import chat, write_lines
+from todkit.corpora import arrow_files
+from todkit.corpora.loading import read_source
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("TODKIT_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache/records"
+
+
+def texts(data):
+    return [message["content"] for record in data for message in record["messages"]]
+
+
+def test_records_in_several_batches_are_those_that_were_read(tmp_path, monkeypatch, cache):
+    monkeypatch.setattr(arrow_files, "_BATCH_RECORDS", 2)
+    odd = [{"role": "user", "content": text, "mine": [1.5, {"a": 2**40}]} for text in ("007", "null", '"é"\u2028', "")]
+    path = write_lines(tmp_path / "a.jsonl", [{"personas": {"user": {"age": 3}}, "messages": [m]} for m in odd] + [odd])
+    data = todkit.load_dialogues(path)
+    assert list(data) == read_source(path)
+    assert data.cache_files[0]["filename"].startswith(str(cache))
+
+
+def test_an_unchanged_file_is_not_read_again_and_still_gets_its_warning(tmp_path, monkeypatch, caplog):
+    path = write_lines(tmp_path / "a.jsonl", [chat("a", "b"), {"messages": 3}])
+    todkit.load_dialogues(path, skip_bad=True)
+    with pytest.raises(todkit.DataError, match="line 2"):
+        todkit.load_dialogues(path)
+    monkeypatch.setattr(arrow_files, "stream", None)
+    caplog.clear()
+    with caplog.at_level(logging.WARNING):
+        assert texts(todkit.load_dialogues(path, skip_bad=True)) == ["a", "b"]
+    assert "left out 1 broken records" in caplog.text and "line 2" in caplog.text
+
+
+def test_a_change_that_keeps_size_and_time_is_seen_by_map_too(tmp_path, cache):
+    path, seen = tmp_path / "a.jsonl", []
+    for text in "ab":
+        write_lines(path, [chat(text)])
+        os.utime(path, (1, 1))
+        seen += todkit.load_dialogues(path).map(lambda record: {"first": record["messages"][0]["content"]})["first"]
+    assert seen == ["a", "b"]
+    assert len(list(cache.glob("*.json"))) == 1
+
+
+@pytest.mark.parametrize("suffix", ["arrow", "json"])
+def test_a_damaged_cache_is_written_anew(suffix, tmp_path, cache):
+    path = write_lines(tmp_path / "a.jsonl", [chat("a")])
+    todkit.load_dialogues(path)
+    (file,) = cache.glob(f"*.{suffix}")
+    file.write_bytes(file.read_bytes()[:-20])
+    assert texts(todkit.load_dialogues(path)) == ["a"]
+
+
+def test_a_failed_read_leaves_nothing_and_a_cache_that_cannot_be_made_is_done_without(tmp_path, cache, monkeypatch):
+    path = write_lines(tmp_path / "a.jsonl", [chat("a"), {"messages": 3}])
+    with pytest.raises(todkit.DataError):
+        todkit.load_dialogues(path)
+    assert not list(cache.iterdir())
+    monkeypatch.setenv("TODKIT_CACHE", path)
+    assert texts(todkit.load_dialogues(path, skip_bad=True)) == ["a"]
+
+
+ROWS = {"conversation": [1, 1, 2], "speaker": ["user", "agent", "user"], "text": ["007", "NA", "c"]}
+RECORDS = [{"messages": chat("007", "NA")}, {"messages": chat("c")}]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: RECORDS,
+        lambda: (record["messages"] for record in RECORDS),
+        lambda: Dataset.from_list(RECORDS),
+        lambda: Dataset.from_list(RECORDS).to_pandas(),
+        lambda: pd.DataFrame(ROWS | {"intent": ["x", float("nan"), "y"]}),
+        lambda: Dataset.from_dict(ROWS),
+    ],
+)
+def test_data_in_python_is_read_like_a_file(make):
+    data = todkit.load_dialogues(make())
+    assert (len(data), texts(data), data[0]["messages"][1]) == (2, ["007", "NA", "c"], chat("", "NA")[1])
+
+
+def test_a_dataset_dict_gives_splits_and_class_labels_their_names():
+    features = Features(text=Value("string"), label=ClassLabel(names=["taxi", "hotel"]))
+    parts = {name: Dataset.from_dict({"text": [name], "label": [1]}, features) for name in ("train", "validation")}
+    (record,) = todkit.load_dialogues(DatasetDict(parts), split="dev")
+    assert record["messages"] == [{"role": "user", "content": "validation", "intent": "hotel"}]
+
+
+def test_a_broken_row_in_python_is_named_by_its_number():
+    with pytest.raises(todkit.DataError, match=r"^The list, row 2: "):
+        todkit.load_dialogues([*RECORDS[:1], {"messages": 3}])

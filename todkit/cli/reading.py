@@ -1,0 +1,35 @@
+"""The flags that say how files are read, and printing what was read."""
+
+import argparse
+import json
+import sys
+from typing import Any
+
+from ..corpora.formats import FORMATS
+
+
+def _pairs(text: str) -> dict[str, str]:
+    pairs = [part.partition("=") for part in text.split(",")]
+    if not all(name.strip() and value.strip() for name, _, value in pairs):
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE pairs with commas between them, not {text!r}")
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def add_reading_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading files (by default all is found from their content)")
+    group.add_argument("--format", choices=FORMATS, metavar="NAME", help=", ".join(FORMATS))
+    group.add_argument("--columns", type=_pairs, default={}, help="as in text=Body,speaker=From,conversation=Ticket")
+    group.add_argument("--roles", type=_pairs, default={}, help="as in Anna=user,Ben=assistant; * is everyone else")
+    group.add_argument("--encoding", metavar="NAME", help="as in cp1252")
+    group.add_argument("--skip_bad", "--skip-bad", action="store_true", help="count broken records, and go on")
+
+
+def reading(options: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments of `load_dialogues` that the flags give."""
+    return {name: getattr(options, name) for name in ("format", "columns", "roles", "encoding", "skip_bad")}
+
+
+def print_json(value: Any, indent: int | None = None) -> None:
+    """Print JSON that is UTF-8 whatever the terminal's encoding."""
+    is_utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
+    print(json.dumps(value, ensure_ascii=not is_utf8, indent=indent, default=str))
