@@ -1,26 +1,23 @@
-"""Find data files, and read them as text, CSV or JSON whatever their compression."""
+"""Find data files, and read them as lines of text, rows of CSV or JSON values."""
 
-import bz2
-import csv
 import glob
-import gzip
-import json
-import lzma
-import re
-import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from .options import BadRecord, ReadOptions, Skipped
+from .columns import CONVERSATION, is_among
+from .decoding import TextFile
+from .json_text import JSON_START, BrokenJson, are_json_lines, parse_json
+from .options import MAX_RECORD_BYTES, BadRecord, ReadOptions, Skipped
 from .records import DataError
+from .separated import broken_row, split_rows
 
-_OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, b"BZh": bz2.open}
 _HEAD_LINES = 50
 _NAMES_SHOWN = 10
-_JSON_START = re.compile(r'\s*(\{|\[\s*[\[\]{"])')  # text may open with a bracket too
+_JSON_LINES_SUFFIXES = {".jsonl", ".ndjson"}
 
 
 def find_files(source: str) -> list[Path]:
@@ -62,6 +59,7 @@ class DataFile:
         self.path = path
         self._unpacked = unpacked
         self.options, self.skipped = options or ReadOptions(), skipped or Skipped()
+        self._last_rejected_line = 0
 
     def skip(self, reason: str, place: str, count: int = 1) -> None:
         """Count something that is left out by design. `reason` is a plural noun phrase, such as "tool calls"."""
@@ -73,6 +71,12 @@ class DataFile:
             raise BadRecord(f"{self.path}, {place}: {problem}")
         self.skip("broken records", f"{place}: {problem}")
 
+    def reject_line(self, number: int, problem: str, place: str | None = None) -> None:
+        """Like `reject`, for a fault that every pass over the file meets: it is counted once."""
+        if number > self._last_rejected_line:
+            self.reject(place or f"line {number}", problem)
+            self._last_rejected_line = number
+
     def folders_above(self) -> list[Path]:
         """The folders that hold the file, nearest first. An archive counts as a folder in the place where it lies."""
         path = self.path.parent.resolve() / self.path.name
@@ -82,79 +86,80 @@ class DataFile:
         beside = archive.parent.resolve()
         return [*(folder for folder in path.parents if folder.is_relative_to(root)), beside, *beside.parents]
 
-    def _open(self, mode: str, **options: Any) -> Any:
-        with self.path.open("rb") as raw:
-            magic = raw.read(5)
-        opener = next((opener for start, opener in _OPENERS.items() if magic.startswith(start)), open)
-        return opener(self.path, mode, **options)
+    @cached_property
+    def text(self) -> TextFile:
+        return TextFile(self.path, self.options.encoding)
 
-    def _raw_lines(self) -> Iterator[str]:
-        try:
-            with self._open("rt", encoding="utf-8-sig", errors="surrogateescape") as text:
-                yield from text
-        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-            raise DataError(f"{self.path} cannot be read: {error}. If it is damaged, fetch it again.") from None
+    @property
+    def is_binary(self) -> bool:
+        """Whether the file is not text. Workbooks and Parquet files are binary too."""
+        return self.text.is_binary
 
     def lines(self) -> Iterator[str]:
-        for number, line in enumerate(self._raw_lines(), 1):
-            try:
-                line.encode()
-            except UnicodeEncodeError:
-                raise DataError(f"{self.path}, line {number}: not UTF-8 text. Save the file as UTF-8.") from None
-            yield line.removesuffix("\n")
+        """Each line without its end. Under `skip_bad` a broken line comes as an empty one, to keep the numbering."""
+        for number, line, fault in self.text.lines():
+            if fault:
+                self.reject_line(number, fault)
+            yield "" if fault else line
 
     def csv_rows(self) -> Iterator[tuple[str, list[str]]]:
         """Yield (place, cells) for the header, then for each row, which must have as many cells."""
-        rows = csv.reader((f"{line}\n" for line in self.lines()), strict=True)
-        start, width = 1, 0
-        try:
-            for row in rows:
-                if row:
-                    width = width or len(row)
-                    if len(row) != width:
-                        raise csv.Error(f"expected {width} cells, found {len(row)}")
-                    yield f"line {start}", row
-                start = rows.line_num + 1
-        except csv.Error as error:
-            raise DataError(f"{self.path}, line {start}: broken CSV ({error}). Mend or remove that row.") from None
+        width = 0
+        for number, cells, fault in split_rows(self.text.lines()):
+            width = width or len(cells)
+            if fault or (cells and len(cells) != width):
+                self.reject_line(number, fault or broken_row(f"expected {width} cells, found {len(cells)}"))
+            elif cells:
+                yield f"line {number}", cells
 
     @cached_property
     def head(self) -> list[str]:
-        """The first lines, for telling formats apart."""
-        return [line.removesuffix("\n") for line in islice(self._raw_lines(), _HEAD_LINES)]
+        """The first lines, for telling formats apart. A binary file has one, a NUL, which no format takes."""
+        if self.is_binary:
+            return ["\0"]
+        head = []
+        for _, line, _ in islice(self.text.lines(quiet=True), _HEAD_LINES):
+            head.append(line)
+            if len(line) > MAX_RECORD_BYTES:  # its end may be gigabytes away
+                break
+        return head
+
+    @property
+    def is_named_json_lines(self) -> bool:
+        return any(suffix.lower() in _JSON_LINES_SUFFIXES for suffix in self.path.suffixes)
 
     @cached_property
     def is_json_lines(self) -> bool:
         filled = [line for line in self.head if line.strip()]
-        # Any whole line will do, so that a broken first line is reported as such.
-        whole = [line for line in filled if line[0] in "{[" and _is_json(line)] if len(filled) > 1 else []
-        return bool(whole) and filled[0].strip() not in ("[", "{") and not filled[0].rstrip().endswith("},")
+        # Only its name tells a file of one long or broken line from a document.
+        return are_json_lines(filled) or (
+            self.is_named_json_lines and len(filled) == 1 and filled[0].startswith("{") and len(self.head) < _HEAD_LINES
+        )
 
     @cached_property
     def is_json(self) -> bool:
-        return self.is_json_lines or bool(_JSON_START.match("".join(self.head[:5])))
+        return self.is_json_lines or bool(JSON_START.match("".join(line[:1000] for line in self.head)))
 
     @cached_property
     def _document(self) -> Any:
-        return self._parse("\n".join(self.lines()), first_line=1)
-
-    def _parse(self, text: str, first_line: int) -> Any:
         try:
-            return json.loads(text)
-        except json.JSONDecodeError as error:
-            place = f"{self.path}, line {first_line + error.lineno - 1}, column {error.colno}"
-            raise DataError(f"{place}: broken JSON ({error.msg}). Mend or remove that line.") from None
-        except (RecursionError, ValueError):
-            raise DataError(
-                f"{self.path}, line {first_line}: the JSON is too deep or holds too long a number."
-            ) from None
+            return parse_json(self.text.read())
+        except BrokenJson as error:
+            raise DataError(f"{self.path}, {error.place(1)}: {error}") from None
 
     def values(self) -> Iterator[tuple[str, Any]]:
         """Yield (place, value) for each line of JSON Lines, each item of a JSON list, or a lone JSON value."""
         if self.is_json_lines:
-            for number, line in enumerate(self.lines(), 1):
-                if line.strip():
-                    yield f"line {number}", self._parse(line, number)
+            for number, line, fault in self.text.lines():
+                if fault:
+                    self.reject_line(number, fault)
+                elif line and not line.isspace():
+                    try:
+                        value = parse_json(line)
+                    except BrokenJson as error:
+                        self.reject_line(number, str(error), error.place(number))
+                    else:
+                        yield f"line {number}", value
         elif isinstance(self._document, list) and not _is_messages(self._document):
             for number, value in enumerate(self._document, 1):
                 yield f"item {number}", value
@@ -163,8 +168,14 @@ class DataFile:
 
     @cached_property
     def first_values(self) -> list[Any]:
-        """The first JSON values, for telling formats apart. Empty for other text."""
-        return [value for _, value in islice(self.values(), _HEAD_LINES)] if self.is_json else []
+        """The first JSON values, for telling formats apart. Empty for other text. Broken lines wait for `values`."""
+        if not self.is_json_lines:
+            return [value for _, value in islice(self.values(), _HEAD_LINES)] if self.is_json else []
+        values = []
+        for line in self.head:
+            with suppress(BrokenJson):
+                values.append(parse_json(line))
+        return values
 
     def first_entries(self) -> Iterator[tuple[str, Any]]:
         """The keys and values of the first JSON objects, for telling apart formats that are keyed by id or split."""
@@ -177,13 +188,9 @@ class DataFile:
         return any(_is_messages(value) for value in self.first_values)
 
 
-def _is_json(text: str) -> bool:
-    try:
-        json.loads(text)
-    except (RecursionError, ValueError):
-        return False
-    return True
-
-
 def _is_messages(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and isinstance(value[0], dict) and "role" in value[0]
+    """Whether a list is the messages of one dialogue, and not a table of turns from several."""
+    if not (isinstance(value, list) and value and isinstance(value[0], dict) and "role" in value[0]):
+        return False
+    keys = [key for key in value[0] if is_among(key, CONVERSATION)]
+    return all(item.get(key) == value[0][key] for key in keys for item in value if isinstance(item, dict))

@@ -21,6 +21,8 @@ SPLIT_NAMES = {
     "test": "test",
 }
 
+_as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
 
 class DataError(ValueError):
     """Data that cannot be used. The message says where, why, and what to do."""
@@ -52,47 +54,73 @@ def to_record(dialogue: Any, system_is_agent: bool | None = None) -> Record:
     The role `system` is the agent if `system_is_agent`, and else an instruction, which is left out. By default it is
     the agent when no message has the role `assistant`.
     """
-    if isinstance(dialogue, str):
-        dialogue = [{"role": "user", "content": dialogue}]
-    if isinstance(dialogue, list | tuple):
-        dialogue = {"messages": dialogue}
-    if not isinstance(dialogue, Mapping) or not isinstance(dialogue.get("messages"), list | tuple):
+    if type(dialogue) is not dict:  # a corpus may have millions of records, and `isinstance(_, Mapping)` is slow
+        if isinstance(dialogue, str):
+            dialogue = [{"role": "user", "content": dialogue}]
+        if isinstance(dialogue, list | tuple):
+            dialogue = {"messages": dialogue}
+        elif not isinstance(dialogue, Mapping):
+            dialogue = {}
+    if not isinstance(dialogue.get("messages"), (list, tuple)):
         raise DataError(f'the record has no "messages" list. A valid record: {EXAMPLE}')
-    messages = [_to_message(message, number) for number, message in enumerate(dialogue["messages"], 1)]
-    if system_is_agent is None:
-        system_is_agent = all(message["role"] != "assistant" for message in messages)
-    if system_is_agent:
-        messages = [message | {"role": "assistant"} if message["role"] == "system" else message for message in messages]
-    identifier, split, personas = (dialogue.get(key) for key in ("id", "split", "personas"))
-    if personas is not None and not (
-        isinstance(personas, Mapping) and all(isinstance(persona, Mapping | None) for persona in personas.values())
-    ):
-        raise DataError('"personas" must map each speaker to attributes, as in {"assistant": {"location": "Leeds"}}')
-    for key, value in (pair for persona in (personas or {}).values() for pair in (persona or {}).items()):
-        if any(isinstance(item, Mapping | list) for item in (value if isinstance(value, list) else [value])):
-            raise DataError(f"the persona's {key!r} must be a value or a list of values, not {value!r}")
+    messages = [
+        message.copy() if is_plain(message) else _to_message(message, number)
+        for number, message in enumerate(dialogue["messages"], 1)
+    ]
+    if "system" in (roles := [message["role"] for message in messages]):
+        if system_is_agent or (system_is_agent is None and "assistant" not in roles):
+            messages = [each | {"role": "assistant"} if each["role"] == "system" else each for each in messages]
+        else:
+            messages = [message for message in messages if message["role"] != "system"]
+    identifier, split, personas = dialogue.get("id"), dialogue.get("split"), dialogue.get("personas")
+    if personas is not None:
+        _check_personas(personas)
     record = {
         "id": None if identifier is None else str(identifier),
         "split": None if split is None else split_name(split),
         "personas": personas,
-        "messages": [message for message in messages if message["role"] != "system"],
+        "messages": messages,
     }
-    try:
-        json.dumps(record, ensure_ascii=False, default=str).encode()
-    except UnicodeEncodeError as error:
-        half = error.object[error.start]
-        raise DataError(f"the text holds {half!a}, half of a cut character such as an emoji; remove it") from None
+    _check_characters(record)
     return record
 
 
+def is_plain(message: Any) -> bool:
+    """Whether a message is a role and a text in our own spelling, and nothing else."""
+    return (
+        type(message) is dict
+        and len(message) == 2
+        and message.get("role") in ("user", "assistant")
+        and type(message.get("content")) is str
+    )
+
+
+def _check_personas(personas: Any) -> None:
+    if not (isinstance(personas, Mapping) and all(isinstance(each, Mapping | None) for each in personas.values())):
+        raise DataError('"personas" must map each speaker to attributes, as in {"assistant": {"location": "Leeds"}}')
+    for key, value in (pair for persona in personas.values() for pair in (persona or {}).items()):
+        if any(isinstance(item, Mapping | list) for item in (value if isinstance(value, list) else [value])):
+            raise DataError(f"the persona's {key!r} must be a value or a list of values, not {value!r}")
+
+
+def _check_characters(record: Record) -> None:
+    texts = [message["content"] if len(message) == 2 else _as_json(message) for message in record["messages"]]
+    try:
+        "".join([record["id"] or "", _as_json(record["personas"]) if record["personas"] else "", *texts]).encode()
+    except UnicodeEncodeError as error:
+        half = error.object[error.start]
+        raise DataError(f"the text holds {half!a}, half of a cut character such as an emoji; remove it") from None
+
+
 def _to_message(message: Any, number: int) -> Record:
-    if not isinstance(message, Mapping) or not isinstance(message.get("content"), str):
+    if not isinstance(message, (dict, Mapping)) or not isinstance(message.get("content"), str):
         raise DataError(f'message {number} needs a "role" and a string as "content". A valid record: {EXAMPLE}')
     role = str(message.get("role")).lower()
     if role not in ROLES:
         raise DataError(f'message {number} has the role {message.get("role")!r}; use "user" or "assistant"')
     # Arrow fills the keys that a message lacks with None.
-    checked = {key: value for key, value in message.items() if value is not None} | {"role": role}
+    checked = {key: value for key, value in message.items() if value is not None}
+    checked["role"] = role
     for key, (expected, is_valid) in _LABELS.items():
         if key in checked and not is_valid(checked[key]):
             raise DataError(f'"{key}" of message {number} must be {expected}, not {checked[key]!r}')

@@ -1,43 +1,56 @@
-"""A CSV file of texts and their intents, such as BANKING77 and HWU64."""
+"""A table of texts and their intents, such as BANKING77 and HWU64."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
+from ..columns import given_columns, is_among
 from ..files import DataFile
 from ..records import DataError, Record
+from ..tables import Table, cell_text, find_tables, likeliest_table, skip_the_rest
 
-# Of several such columns, the one named first here is read.
-_TEXT_COLUMNS = ("text", "utterance", "query", "sentence")
-_LABEL_COLUMNS = ("intent", "label", "category")
+COLUMNS = {
+    "text": ("text", "utterance", "query", "sentence", "message content question phrase example"),
+    "intent": ("intent", "label", "category", "intent_name intent_label label_text label_name class"),
+    "split": (),  # only when the user names it
+}
+
+
+def _fits(table: Table) -> bool:
+    return {"text", "intent"} <= table.candidates(COLUMNS).keys()
 
 
 def detect(file: DataFile) -> bool:
-    header = [cell.strip().strip('"').lower() for line in file.head[:1] for cell in line.split(",")]
+    given = given_columns(file.options.columns)
+    if not given.keys() <= COLUMNS.keys():
+        return False
     # Rows that have a speaker are turns of longer dialogues.
-    return _positions(header) is not None and not {"role", "speaker"} & set(header)
+    return any(
+        "intent" in given or not any(is_among(name, ["role speaker"]) for name in table.header)
+        for table in find_tables(file, _fits)
+    )
 
 
 def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
-    rows = file.csv_rows()
-    place, header = next(rows, ("line 1", []))
-    positions = _positions([cell.strip().strip('"').lower() for cell in header])
-    if positions is None:
+    if not (tables := find_tables(file, _fits)):
+        table = likeliest_table(file, COLUMNS)
         raise DataError(
-            f"{file.path}, {place}: the header must name a text column ({', '.join(_TEXT_COLUMNS)}) and a label column "
-            f"({', '.join(_LABEL_COLUMNS)}), with a comma between them."
+            f"{file.path}, {table.place if table else 'line 1'}: the header must name a text column (text, utterance, "
+            "query, sentence) and a label column (intent, label, category). Name yours with --columns "
+            "text=NAME,intent=NAME, or, if there is no header, number them: --columns text=1,intent=2."
         )
-    for place, row in rows:
-        if any(cell.strip() for cell in row):  # spreadsheets save empty rows as commas
-            yield place, partial(_convert, row[positions[0]], row[positions[1]].strip())
+    skip_the_rest(file, tables)
+    for table in tables:
+        for place, row in table.fields(COLUMNS):
+            yield place, partial(_convert, row, table.split)
 
 
-def _positions(header: list[str]) -> tuple[int, int] | None:
-    texts = [header.index(name) for name in _TEXT_COLUMNS if name in header]
-    labels = [header.index(name) for name in _LABEL_COLUMNS if name in header]
-    return (texts[0], labels[0]) if texts and labels else None
-
-
-def _convert(text: str, intent: str) -> Record:
-    if not intent:
+def _convert(row: dict[str, Any], split: str | None) -> Record:
+    if not (intent := cell_text(row["intent"]).strip()):
         raise DataError("the label is empty. Fill it in, or remove that row.")
-    return {"messages": [{"role": "user", "content": text, "intent": intent}]}
+    if row["text"] is None:
+        raise DataError("the text is empty. Fill it in, or remove that row.")
+    return {
+        "split": cell_text(row.get("split")).strip() or split,
+        "messages": [{"role": "user", "content": cell_text(row["text"]), "intent": intent}],
+    }

@@ -1,0 +1,140 @@
+"""Transcripts: text in which each turn opens with its speaker, as in "User: A taxi, please."."""
+
+import logging
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+from ..files import DataFile, short_list
+from ..records import DataError, Record
+from ..roles import Roles, is_personal, roles_remedy
+
+logger = logging.getLogger(__name__)
+
+_TIME = r"[\[(]?\d[\d:./,T -]{0,24}:\d\d(?: ?[AaPp][Mm])?[\])]?"
+_TURN = re.compile(
+    rf"(?P<before>{_TIME}[ -]{{1,3}})?(?P<bold>\*\*)?(?P<name>[^\W\d][\w.'@-]{{0,30}}(?: [\w.'-]{{1,20}}){{0,2}}?)"
+    rf"(?P<after> {_TIME})?(?(bold)(?:\*\*[:：]|[:：]\*\*)|\s?[:：](?!//))(?P<text>.*)"
+)
+_RULE = re.compile(r"[-=*_~#]{3,}|#+ .*|[-=*]{3,} .* [-=*]{3,}")
+_HEADING = re.compile(
+    r"\W{0,9}(?:conversation|dialogue|dialog|chat|session|transcript|(?:call|ticket)(?= ?#| id))"
+    r"(?: id)?[\s#:]{0,3}[a-z_-]{0,9}\d[\w-]{0,40}(?:\W{0,9}|\s?[:(–-].{0,80})",
+    re.IGNORECASE,
+)
+_COLOUR = re.compile("\x1b\\[[0-9;]*m")  # in text copied from a terminal
+_MOST_TITLE_LINES = 10
+_MOST_LABELS_NAMED = 100
+
+
+class _Turn(NamedTuple):
+    number: int
+    speaker: str | None  # None for whatever comes before the first turn
+    lines: list[str]
+    is_timed: bool = False
+
+
+def _turns(lines: Iterable[str], roles: Roles) -> Iterator[_Turn]:
+    """Each turn with all the lines up to the next."""
+    turn = _Turn(1, None, [])
+    for number, line in enumerate((_COLOUR.sub("", line) for line in lines), 1):
+        match = _TURN.fullmatch(line.strip())
+        if match and roles[match["name"]] and not _HEADING.fullmatch(line.strip()):
+            yield turn
+            turn = _Turn(number, match["name"], [match["text"].strip()], bool(match["before"] or match["after"]))
+        else:
+            turn.lines.append(line.rstrip())
+    yield turn
+
+
+def labels_in(lines: Iterable[str]) -> list[str]:
+    """The name that opens each line that looks like a turn."""
+    return [match["name"] for line in lines if (match := _TURN.fullmatch(line.strip()))]
+
+
+def detect(file: DataFile) -> bool:
+    if file.is_json:
+        return False
+    roles = Roles(file.options.roles)
+    title, *turns = _turns(file.head, roles)
+    present = {roles[turn.speaker or ""] for turn in turns}
+    title_lines = sum(map(bool, title.lines))
+    # A README may quote a dialogue, but has more prose than turns.
+    is_mostly_turns = title_lines <= _MOST_TITLE_LINES and 3 * len(turns) >= sum(bool(line) for line in file.head)
+    return "user" in present and bool(present & {"assistant", "system"}) and (not title_lines or is_mostly_turns)
+
+
+def _is_divider(line: str) -> bool:
+    return bool(_RULE.fullmatch(line.strip()) or _HEADING.fullmatch(line.strip()))
+
+
+def _text_end(lines: list[str]) -> int:
+    """Where a turn's own lines end: at a rule or heading that only titles and details such as "Date: ..." follow."""
+    end = len(lines)
+    for index in range(len(lines) - 1, 0, -1):
+        if _is_divider(lines[index]):
+            end = index
+        elif lines[index] and not _TURN.fullmatch(lines[index]):
+            break
+    return end
+
+
+def _gap(lines: list[str]) -> int:
+    return next((count for count, line in enumerate(reversed(lines[1:])) if line), len(lines) - 1)
+
+
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+    roles = Roles(file.options.roles)
+    # A first pass finds what divides dialogues: rules or headings, or else a wider gap than there is between turns.
+    present, gaps, has_dividers = set(), set(), False
+    for turn, following in pairwise(_turns(file.lines(), roles)):
+        present.add(roles[following.speaker or ""])
+        if turn.speaker:
+            gaps.add(_gap(turn.lines))
+            has_dividers = has_dividers or _text_end(turn.lines) < len(turn.lines)
+    if not present:
+        names = list(dict.fromkeys(labels_in(file.head))) or ["Anna", "Ben"]
+        raise DataError(f'{file.path}: no line opens with a speaker such as "User:" or "Agent:". {roles_remedy(names)}')
+    system = "instruction" if "assistant" in present else "assistant"
+    messages: list[Record] = []
+    labels: dict[str, int] = {}
+    start = 0
+    for turn in _turns(file.lines(), roles):
+        end = _text_end(turn.lines) if turn.speaker else 0
+        for number, line in enumerate(turn.lines[end:], turn.number + end):
+            if any(map(str.isalnum, line)):
+                file.skip("titles and other lines outside turns", f"line {number}")
+        if turn.speaker is None:
+            continue
+        if len(labels) < _MOST_LABELS_NAMED:
+            labels = dict.fromkeys(labels_in(turn.lines[1:end]), turn.number) | labels
+        start = start or turn.number
+        if message := _message(file, turn._replace(lines=turn.lines[:end]), roles[turn.speaker], system):
+            messages.append(message)
+        if end < len(turn.lines) or (not has_dividers and _gap(turn.lines) > min(gaps, default=0)):
+            if messages:
+                yield f"line {start}", partial(dict, messages=messages)
+            messages, start = [], 0
+    if messages:
+        yield f"line {start}", partial(dict, messages=messages)
+    if labels:
+        logger.warning(
+            "%s: lines that open with %s were read as part of the turn before (first after line %d). "
+            "If they are speakers, name them with --roles NAME=user or NAME=assistant.",
+            file.path,
+            short_list(f'"{label}:"' for label in labels),
+            min(labels.values()),
+        )
+
+
+def _message(file: DataFile, turn: _Turn, role: str | None, system: str) -> Record | None:
+    place, text = f"line {turn.number}", "\n".join(turn.lines).strip()
+    role = system if role == "system" else role
+    if reason := {"instruction": "instructions", "tool": "tool results"}.get(role or "", not text and "empty turns"):
+        file.skip(reason, place)
+        return None
+    if turn.is_timed:
+        file.skip("time stamps", place)
+    return {"role": role, "content": text} | ({"speaker": turn.speaker} if is_personal(turn.speaker or "") else {})
