@@ -70,16 +70,16 @@ def test_folders_and_globs_take_splits_from_names_and_say_what_they_pass_over(tm
         (f"{LINE}\n\n{LINE[:-3]}\n", r"logs, line 3, column \d+: broken JSON"),
         (f"{LINE[:-3]}\n{LINE}\n", r"logs, line 1, column \d+: broken JSON"),
         (f'{LINE}\n{{"text": "hi"}}', 'line 2: the record has no "messages"'),
-        (f"{LINE}\n{LINE.replace('user', 'bot')}", "line 2: message 1 has the role 'bot'"),
+        (f"{LINE}\n{LINE.replace('user', 'Ann')}", "line 2: message 1 has the role 'Ann'.* --roles Ann=user"),
         ('{"messages": [{"role": "user", "content": 5}]}', "line 1: message 1 needs"),
         ('{"messages": [{"role": "user", "content": "", "acts": "bye"}]}', '"acts" of message 1 must be a list'),
         ('{"messages": [{"role": "user", "content": "\\ud83d"}]}', "half of a cut character"),
         (json.dumps(TAXI | {"split": "holdout"}), "split 'holdout' is unknown"),
-        (f"{LINE}\n{LINE.replace('taxi', 'café')}".encode("latin-1"), "line 2: not UTF-8"),
+        (LINE.replace("taxi", "café").encode() + b"\n" + LINE.encode().replace(b"x", b"\xff"), "line 2: not UTF-8"),
         (gzip.compress(LINE.encode())[:-12], "cannot be read"),
         ("[" * 100_000, "too deep"),
         ("", "holds no dialogues"),
-        ("name,phone\nAnn,123\n\n", "holds no dialogues in a known format"),
+        ("name,phone\nAnn,123\n\n", "The columns are name, phone.* --columns"),
         ('[{"dialogue_idx": 0, "dialogue": [{}]}]', "item 1: not a valid woz dialogue .*system_transcript"),
     ],
     ids=range(14),
@@ -131,6 +131,6 @@ def test_real_corpora_have_their_published_counts(real_data, source, dialogues, 
 
 def test_an_unreadable_json_lines_file_in_a_folder_is_refused(tmp_path):
     write_lines(tmp_path / "a.jsonl", [TAXI])
-    (tmp_path / "b.jsonl").write_bytes(LINE.encode("utf-16"))
-    with pytest.raises(DataError, match=r"b\.jsonl, line 1: not UTF-8"):
+    (tmp_path / "b.jsonl").write_bytes(LINE[:-3].encode("utf-16"))
+    with pytest.raises(DataError, match=r"b\.jsonl, line 1, column \d+: broken JSON"):
         load_dialogues(tmp_path)

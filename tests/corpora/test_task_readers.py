@@ -120,7 +120,7 @@ def test_an_intent_table_keeps_its_text_as_typed(tmp_path, table):
         ('text,label\n"a\nb",x\nyes, please,agree\n', "line 4: broken CSV .expected 2 cells, found 3"),
         ('text,label\n"a,x\nb,y\n', "line 2: broken CSV"),
         ("text,label\na,\n", "line 2: the label is empty"),
-        ("speaker,text,intent\nbot,Hello,greet\n", "holds no dialogues"),
+        ("speaker,text,intent\nbot,Hello,greet\n", "no conversation column.* --format intent-table"),
     ],
 )
 def test_a_bad_intent_table_is_refused(tmp_path, table, message):
