@@ -2,9 +2,10 @@
 
     python benchmarks/tasks.py multiwoz-dst
     python benchmarks/tasks.py clinc150 --shots 10 --seeds 1 2 3
-    python benchmarks/tasks.py woz --recipe paper --max_minutes 5
+    python benchmarks/tasks.py woz --paper_head --max_minutes 5
 
-Both recipes start from MiniLM here. Other flags go to `todkit train`. With --dev_only, the test set is left alone.
+--paper_head takes the paper's head, pooling and attention, and gives them the fast recipe's backbone and optimizer.
+--dev_only leaves the test set alone. Other flags go to `todkit train`.
 """
 
 import argparse
@@ -81,6 +82,15 @@ def write_files(benchmark: Benchmark, folder: Path, with_test: bool) -> list[str
     return words + [f"--test_data={folder}/test.jsonl"] * with_test
 
 
+def paper_head_flags(job: str) -> list[str]:
+    fast, paper = todkit.get_recipe(job, "fast"), todkit.get_recipe(job, "paper")
+    kept = ("next_acts", "max_context_length", "hidden_dropout_prob", "attention_probs_dropout_prob")
+    settings = {name: value for name, value in paper.config.items() if name not in kept}
+    if fast.config["turn_causal"] and job != "intent":  # a batch now counts turns, not dialogues
+        settings["per_device_train_batch_size"] = 8
+    return [f"--{name}={value}" for name, value in (settings | {"learn_from_label_names": False}).items()]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
@@ -88,18 +98,27 @@ def main() -> None:
     parser.add_argument("benchmark", choices=BENCHMARKS)
     parser.add_argument("--seeds", type=int, nargs="+", default=[42])
     parser.add_argument("--dev_only", action="store_true")
+    parser.add_argument("--paper_head", action="store_true")
     options, flags = parser.parse_known_args()
     with TemporaryDirectory() as folder:
-        words = write_files(BENCHMARKS[options.benchmark](), Path(folder), not options.dev_only)
+        benchmark = BENCHMARKS[options.benchmark]()
+        words = write_files(benchmark, Path(folder), not options.dev_only)
+        words += paper_head_flags(benchmark.job) if options.paper_head else []
         words += [f"--output_dir={folder}/model", "--overwrite_output_dir", "--max_candidates=100"]
-        words += ["--model=sentence-transformers/all-MiniLM-L6-v2", "--per_device_eval_batch_size=16"]
+        words += ["--per_device_eval_batch_size=16"]
         for seed in options.seeds:
             start, printed = time.process_time(), io.StringIO()
             with contextlib.redirect_stdout(printed):
                 if status := todkit_main(["train", *words, f"--seed={seed}", *flags]):
                     sys.exit(status)
             report = json.loads(printed.getvalue())
-            run = {"benchmark": options.benchmark, "flags": flags, "seed": seed, "hardware": hardware()}
+            run = {
+                "benchmark": options.benchmark,
+                "paper_head": options.paper_head,
+                "flags": flags,
+                "seed": seed,
+                "hardware": hardware(),
+            }
             cost = {name: report[name] for name in ("steps", "minutes")}
             cost["cpu_minutes_with_scoring"] = round((time.process_time() - start) / 60, 2)
             scores = {split: report[split]["after"] for split in ("dev", "test") if split in report}

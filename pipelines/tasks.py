@@ -20,7 +20,7 @@ class TaskPipeline(DialoguePipeline):
     options: ClassVar[tuple[str, ...]] = ("every_turn",)
 
     def __init__(self, model: Any, tokenizer: Any = None, **kwargs: Any) -> None:
-        if model.config.model_type != self.model_type or not hasattr(tokenizer, "encode_turns"):
+        if model.config.model_type != self.model_type or not hasattr(tokenizer, "dialogue_ids"):
             raise ValueError(
                 f"This pipeline needs a checkpoint that `todkit train {self.job}` saved, and got one of type "
                 f"{model.config.model_type}."

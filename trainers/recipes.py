@@ -87,14 +87,15 @@ _FAST_INTENT = {
 }
 _FAST_TRACKING = {"per_device_train_batch_size": 2, "num_train_epochs": 6, "frozen_layers": 2}
 _FAST_ACTS = {"per_device_train_batch_size": 2, "num_train_epochs": 3, "frozen_layers": 2}
-_FAST_RANKING = {"similarity": "cosine", "symmetric_loss": True, "mask_equal_responses": True}
+_FAST_RANKING = {name: value for name, value in _FAST_PRETRAINING.items() if not name.endswith("_weight")}
+_FAST_RESPONSE = {"per_device_train_batch_size": 48, "num_train_epochs": 1, "frozen_layers": 2}
 
 _RECIPES = {
     "intent": _task(TodBertIntentConfig, {"head": "prototypes"}, _FAST_INTENT),
     "dst": _task(TodBertDSTConfig, {"head": "tracker", "hidden_dropout_prob": 0.1}, _FAST_TRACKING),
     "acts": _task(TodBertActsConfig, {}, _FAST_ACTS, next_acts=False),
     "next-acts": _task(TodBertActsConfig, {}, _FAST_ACTS, next_acts=True),
-    "response": _task(TodBertResponseConfig, _FAST_RANKING, {"per_device_train_batch_size": 8, "num_train_epochs": 1}),
+    "response": _task(TodBertResponseConfig, _FAST_RANKING, _FAST_RESPONSE),
     "pretrain": {
         "paper": Recipe(
             _BERT,

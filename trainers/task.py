@@ -44,7 +44,7 @@ class TaskTrainer(DialogueTrainer):
         args = self.arguments_class() if args is None else self.arguments_class.extending(args)
         if model is None:
             raise ValueError(f"{type(self).__name__} fits a model to its data's labels. Pass model=, not model_init=.")
-        if model.config.model_type != self.model_type or not hasattr(options.get("processing_class"), "encode_turns"):
+        if model.config.model_type != self.model_type or not hasattr(options.get("processing_class"), "dialogue_ids"):
             raise ValueError(
                 f"{type(self).__name__} needs a model of type {self.model_type}, and a TodBertTokenizer as "
                 f"processing_class. It got a {type(model).__name__}."

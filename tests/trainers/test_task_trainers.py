@@ -139,7 +139,8 @@ def test_prototypes_start_as_the_mean_of_their_examples_and_their_name(make_trai
 def test_the_threshold_separates_dev_data_and_is_saved(with_oos, make_trainer, tokenizer, tmp_path):
     data = utterances(taxi=["a taxi", "taxi please"], hotel=["a hotel", "hotel please"])
     strays = [f"{letter} 9 ?" for letter in "qwxyz"]
-    trainer = make_trainer("prototypes", train=data, dev=data + utterances(oos=strays * with_oos), max_steps=20)
+    every = data + utterances(oos=strays * with_oos)
+    trainer = make_trainer("prototypes", train=every, dev=every, max_steps=20)
     trainer.train()
     trainer.save_model()
     model = AutoModel.from_pretrained(tmp_path / "out")
