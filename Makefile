@@ -25,4 +25,4 @@ lint: install
 	$(BIN)/python tools/check_imports.py
 
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile

@@ -60,7 +60,7 @@ class TodBertForIntentRecognition(TodBertLabelModel):
         config = self.config
         logits = trained = self.head(self._encode(input_ids, attention_mask, turn_mask, cache)).float()
         if config.head == "prototypes":
-            is_oos = torch.tensor([label == config.oos_label for label in self.labels], device=logits.device)
+            is_oos = self._is_oos()
             threshold = config.oos_margin if config.oos_threshold is None else config.oos_threshold
             logits, trained = (
                 logits.masked_fill(is_oos, level) / config.temperature for level in (threshold, config.oos_margin)
@@ -70,9 +70,17 @@ class TodBertForIntentRecognition(TodBertLabelModel):
         loss = cross_entropy(trained, labels, reduction="sum") / (labels != IGNORE).sum().clamp(min=1)
         return TodBertTaskOutput(loss=loss, logits=logits)
 
-    def read(self, outputs: Any, windows: Sequence[Any], **_: Any) -> list[Answer]:
-        scores, indices = (part.tolist() for part in outputs.logits.softmax(-1).max(-1))
+    def read(self, outputs: Any, windows: Sequence[Any], oos_threshold: float | None = None, **_: Any) -> list[Answer]:
+        logits = outputs.logits
+        if oos_threshold is not None:
+            if self.config.head != "prototypes" or not -1 <= oos_threshold <= 1:
+                raise ValueError(f'oos_threshold is a cosine, -1 to 1, for head="prototypes". It is {oos_threshold}.')
+            logits = logits.masked_fill(self._is_oos(), oos_threshold / self.config.temperature)
+        scores, indices = (part.tolist() for part in logits.softmax(-1).max(-1))
         return [{"intent": self.labels[index], "score": score} for index, score in zip(indices, scores, strict=True)]
+
+    def _is_oos(self) -> Tensor:
+        return torch.tensor([label == self.config.oos_label for label in self.labels], device=self.device)
 
     def no_answer(self) -> Answer:
         return {"intent": None, "score": 0.0}

@@ -59,6 +59,7 @@ class DialogueIntentPipeline(TaskPipeline):
     """Answers `{"intent": ..., "score": ...}` for the last user turn."""
 
     model_type, job = "todbert_intent", "intent"
+    options = ("every_turn", "oos_threshold")
 
 
 class DialogueStatePipeline(TaskPipeline):

@@ -98,3 +98,10 @@ def test_another_models_index_and_a_cut_one_are_refused(make_pipeline, tmp_path)
 def test_a_pipeline_refuses_another_tasks_model(make_model, tokenizer):
     with pytest.raises(ValueError, match="todkit train dst"):
         pipeline("dialogue-state", model=make_model(), tokenizer=tokenizer)
+
+
+def test_the_out_of_scope_threshold_can_be_overridden(make_pipeline):
+    pipe = make_pipeline("prototypes")
+    assert pipe("a taxi", oos_threshold=1)["intent"] == "oos" != pipe("a taxi", oos_threshold=-1)["intent"]
+    with pytest.raises(ValueError, match="prototypes"):
+        make_pipeline("intent")("a taxi", oos_threshold=0.5)

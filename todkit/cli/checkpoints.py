@@ -53,7 +53,9 @@ class Kind(NamedTuple):
 
 _KINDS = {
     "todbert": Kind(AutoModelForPreTraining, TodBertPreTrainer, "dialogue-embedding", {}),
-    "todbert_intent": Kind(AutoModel, TodBertIntentTrainer, "dialogue-intent", {}, flags=("every_turn",)),
+    "todbert_intent": Kind(
+        AutoModel, TodBertIntentTrainer, "dialogue-intent", {}, flags=("every_turn", "oos_threshold")
+    ),
     "todbert_dst": Kind(AutoModel, TodBertDSTTrainer, "dialogue-state", {}, flags=("every_turn",)),
     "todbert_acts": Kind(AutoModel, TodBertActTrainer, "dialogue-acts", {}, flags=("every_turn",)),
     "todbert_response": Kind(

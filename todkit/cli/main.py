@@ -113,6 +113,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     for parser in (train, predict):
         parser.add_argument("--candidates", metavar="FILE", help="one reply a line (default: the training replies)")
     predict.add_argument("--top_k", type=_count, metavar="K", help="how many replies to give (default: 5)")
+    predict.add_argument("--oos_threshold", type=float, metavar="COSINE", help="default: the saved one; -1 for none")
     predict.add_argument("--every_turn", action="store_const", const=True, help="answer each turn, not only the last")
     evaluate.add_argument("--replies", choices=("assistant", "all", "last"), help="turns to score (default: assistant)")
     chat.add_argument("--sample", action="store_true", help="draw replies at random, not the likeliest words")
