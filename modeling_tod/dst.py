@@ -79,7 +79,7 @@ class TodBertForDST(TodBertTaskModel):
     def _build_head(self) -> None:
         self.ontology = Ontology(self.config.ontology)
         self.head = (TrackerHead if self.carries_state else CosineHead)(self.config, self.ontology.sizes)
-        vars(self).pop("mentions", None)
+        self.__dict__.pop("mentions", None)
 
     @cached_property
     def mentions(self) -> Mentions:

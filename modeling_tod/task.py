@@ -139,7 +139,8 @@ class TodBertTaskModel(TodBertPreTrainedModel):
         """
         if isinstance(dialogues, str | dict):
             raise ValueError("answer takes a list of dialogues. Put this one in a list.")
-        windows, owners = [], []
+        windows: list[Any] = []
+        owners: list[int] = []
         for number, dialogue in enumerate(dialogues):
             turns = tokenizer.encode_turns(self.as_dialogue(dialogue))
             answered = self.answered_turns([turn.role for turn in turns if turn.index >= 0])

@@ -47,8 +47,8 @@ class TrackerHead(nn.Module):
         self.slot_pointers = nn.Parameter(torch.empty(slots, 3 * width))
         self.slot_biases = nn.Parameter(torch.empty(slots, 4))
 
-        self.query, self.key, self.value, self.output, self.context = (nn.Linear(width, width) for _ in range(5))
-        self.key.bias = None  # it would add the same to every token's score
+        self.query, self.value, self.output, self.context = (nn.Linear(width, width) for _ in range(4))
+        self.key = nn.Linear(width, width, bias=False)  # a bias would add the same to every token's score
         self.age_bias = nn.Parameter(torch.empty(self.heads, AGES))
         self.mention_bias = nn.Parameter(torch.empty(self.heads))
         self.mention_features = nn.Linear(self.heads + _RECENT, width)

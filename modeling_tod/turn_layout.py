@@ -18,16 +18,16 @@ class TurnLayout:
         self, config: TodBertConfig, input_ids: Tensor | None, packing: Packing, turn_mask: Tensor | None = None
     ) -> None:
         self.config, self.packing = config, packing
-        has_markers = config.usr_token_id is not None and config.sys_token_id is not None
-        if not has_markers and (config.pooling != "cls" or config.turn_causal):
+        if None in (config.usr_token_id, config.sys_token_id) and (config.pooling != "cls" or config.turn_causal):
             raise ValueError(
-                "last_turn pooling and turn_causal need usr_token_id and sys_token_id in the config, from the tokenizer."
+                "last_turn pooling and turn_causal need usr_token_id and sys_token_id from the tokenizer in the config."
             )
         rank = packing.rank
         is_user = is_system = torch.zeros_like(rank, dtype=torch.bool)
-        if input_ids is not None and has_markers:  # word vectors show no markers, so they count as one turn
+        # Word vectors show no markers, so they count as one turn.
+        if input_ids is not None and config.usr_token_id is not None and config.sys_token_id is not None:
             ids = packing.pack(input_ids)
-            is_user, is_system = ids == config.usr_token_id, ids == config.sys_token_id
+            is_user, is_system = ids.eq(config.usr_token_id), ids.eq(config.sys_token_id)
         self.opens = (rank == 0) | is_user | is_system  # [tokens], like the next three
         self.turn = self.opens.cumsum(0)
         self.is_user = is_user[self.opens][self.turn - 1]

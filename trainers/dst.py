@@ -34,7 +34,8 @@ class TodBertDSTTrainer(TaskTrainer):
 
     @staticmethod
     def targets_of(record: Record, config: Any) -> Targets:
-        targets, before = {}, {}
+        targets: Targets = {}
+        before: State = {}
         for index, message in enumerate(record["messages"]):
             if message["role"] == "user" and "state" in message:
                 state = {slot: values for slot, value in message["state"].items() if (values := alternatives(value))}

@@ -14,7 +14,8 @@ import json
 from transformers import AutoModel, AutoTokenizer
 answers = []
 for name in {names!r}:
-    model, tokenizer = (auto.from_pretrained(f"team/{{name}}", trust_remote_code=True) for auto in (AutoModel, AutoTokenizer))
+    model = AutoModel.from_pretrained(f"team/{{name}}", trust_remote_code=True)
+    tokenizer = AutoTokenizer.from_pretrained(f"team/{{name}}", trust_remote_code=True)
     answers.append(model.answer(tokenizer, {dialogues!r}, every_turn=True))
 print(json.dumps(answers))
 """
