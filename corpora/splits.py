@@ -45,16 +45,29 @@ def _labels_by_dialogue(records: Sequence[Record], labels_of: LabelsOf, seed: in
     return [(index, set(labels_of(records[index]))) for index in order]
 
 
-def hold_out(records: Sequence[Record], count: int, labels_of: LabelsOf) -> tuple[list[Record], list[Record]]:
-    """Like `draw`, but it leaves every label in at least one of the rest, and always makes the same choice."""
-    labelled = _labels_by_dialogue(records, labels_of, HOLD_OUT_SEED)
+def hold_out(
+    records: Sequence[Record], share: float, most: int, labels_of: LabelsOf
+) -> tuple[list[Record], list[Record]]:
+    """Divide off a share of the labelled records, always the same ones, or none where they are very few.
+
+    Every label stays in at least one of the rest, and no record that is taken has a copy among them.
+    """
+    labelled = [pair for pair in _labels_by_dialogue(records, labels_of, HOLD_OUT_SEED) if pair[1]]
+    count = min(int(len(labelled) * share), most) if len(labelled) >= FEWEST_TO_DIVIDE else 0
     left = Counter(label for _, labels in labelled for label in labels)
+    copies = Counter(map(_opening, records))
     chosen: set[int] = set()
     for index, labels in labelled:
-        if len(chosen) < count and labels and all(left[label] > 1 for label in labels):
+        if len(chosen) < count and all(left[label] > 1 for label in labels) and copies[_opening(records[index])] == 1:
             chosen.add(index)
             left.subtract(labels)
     return _divide(records, chosen)
+
+
+def draw_fraction(records: Sequence[Record], fraction: float, seed: int, labels_of: LabelsOf) -> list[Record]:
+    """That share of the labelled dialogues, and at least one."""
+    labelled = [index for index, labels in _labels_by_dialogue(records, labels_of, seed) if labels]
+    return _divide(records, set(labelled[: max(round(fraction * len(labelled)), 1)]))[0]
 
 
 def draw_shots(records: Sequence[Record], shots: int, seed: int, labels_of: LabelsOf) -> list[Record]:

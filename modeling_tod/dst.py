@@ -90,7 +90,7 @@ class TodBertForDST(TodBertTaskModel):
         if isinstance(module, TrackerHead | CosineHead):
             module.reset()
 
-    def _start_new_head(self, tokenizer: Any) -> None:
+    def _start_new_head(self, tokenizer: Any, settings: dict[str, Any]) -> None:
         ontology, self.config.ontology = self.config.ontology, {}
         self._build_head()
         self.head.apply(self._init_weights)
@@ -198,10 +198,10 @@ class TodBertForDST(TodBertTaskModel):
 
         losses = gates.new_zeros(len(gates))
         if targets is not None:
-            true = options.gather(1, labels[pairs].clamp(min=0)[:, None])[:, 0].clamp(min=1e-300).log().float()
+            true = options.gather(1, labels[pairs].clamp(min=0)[:, None])[:, 0].clamp(min=1e-30).log()
             written = torch.full_like(gates, IMPOSSIBLE).index_put(pairs, true).masked_fill(~writable, IMPOSSIBLE)
             losses = (carry_losses(gates, written, labels == previous) * (labels != IGNORE)).sum(1)
-        best = options.detach().float().topk(_CHOICES)
+        best = options.detach().topk(_CHOICES)
         return losses, opening, *(part.new_zeros(*gates.shape, _CHOICES).index_put(pairs, part) for part in best)
 
     def inputs(self, windows: Sequence[Any]) -> dict[str, Tensor]:

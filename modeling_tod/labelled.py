@@ -22,6 +22,12 @@ class TodBertLabelModel(TodBertTaskModel):
     def _new_head(self) -> nn.Linear:
         return nn.Linear(self.config.hidden_size, len(self.config.labels or [None]))
 
+    def _start_new_head(self, tokenizer: Any, settings: dict[str, Any]) -> None:
+        if self.config.labels and self.config.labels == settings.get("labels"):  # they went with the old head
+            self.config.labels = None
+            self.head = self._new_head()
+            self._init_weights(self.head)
+
     @property
     def labels(self) -> list[str]:
         if not self.config.labels:

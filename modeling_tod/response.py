@@ -131,6 +131,7 @@ class TodBertForResponseSelection(TodBertTaskModel):
         return super().save_pretrained(save_directory, *args, **kwargs)
 
     def _get_files_timestamps(self, working_dir: str | os.PathLike[str]) -> dict[str, float]:
+        # The index is written before the stock method takes these stamps, and would not count as new for a push.
         stamps = super()._get_files_timestamps(working_dir)
         return {name: stamp for name, stamp in stamps.items() if name != INDEX_FILE}
 

@@ -1,5 +1,6 @@
 """What the models of TOD-BERT's tasks share: the way from turns of text to answers in text."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from .packing import Packing
 from .todbert import TodBertModel, TodBertPreTrainedModel
 from .turn_cache import TurnCache
 from .turn_layout import TurnLayout
+
+logger = logging.getLogger(__name__)
 
 Answer = dict[str, Any]
 
@@ -53,16 +56,24 @@ class TodBertTaskModel(TodBertPreTrainedModel):
 
     def _start_head(self, name: str, settings: dict[str, Any], tokenizer: Any, hub: dict[str, Any]) -> None:
         config = self.config
-        if settings["model_type"] == config.model_type and all(
-            settings.get(field, getattr(type(config), field)) == getattr(config, field) for field in self.head_fields
-        ):
-            weights = read_weights(type(self), name, (), **hub)
-            self.head.load_state_dict({key[5:]: value for key, value in weights.items() if key.startswith("head.")})
-        else:
-            self._start_new_head(tokenizer)
+        changed = [
+            each for each in self.head_fields if settings.get(each, getattr(config, each)) != getattr(config, each)
+        ]
+        if settings["model_type"] == config.model_type:
+            if not changed:
+                weights = read_weights(type(self), name, (), **hub)
+                self.head.load_state_dict({key[5:]: each for key, each in weights.items() if key.startswith("head.")})
+                return
+            logger.warning(
+                "%s was trained with another value of %s, so only its encoder is kept. To keep its head too, use its "
+                "recipe, and add labels through the data or `add_values`.",
+                name,
+                " and ".join(changed),
+            )
+        self._start_new_head(tokenizer, settings)
 
-    def _start_new_head(self, tokenizer: Any) -> None:
-        """Compute the weights of the head that come from the encoder."""
+    def _start_new_head(self, tokenizer: Any, settings: dict[str, Any]) -> None:
+        """Start an untrained head over a backbone with these settings."""
 
     def _encode_tokens(
         self, input_ids: Tensor, attention_mask: Tensor | None, turn_mask: Tensor | None, cache: TurnCache | None
@@ -135,7 +146,8 @@ class TodBertTaskModel(TodBertPreTrainedModel):
     ) -> list[Answer]:
         """The answer for each dialogue's last turn.
 
-        With `every_turn` it is `{"turns": [...]}`: every answer, with its message's index as `"turn"`.
+        With `every_turn` it is `{"turns": [...]}`: every answer, with its place among the user and assistant
+        messages as `"turn"`.
         """
         if isinstance(dialogues, str | dict):
             raise ValueError("answer takes a list of dialogues. Put this one in a list.")

@@ -130,8 +130,7 @@ class TrackerHead(nn.Module):
         values = values.masked_fill(~visible, -1).flatten(1)
         hidden = ((values >= 0) & row.is_hidden.flatten()).to(named.dtype)
         named = named.masked_fill(torch.zeros_like(named).scatter_add(1, values.clamp(min=0), hidden) > 0, IMPOSSIBLE)
-        # In double precision a true value keeps a gradient, however unlikely it has become.
-        named, spans = torch.cat([named, spans], 1).softmax(1, torch.float64).split([most, spans.shape[1]], 1)
+        named, spans = torch.cat([named, spans], 1).softmax(1, torch.float32).split([most, spans.shape[1]], 1)
         return torch.cat([named.scatter_add(1, values.clamp(min=0), spans * (values >= 0)), spans * (values < 0)], 1)
 
 

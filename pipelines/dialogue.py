@@ -28,3 +28,8 @@ class DialoguePipeline(Pipeline):
             return super().__call__(wrapped, **kwargs)
         dialogues = list(wrapped)
         return super().__call__(dialogues, **kwargs) if dialogues else []
+
+    def save_pretrained(self, save_directory: Any, **kwargs: Any) -> None:
+        """Save the model and the tokenizer. The stock method would also copy this class, which todkit provides."""
+        self.model.save_pretrained(save_directory, **kwargs)
+        self.tokenizer.save_pretrained(save_directory, **kwargs)

@@ -29,6 +29,9 @@ class TaskPipeline(DialoguePipeline):
         super().__init__(model, tokenizer, **kwargs)
 
     def _sanitize_parameters(self, **given: Any) -> tuple[dict, dict, dict]:
+        # While the pipeline is built, the stock class passes its own arguments here too.
+        if hasattr(self, "_forward_params") and (unknown := given.keys() - set(self.options)):
+            raise ValueError(f"This pipeline has no option {min(unknown)!r}.")
         return {}, {name: given[name] for name in self.options if given.get(name) is not None}, {}
 
     def conversation(self, **options: Any) -> Conversation:

@@ -10,7 +10,9 @@ from ..evaluation.labels import act_metrics
 from .dialogue_trainer import Evaluated
 from .sampling import Batch, checked_records
 from .task import TaskTrainer
-from .task_examples import Item, Targets
+from .task_examples import Item, Targets, TaskExamples
+
+_ROLES = ("assistant", "user")
 
 
 class TodBertActTrainer(TaskTrainer):
@@ -28,22 +30,36 @@ class TodBertActTrainer(TaskTrainer):
         labelled = [(index, message) for index, message in enumerate(record["messages"]) if "acts" in message]
         if config.next_acts:
             return {index - 1: each["acts"] for index, each in labelled if index and each["role"] == "assistant"}
-        return {index: message["acts"] for index, message in labelled}
+        return {index: each["acts"] for index, each in labelled if each["role"] in (config.tagged_roles or _ROLES)}
 
     @staticmethod
     def label_names(target: list[str]) -> Iterable[str]:
         return target
 
+    def build_examples(self, dialogues: Any, training: bool) -> TaskExamples:
+        config = self.model.config
+        if not config.next_acts:
+            messages = (message for record in checked_records(dialogues) for message in record["messages"])
+            roles = {message["role"] for message in messages if message.get("acts")}
+            if training:
+                config.tagged_roles = sorted(roles | set(config.tagged_roles or [])) or None
+                if config.tagged_roles == list(_ROLES) and config.pooling == "cls" and not config.turn_causal:
+                    config.tagged_roles = ["assistant"]  # one [CLS] state cannot tag both turns of an exchange
+            for role in roles - set(config.tagged_roles or ["assistant"]):
+                self._say_once(
+                    f"The acts of {role} turns are left out. Training on both roles needs last_turn pooling."
+                )
+        return super().build_examples(dialogues, training)
+
     def learn_labels(self, dialogues: Any) -> Any:
-        config, acts, roles = self.model.config, set(), set()
-        for record in checked_records(dialogues):
-            for index, target in self.targets_of(record, config).items():
-                acts.update(target)
-                roles.add(record["messages"][index]["role"])
+        config = self.model.config
+        targets = (
+            target for record in checked_records(dialogues) for target in self.targets_of(record, config).values()
+        )
+        acts = {act for target in targets for act in target}
         if not acts and not config.labels:
             raise DataError(f"Every list of acts in the training data is empty. A valid record: {self.example}")
         self.model.add_labels(acts)
-        config.tagged_roles = None if config.next_acts else sorted(roles | set(config.tagged_roles or []))
         return dialogues
 
     def encode_targets(self, items: Sequence[Item], inputs: Batch, training: bool) -> Batch:

@@ -79,9 +79,7 @@ class TodBertDSTTrainer(TaskTrainer):
         ontology, numbers = self.model.ontology, []
         for number, slot in enumerate(ontology.slots):
             values = state.get(slot)
-            index = (
-                ontology.index(number, [*(v for v in before.get(slot, ()) if v in values), *values]) if values else 0
-            )
+            index = ontology.index(number, [*sorted(set(before.get(slot, ())) & set(values)), *values]) if values else 0
             numbers.append(IGNORE if index is None else index)
         return numbers
 

@@ -115,13 +115,23 @@ class TodBertIntentTrainer(TaskTrainer):
         return metrics | {"unknown_labels": unknown}
 
     def train(self, *args: Any, **options: Any) -> Any:
+        if not self._has_prototypes or self.train_dataset is None:
+            return super().train(*args, **options)
+        config = self.model.config
+        dev = next(iter(self.eval_dataset.values())) if isinstance(self.eval_dataset, dict) else self.eval_dataset
+        if dev is None:
+            logger.warning("With no dev data, the out-of-scope threshold is chosen on the training data.")
+        else:
+            self._check_in_scope(dev)
+        config.oos_threshold = None
         result = super().train(*args, **options)
-        if self._has_prototypes:
-            dev = next(iter(self.eval_dataset.values())) if isinstance(self.eval_dataset, dict) else self.eval_dataset
-            if dev is None:
-                logger.warning("With no dev data, the out-of-scope threshold is chosen on the training data.")
-            self.choose_oos_threshold(self.train_dataset if dev is None else dev)
+        self.choose_oos_threshold(self.train_dataset if dev is None else dev)
         return result
+
+    def _check_in_scope(self, dialogues: Any) -> None:
+        config, known = self.model.config, set(self.model.labels) - {self.model.config.oos_label}
+        if not any(known & self.labels_of(record, config) for record in checked_records(dialogues)):
+            raise DataError("Choosing a threshold needs dev data with some of the intents that the model knows.")
 
     def choose_oos_threshold(self, dialogues: Any) -> float:
         """Set `config.oos_threshold` to weigh in-scope accuracy and out-of-scope recall alike on these dialogues.
@@ -130,6 +140,7 @@ class TodBertIntentTrainer(TaskTrainer):
         """
         if not self._has_prototypes:
             raise ValueError('Only head="prototypes" has a threshold. The linear head learns out-of-scope as a class.')
+        self._check_in_scope(dialogues)
         config, examples = self.model.config, self.build_examples(dialogues, False)
         vectors, numbers = self._vectors([examples[0, index] for index in range(len(examples))])
         oos = config.label2id[config.oos_label]
@@ -137,10 +148,11 @@ class TodBertIntentTrainer(TaskTrainer):
         cosines[:, oos] = -1
         numbers = numbers.cpu()
         inside, (best, named) = (numbers != oos) & (numbers != IGNORE), cosines.max(1)
-        if not inside.any():
-            raise DataError("Choosing a threshold needs dev data with some of the intents that the model knows.")
         outside = best[numbers == oos]
         if len(outside) < _FEWEST_OUT_OF_SCOPE:
+            if len(config.labels) == 2:  # one intent has no stand-ins, and was trained against out-of-scope turns
+                config.oos_threshold = config.oos_margin
+                return config.oos_margin
             stand_ins = cosines[inside].scatter(1, numbers[inside, None], -1).amax(1)
             outside = torch.cat([outside, stand_ins])
         threshold = choose_threshold(best[inside].numpy(), (named == numbers)[inside].numpy(), outside.numpy())

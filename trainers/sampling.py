@@ -48,7 +48,7 @@ class Examples(Dataset[Any], ABC):
     """Turns raw dialogues into batches for one job. An item's key is (epoch, index)."""
 
     def __init__(self, dialogues: Sequence[Any], seed: int) -> None:
-        checked_records(dialogues)
+        checked_records(dialogues)  # refuses at once what is not a dataset
         self.dialogues, self.seed = dialogues, seed
         self.source = dialogues  # the dataset as it was given, before a job added anything to it
 

@@ -1,13 +1,15 @@
 """The training path that TOD-BERT's four tasks share."""
 
 import logging
+import multiprocessing
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any, ClassVar
 
 from ..corpora.records import DataError, Record
-from ..corpora.splits import FEWEST_TO_DIVIDE, hold_out
+from ..corpora.splits import hold_out
 from .arguments import TodBertTaskArguments
 from .dialogue_trainer import EVALUATION_SEED, DialogueTrainer, Evaluated
 from .sampling import Batch, checked_records
@@ -16,6 +18,10 @@ from .task_examples import Item, Targets, TaskExamples
 logger = logging.getLogger(__name__)
 
 _MOST_NAMED = 10
+
+
+def _start_method() -> str:
+    return multiprocessing.get_start_method(allow_none=True) or multiprocessing.get_all_start_methods()[0]
 
 
 class TaskTrainer(DialogueTrainer):
@@ -31,6 +37,7 @@ class TaskTrainer(DialogueTrainer):
     example: ClassVar[str]
     # The most dialogues that are held out as dev data.
     dev_size: ClassVar[int] = 200
+    optimizer: Any
 
     def __init__(
         self,
@@ -50,18 +57,19 @@ class TaskTrainer(DialogueTrainer):
                 f"processing_class. It got a {type(model).__name__}."
             )
         if train_dataset is not None and eval_dataset is None and args.dev_share:
-            records = list(checked_records(train_dataset))
-            if len(records) >= FEWEST_TO_DIVIDE:
-                count = min(int(len(records) * args.dev_share), self.dev_size)
-                held, rest = hold_out(records, count, lambda record: self.labels_of(record, model.config))
-                if held:
-                    logger.warning("Held out %d dialogues as dev data. dev_share=0 trains on all.", len(held))
-                    train_dataset, eval_dataset = rest, held
+            labels_of = partial(self.labels_of, config=model.config)
+            held, rest = hold_out(list(checked_records(train_dataset)), args.dev_share, self.dev_size, labels_of)
+            if held:
+                logger.warning("Held out %d dialogues as dev data. dev_share=0 trains on all.", len(held))
+                train_dataset, eval_dataset = rest, held
+        if args.dataloader_num_workers and (args.dataloader_multiprocessing_context or _start_method()) != "fork":
+            logger.warning("Batches are built in this process: workers for tasks must start by fork.")
+            args.dataloader_num_workers, args.dataloader_prefetch_factor = 0, None
+            args.dataloader_persistent_workers, args.dataloader_multiprocessing_context = False, None
         self._reported: set[str] = set()
         super().__init__(
             model, args, data_collator=data_collator, train_dataset=train_dataset, eval_dataset=eval_dataset, **options
         )
-        self._freeze()
 
     @staticmethod
     def targets_of(record: Record, config: Any) -> Targets:
@@ -101,7 +109,7 @@ class TaskTrainer(DialogueTrainer):
 
     def build_examples(self, dialogues: Any, training: bool) -> TaskExamples:
         self.check_vocabulary()
-        model, tokenizer = self.model, self.processing_class
+        model, tokenizer, head = self.model, self.processing_class, self.model.head
         self.check_labels(dialogues, model.config)
         examples = TaskExamples(
             self.learn_labels(dialogues) if training else dialogues,
@@ -111,6 +119,10 @@ class TaskTrainer(DialogueTrainer):
             lambda record: self.answered_targets(record, training),
             lambda items, inputs: self.encode_targets(items, inputs, training),
         )
+        if model.head is not head and self.optimizer is not None:  # it holds the weights from before the new labels
+            if not self.state.global_step:
+                raise ValueError("The data adds labels to the model. Add them before building your own optimizer.")
+            self.optimizer = self.lr_scheduler = None
         examples.source = dialogues
         if examples.unlabelled:
             self._say_once(f"Left out {examples.unlabelled} of {len(dialogues)} dialogues, which lack {self.needs}.")
@@ -154,13 +166,19 @@ class TaskTrainer(DialogueTrainer):
             results += [(turns[turn][0], self.model.conclude(turns[turn][1], memory)) for turn in sorted(turns)]
         return results
 
-    def _freeze(self) -> None:
-        encoder, count = self.model.bert, self.args.frozen_layers
-        if count > len(encoder.encoder.layer):
-            raise ValueError(f"frozen_layers is {count}, and the model has {len(encoder.encoder.layer)} layers.")
-        if count or self.args.freeze_embeddings:
-            for part in (encoder.embeddings, *encoder.encoder.layer[:count]):
-                part.requires_grad_(False)
+    def train(self, *args: Any, **options: Any) -> Any:
+        layers, count = self.model.bert.encoder.layer, self.args.frozen_layers
+        if count >= len(layers):
+            self._say_once(f"frozen_layers is {count} and the model has {len(layers)} layers. The last one will train.")
+        parts = [self.model.bert.embeddings, *layers[:-1][:count]] if count or self.args.freeze_embeddings else []
+        frozen = [parameter for part in parts for parameter in part.parameters() if parameter.requires_grad]
+        for parameter in frozen:
+            parameter.requires_grad_(False)
+        try:
+            return super().train(*args, **options)
+        finally:
+            for parameter in frozen:
+                parameter.requires_grad_(True)
 
     def create_optimizer(self, *args: Any, **options: Any) -> Any:
         is_new = self.optimizer is None

@@ -79,7 +79,7 @@ def test_candidates_come_from_training_or_from_the_call(train, todkit_, tmp_path
         (["intent"], '"intent": "book_taxi"'),
         (["acts", "--ontology", "x"], "--ontology is for `train dst`"),
         (["response", "--candidates", "missing.txt"], "missing.txt: no such file"),
-        (["response", "--frozen_layers", "9"], "has 2 layers"),
+        (["response", "--frozen_layers", "-1"], "frozen_layers must be"),
     ],
 )
 def test_mistakes_get_one_message_before_training(words, message, train, tmp_path):

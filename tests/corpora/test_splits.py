@@ -1,8 +1,11 @@
 from collections import Counter
 
-from todkit.corpora.splits import draw_shots, hold_out
+from tests.dialogues import chat
+from todkit.corpora.splits import draw_fraction, draw_shots, hold_out
 
-RECORDS = [{"id": number, "labels": [label]} for number, label in enumerate("a" * 30 + "b" * 10 + "cd")]
+RECORDS = [
+    {"messages": chat(str(number)), "labels": [label]} for number, label in enumerate("a" * 30 + "b" * 10 + "cd")
+]
 
 
 def labels_of(record):
@@ -16,6 +19,14 @@ def test_shots_are_drawn_for_each_label_by_seed():
 
 
 def test_holding_out_leaves_every_label_to_train_on():
-    held, rest = hold_out(RECORDS, 40, labels_of)
+    held, rest = hold_out(RECORDS, 0.99, 100, labels_of)
     assert len(held) == 38
     assert [record["labels"][0] for record in rest] == list("abcd")
+
+
+def test_shares_count_labelled_dialogues_and_a_copied_one_is_never_held_out():
+    unlabelled = [{"messages": chat(f"other {number}"), "labels": []} for number in range(400)]
+    assert len(hold_out(RECORDS + unlabelled, 0.1, 100, labels_of)[0]) == 4
+    assert [record in RECORDS for record in draw_fraction(unlabelled + RECORDS, 0.5, 0, labels_of)] == [True] * 21
+    copies = [{"messages": chat(text), "labels": ["yes"]} for text in ("Yes!", "yes")]
+    assert hold_out(RECORDS + copies, 0.99, 100, labels_of)[1][-2:] == copies

@@ -134,3 +134,9 @@ def test_cuda_gives_the_cpus_answers(task, backbone, tokenizer):
     model = lively_model(task, backbone, tokenizer, **CAUSAL)
     expected = model.answer(tokenizer, [HOTEL, TAXI])
     assert_same_answers(model.cuda().answer(tokenizer, [HOTEL, TAXI]), expected)
+
+
+def test_another_kind_of_head_starts_without_the_old_labels_and_says_so(backbone, tokenizer, tmp_path, caplog):
+    lively_model("intent", backbone, tokenizer).save_pretrained(tmp_path)
+    assert blank_model("prototypes", tmp_path, tokenizer).config.labels is None
+    assert "only its encoder is kept" in caplog.text

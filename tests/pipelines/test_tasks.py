@@ -87,7 +87,7 @@ def test_candidates_are_encoded_once_and_an_index_gives_the_same_answers(make_pi
 
 def test_another_models_index_and_a_cut_one_are_refused(make_pipeline, tmp_path):
     pipe, path = make_pipeline("cosine-response"), tmp_path / "saved"
-    make_pipeline("cosine-response").index(REPLIES).save(path)
+    make_pipeline("cosine-response", pooling="last_turn").index(REPLIES).save(path)
     with pytest.raises(ValueError, match="Another model built"):
         pipe("a", candidates=path)
     path.write_bytes(path.read_bytes()[:-9])
@@ -105,3 +105,14 @@ def test_the_out_of_scope_threshold_can_be_overridden(make_pipeline):
     assert pipe("a taxi", oos_threshold=1)["intent"] == "oos" != pipe("a taxi", oos_threshold=-1)["intent"]
     with pytest.raises(ValueError, match="prototypes"):
         make_pipeline("intent")("a taxi", oos_threshold=0.5)
+
+
+def test_a_saved_pipeline_keeps_added_values_and_a_misspelt_option_is_refused(make_pipeline, tmp_path):
+    pipe = make_pipeline("tracker")
+    pipe.add_values({"area": ["Far East"]})
+    pipe.save_pretrained(tmp_path)
+    loaded = pipeline("dialogue-state", model=str(tmp_path))
+    assert "Far East" in loaded.model.config.ontology["area"]
+    assert loaded(HOTEL) == pipe(HOTEL)
+    with pytest.raises(ValueError, match="no option 'every_turns'"):
+        pipe(HOTEL, every_turns=True)

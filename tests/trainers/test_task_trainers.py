@@ -216,3 +216,45 @@ def test_turn_causal_pretraining_pairs_every_answered_turn_with_its_reply(make_m
     assert_close(model(**batch).loss, model(**apart, **replies).loss)
     trainer.train()
     assert trainer.evaluate([HOTEL, TAXI])["eval_1_of_5"] == 100
+
+
+def test_a_trainer_can_resume_its_own_run_and_go_on_with_new_labels(make_trainer):
+    trainer = make_trainer("prototypes", max_steps=2, save_strategy="steps", frozen_layers=5)
+    trainer.train()
+    trainer.train(resume_from_checkpoint=True)
+    assert all(parameter.requires_grad for parameter in trainer.model.parameters())
+    trainer.train_dataset = utterances(pizza=["a"], taxi=["a taxi"])
+    trainer.train()
+    assert any(
+        each is trainer.model.head.weight for group in trainer.optimizer.param_groups for each in group["params"]
+    )
+
+
+def test_dev_data_that_cannot_give_a_threshold_is_refused_before_training(make_trainer):
+    trainer = make_trainer("prototypes", dev=utterances(oos=["a"]))
+    with pytest.raises(todkit.DataError, match="needs dev data"):
+        trainer.train()
+    assert trainer.state.global_step == 0
+
+
+def test_one_intent_keeps_the_threshold_that_it_was_trained_with(make_trainer):
+    trainer = make_trainer("prototypes", train=utterances(taxi=["a taxi"], oos=["bye"]), max_steps=1)
+    trainer.train()
+    assert trainer.model.config.oos_threshold == 0.4
+
+
+@pytest.mark.parametrize(
+    ("acts", "config", "roles"),
+    [([], CAUSAL, ["assistant"]), (["a"], {}, ["assistant"]), (["a"], CAUSAL, ["assistant", "user"])],
+)
+def test_user_turns_are_tagged_where_they_have_acts_and_a_vector_of_their_own(acts, config, roles, make_trainer):
+    trainer = make_trainer("acts", train=[[*HOTEL[:2], turn("user", "north", acts=acts)]], config=config)
+    assert trainer.model.config.tagged_roles == roles
+    assert sum(len(targets) for _, targets in trainer.train_examples.places) == len(roles)
+
+
+def test_alternatives_in_another_order_are_no_change(make_trainer):
+    data = [[turn("user", "a", state={"at": ["6 pm", "18:00"]}), turn("user", "b", state={"at": "18:00|6 pm"})]]
+    examples = make_trainer("tracker", train=data).train_examples
+    batch = examples.collate([examples[0, 0]])
+    assert batch["labels"][1] == batch["previous_labels"][1]

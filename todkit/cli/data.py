@@ -12,6 +12,7 @@ from ..corpora.splits import (
     HOLD_OUT_SEED,
     LabelsOf,
     draw,
+    draw_fraction,
     draw_shots,
     hold_out,
     in_split,
@@ -57,12 +58,15 @@ def training_splits(
 
     if options.eval_data:
         dev = read_held_out(options.eval_data, "dev", "test", read=read)
-    elif not dev and len(train) >= FEWEST_TO_DIVIDE:
-        count = min(len(train) // 10, options.max_eval_dialogues)
-        dev, train = hold_out(train, count, labels_of) if labels_of else draw(train, count, HOLD_OUT_SEED)
-        logger.info("The data has no dev split: held out %d dialogues. --eval_data names others.", len(dev))
     elif not dev:
-        logger.info("Too few dialogues to hold any out: no evaluation. --eval_data names some.")
+        if labels_of:
+            dev, train = hold_out(train, 0.1, options.max_eval_dialogues, labels_of)
+        elif len(train) >= FEWEST_TO_DIVIDE:
+            dev, train = draw(train, min(len(train) // 10, options.max_eval_dialogues), HOLD_OUT_SEED)
+        if dev:
+            logger.info("The data has no dev split: held out %d dialogues. --eval_data names others.", len(dev))
+        else:
+            logger.info("Too few dialogues to hold any out: no evaluation. --eval_data names some.")
     test = read_held_out(options.test_data, "test", "dev", read=read)
 
     unseen = without_overlap(train, dev + test)
@@ -86,5 +90,5 @@ def _few(train: list[Record], options: argparse.Namespace, labels_of: LabelsOf) 
     if given.get("shots"):
         return draw_shots(train, options.shots, seed, labels_of) or train  # with no labels at all, the job says so
     if given.get("fraction"):
-        return draw(train, max(round(options.fraction * len(train)), 1), seed)[0]
+        return draw_fraction(train, options.fraction, seed, labels_of) or train
     return train

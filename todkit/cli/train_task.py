@@ -9,6 +9,7 @@ from ..modeling_tod.acts import TodBertForDialogueActs
 from ..modeling_tod.dst import TodBertForDST
 from ..modeling_tod.intent import TodBertForIntentRecognition
 from ..modeling_tod.response import TodBertForResponseSelection
+from ..modeling_tod.response_index import ResponseIndex
 from ..tokenization.todbert import TodBertTokenizer
 from ..trainers.acts import TodBertActTrainer
 from ..trainers.arguments import TodBertTaskArguments
@@ -35,7 +36,9 @@ def run(parser: argparse.ArgumentParser, words: list[str], job: str) -> None:
     options, recipe = parse(parser, words, lambda _: job, model_class.config_class, TodBertTaskArguments, _NOT_FLAGS)
     settings = model_class.config_class(**recipe.config)
     ontology = options.ontology and read_ontology(options.ontology)
-    more = {"candidates": read_candidates(options.candidates)} if options.candidates else {}
+    more = {}
+    if file := options.candidates:
+        more["candidates"] = ResponseIndex.load(file).texts if ResponseIndex.is_in(file) else read_candidates(file)
     splits = training_splits(options, labels_of=lambda record: trainer_class.labels_of(record, settings))
     for name, dialogues in splits._asdict().items():
         if dialogues or name == "train":
