@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .records import EXAMPLE, DataError, Record, is_plain, to_record
+from .records import EXAMPLE, DataError, Record, is_plain
 from .roles import Roles, is_personal, roles_remedy
 
 MESSAGES_KEYS = ("messages", "conversations", "conversation")
@@ -15,19 +15,6 @@ _TEXT_PARTS = (None, "text", "input_text", "output_text")
 _LEFT_OUT = {"tool_use": "tool calls", "tool_result": "tool results"}
 
 Skip = Callable[[str], None]  # told the reason, a plural noun phrase, for each thing that is left out
-
-
-def chat_to_record(dialogue: Any, roles: Mapping[str, str] | None = None, skip: Skip | None = None) -> Record:
-    """Like `to_record`, but it also takes OpenAI-style and ShareGPT dialogues, and the usual names of roles.
-
-    Instructions, tool calls and their results, and parts that are not text are left out, and `skip` is told of each.
-    """
-    if isinstance(dialogue, str):
-        return to_record(dialogue)
-    known = Roles(roles)
-    return to_record(
-        in_our_terms(dialogue, known, lambda: not has_assistant(dialogue, known), skip or (lambda reason: None))
-    )
 
 
 def _first_key(mapping: Mapping[str, Any], keys: tuple[str, ...]) -> str | None:

@@ -16,8 +16,6 @@ from .splits import split_of_path
 
 logger = logging.getLogger(__name__)
 
-_BINARY = re.compile("[\x00-\x08]")
-_UTF16_MARKS = ("\udcff\udcfe", "\udcfe\udcff")  # as they look after a failed decoding
 _JSON_OPENING = re.compile(r'[\s\[]*\{\s*"|\s*\[[\s\[]*"')
 _NUMBER_LIST = re.compile(r"\s*\[[\s\d,.eE+\-\]]*")
 
@@ -78,8 +76,7 @@ def _only_looks_like_json(file: DataFile) -> bool:
 
 def _paragraphs(file: DataFile) -> list[Record] | None:
     head = "".join(file.head)
-    is_binary = _BINARY.search(head) and not head.startswith(_UTF16_MARKS)  # UTF-16 is text, and earns an error
-    if is_binary or _NUMBER_LIST.fullmatch(head) or (file.is_json and not _only_looks_like_json(file)):
+    if file.is_binary or _NUMBER_LIST.fullmatch(head) or (file.is_json and not _only_looks_like_json(file)):
         return None
     blocks = [list(lines) for filled, lines in groupby(map(str.strip, file.lines()), key=bool) if filled]
     paragraphs = blocks[0] if len(blocks) == 1 else ["\n".join(lines) for lines in blocks]

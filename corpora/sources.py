@@ -55,7 +55,8 @@ def stream(path: str, options: ReadOptions, findings: Findings) -> Iterator[Reco
     """Every dialogue in a file, folder, archive or glob. It is an error to have none."""
     if options.format is not None and options.format not in FORMATS:
         raise DataError(f"The format {options.format!r} is unknown. Choose one of {', '.join(FORMATS)}.")
-    origin, hints = ("", ""), []
+    origin, count = ("", ""), 0  # the format and name of the file in hand, and the dialogues so far
+    hints: list[str] = []
 
     def read(file: DataFile) -> Iterator[Record] | None:
         nonlocal origin
@@ -64,14 +65,24 @@ def stream(path: str, options: ReadOptions, findings: Findings) -> Iterator[Reco
         # A file that calls itself JSON Lines is refused with its fault, not passed over.
         found = options.format or detect_format(file) or ("jsonl" if ".jsonl" in file.path.suffixes else None)
         if not found or not any(line.strip() for line in file.head):
-            if not findings.formats and not hints and (hint := explain_unknown(file)):
-                hints.append(hint)
+            explain(file)
             return None
         findings.formats[found] += 1
         origin = (found, file.path.name)
-        return read_file(file, found)
+        return records_of(file, found)
 
-    walk, count = Walk(read, options), 0
+    def records_of(file: DataFile, format: str) -> Iterator[Record]:
+        before = count
+        yield from read_file(file, format)
+        if count == before and format != "dstc2":  # whose files of labels are read with their logs
+            explain(file)
+            walk.passed_over.append(file.path.name)
+
+    def explain(file: DataFile) -> None:
+        if not count and not hints and (hint := explain_unknown(file)):
+            hints.append(hint)
+
+    walk = Walk(read, options)
     held: list[tuple[Record, tuple[str, str]]] = []  # DSTC2 comes in several layouts, of which one is read
     for record in walk.records(path):
         count += 1

@@ -47,8 +47,8 @@ class TrackerHead(nn.Module):
         self.slot_pointers = nn.Parameter(torch.empty(slots, 3 * width))
         self.slot_biases = nn.Parameter(torch.empty(slots, 4))
 
-        self.query, self.key, self.value, self.output, self.context = (nn.Linear(width, width) for _ in range(5))
-        self.key.bias = None  # it would add the same to every token's score
+        self.query, self.value, self.output, self.context = (nn.Linear(width, width) for _ in range(4))
+        self.key = nn.Linear(width, width, bias=False)  # a bias would add the same to every token's score
         self.age_bias = nn.Parameter(torch.empty(self.heads, AGES))
         self.mention_bias = nn.Parameter(torch.empty(self.heads))
         self.mention_features = nn.Linear(self.heads + _RECENT, width)
@@ -130,8 +130,7 @@ class TrackerHead(nn.Module):
         values = values.masked_fill(~visible, -1).flatten(1)
         hidden = ((values >= 0) & row.is_hidden.flatten()).to(named.dtype)
         named = named.masked_fill(torch.zeros_like(named).scatter_add(1, values.clamp(min=0), hidden) > 0, IMPOSSIBLE)
-        # In double precision a true value keeps a gradient, however unlikely it has become.
-        named, spans = torch.cat([named, spans], 1).softmax(1, torch.float64).split([most, spans.shape[1]], 1)
+        named, spans = torch.cat([named, spans], 1).softmax(1, torch.float32).split([most, spans.shape[1]], 1)
         return torch.cat([named.scatter_add(1, values.clamp(min=0), spans * (values >= 0)), spans * (values < 0)], 1)
 
 

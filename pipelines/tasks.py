@@ -20,7 +20,7 @@ class TaskPipeline(DialoguePipeline):
     options: ClassVar[tuple[str, ...]] = ("every_turn",)
 
     def __init__(self, model: Any, tokenizer: Any = None, **kwargs: Any) -> None:
-        if model.config.model_type != self.model_type or not hasattr(tokenizer, "encode_turns"):
+        if model.config.model_type != self.model_type or not hasattr(tokenizer, "dialogue_ids"):
             raise ValueError(
                 f"This pipeline needs a checkpoint that `todkit train {self.job}` saved, and got one of type "
                 f"{model.config.model_type}."
@@ -29,6 +29,9 @@ class TaskPipeline(DialoguePipeline):
         super().__init__(model, tokenizer, **kwargs)
 
     def _sanitize_parameters(self, **given: Any) -> tuple[dict, dict, dict]:
+        # While the pipeline is built, the stock class passes its own arguments here too.
+        if hasattr(self, "_forward_params") and (unknown := given.keys() - set(self.options)):
+            raise ValueError(f"This pipeline has no option {min(unknown)!r}.")
         return {}, {name: given[name] for name in self.options if given.get(name) is not None}, {}
 
     def conversation(self, **options: Any) -> Conversation:
@@ -59,6 +62,7 @@ class DialogueIntentPipeline(TaskPipeline):
     """Answers `{"intent": ..., "score": ...}` for the last user turn."""
 
     model_type, job = "todbert_intent", "intent"
+    options = ("every_turn", "oos_threshold")
 
 
 class DialogueStatePipeline(TaskPipeline):

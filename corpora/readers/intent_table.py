@@ -12,7 +12,7 @@ from ..tables import Table, cell_text, find_tables, likeliest_table, skip_the_re
 COLUMNS = {
     "text": ("text", "utterance", "query", "sentence", "message content question phrase example"),
     "intent": ("intent", "label", "category", "intent_name intent_label label_text label_name class"),
-    "split": (),  # only when the user names it
+    "split": ("split",),
 }
 
 

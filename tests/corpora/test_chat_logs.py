@@ -4,7 +4,7 @@ import pytest
 
 from tests.dialogues import chat
 from tests.own_files import as_csv, as_json_lines, as_parquet, data_file, messages_of
-from todkit.corpora.chat_logs import chat_to_record
+from todkit import load_dialogues
 
 HELLO = chat("Hi", "Hello")
 SHAREGPT = [
@@ -62,4 +62,4 @@ def test_options_name_the_key_and_the_speakers(tmp_path):
 
 @pytest.mark.parametrize("dialogue", [HELLO, OPENAI, {"messages": OPENAI}, {"conversations": SHAREGPT}])
 def test_dialogues_given_in_python_are_read_alike(dialogue):
-    assert chat_to_record(dialogue) == {"id": None, "split": None, "personas": None, "messages": HELLO}
+    assert load_dialogues([dialogue])[0] == {"id": None, "split": None, "personas": None, "messages": HELLO}

@@ -119,3 +119,8 @@ def test_a_file_that_no_reader_takes_is_explained(tmp_path, content, remedy):
     file = data_file(tmp_path, content)
     assert detect_format(file) is None
     assert explain_unknown(file) is None if remedy is None else remedy in explain_unknown(file)
+
+
+def test_labelled_texts_keep_the_split_of_their_row(tmp_path):
+    file = data_file(tmp_path, "text,label,split\na,x,train\nb,x,Validation\n")
+    assert [record["split"] for record in records_of(file)] == ["train", "dev"]
