@@ -80,7 +80,8 @@ class TextFile:
         self.path, self._noted = path, False
         with self._bytes() as stream:
             self.start = stream.read(4096)
-        self._encoding = json.detect_encoding(self.start)  # knows the marks, and UTF-16 and UTF-32 by their zeros
+        # It knows the marks, and UTF-16 and UTF-32 by their zeros.
+        self._encoding: str = json.detect_encoding(self.start)
         if not self.start.startswith(_MARKS):
             is_wide = 10 * self.start.count(0) > len(self.start)
             self._encoding = encoding or (self._encoding if is_wide else "utf-8")

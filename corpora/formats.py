@@ -30,7 +30,6 @@ from .readers import (
     topical_chat,
     transcript,
     turn_table,
-    unsupported,
     woz,
 )
 from .records import DataError, Record, to_record
@@ -78,9 +77,6 @@ READ_WITH_NEIGHBOURS = {"sgd", "multiwoz", "dstc2", "taskmaster", "realpersonach
 
 
 def detect_format(file: DataFile) -> str | None:
-    """The file's format, if it has one of ours. A corpus that todkit knows and cannot read is refused by name."""
-    if unsupported.detect(file):
-        unsupported.read(file)
     return next((name for name, reader in FORMATS.items() if reader.detect(file)), None)
 
 

@@ -11,8 +11,9 @@ from typing import Any
 from .archives import Walk
 from .downloads import CORPORA, fetch
 from .files import DataFile, short_list
-from .formats import FORMATS, detect_format, read_file
+from .formats import FORMATS, READ_WITH_NEIGHBOURS, detect_format, read_file
 from .options import ReadOptions
+from .readers import unsupported
 from .readers.dstc2 import each_call_once
 from .readers.side_files import is_side_file
 from .records import EXAMPLE, DataError, Record
@@ -62,6 +63,8 @@ def stream(path: str, options: ReadOptions, findings: Findings) -> Iterator[Reco
         nonlocal origin
         if is_side_file(file.path) and file.path != Path(path).expanduser():
             return None
+        if options.format is None:
+            unsupported.refuse(file)
         # A file that calls itself JSON Lines is refused with its fault, not passed over.
         found = options.format or detect_format(file) or ("jsonl" if ".jsonl" in file.path.suffixes else None)
         if not found or not any(line.strip() for line in file.head):
@@ -74,7 +77,7 @@ def stream(path: str, options: ReadOptions, findings: Findings) -> Iterator[Reco
     def records_of(file: DataFile, format: str) -> Iterator[Record]:
         before = count
         yield from read_file(file, format)
-        if count == before and format != "dstc2":  # whose files of labels are read with their logs
+        if count == before and format not in READ_WITH_NEIGHBOURS:  # a neighbour is read with another file
             explain(file)
             walk.passed_over.append(file.path.name)
 

@@ -31,7 +31,7 @@ def _compose(file: DataFile) -> Any:
     try:
         for event in yaml.parse(text, loader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            place = f"{file.path}, line {event.start_mark.line + 1}"
+            place = f"{file.path}, line {event.start_mark.line + 1 if event.start_mark else 1}"
             if depth > MAX_NESTING:
                 raise DataError(f"{place}: the YAML is too deep: the limit is {MAX_NESTING} levels. Flatten it.")
             if isinstance(event, yaml.AliasEvent):

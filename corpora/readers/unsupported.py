@@ -1,23 +1,19 @@
 """Corpora that look like something we read, and are refused by name so that they are not misread."""
 
 import re
-from collections.abc import Callable, Iterator
 
 from ..files import DataFile
-from ..records import DataError, Record
+from ..records import DataError
 
 _NUMBERED = re.compile(r"\d+ ")
 _BABI = re.compile(r"\d+ (<SILENCE>\t|.*\tapi_call |resto_\S+ R_\w+ )")
 _KVPI = re.compile(r"\{'(constellation|loc|gender)':[^\t]*\} <SEP> [^\t]*\t\d\t\d\t")
 
 
-def detect(file: DataFile) -> bool:
-    return _refusal(file) is not None
-
-
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
-    reason = _refusal(file) or "its format is not supported"
-    raise DataError(f"{file.path}: {reason}. Leave the file out, or convert it to JSON Lines records.")
+def refuse(file: DataFile) -> None:
+    """Raise a DataError if the file is from one of them."""
+    if reason := _refusal(file):
+        raise DataError(f"{file.path}: {reason}. Leave the file out, or convert it to JSON Lines records.")
 
 
 def _refusal(file: DataFile) -> str | None:

@@ -193,4 +193,4 @@ def test_no_other_real_file_is_taken_for_a_persona_corpus(real_data):
         if "KvPI" not in path.name:  # opens with a brace, and is refused as broken JSON
             found = detect_format(DataFile(path))
             assert found not in homes or (path.parent.name, path.suffix) == (homes[found], ".xz"), path
-            assert found in (None, "unsupported") or path.parent.name != "persona-babi"
+            assert found is None or path.parent.name != "persona-babi"

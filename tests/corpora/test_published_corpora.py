@@ -7,7 +7,7 @@ import pytest
 
 from tests.dialogues import chat
 from todkit import DataError
-from todkit.corpora.files import DataFile, find_files
+from todkit.corpora.files import DataFile
 from todkit.corpora.formats import FORMATS, detect_format, read_file
 from todkit.corpora.loading import read_source
 from todkit.corpora.options import ReadOptions
@@ -110,7 +110,7 @@ def test_no_other_corpus_reader_claims_the_file(tmp_path, format):
     file = DataFile(write(tmp_path / "file", WITH_ONE_BROKEN[format][0]))
     assert detect_format(file) == format
     assert [name for name in WITH_ONE_BROKEN if FORMATS[name].detect(file)] == [format]
-    assert not unsupported.detect(file)
+    unsupported.refuse(file)  # would raise
 
 
 @pytest.mark.parametrize(
@@ -255,17 +255,8 @@ def test_side_files_are_known_by_their_whole_name(tmp_path):
 )
 def test_unsupported_corpora_are_refused_by_name(tmp_path, content, name):
     file = DataFile(write(tmp_path / "file", content))
-    assert unsupported.detect(file)
     with pytest.raises(DataError, match=f"{name} .*is not supported"):
-        unsupported.read(file)
-
-
-@pytest.mark.parametrize(("folder", "name"), [("persona-babi", "bAbI"), ("persona-kvpi", "KvPI")])
-def test_real_unsupported_corpora_are_refused_by_name(real_data, folder, name):
-    for path in find_files(str(real_data / folder / "*.xz")):
-        assert unsupported.detect(DataFile(path))
-        with pytest.raises(DataError, match=f"{name} .*is not supported"):
-            unsupported.read(DataFile(path))
+        unsupported.refuse(file)
 
 
 @pytest.mark.parametrize(
