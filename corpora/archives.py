@@ -84,6 +84,7 @@ class Walk:
                         yield record | {"split": record["split"] or split}
             except DataError as error:
                 raise type(error)(located(str(error))) from None
+            self.skipped.notes[:] = map(located, self.skipped.notes)
             self.skipped.first.update({reason: located(place) for reason, place in self.skipped.first.items()})
 
     def _unpack(self, archive: Path, members: Iterator[_Member], folder: Path) -> None:

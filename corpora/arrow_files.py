@@ -30,6 +30,7 @@ logger = logging.getLogger(__name__)
 FEATURES = Features(id=Value("string"), split=Value("string"), personas=Json(), messages=List(Json()))
 _BATCH_RECORDS, _BATCH_CHARACTERS = 2000, 2**23
 _KEPT_SECONDS = 30 * 24 * 3600  # since a file was last used
+_REPLACED_SECONDS = 24 * 3600  # a running job may still open the records of a file's earlier contents
 
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
 
@@ -122,5 +123,5 @@ def _tidy(folder: Path, slot: str, current: str) -> None:
     for file in folder.iterdir():
         with contextlib.suppress(OSError):  # another process may be tidying, or still reading
             is_replaced = file.name.startswith(slot) and file.stem != current
-            if is_replaced or file.stat().st_mtime < time.time() - _KEPT_SECONDS:
+            if file.stat().st_mtime < time.time() - (_REPLACED_SECONDS if is_replaced else _KEPT_SECONDS):
                 file.unlink()

@@ -72,7 +72,9 @@ def _convert(message: Any, number: int, roles: Roles, system_is_agent: Callable[
     name = str(message[role_key])
     role = roles[name]
     if role is None:
-        raise DataError(f"message {number} has the role {name!r}, which is unknown. {roles_remedy([name])}")
+        raise DataError(
+            f"message {number} has the role {name!r}, which is unknown. {roles_remedy([name], has_user=number > 1)}"
+        )
     if role == "system":
         role = "assistant" if system_is_agent() else "instruction"
     if role in ("instruction", "tool"):

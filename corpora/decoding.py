@@ -5,7 +5,6 @@ import codecs
 import gzip
 import io
 import json
-import logging
 import lzma
 import re
 import zlib
@@ -17,8 +16,6 @@ from typing import IO, Any
 
 from .options import MAX_DOCUMENT_BYTES, MAX_RECORD_BYTES, MAX_UNPACKED_BYTES
 from .records import DataError
-
-logger = logging.getLogger(__name__)
 
 _OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, b"BZh": bz2.open}
 _BINARY_STARTS = (b"PK\x03\x04", b"PAR1\x15", b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"\xd0\xcf\x11\xe0")
@@ -76,8 +73,8 @@ class _Limited(io.RawIOBase):
 class TextFile:
     """A file's text. A byte-order mark names its encoding; else `encoding` does; else it is UTF-8 or a code page."""
 
-    def __init__(self, path: Path, encoding: str | None = None) -> None:
-        self.path, self._noted = path, False
+    def __init__(self, path: Path, encoding: str | None, note: Callable[[str], None]) -> None:
+        self.path, self._note, self._noted = path, note, False
         with self._bytes() as stream:
             self.start = stream.read(4096)
         # It knows the marks, and UTF-16 and UTF-32 by their zeros.
@@ -158,10 +155,8 @@ class TextFile:
 
     def _note_guess(self) -> None:
         if self._may_guess and not self._noted and self._code_page:
-            logger.warning(
-                "%s is not UTF-8, and was read as %s. If its letters look wrong, give --encoding NAME.",
-                self.path,
-                self._code_page,
+            self._note(
+                f"is not UTF-8, and was read as {self._code_page}. If its letters look wrong, give --encoding NAME."
             )
         self._noted = True
 

@@ -1,6 +1,7 @@
 """Find data files, and read them as lines of text, rows of CSV or JSON values."""
 
 import glob
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -8,12 +9,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from .columns import CONVERSATION, is_among
+from .columns import CONVERSATION, given_columns, is_among
 from .decoding import TextFile
 from .json_text import JSON_START, BrokenJson, are_json_lines, parse_json
 from .options import MAX_RECORD_BYTES, BadRecord, ReadOptions, Skipped
 from .records import DataError
 from .separated import broken_row, split_rows
+
+logger = logging.getLogger(__name__)
 
 _HEAD_LINES = 50
 _NAMES_SHOWN = 10
@@ -59,11 +62,18 @@ class DataFile:
         self.path = path
         self._unpacked = unpacked
         self.options, self.skipped = options or ReadOptions(), skipped or Skipped()
+        self._is_alone = skipped is None  # no caller collects its notes
         self._last_rejected_line = 0
 
     def skip(self, reason: str, place: str, count: int = 1) -> None:
         """Count something that is left out by design. `reason` is a plural noun phrase, such as "tool calls"."""
         self.skipped.add(reason, f"{self.path}, {place}", count)
+
+    def note(self, message: str) -> None:
+        """Tell the user of a guess, whenever this file's records are loaded."""
+        self.skipped.notes.append(f"{self.path} {message}")
+        if self._is_alone:
+            logger.warning("%s", self.skipped.notes[-1])
 
     def reject(self, place: str, problem: str) -> None:
         """Stop at a broken record, or under `skip_bad` count it and return."""
@@ -88,7 +98,7 @@ class DataFile:
 
     @cached_property
     def text(self) -> TextFile:
-        return TextFile(self.path, self.options.encoding)
+        return TextFile(self.path, self.options.encoding, self.note)
 
     @property
     def is_binary(self) -> bool:
@@ -160,7 +170,7 @@ class DataFile:
                         self.reject_line(number, str(error), error.place(number))
                     else:
                         yield f"line {number}", value
-        elif isinstance(self._document, list) and not _is_messages(self._document):
+        elif isinstance(self._document, list) and not self.is_one_dialogue(self._document):
             for number, value in enumerate(self._document, 1):
                 yield f"item {number}", value
         else:
@@ -185,12 +195,18 @@ class DataFile:
         return any(isinstance(value, dict) and all(key in value for key in keys) for value in self.first_values)
 
     def has_message_lists(self) -> bool:
-        return any(_is_messages(value) for value in self.first_values)
+        return any(map(self.is_one_dialogue, self.first_values))
 
-
-def _is_messages(value: Any) -> bool:
-    """Whether a list is the messages of one dialogue, and not a table of turns from several."""
-    if not (isinstance(value, list) and value and isinstance(value[0], dict) and "role" in value[0]):
-        return False
-    keys = [key for key in value[0] if is_among(key, CONVERSATION)]
-    return all(item.get(key) == value[0][key] for key in keys for item in value if isinstance(item, dict))
+    def is_one_dialogue(self, value: Any, role_keys: tuple[str, ...] = ("role",)) -> bool:
+        """Whether a list is the messages of one dialogue, and not a table of turns from several."""
+        if not (isinstance(value, list) and value and isinstance(value[0], dict) and value[0].keys() & set(role_keys)):
+            return False
+        rows, named = [row for row in value if isinstance(row, dict)], given_columns(self.options.columns)
+        if named.keys() & {"conversation", "order"}:
+            return False
+        for key in rows[0]:
+            distinct = len({str(row.get(key)) for row in rows})
+            # `id` numbers conversations only if it repeats.
+            if distinct > 1 and (is_among(key, CONVERSATION) or (is_among(key, ["id"]) and distinct < len(rows))):
+                return False
+        return True

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from .records import DataError
 
 # Limits, far above real use, past which a file is refused and not read.
-MAX_RECORD_BYTES = 16 * 2**20  # a line, a table's cell, or one dialogue
+MAX_RECORD_BYTES = 16 * 2**20  # a line, or a table's row or cell
 MAX_DOCUMENT_BYTES = 2 * 2**30  # a file that must be parsed whole
 MAX_UNPACKED_BYTES = 32 * 2**30  # one archive or compressed file
 MAX_MEMBERS = 1_000_000  # files in one archive
@@ -32,6 +32,7 @@ class Skipped:
 
     counts: Counter[str] = field(default_factory=Counter)
     first: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # guesses that the user should check
 
     def add(self, reason: str, place: str, count: int = 1) -> None:
         """`reason` is a plural noun phrase, such as "tool calls"."""

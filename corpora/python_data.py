@@ -1,6 +1,7 @@
 """Read dialogues that are already in Python: a list, a Dataset, a DatasetDict or a DataFrame."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +18,8 @@ def _plain(value: Any) -> Any:
 
 
 def _rows(data: Any) -> Iterable[Any]:
-    if hasattr(data, "notna"):  # a DataFrame, whose empty cells are NaN
+    if hasattr(data, "notna") and hasattr(data, "columns"):  # a DataFrame, whose empty cells are NaN
+        data = data.reset_index() if any(data.index.names) and not set(data.index.names) & set(data.columns) else data
         return data.astype(object).where(data.notna(), None).to_dict("records")
     features = getattr(data, "features", None) or {}
     if names := {column: feature.names for column, feature in features.items() if hasattr(feature, "int2str")}:
@@ -31,6 +33,10 @@ def stream_python(data: Any, options: ReadOptions, findings: Findings) -> Iterat
     name = f"The {type(data).__name__}"
     if isinstance(data, Mapping) and data and all(str(key).lower() in SPLIT_NAMES for key in data):
         parts = {f"{number}-{split}.jsonl".lower(): rows for number, (split, rows) in enumerate(data.items())}
+        if any(isinstance(rows, str | os.PathLike) for rows in data.values()):
+            raise DataError("Give paths as a list. A file takes its split from its name, as in logs_test.csv.")
+    elif isinstance(data, list) and all(isinstance(row, Mapping) and row.keys() == {"role", "content"} for row in data):
+        parts = {"rows.jsonl": [data]}  # the messages of one dialogue
     else:
         parts = {"rows.jsonl": [data] if isinstance(data, Mapping) else data}
     with TemporaryDirectory(prefix="todkit-") as folder:
@@ -46,11 +52,14 @@ def stream_python(data: Any, options: ReadOptions, findings: Findings) -> Iterat
         try:
             for part, rows in parts.items():
                 with Path(folder, part).open("w", encoding="utf-8") as file:
-                    file.writelines(json.dumps(row, default=_plain) + "\n" for row in _rows(rows))
+                    for row in _rows(rows):
+                        row = [{"role": "user", "content": row}] if isinstance(row, str) else row
+                        file.write(json.dumps(row, default=_plain) + "\n")
             yield from stream(folder, options, findings)
         except (TypeError, RecursionError) as error:
             raise DataError(f"{name} is not a path, nor dialogues that JSON can hold: {error}.") from None
         except DataError as error:
             raise type(error)(located(str(error))) from None
+        findings.notes = list(map(located, findings.notes))
         for each in findings.skipped:
             each["first"] = located(each["first"])

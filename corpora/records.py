@@ -44,7 +44,7 @@ _LABELS = {
 def split_name(name: Any) -> str:
     """The usual spellings of a split, as `train`, `dev` or `test`."""
     if str(name).lower() not in SPLIT_NAMES:
-        raise DataError(f"the split {name!r} is unknown; use train, dev or test")
+        raise DataError(f"the split {name!r} is unknown; use train, dev or test.")
     return SPLIT_NAMES[name.lower()]
 
 

@@ -32,6 +32,13 @@ def split_rows(
     while True:
         try:
             for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=padded, strict=True):
+                # In TSV that is not quoted, two stray quotes would make one cell of the rows between them.
+                if (
+                    separator == "\t"
+                    and len(taken) > 1
+                    and all(line.count("\t") == len(cells) - 1 > 0 for _, line, _ in taken)
+                ):
+                    raise csv.Error("stray quotes")
                 yield taken[0][0], cells, next((fault for _, _, fault in taken if fault), None)
                 taken.clear()
             return

@@ -205,6 +205,10 @@ def _cells(sheet: Any) -> Iterator[Row]:
             return unescape(cell.value).replace("\r\n", "\n")
         if type(cell.value) is int and re.fullmatch("00+", cell.number_format):
             return str(cell.value).zfill(len(cell.number_format))
+        if type(cell.value) in (int, float) and (percent := re.fullmatch(r"0(?:\.(0+))?%", cell.number_format)):
+            return f"{cell.value:.{len(percent[1] or '')}%}"
+        if hasattr(cell.value, "date") and "h" not in cell.number_format.lower():
+            return cell.value.date().isoformat()
         return str(cell.value).upper() if isinstance(cell.value, bool) else _as_in_json(cell.value)
 
     sheet.reset_dimensions()  # some writers declare a size that leaves rows out

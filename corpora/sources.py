@@ -21,6 +21,8 @@ from .unknown import explain_unknown
 
 logger = logging.getLogger(__name__)
 
+_NOTES_SHOWN = 10
+
 Source = str | os.PathLike[str]
 
 
@@ -31,15 +33,23 @@ class Findings:
     formats: dict[str, int] = field(default_factory=Counter)  # the number of files in each
     passed_over: list[str] = field(default_factory=list)
     skipped: list[dict[str, Any]] = field(default_factory=list)  # each with "what", "count" and "first"
+    notes: list[str] = field(default_factory=list)
 
     def take(self, walk: Walk) -> None:
         self.passed_over = list(dict.fromkeys(walk.passed_over))
+        self.notes = list(dict.fromkeys(walk.skipped.notes))
         counts, first = walk.skipped.counts, walk.skipped.first
         self.skipped = [{"what": what, "count": count, "first": first[what]} for what, count in counts.items()]
 
     def warn(self, source: Source, wanted: str = "dialogues") -> None:
         if self.passed_over:
             logger.warning("%s: found no %s in %s.", source, wanted, short_list(self.passed_over))
+        if len(self.formats) > 1:
+            logger.warning("%s: read files in several formats: %s.", source, ", ".join(self.formats))
+        for note in self.notes[:_NOTES_SHOWN]:
+            logger.warning("%s", note)
+        if len(self.notes) > _NOTES_SHOWN:
+            logger.warning("`todkit inspect` shows %d more such notes.", len(self.notes) - _NOTES_SHOWN)
         for each in self.skipped:
             logger.warning("%s: left out %d %s. The first: %s", source, each["count"], each["what"], each["first"])
 
@@ -50,6 +60,15 @@ def locate(source: Source) -> str:
         raise DataError(f"Expected the path of a file or folder, not a {type(source).__name__}.")
     is_name = isinstance(source, str) and source.lower() in CORPORA and not Path(source).exists()
     return os.fspath(fetch(str(source).lower()) if is_name else source)
+
+
+def _must_be_records(file: DataFile) -> bool:
+    """A file that calls itself JSON Lines is refused with its fault, not passed over, unless it holds flat rows."""
+    is_table = any(
+        isinstance(row, dict) and len(row) > 1 and not any(isinstance(cell, list | dict) for cell in row.values())
+        for row in file.first_values[:1]
+    )
+    return ".jsonl" in file.path.suffixes and not is_table
 
 
 def stream(path: str, options: ReadOptions, findings: Findings) -> Iterator[Record]:
@@ -65,8 +84,13 @@ def stream(path: str, options: ReadOptions, findings: Findings) -> Iterator[Reco
             return None
         if options.format is None:
             unsupported.refuse(file)
-        # A file that calls itself JSON Lines is refused with its fault, not passed over.
-        found = options.format or detect_format(file) or ("jsonl" if ".jsonl" in file.path.suffixes else None)
+        try:
+            found = options.format or detect_format(file) or ("jsonl" if _must_be_records(file) else None)
+        except DataError as error:  # a document that cannot be parsed
+            if not options.skip_bad:
+                raise
+            file.skipped.add("broken files", str(error))
+            return None
         if not found or not any(line.strip() for line in file.head):
             explain(file)
             return None

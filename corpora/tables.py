@@ -16,7 +16,7 @@ from .json_text import parse_json
 from .options import MAX_RECORD_BYTES
 from .records import SPLIT_NAMES, DataError
 from .separated import broken_row
-from .sheets import Row, Sheet, sheets_of, skip_beside_wrapper
+from .sheets import Row, Sheet, sheets_of, skip_beside_wrapper, wrapper_key
 
 _MOST_TITLE_ROWS = 10
 
@@ -64,8 +64,8 @@ class Table:
 
     @property
     def split(self) -> str | None:
-        """The split that the sheet's name gives."""
-        return SPLIT_NAMES.get((self.sheet.name or "").strip().lower())
+        """The split that the name of the sheet, or of the key around the rows, gives."""
+        return SPLIT_NAMES.get((self.sheet.name or wrapper_key(self.file) or "").strip().lower())
 
     def candidates(self, names: Names) -> dict[str, list[int]]:
         return candidates(self.header, names, given_columns(self.file.options.columns))
@@ -90,7 +90,9 @@ class Table:
             if fault := fault or self._fault(cells):
                 if counting:
                     file.reject(place, fault)
-            elif cells[:1] == self.header[:1] and cells == self.header:
+            elif (
+                cells[1:] == self.header[1:] and str(cells[0]).strip('\ufeff"') == self.header[0]
+            ):  # as in joined files
                 if counting:
                     file.skip("repeated headers", place)
             else:

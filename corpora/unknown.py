@@ -39,12 +39,18 @@ def _explain_messages(file: DataFile) -> str | None:
     objects = [value for value in [*file.first_values, *(wrapped_items(file) or [])[:1]] if isinstance(value, dict)]
     for key, value in (entry for each in objects for entry in each.items()):
         if isinstance(value, list) and value and is_message(value[0]):
-            return f'{file.path} has no "messages". If "{key}" holds them, give --columns messages={key}.'
+            remedy = f'If "{key}" holds them in every record, give --columns messages={key}'
+            return f'{file.path} has no "messages". {remedy}; otherwise write one record a line.'
     return None
 
 
 def _explain_speakers(file: DataFile) -> str | None:
     filled = [line for line in file.head if line.strip()]
+    if transcript.is_in_cells(filled[:2]):
+        return (
+            f"{file.path} has a whole transcript in each cell, which is not read. Export one turn a row (--columns "
+            "names the columns), or save the transcripts as text with blank lines between them."
+        )
     labels, roles = Counter(transcript.labels_in(filled)), Roles(file.options.roles)
     if file.is_json or not labels or 2 * labels.total() <= len(filled) or len(labels) > max(2, labels.total() // 2):
         return None

@@ -26,7 +26,7 @@ def detect(file: DataFile) -> bool:
         return False
     # Rows that have a speaker are turns of longer dialogues.
     return any(
-        "intent" in given or not any(is_among(name, ["role speaker"]) for name in table.header)
+        "intent" in given or not any(is_among(name, ["role speaker sender"]) for name in table.header)
         for table in find_tables(file, _fits)
     )
 
@@ -48,7 +48,7 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
 def _convert(row: dict[str, Any], split: str | None) -> Record:
     if not (intent := cell_text(row["intent"]).strip()):
         raise DataError("the label is empty. Fill it in, or remove that row.")
-    if row["text"] is None:
+    if not cell_text(row["text"]).strip():
         raise DataError("the text is empty. Fill it in, or remove that row.")
     return {
         "split": cell_text(row.get("split")).strip() or split,

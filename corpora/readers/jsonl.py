@@ -6,11 +6,11 @@ from functools import cache, partial
 from typing import Any
 
 from ..chat_logs import MESSAGES_KEYS, has_assistant, in_our_terms, is_message, messages_of
-from ..columns import CONVERSATION, SPLIT, given_columns, is_among
+from ..columns import SPLIT, given_columns
 from ..files import DataFile
-from ..records import DataError, Record
+from ..records import SPLIT_NAMES, DataError, Record
 from ..roles import Roles
-from ..sheets import skip_beside_wrapper, wrapped_items
+from ..sheets import skip_beside_wrapper, wrapped_items, wrapper_key
 from ..tables import Table, cell_text, cell_value, find_tables, is_blank, skip_the_rest
 
 _COLUMNS = {
@@ -30,27 +30,27 @@ def detect(file: DataFile) -> bool:
     if file.has_objects_with(key or "messages") or file.has_message_lists():
         return True
     # JSON Lines with no whole line to judge by is refused with its fault, not passed over.
-    return any(map(_is_dialogue, file.first_values)) or (file.is_json_lines and not file.first_values)
+    return any(_is_dialogue(file, value) for value in file.first_values) or (
+        file.is_json_lines and not file.first_values
+    )
 
 
 def _messages_key(file: DataFile) -> str | None:
     return given_columns(file.options.columns).get("messages")
 
 
-def _is_dialogue(value: Any) -> bool:
+def _is_dialogue(file: DataFile, value: Any) -> bool:
     messages = messages_of(value)
-    if not (isinstance(messages, list) and messages and is_message(first := messages[0])):
-        return False
-    # Published corpora have lists of turns too, and a table of turns names each one's conversation.
-    keys = [key for key in first if is_among(key, CONVERSATION)]
-    return (isinstance(value, dict) or "from" in first or "role" in first) and all(
-        message.get(key) == first[key] for key in keys for message in messages if isinstance(message, dict)
-    )
+    if isinstance(value, dict):
+        return isinstance(messages, list) and bool(messages) and is_message(messages[0])
+    return file.is_one_dialogue(messages, ("role", "from"))  # published corpora have lists of turns too
 
 
 def _wrapped_dialogues(file: DataFile) -> list[Any] | None:
     items, key = wrapped_items(file), _messages_key(file) or "messages"
-    is_wrapped = items and any(_is_dialogue(item) or (isinstance(item, dict) and key in item) for item in items[:50])
+    is_wrapped = items and any(
+        _is_dialogue(file, item) or (isinstance(item, dict) and key in item) for item in items[:50]
+    )
     return items if is_wrapped else None
 
 
@@ -87,10 +87,14 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
             with suppress(DataError):  # reported when its turn comes
                 if has_assistant(prepare(dialogue), roles):
                     return False
+        file.note('has no assistant, so its "system" messages were read as the agent\'s turns, not as instructions.')
         return True
 
+    split = SPLIT_NAMES.get((wrapper_key(file) or "").lower()) if items else None
+
     def convert(place: str, dialogue: Any) -> Record:
-        return in_our_terms(prepare(dialogue), roles, system_is_agent, lambda reason: file.skip(reason, place))
+        record = in_our_terms(prepare(dialogue), roles, system_is_agent, lambda reason: file.skip(reason, place))
+        return {"split": split} | record if split else record
 
     for place, dialogue in dialogues(counting=True):
         yield place, partial(convert, place, dialogue)

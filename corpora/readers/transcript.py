@@ -1,7 +1,7 @@
 """Transcripts: text in which each turn opens with its speaker, as in "User: A taxi, please."."""
 
-import logging
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import pairwise
@@ -11,19 +11,20 @@ from ..files import DataFile, short_list
 from ..records import DataError, Record
 from ..roles import Roles, is_personal, roles_remedy
 
-logger = logging.getLogger(__name__)
-
 _TIME = r"[\[(]?\d[\d:./,T -]{0,24}:\d\d(?: ?[AaPp][Mm])?[\])]?"
 _TURN = re.compile(
-    rf"(?P<before>{_TIME}[ -]{{1,3}})?(?P<bold>\*\*)?(?P<name>[^\W\d][\w.'@-]{{0,30}}(?: [\w.'-]{{1,20}}){{0,2}}?)"
-    rf"(?P<after> {_TIME})?(?(bold)(?:\*\*[:：]|[:：]\*\*)|\s?[:：](?!//))(?P<text>.*)"
+    rf"(?P<before>{_TIME}[ -]{{1,3}})?(?P<bold>\*\*)?\[?(?P<name>[^\W\d][\w.'@-]{{0,30}}(?: [\w.'-]{{1,20}}){{0,2}}?)"
+    rf"\]?(?: \((?P<person>[^\W\d][^():]{{0,40}})\))?(?P<after> {_TIME})?"
+    r"(?(bold)(?:\*\*[:：]|[:：]\*\*)|\s?[:：](?!//))(?P<text>.*)"
 )
 _RULE = re.compile(r"[-=*_~#]{3,}|#+ .*|[-=*]{3,} .* [-=*]{3,}")
 _HEADING = re.compile(
-    r"\W{0,9}(?:conversation|dialogue|dialog|chat|session|transcript|(?:call|ticket)(?= ?#| id))"
-    r"(?: id)?[\s#:]{0,3}[a-z_-]{0,9}\d[\w-]{0,40}(?:\W{0,9}|\s?[:(–-].{0,80})",
+    r"\W{0,9}(?:conversation|dialogue|dialog|chat|session|transcript|example|(?:call|ticket)(?= ?#| id))"
+    r"(?: id)?[\s#:]{0,3}[a-z_-]{0,9}\d[\w-]{0,40}(?:\W{0,9}|\s?[:(–-].{0,80})"
+    r"|\W{0,9}(?:conversation|chat|call) with (?-i:[A-Z])[\w .'-]{0,30}[\w:]",
     re.IGNORECASE,
 )
+_IN_A_CELL = re.compile(r'(?:^|[,;\t])"[\w ]{1,30}:')  # a table with a transcript in each row
 _COLOUR = re.compile("\x1b\\[[0-9;]*m")  # in text copied from a terminal
 _MOST_TITLE_LINES = 10
 _MOST_LABELS_NAMED = 100
@@ -34,6 +35,7 @@ class _Turn(NamedTuple):
     speaker: str | None  # None for whatever comes before the first turn
     lines: list[str]
     is_timed: bool = False
+    person: str | None = None  # as in "Customer (John):"
 
 
 def _turns(lines: Iterable[str], roles: Roles) -> Iterator[_Turn]:
@@ -43,7 +45,9 @@ def _turns(lines: Iterable[str], roles: Roles) -> Iterator[_Turn]:
         match = _TURN.fullmatch(line.strip())
         if match and roles[match["name"]] and not _HEADING.fullmatch(line.strip()):
             yield turn
-            turn = _Turn(number, match["name"], [match["text"].strip()], bool(match["before"] or match["after"]))
+            turn = _Turn(
+                number, match["name"], [match["text"].strip()], bool(match["before"] or match["after"]), match["person"]
+            )
         else:
             turn.lines.append(line.rstrip())
     yield turn
@@ -54,16 +58,25 @@ def labels_in(lines: Iterable[str]) -> list[str]:
     return [match["name"] for line in lines if (match := _TURN.fullmatch(line.strip()))]
 
 
+def is_in_cells(lines: Iterable[str]) -> bool:
+    return any(map(_IN_A_CELL.search, lines))
+
+
 def detect(file: DataFile) -> bool:
     if file.is_json:
         return False
     roles = Roles(file.options.roles)
     title, *turns = _turns(file.head, roles)
+    if is_in_cells(title.lines):
+        return False
     present = {roles[turn.speaker or ""] for turn in turns}
     title_lines = sum(map(bool, title.lines))
     # A README may quote a dialogue, but has more prose than turns.
     is_mostly_turns = title_lines <= _MOST_TITLE_LINES and 3 * len(turns) >= sum(bool(line) for line in file.head)
-    return "user" in present and bool(present & {"assistant", "system"}) and (not title_lines or is_mostly_turns)
+    # A story may open with two speakers, and go on in prose.
+    goes_on = len(turns) > 2 or not turns or sum(map(bool, turns[-1].lines)) <= 2 * _MOST_TITLE_LINES
+    has_both = "user" in present and bool(present & {"assistant", "system"})
+    return has_both and goes_on and (not title_lines or is_mostly_turns)
 
 
 def _is_divider(line: str) -> bool:
@@ -88,18 +101,21 @@ def _gap(lines: list[str]) -> int:
 def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
     roles = Roles(file.options.roles)
     # A first pass finds what divides dialogues: rules or headings, or else a wider gap than there is between turns.
-    present, gaps, has_dividers = set(), set(), False
+    present, gaps, has_dividers = set(), Counter[int](), False
     for turn, following in pairwise(_turns(file.lines(), roles)):
         present.add(roles[following.speaker or ""])
         if turn.speaker:
-            gaps.add(_gap(turn.lines))
             has_dividers = has_dividers or _text_end(turn.lines) < len(turn.lines)
+            if roles[turn.speaker] == "user" != roles[following.speaker or ""]:  # seldom the end of a dialogue
+                gaps[_gap(turn.lines)] += 1
+    usual_gap = min(gaps, key=lambda gap: (-gaps[gap], gap), default=0)
     if not present:
         names = list(dict.fromkeys(labels_in(file.head))) or ["Anna", "Ben"]
         raise DataError(f'{file.path}: no line opens with a speaker such as "User:" or "Agent:". {roles_remedy(names)}')
     system = "instruction" if "assistant" in present else "assistant"
     messages: list[Record] = []
     labels: dict[str, int] = {}
+    speakers: dict[tuple[str, str | None], str] = {}
     start = 0
     for turn in _turns(file.lines(), roles):
         end = _text_end(turn.lines) if turn.speaker else 0
@@ -111,22 +127,23 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
         if len(labels) < _MOST_LABELS_NAMED:
             labels = dict.fromkeys(labels_in(turn.lines[1:end]), turn.number) | labels
         start = start or turn.number
+        speakers[turn.speaker.casefold(), roles[turn.speaker]] = turn.speaker
         if message := _message(file, turn._replace(lines=turn.lines[:end]), roles[turn.speaker], system):
             messages.append(message)
-        if end < len(turn.lines) or (not has_dividers and _gap(turn.lines) > min(gaps, default=0)):
+        if end < len(turn.lines) or (not has_dividers and _gap(turn.lines) > usual_gap):
             if messages:
                 yield f"line {start}", partial(dict, messages=messages)
             messages, start = [], 0
     if messages:
         yield f"line {start}", partial(dict, messages=messages)
     if labels:
-        logger.warning(
-            "%s: lines that open with %s were read as part of the turn before (first after line %d). "
-            "If they are speakers, name them with --roles NAME=user or NAME=assistant.",
-            file.path,
-            short_list(f'"{label}:"' for label in labels),
-            min(labels.values()),
+        quoted = short_list(f'"{label}:"' for label in labels)
+        file.note(
+            f"has lines that open with {quoted}, which were read as part of the turn before (first after line "
+            f"{min(labels.values())}). If they are speakers, name them with --roles NAME=user or NAME=assistant."
         )
+    if not roles.given and len(agents := [name for (_, role), name in speakers.items() if role == "assistant"]) > 1:
+        file.note(f"has several names that were each read as the start of the assistant's turn: {short_list(agents)}.")
 
 
 def _message(file: DataFile, turn: _Turn, role: str | None, system: str) -> Record | None:
@@ -137,4 +154,5 @@ def _message(file: DataFile, turn: _Turn, role: str | None, system: str) -> Reco
         return None
     if turn.is_timed:
         file.skip("time stamps", place)
-    return {"role": role, "content": text} | ({"speaker": turn.speaker} if is_personal(turn.speaker or "") else {})
+    speaker = turn.person or (is_personal(turn.speaker or "") and turn.speaker)
+    return {"role": role, "content": text} | ({"speaker": speaker} if speaker else {})

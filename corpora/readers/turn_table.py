@@ -1,6 +1,5 @@
 """A table with one row for each turn, as help desks and databases export conversations."""
 
-import logging
 import math
 import re
 from collections import OrderedDict
@@ -8,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import groupby
 from typing import Any
 
 from ..columns import CONVERSATION, SPLIT, Names, given_columns
@@ -15,8 +15,6 @@ from ..files import DataFile, short_list
 from ..records import DataError, Record, split_name
 from ..roles import Roles, is_personal, roles_remedy
 from ..tables import Table, cell_text, cell_value, find_tables, is_blank, likeliest_table, skip_the_rest
-
-logger = logging.getLogger(__name__)
 
 COLUMNS = {
     "conversation": CONVERSATION,
@@ -85,7 +83,7 @@ def missing_columns(table: Table) -> str:
 def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
     tables = find_tables(file, lambda table: _has(table, *REQUIRED))
     if not tables and (tables := find_tables(file, lambda table: _has(table, "speaker", "text"))):
-        logger.warning("%s has no conversation column, and was read as one conversation.", file.path)
+        file.note("has no conversation column, and was read as one conversation.")
     if not tables:
         table = likeliest_table(file, COLUMNS)
         raise DataError(missing_columns(table) if table else f"{file.path} holds no table with a header and rows.")
@@ -204,6 +202,14 @@ def _time(text: str) -> float:
 
 def _put_in_order(file: DataFile, conversation: _Conversation) -> None:
     if conversation.is_numbered and len(conversation.turns) > 1:
+        # A clock may repeat, and so may the number of a pair of turns, but then the rows are in order already.
+        cells = [cell_text(cell).strip() for cell, _ in conversation.turns]
+        runs = [cell for cell, _ in groupby(cells)]
+        if len(set(runs)) < len(runs) and all(map(str.isdecimal, cells)):
+            file.skip(
+                "turn orders that repeat, as if an id were used twice (the rows' order was kept)", conversation.place
+            )
+            return
         for parse in (_number, _time):
             with suppress(ValueError):
                 conversation.turns = sorted(conversation.turns, key=lambda turn: parse(cell_text(turn[0]).strip()))

@@ -52,6 +52,7 @@ def test_inspect_counts_what_was_read_and_what_was_not(run, tmp_path):
             {"of": other, "also_in": str(tmp_path / "logs"), "dialogues": 1},
         ],
         "files_without_dialogues": ["README.md"],
+        "notes": [],
     }
 
 

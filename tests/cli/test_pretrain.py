@@ -81,3 +81,12 @@ def test_help_does_not_import_torch():
     assert "--max_minutes" in done.stdout
     assert "todkit.cli.main" in done.stderr
     assert " torch" not in done.stderr
+
+
+def test_one_sources_test_split_is_kept_out_of_another_sources_training_data(pretrain, dialogues, tmp_path):
+    tested = [record | {"split": "test"} for record in dialogues[:2]]
+    sources = (
+        write_lines(tmp_path / "a.jsonl", dialogues[:4]),
+        write_lines(tmp_path / "b.jsonl", tested + dialogues[4:8]),
+    )
+    assert "Left out 2 training dialogues" in pretrain(*sources)[2]

@@ -1,5 +1,6 @@
 import logging
 import os
+import time
 
 import pandas as pd
 import pytest
@@ -49,6 +50,9 @@ def test_a_change_that_keeps_size_and_time_is_seen_by_map_too(tmp_path, cache):
         os.utime(path, (1, 1))
         seen += todkit.load_dialogues(path).map(lambda record: {"first": record["messages"][0]["content"]})["first"]
     assert seen == ["a", "b"]
+    for file in cache.iterdir():
+        os.utime(file, (time.time() - 2 * 24 * 3600,) * 2)
+    todkit.load_dialogues(write_lines(path, [chat("c")]))
     assert len(list(cache.glob("*.json"))) == 1
 
 

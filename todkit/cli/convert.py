@@ -22,6 +22,8 @@ def _printing_to(output: str | None) -> Iterator[None]:
         yield
         return
     path = Path(output).expanduser()
+    if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".gz", ".xz", ".bz2", ".zip"):
+        raise ValueError(f"convert writes plain JSON Lines, which {output} does not look like. End it in .jsonl.")
     if path.exists():
         raise ValueError(f"{output} exists. Delete it, or name another file.")
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -59,7 +59,7 @@ def training_splits(
     options: argparse.Namespace, sample: str = "task", read: Read = load_dialogues, labels_of: LabelsOf | None = None
 ) -> Splits:
     """With `labels_of`, which gives a dialogue's classes, every class keeps a training dialogue."""
-    train_parts, dev_parts = [], []
+    train_parts, dev_parts, test_parts = [], [], []
     if not options.data:
         logger.info("No DATA given: using the embedded sample of model-written dialogues.")
     for source in options.data or [None]:
@@ -71,6 +71,7 @@ def training_splits(
                 "%s: kept %d dev and test dialogues out of training.", source or "Sample", len(records) - len(chosen)
             )
             dev_parts.append(in_split(records, "dev"))
+            test_parts.append(in_split(records, "test"))
 
     train, dev = join(train_parts), join(dev_parts)
     if options.eval_data:
@@ -86,7 +87,7 @@ def training_splits(
             logger.info("Too few dialogues to hold any out: no evaluation. --eval_data names some.")
     test = _read_held_out(options.test_data, options, read, "test", "dev")
 
-    unseen = without_overlap(train, chain(dev, test))
+    unseen = without_overlap(train, chain(dev, test, *dev_parts, *test_parts))
     if not unseen:
         raise DataError("Every training dialogue also occurs in the evaluation data. Evaluate on other dialogues.")
     if len(unseen) < len(train):

@@ -13,7 +13,7 @@ from .reading import print_json, reading
 def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
     options = parser.parse_intermixed_args(words)
     summary, formats = Summary(), Counter[str]()
-    left_out: dict[str, list[Any]] = {"skipped": [], "files_without_dialogues": []}
+    left_out: dict[str, list[Any]] = {"skipped": [], "files_without_dialogues": [], "notes": []}
     for source in options.data:
         findings = Findings()
         for record in stream(locate(source), ReadOptions(**reading(options)), findings):
@@ -21,4 +21,5 @@ def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
         formats.update(findings.formats)
         left_out["skipped"] += findings.skipped
         left_out["files_without_dialogues"] += findings.passed_over
+        left_out["notes"] += findings.notes
     print_json({"format": ", ".join(formats), "files": formats.total()} | summary.report() | left_out, indent=2)
