@@ -3,7 +3,8 @@
     python benchmarks/tracking.py CHECKPOINT
 
 CHECKPOINT is a tracker that `benchmarks/tasks.py multiwoz-dst --output_dir CHECKPOINT` trained: how often its gates
-open is part of the cost. Our times run from text to states. Stock BERT's cover its encoder alone, with no head.
+open is part of the cost. Stock BERT's time covers its encoder alone. Ours runs from text to states, and the share
+that our encoder takes of it is given too.
 """
 
 import argparse
@@ -40,11 +41,17 @@ def stock_seconds(config: Any, tokenizer: Any, dialogues: list[Messages], batch_
     return now() - start
 
 
-def our_seconds(model: Any, tokenizer: Any, dialogues: list[Messages]) -> float:
+def our_seconds(model: Any, tokenizer: Any, dialogues: list[Messages]) -> tuple[float, float]:
+    """In all, and in the encoder."""
     model.answer(tokenizer, dialogues[:1], every_turn=True)
-    start = now()
-    model.answer(tokenizer, dialogues, every_turn=True, batch_size=4)
-    return now() - start
+    moments: list[float] = []
+    with (
+        model.bert.register_forward_pre_hook(lambda *_: moments.append(now())),
+        model.bert.register_forward_hook(lambda *_: moments.append(now())),
+    ):
+        start = now()
+        model.answer(tokenizer, dialogues, every_turn=True, batch_size=4)
+        return now() - start, sum(moments[1::2]) - sum(moments[::2])
 
 
 def live_milliseconds(model: Any, tokenizer: Any, messages: Messages) -> list[float]:
@@ -71,7 +78,7 @@ def main() -> None:
 
     dialogues = every[:: len(every) // options.dialogues][: options.dialogues]
     stock = stock_seconds(model.config, tokenizer, dialogues, options.batch_size)
-    ours = our_seconds(model, tokenizer, dialogues)
+    ours, encoder = our_seconds(model, tokenizer, dialogues)
 
     # Hardly any dialogue has twenty user turns, so each conversation runs on into the dialogues after it.
     starts = range(0, 10 * options.conversations, 10)
@@ -85,6 +92,8 @@ def main() -> None:
         "stock_seconds": round(stock, 2),
         "todkit_seconds": round(ours, 2),
         "speed": round(stock / ours, 2),
+        "todkit_encoder_seconds": round(encoder, 2),
+        "encoder_speed": round(stock / encoder, 2),
         "live_median_milliseconds": [round(median(times), 1) for times in by_turn],
         "live_slowest_milliseconds": round(max(map(max, by_turn)), 1),
         "turn_20_over_turn_2": {

@@ -26,7 +26,15 @@ def attention_weights(query: Tensor, key: Tensor, causal: bool = False, visible:
 def attend(
     query: Tensor, key: Tensor, value: Tensor, rate: float, causal: bool, visible: Tensor | None = None
 ) -> Tensor:
-    """Attention within one sequence, for [heads, tokens, d] inputs, with dropout at `rate`."""
+    """Attention within one sequence, for [heads, tokens, d] inputs, with dropout at `rate`.
+
+    Each row of `visible` marks a query's first so many keys.
+    """
+    if visible is not None and len(visible) and not (rate or query.requires_grad) and query.device.type == "cpu":
+        # Queries that see the same keys go together, which spares the masked half. Slices would slow a backward pass.
+        seen, counts = (each.tolist() for each in visible.sum(1).unique_consecutive(return_counts=True))
+        groups = zip(query.split(counts, 1), seen, strict=True)
+        return torch.cat([attend(part, key[:, :end], value[:, :end], 0, False) for part, end in groups], 1)
     if rate and query.device.type == "cpu":  # the fused CPU kernel has no dropout
         return dropout(attention_weights(query, key, causal, visible), rate) @ value
     return scaled_dot_product_attention(query[None], key[None], value[None], visible, rate, is_causal=causal)[0]

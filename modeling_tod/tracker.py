@@ -73,22 +73,28 @@ class TrackerHead(nn.Module):
     def read_slots(self, row: Row) -> Tensor:
         """[answers, slots, hidden]"""
         states, ages, longest = row.states, row.ages, row.is_span.shape[1]
-        known = (row.values >= 0) & ~row.is_hidden
-        reaching = known.flip(2).cumsum(2).flip(2) > 0  # a known span from token i covers token i + k
-        mentioned = _along_diagonals(reaching, longest).to(states.dtype)  # [slots, tokens]
+        slot, first, more = ((row.values >= 0) & ~row.is_hidden).nonzero().T
+        covered = first[:, None] + torch.minimum(more[:, None], torch.arange(longest, device=more.device))
+        mentioned = states.new_zeros(row.values.shape[:2])  # [slots, tokens]: 1 within a known value of the slot
+        mentioned[slot[:, None], covered] = 1
 
         queries = self.query(self.slot_vectors).unflatten(1, (self.heads, -1))
         # Folding the key matrix into the queries spares a projection of every earlier token at each live turn.
         folded = torch.einsum("shd,hdw->hsw", queries, self.key.weight.unflatten(0, (self.heads, -1)))
         scores = folded @ states.T * queries.shape[-1] ** -0.5 + _GAIN * self.mention_bias[:, None, None] * mentioned
-        by_age = (_GAIN * self.age_bias[:, ages.clamp(0, AGES - 1)]).masked_fill(ages < 0, -torch.inf)
-        weights = (scores[:, None] + by_age[:, :, None]).softmax(-1)  # [heads, answers, slots, tokens]
-        values = self.value(states).unflatten(1, (self.heads, -1))
-        attended = torch.einsum("hast,thd->ashd", weights, values).flatten(2)
+        by_age = _GAIN * self.age_bias[:, ages.clamp(0, AGES - 1)]
+        values = self.value(states).unflatten(1, (self.heads, -1)).transpose(0, 1)
+        # An answer at a time: it needs no later token, and its weights stay in the processor's cache.
+        mixed, shares = [], []
+        for answer, end in enumerate((ages >= 0).sum(1).tolist()):
+            weights = (scores[..., :end] + by_age[:, answer, None, :end]).softmax(-1)  # [heads, slots, tokens]
+            mixed.append((weights @ values[:, :end]).transpose(0, 1).flatten(1))
+            shares.append((weights * mentioned[:, :end]).sum(-1).T)
+        attended = torch.stack(mixed)
 
         in_turn = (ages[:, None] == torch.arange(_RECENT, device=ages.device)[:, None]).to(states.dtype)
         recently = (in_turn @ mentioned.T).clamp(max=1).mT  # [answers, slots, recent]
-        features = torch.cat([(weights * mentioned).sum(-1).permute(1, 2, 0), recently], 2)
+        features = torch.cat([torch.stack(shares), recently], 2)
         said = in_turn[:, 0] @ states / in_turn[:, 0].sum(1, keepdim=True).clamp(min=1)  # the user's turn
         update = self.output(attended) + self.context(said)[:, None] + _GAIN * self.mention_features(features)
         slots = self.norms[0](self.slot_vectors + _GAIN * update)
@@ -132,9 +138,3 @@ class TrackerHead(nn.Module):
         named = named.masked_fill(torch.zeros_like(named).scatter_add(1, values.clamp(min=0), hidden) > 0, IMPOSSIBLE)
         named, spans = torch.cat([named, spans], 1).softmax(1, torch.float32).split([most, spans.shape[1]], 1)
         return torch.cat([named.scatter_add(1, values.clamp(min=0), spans * (values >= 0)), spans * (values < 0)], 1)
-
-
-def _along_diagonals(marks: Tensor, longest: int) -> Tensor:
-    """[slots, tokens, longest] -> [slots, tokens]: whether any (i, k) with i + k at this token is marked."""
-    tokens = marks.shape[1]
-    return torch.stack([pad(marks[..., k], (k, 0))[:, :tokens] for k in range(longest)]).any(0)

@@ -89,7 +89,10 @@ def cut_windows(
     """
     room, exchanges, wanted = max_length - 1, _exchanges(turns), set(answered)
     windows: list[Window] = []
+    last = max(wanted, default=-2)  # what follows the last answer is not encoded
     for number, exchange in enumerate(exchanges):
+        if exchange[0].index > last:
+            break
         here = [turn.index for turn in exchange if turn.index in wanted]
         if not turn_causal:
             if here:

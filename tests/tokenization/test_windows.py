@@ -47,3 +47,8 @@ def test_windows_fit_answer_each_turn_once_and_ignore_later_turns(backbone, shap
         for turn in (turn for turn in window.answered if shape[turn][0] == "user"):
             (alone,) = tokenizer.windows(tokenizer.encode_turns(messages[: turn + 1]), [turn], length, turn_causal)
             assert window.ids[: len(alone.ids)] == alone.ids
+
+
+def test_exchanges_after_the_last_answer_are_left_out(tokenizer):
+    (window,) = tokenizer.windows(tokenizer.encode_turns(chat("a taxi", "where to", "north")), [0], turn_causal=True)
+    assert shown(tokenizer, window) == "[CLS] [SYS] [USR] a taxi"
