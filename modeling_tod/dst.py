@@ -169,7 +169,7 @@ class TodBertForDST(TodBertTaskModel):
         if spans is None:
             raise ValueError("The tracker reads the text's spans too. Call model.answer(tokenizer, dialogues).")
 
-        _, states, layout = self._encode_tokens(input_ids, attention_mask, turn_mask, cache)
+        states, layout = self._encode_tokens(input_ids, attention_mask, turn_mask, cache)
         lengths, ages = layout.packing.lengths, layout.ages()
         parts = zip(states.split(lengths), ages, layout.packing.pack(spans).split(lengths), strict=True)
         rows = [Row.of(*part, self.mentions.value_of) for part in parts]

@@ -77,17 +77,17 @@ class TodBertTaskModel(TodBertPreTrainedModel):
 
     def _encode_tokens(
         self, input_ids: Tensor, attention_mask: Tensor | None, turn_mask: Tensor | None, cache: TurnCache | None
-    ) -> tuple[Tensor, Tensor, TurnLayout]:
-        """The answers' vectors, the packed states of all tokens, and their layout."""
+    ) -> tuple[Tensor, TurnLayout]:
+        """The packed states of all tokens, and their layout."""
         mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
         encoded = self.bert(input_ids, mask, read_mask=mask, turn_mask=turn_mask, cache=cache, return_dict=True)
         layout = TurnLayout(self.config, input_ids, Packing(mask), turn_mask)
-        return encoded.pooler_output, encoded.last_hidden_state, layout
+        return encoded.last_hidden_state, layout
 
     def _encode(
         self, input_ids: Tensor, attention_mask: Tensor | None, turn_mask: Tensor | None, cache: TurnCache | None
     ) -> Tensor:
-        """The answers' vectors alone."""
+        """The answers' vectors."""
         options = {"read_mask": torch.zeros_like(input_ids), "turn_mask": turn_mask, "cache": cache}
         return self.bert(input_ids, attention_mask, **options, return_dict=True).pooler_output
 

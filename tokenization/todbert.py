@@ -9,7 +9,7 @@ from transformers import BatchEncoding, BertTokenizer
 
 from ..configuration.shipping import ShipsCode
 from .turns import Dialogue, EncodesText, messages_of
-from .windows import Turn, Window, cut_windows
+from .windows import Turn, Window, cut_windows, newest
 
 _BERT_LENGTH = 512
 _CHAT_TEMPLATE = """\
@@ -84,14 +84,8 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
 
     def dialogue_ids(self, dialogue: Dialogue, max_length: int | None = None) -> list[int]:
         """The `input_ids` of `encode_dialogue`, as a list."""
-        turns = self.encode_turns(dialogue)
-        room = self._checked_length(max_length) - 1
-        ids: list[int] = []
-        for turn in reversed(turns):
-            if room - len(ids) < min(len(turn.ids), 2):  # a cut turn keeps its marker
-                break
-            ids = turn.last(room - len(ids)).ids + ids
-        return [self.cls_token_id, *ids]
+        turns = newest(self.encode_turns(dialogue), self._checked_length(max_length) - 1)
+        return Window(self.cls_token_id, turns, []).ids
 
     def _checked_length(self, max_length: int | None) -> int:
         if max_length is None:

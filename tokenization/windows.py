@@ -67,16 +67,21 @@ def _fitted(exchange: list[Turn], room: int) -> list[Turn]:
     return [exchange[0].last(room - len(user.ids)), user]
 
 
-def _latest(exchanges: list[list[Turn]], room: int) -> list[Turn]:
-    """The last exchange, after as much of the earlier turns as fits."""
-    kept = _fitted(exchanges[-1], room)
-    room -= _size(kept)
-    for turn in (turn for exchange in reversed(exchanges[:-1]) for turn in reversed(exchange)):
+def newest(turns: Sequence[Turn], room: int) -> list[Turn]:
+    """As much of the turns as fits in `room` tokens. The oldest tokens go first, and a cut turn keeps its marker."""
+    kept: list[Turn] = []
+    for turn in reversed(turns):
         if room < min(len(turn.ids), 2):
             break
         kept.insert(0, turn.last(room))
         room -= len(kept[0].ids)
     return kept
+
+
+def _latest(exchanges: list[list[Turn]], room: int) -> list[Turn]:
+    """The last exchange, after as much of the earlier turns as fits."""
+    last = _fitted(exchanges[-1], room)
+    return newest([turn for exchange in exchanges[:-1] for turn in exchange], room - _size(last)) + last
 
 
 def cut_windows(

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, ClassVar
 
+from ..corpora.files import short_list
 from ..corpora.records import DataError, Record
 from ..corpora.splits import hold_out
 from .arguments import TodBertTaskArguments
@@ -17,8 +18,6 @@ from .task_examples import Item, Targets, TaskExamples
 from .token_cache import caching
 
 logger = logging.getLogger(__name__)
-
-_MOST_NAMED = 10
 
 
 def _start_method() -> str:
@@ -138,9 +137,8 @@ class TaskTrainer(DialogueTrainer):
         """Name the labels of evaluation data that the model lacks, and return how often they occur."""
         counts = Counter(labels)
         if counts:
-            named = ", ".join(f"{label!r} ({count})" for label, count in counts.most_common(_MOST_NAMED))
-            more = f" and {len(counts) - _MOST_NAMED} more" if len(counts) > _MOST_NAMED else ""
-            self._say_once(f"Labels that the model does not know {consequence}: {named}{more}.")
+            named = short_list(f"{label!r} ({count})" for label, count in counts.most_common())
+            self._say_once(f"Labels that the model does not know {consequence}: {named}.")
         return counts.total()
 
     def count_terms(self, batch: Batch) -> dict[str, int]:
