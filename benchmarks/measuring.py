@@ -51,7 +51,10 @@ def matmul_gflops(size: int = 2048, repeats: int = 10) -> float:
 def hardware() -> str:
     if DEVICE.type == "cuda":
         return torch.cuda.get_device_name()
-    return f"{platform.machine()} CPU, {torch.get_num_threads()} threads"
+    info = Path("/proc/cpuinfo")
+    names = [line for line in info.read_text().splitlines() if line.startswith("model name")] if info.exists() else []
+    threads = torch.get_num_threads()
+    return f"{names[0].split(':')[1].strip() if names else platform.machine()}, {threads} thread{'s' * (threads > 1)}"
 
 
 def corpus_path(relative: str) -> str:

@@ -82,6 +82,15 @@ def write_files(benchmark: Benchmark, folder: Path, with_test: bool) -> list[str
     return words + [f"--test_data={folder}/test.jsonl"] * with_test
 
 
+def run_todkit(words: list[str]) -> dict[str, Any]:
+    """Run a command in this process, and return the report that it prints."""
+    printed = io.StringIO()
+    with contextlib.redirect_stdout(printed):
+        if status := todkit_main(words):
+            sys.exit(status)
+    return json.loads(printed.getvalue())
+
+
 def paper_head_flags(job: str) -> list[str]:
     fast, paper = todkit.get_recipe(job, "fast"), todkit.get_recipe(job, "paper")
     kept = ("next_acts", "max_context_length", "hidden_dropout_prob", "attention_probs_dropout_prob")
@@ -107,11 +116,8 @@ def main() -> None:
         words += [f"--output_dir={folder}/model", "--overwrite_output_dir", "--max_candidates=100"]
         words += ["--per_device_eval_batch_size=16"]
         for seed in options.seeds:
-            start, printed = time.process_time(), io.StringIO()
-            with contextlib.redirect_stdout(printed):
-                if status := todkit_main(["train", *words, f"--seed={seed}", *flags]):
-                    sys.exit(status)
-            report = json.loads(printed.getvalue())
+            start = time.process_time()
+            report = run_todkit(["train", *words, f"--seed={seed}", *flags])
             run = {
                 "benchmark": options.benchmark,
                 "paper_head": options.paper_head,
