@@ -97,4 +97,9 @@ def ragged_attention(
     """
     if query.is_cuda and min(query_lengths) > 0 and not causal and not visible:  # nested kernels take no mask
         return jagged_attention(query, key, value, query_lengths, lengths, rate)
+    if query.device.type == "cpu" and torch.is_autocast_enabled("cpu"):
+        # Half-precision CPU kernels are compiled anew for each length, which costs far more than they save here.
+        with torch.autocast("cpu", enabled=False):
+            wide = query.float(), key.float(), value.float()
+            return looped_attention(*wide, query_lengths, lengths, rate, causal, visible).to(query.dtype)
     return looped_attention(query, key, value, query_lengths, lengths, rate, causal, visible)
