@@ -120,6 +120,16 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     evaluate.add_argument("--replies", choices=("assistant", "all", "last"), help="turns to score (default: assistant)")
     chat.add_argument("--sample", action="store_true", help="draw replies at random, not the likeliest words")
 
+    export = command("export", "write a checkpoint in another library's format")
+    export.add_argument("model", metavar="MODEL", help="a checkpoint: a folder or a name on the Hub")
+    export.add_argument("output_dir", metavar="DIR", help="a new or empty folder")
+    export.add_argument("--format", required=True, choices=("bert", "sentence-transformers", "onnx"))
+    export.add_argument("--int8", action="store_true", help="for onnx: quantize the weights")
+
+    demo = command("demo", "try checkpoints in a web page on 127.0.0.1")
+    demo.add_argument("models", nargs="+", metavar="MODEL", help="task or persona checkpoints, one of each kind")
+    demo.add_argument("--port", type=_count, help="default: the first free one from 7860")
+
     inspect = command(
         "inspect", "describe data: format, counts, lengths, labels, duplicates, overlap, what was skipped"
     )
