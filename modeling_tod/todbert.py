@@ -184,6 +184,8 @@ class TodBertPreTrainingOutput(ModelOutput):
     rcl_loss: Tensor | None = None
     hidden_states: tuple[Tensor, ...] | None = None
     attentions: tuple[Tensor, ...] | None = None
+    context_vectors: Tensor | None = None
+    response_vectors: Tensor | None = None
 
 
 class TodBertForPreTraining(TodBertPreTrainedModel):
@@ -231,6 +233,7 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
         output_hidden_states: bool | None = None,
         output_attentions: bool | None = None,
         turn_mask: Tensor | None = None,
+        return_vectors: bool = False,
     ) -> TodBertPreTrainingOutput:
         """Encode contexts, and compute each loss whose targets are given.
 
@@ -240,6 +243,7 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
                 Gives `rcl_loss`.
             skip_logits: Compute only what the losses read. The default in training mode when there is a loss.
             turn_mask: [batch, length], 1 at the marker of each turn that ends a context, for several in a row.
+            return_vectors: Give `context_vectors` and `response_vectors` in place of `rcl_loss`.
         """
         tokens = inputs_embeds if input_ids is None else input_ids
         if tokens is None:
@@ -254,7 +258,8 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
         read = masked if skip_logits else mask.bool()
 
         if response_input_ids is not None:  # one pass serves contexts and responses
-            if input_ids is None or position_ids is not None or len(response_input_ids) < pairs:
+            too_few = len(response_input_ids) < pairs and not return_vectors
+            if input_ids is None or position_ids is not None or too_few:
                 raise ValueError("RCL needs input_ids without position_ids, and a response for every context.")
             if response_attention_mask is None:
                 response_attention_mask = torch.ones_like(response_input_ids)
@@ -276,12 +281,15 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
             return_dict=True,
         )
 
-        head, config, losses = self.cls.predictions, self.config, {}
+        head, config, losses, vectors = self.cls.predictions, self.config, {}, {}
         if labels is not None:
             features = head.features(encoded.last_hidden_state[masked[read]])
-            losses["mlm_loss"] = mlm_loss(features, head.decoder.weight, head.decoder.bias, labels[masked])
-        if response_input_ids is not None:
-            contexts, responses = encoded.pooler_output[:pairs], encoded.pooler_output[pairs:]
+            bias = getattr(head.decoder, "bias", head.bias)  # PEFT's wrapper hides the decoder's, which is tied to this
+            losses["mlm_loss"] = mlm_loss(features, head.decoder.weight, bias, labels[masked])
+        contexts, responses = encoded.pooler_output[:pairs], encoded.pooler_output[pairs:]
+        if return_vectors:
+            vectors = {"context_vectors": contexts, "response_vectors": responses}
+        elif response_input_ids is not None:
             groups = equal_rows(response_input_ids, response_attention_mask) if config.mask_equal_responses else None
             scores = similarity_scores(contexts, responses, config.similarity, config.temperature)
             losses["rcl_loss"] = rcl_loss(scores, config.symmetric_loss, groups)
@@ -292,6 +300,7 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
             hidden_states=encoded.hidden_states and tuple(state[:count, :width] for state in encoded.hidden_states),
             attentions=encoded.attentions and tuple(each[:count, :, :width, :width] for each in encoded.attentions),
             **losses,
+            **vectors,
         )
 
     @property

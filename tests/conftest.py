@@ -108,3 +108,8 @@ def make_persona_model(gpt2_backbone, persona_tokenizer):
         return model
 
     return make
+
+
+@pytest.fixture(scope="session")
+def backbones(backbone, gpt2_backbone):
+    return backbone, gpt2_backbone

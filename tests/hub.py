@@ -35,7 +35,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         path, commits = urlsplit(self.path).path, self.server.commits
-        if path == "/api/repos/create":
+        if self.server.refused and self.server.refused in path:
+            self.answer({"error": "No write access"}, 403)
+        elif path == "/api/repos/create":
             request = json.loads(body)
             repo = f"{request.get('organization') or 'team'}/{request['name']}"
             commits.setdefault(repo, [{}])
@@ -76,6 +78,7 @@ def serve():
     """Yield the server. Its `commits` maps each repository to the files that it held after each commit."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.commits, server.url = {}, f"http://127.0.0.1:{server.server_port}"
+        server.refused = None  # requests to post to a path with this in it are forbidden
         Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield server

@@ -1,6 +1,7 @@
 """Training arguments: the stock ones, and what our Trainers add."""
 
 import logging
+import os
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
@@ -28,6 +29,11 @@ class DialogueTrainingArguments(TrainingArguments):
             epoch.
         overwrite_output_dir: Allow training into a folder that holds a checkpoint, and delete its `checkpoint-*`.
         bf16, fp16: Left unset, mixed precision is on with CUDA and off elsewhere.
+        stream_buffer_size: An `IterableDataset` is read and shuffled this many dialogues at a time. Labels come from
+            the first buffer.
+        lora_rank, lora_alpha: Train LoRA adapters of this rank, with the markers and the head. The alpha is twice the
+            rank by default.
+        hub_license: The licence that the model card states. By default it is the base model's.
     """
 
     num_train_epochs: float | None = None
@@ -42,10 +48,18 @@ class DialogueTrainingArguments(TrainingArguments):
     overwrite_output_dir: bool = False
     remove_unused_columns: bool = False
     label_names: list[str] | None = field(default_factory=lambda: ["labels"])
+    stream_buffer_size: int = field(default=10_000, kw_only=True)
+    lora_rank: int | None = field(default=None, kw_only=True)
+    lora_alpha: float | None = field(default=None, kw_only=True)
+    hub_license: str | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         check_range(self, "per_device_train_batch_size", "per_device_eval_batch_size", at_least=1)
-        check_range(self, "gradient_accumulation_steps", at_least=1)
+        check_range(self, "gradient_accumulation_steps", "stream_buffer_size", at_least=1)
+        if self.lora_rank is not None:
+            check_range(self, "lora_rank", at_least=1)
+        if self.lora_alpha is not None and (self.lora_rank is None or self.lora_alpha <= 0):
+            raise ValueError("lora_alpha must be above 0, and has no effect without lora_rank.")
         check_range(self, "learning_rate", "weight_decay")
         check_choice(self, "train_sampling_strategy", "random", "sequential")  # nothing is padded, so lengths may mix
         if self.label_smoothing_factor:
@@ -61,6 +75,8 @@ class DialogueTrainingArguments(TrainingArguments):
         if self.early_stopping_patience is not None:
             self._keep_best_checkpoint()
         self._choose_precision()
+        if not torch.accelerator.is_available() and (self.bf16 or int(os.environ.get("WORLD_SIZE", 1)) > 1):
+            self.use_cpu = True  # without it, bf16 is refused and processes do not find each other
         if not torch.cuda.is_available():
             self.dataloader_pin_memory = False
         super().__post_init__()
@@ -102,7 +118,25 @@ class DialogueTrainingArguments(TrainingArguments):
 
 
 @dataclass(repr=False)
-class TodBertTrainingArguments(DialogueTrainingArguments):
+class RankingArguments(DialogueTrainingArguments):
+    """Arguments for a loss with in-batch negatives: RCL, and that of response selection.
+
+    Args:
+        mini_batch_size: Hold only this many of a batch's examples in memory at once. The gradient stays the same.
+        gather_across_devices: The responses of every process are negatives.
+    """
+
+    mini_batch_size: int | None = field(default=None, kw_only=True)
+    gather_across_devices: bool = field(default=True, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.mini_batch_size is not None:
+            check_range(self, "mini_batch_size", at_least=1)
+        super().__post_init__()
+
+
+@dataclass(repr=False)
+class TodBertTrainingArguments(RankingArguments):
     """Arguments for TOD-BERT. The defaults are the paper's: AdamW at 5e-5, falling linearly, batch 8, clipping at 1.
 
     Args:
@@ -131,7 +165,7 @@ class TodBertTrainingArguments(DialogueTrainingArguments):
 
 
 @dataclass(repr=False)
-class TodBertTaskArguments(DialogueTrainingArguments):
+class TodBertTaskArguments(RankingArguments):
     """Arguments for TOD-BERT's tasks. A batch counts windows: turns, or under `turn_causal` whole dialogues.
 
     Args:

@@ -1,12 +1,9 @@
 """The training path that every job shares."""
 
 import hashlib
-import json
 import logging
-import shutil
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
 from typing import Any, ClassVar
 
 import torch
@@ -14,24 +11,28 @@ from torch import Tensor
 from torch.optim.lr_scheduler import LambdaLR
 from torch.utils.data import DataLoader
 from tqdm import tqdm
-from transformers import PrinterCallback, ProgressCallback, Trainer
+from transformers import PrinterCallback, ProgressCallback
 from transformers.trainer_utils import EvalLoopOutput
 
 from ..configuration.checks import own_fields
+from ..corpora.records import DataError, Record
 from .arguments import DialogueTrainingArguments
 from .callbacks import EarlyStopping, Progress, TimeLimit
-from .output_folder import SETTINGS_FILE, check_output_folder, check_same_run, step_checkpoints, step_of
-from .sampling import Batch, EpochSampler, Examples
+from .lora import LoraTrainer
+from .processes import share_out
+from .sampling import Batch, EpochSampler, Examples, ProcessBatches, checked_stream
+from .streaming import StreamedBatches, buffers, is_stream
 
 logger = logging.getLogger(__name__)
 
 # Evaluation draws the same cuts and masks in every run, whatever its seed.
 EVALUATION_SEED = 0
+_UNTIL_TIME_IS_UP = 10**9  # steps
 
 Evaluated = list[tuple[Batch, Any]]  # each evaluation batch, with the model's output for it
 
 
-class DialogueTrainer(Trainer):
+class DialogueTrainer(LoraTrainer):
     """A Trainer that takes raw dialogues, and trains a weighted sum of losses that it logs apart.
 
     A job supplies `build_examples`, `count_terms` and `job_metrics`. Its model returns each loss as a mean, under the
@@ -46,6 +47,10 @@ class DialogueTrainer(Trainer):
         if args.n_gpu > 1:  # DataParallel would split a batch's tensors without regard to which rows belong together
             logger.warning("Training on one of %d GPUs: each further GPU needs a process of its own.", args.n_gpu)
             args._n_gpu = 1
+        if is_stream(more[1] if len(more) > 1 else options.get("train_dataset")) and args.max_steps < 0:
+            if args.max_minutes is None:
+                raise ValueError("A stream has no length to count epochs by. Set max_steps or max_minutes.")
+            args.max_steps = _UNTIL_TIME_IS_UP
         super().__init__(model, args, *more, **options)
         if self.processing_class is None:
             raise ValueError(f"{type(self).__name__} tokenizes dialogues itself. Pass processing_class=tokenizer.")
@@ -62,10 +67,7 @@ class DialogueTrainer(Trainer):
         self.add_callback(Progress(self._time_limit))
         self._loss_sums: dict[str, Tensor] = {}
         self._summed_steps = 0
-        self._owns_output_dir = False
-        self._stale: list[Path] = []
-        self._settings: dict[str, Any] = {}
-        self.train_examples = None if self.train_dataset is None else self.build_examples(self.train_dataset, True)
+        self.train_examples = None if self.train_dataset is None else self._training_examples()
         if args.eval_strategy != "no":  # unusable dev data must show now, not after an epoch
             for name in self.eval_dataset if isinstance(self.eval_dataset, Mapping) else [None]:
                 self.get_eval_dataloader(name)
@@ -77,6 +79,9 @@ class DialogueTrainer(Trainer):
     def count_terms(self, batch: Batch) -> dict[str, int]:
         """For each loss, the number of terms that its mean over this batch has."""
         raise NotImplementedError
+
+    def count_training_terms(self, batch: Batch) -> dict[str, int]:
+        return self.count_terms(batch)
 
     def job_metrics(self, examples: Any, losses: dict[str, float], evaluated: Evaluated) -> dict[str, float]:
         """What evaluation reports besides the losses."""
@@ -101,23 +106,38 @@ class DialogueTrainer(Trainer):
     def data_seed(self) -> int:
         return self.args.seed if self.args.data_seed is None else self.args.data_seed
 
+    def _training_examples(self) -> Any:
+        """For a stream, those of its first buffer, which stands for it wherever the whole data would be read."""
+        dialogues, args = self.train_dataset, self.args
+        if is_stream(dialogues):
+            dialogues = next(buffers(dialogues, args.stream_buffer_size), [])
+        examples = self.build_examples(dialogues, True)
+        examples.source, self.known_dialogues = self.train_dataset, dialogues
+        if len(examples) < args.world_size:
+            raise DataError(f"{args.world_size} processes need an example each, and the data has {len(examples)}.")
+        return examples
+
+    def examples_of_buffer(self, dialogues: list[Record]) -> Examples:
+        """The examples of one buffer of a stream."""
+        assert self.train_examples is not None, "`train` has checked this"
+        return self.train_examples.over(dialogues)
+
+    def data_summary(self) -> str:
+        if self.train_dataset is None:
+            return "not recorded"
+        return "a stream of dialogues" if is_stream(self.train_dataset) else f"{len(self.train_dataset):,} dialogues"
+
     def train(self, resume_from_checkpoint: Any = None, *more: Any, **options: Any) -> Any:
-        args = self.args
-        resume = resume_from_checkpoint if resume_from_checkpoint is not None else args.resume_from_checkpoint
-        start = check_output_folder(args.output_dir, args.overwrite_output_dir or self._owns_output_dir, resume)
+        start = self.starting_point(resume_from_checkpoint)
         if self.train_dataset is None:
             raise ValueError("Training needs a train_dataset.")
         if self.train_examples is None or self.train_examples.source is not self.train_dataset:
-            self.train_examples = self.build_examples(self.train_dataset, True)
-        self._settings = self._run_settings(self.train_examples)
-        if start:
-            check_same_run(start, self._settings)
-        kept = step_of(start) if start and start.resolve().parent == Path(args.output_dir).resolve() else None
-        self._stale = step_checkpoints(Path(args.output_dir), after=kept)
-        self._owns_output_dir = True
+            self.train_examples = self._training_examples()
         self._loss_sums, self._summed_steps, self._time_limit.used = {}, 0, 0.0
-        self.accelerator.wait_for_everyone()
-        return super().train(start and str(start), *more, **options)
+        with self.checkpointed_run(start, self._run_settings(self.train_examples)), self.adapted():
+            result = super().train(start and str(start), *more, **options)
+        self._scores = {}  # the best checkpoint may have been loaded since
+        return result
 
     def _run_settings(self, examples: Examples) -> dict[str, Any]:
         """What a resumed run must share with the one that it continues."""
@@ -126,6 +146,7 @@ class DialogueTrainer(Trainer):
             digest.update(repr([message["content"] for message in record["messages"]]).encode())
         own = type(self.args).__annotations__.keys() - DialogueTrainingArguments.__annotations__.keys()
         names = ["per_device_train_batch_size", "gradient_accumulation_steps", "learning_rate", *sorted(own)]
+        names += ["world_size", "lora_rank", "lora_alpha", *["stream_buffer_size"] * is_stream(self.train_dataset)]
         return (
             {name: getattr(config, name) for name in own_fields(type(config)) if name in vars(config)}
             | {name: getattr(self.args, name) for name in names}
@@ -139,20 +160,38 @@ class DialogueTrainer(Trainer):
         else:
             super()._run_epoch(*args, **options)
 
-    def get_train_dataloader(self) -> DataLoader[Any]:
-        assert self.train_examples is not None, "`train` has checked this"
-        self.data_collator = self.train_examples.collate
-        # The epoch comes from the state because `set_epoch` does not reach a sampler in a resumed loader.
-        sampler = EpochSampler(
-            len(self.train_examples),
-            self.data_seed,
-            lambda: int(self.state.epoch or 0),
-            shuffle=self.args.train_sampling_strategy != "sequential",
-        )
-        return self._get_dataloader(self.train_examples, "Training", self._train_batch_size, lambda _: sampler, True)
+    def _batches(self, examples: Examples, epoch: Callable[[], int]) -> ProcessBatches:
+        args = self.args
+        keys = EpochSampler(len(examples), self.data_seed, epoch, args.train_sampling_strategy != "sequential")
+        size, drop_last = self._train_batch_size, args.dataloader_drop_last
+        return ProcessBatches(keys, size, drop_last, args.process_index, args.world_size)
 
-    def _get_collator_with_removed_columns(self, data_collator: Any, description: str | None = None) -> Any:
-        return data_collator
+    def get_train_dataloader(self, skipped: int = 0) -> DataLoader[Any]:
+        # The loader is not handed to Accelerate, which would fill the last batches with repeats. With a generator of
+        # its own it does not move the global one, which dropout follows.
+        examples, args = self.train_examples, self.args
+        assert examples is not None, "`train` has checked this"
+        self.data_collator = examples.collate
+        common = {"collate_fn": examples.collate, "pin_memory": args.dataloader_pin_memory}
+        if is_stream(self.train_dataset):
+            batches = StreamedBatches(
+                self.train_dataset,
+                self.examples_of_buffer,
+                lambda each, number: self._batches(each, lambda: number),
+                args.stream_buffer_size,
+                skipped,
+            )
+            return DataLoader(batches, batch_size=None, generator=torch.Generator(), **common)
+        workers = ("num_workers", "persistent_workers", "multiprocessing_context", "prefetch_factor", "in_order")
+        common |= {name: getattr(args, f"dataloader_{name}") for name in workers}
+        # The epoch comes from the state because `set_epoch` does not reach a sampler in a resumed loader.
+        sampler = self._batches(examples, lambda: int(self.state.epoch or 0))
+        return DataLoader(examples, batch_sampler=sampler, generator=torch.Generator(), **common)
+
+    def get_resumed_dataloader(self, dataloader: DataLoader[Any], num_batches: int) -> DataLoader[Any]:
+        if is_stream(self.train_dataset):
+            return self.get_train_dataloader(num_batches)
+        return super().get_resumed_dataloader(dataloader, num_batches)
 
     def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
         is_new = self.lr_scheduler is None
@@ -170,29 +209,46 @@ class DialogueTrainer(Trainer):
 
     def get_batch_samples(self, epoch_iterator: Iterator[Batch], num_batches: int, device: Any) -> tuple[list, Any]:
         """The batches of one optimizer step, and each loss's number of terms in them, as a mean over processes."""
+        self.stop_if_interrupted()
+        self._scores = {}
         batches, _ = super().get_batch_samples(epoch_iterator, num_batches, device)
         totals: Counter[str] = Counter()
         for batch in batches:
-            totals.update(self.count_terms(batch))
+            totals.update(self.count_training_terms(batch))
         self._summed_steps += 1
         counts = self.accelerator.reduce(torch.tensor(list(totals.values()), device=device).float(), "mean")
         return batches, dict(zip(totals, counts.tolist(), strict=True))
 
+    @staticmethod
+    def shares_of(outputs: Any, counts: dict[str, int], totals: Mapping[str, float]) -> dict[str, Tensor]:
+        return {name: outputs[name] * (count and count / totals[name]) for name, count in counts.items()}
+
+    def loss_shares(self, model: Any, batch: Batch, totals: dict[str, float]) -> dict[str, Tensor]:
+        """This batch's share of each loss, so that the batches of a step add up to the loss's exact mean."""
+        return self.shares_of(model(**batch), self.count_terms(batch), totals)
+
+    def weighted_sum(self, losses: Mapping[str, Any]) -> Any:
+        return sum(self.loss_weights[name] * value for name, value in losses.items())
+
     def compute_loss(
         self, model: Any, inputs: Batch, return_outputs: bool = False, num_items_in_batch: Any = None
     ) -> Any:
-        """This batch's share of the step's loss, so that accumulated batches add up to each loss's exact mean."""
-        outputs, counts = model(**inputs), self.count_terms(inputs)
-        totals = num_items_in_batch or counts
-        shares = {name: outputs[name] * (count and count / totals[name]) for name, count in counts.items()}
+        """In training, this batch's share of the step's loss. `num_items_in_batch` is from `get_batch_samples`."""
+        if return_outputs or not num_items_in_batch:
+            outputs, counts = model(**inputs), self.count_terms(inputs)
+            shares = self.shares_of(outputs, counts, num_items_in_batch or counts)
+        else:
+            shares = self.loss_shares(model, inputs, num_items_in_batch)
         if num_items_in_batch:
-            if not outputs.loss.isfinite():
-                raise ValueError(
-                    f"The loss is {outputs.loss.item()} at step {self.state.global_step + 1}. Lower learning_rate."
-                )
             self._loss_sums = {name: self._loss_sums.get(name, 0) + share.detach() for name, share in shares.items()}
-        loss = sum(self.loss_weights[name] * share for name, share in shares.items())
-        return (loss, outputs) if return_outputs else loss
+        return (self.weighted_sum(shares), outputs) if return_outputs else self.weighted_sum(shares)
+
+    def training_step(self, model: Any, *args: Any, **options: Any) -> Tensor:
+        loss = super().training_step(model, *args, **options)
+        if not (overall := self.accelerator.reduce(loss, "mean")).isfinite():  # so all processes stop together
+            model.zero_grad()
+            raise ValueError(f"The loss is {overall.item()} at step {self.state.global_step + 1}. Lower learning_rate.")
+        return loss
 
     def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
         if "loss" in logs:
@@ -207,7 +263,7 @@ class DialogueTrainer(Trainer):
         dialogues = self.eval_dataset if eval_dataset is None else eval_dataset
         if dialogues is None:
             raise ValueError("Evaluation needs an eval_dataset.")
-        examples = self.build_examples(dialogues, False)
+        examples = self.build_examples(list(checked_stream(dialogues)) if is_stream(dialogues) else dialogues, False)
         sampler = EpochSampler(len(examples), EVALUATION_SEED, lambda: 0, shuffle=True)
         # With a generator of its own, evaluating does not move the global one, which training's dropout follows.
         return DataLoader(
@@ -225,6 +281,10 @@ class DialogueTrainer(Trainer):
         hidden = self.args.disable_tqdm or not self.is_world_process_zero()
         return tqdm(items, description, leave=False, disable=hidden or None)
 
+    def shared_work(self, items: Any, description: str, work: Callable[[Any], Any]) -> list[Any]:
+        """`work` for each item, divided among the processes."""
+        return share_out(self.accelerator, self.progress(items, description), work)
+
     @torch.no_grad()
     def evaluation_loop(
         self, dataloader: DataLoader[Any], description: str, metric_key_prefix: str = "eval", **_: Any
@@ -232,41 +292,19 @@ class DialogueTrainer(Trainer):
         self.model.eval()
         sums: dict[str, float] = defaultdict(float)
         totals: Counter[str] = Counter()
-        evaluated: Evaluated = []
+        batches, options = list(dataloader), self.evaluation_options()
         with self.accelerator.autocast():
-            for batch in self.progress(dataloader, description):
-                outputs = self.model(**self._prepare_inputs(batch), **self.evaluation_options())
-                evaluated.append((batch, outputs))
+            results = self.shared_work(
+                batches, description, lambda batch: self.model(**self._prepare_inputs(batch), **options)
+            )
+            evaluated = list(zip(batches, results, strict=True))
+            for batch, outputs in evaluated:
                 for name, count in self.count_terms(batch).items():
                     sums[name] += outputs[name].item() * count
                     totals[name] += count
             losses = {name: total / max(totals[name], 1) for name, total in sums.items()}
-            loss = sum(self.loss_weights[name] * value for name, value in losses.items())
-            metrics = {"loss": loss, **losses, **self.job_metrics(dataloader.dataset, losses, evaluated)}
+            metrics = {"loss": self.weighted_sum(losses), **losses}
+            metrics |= self.job_metrics(dataloader.dataset, losses, evaluated)
+        self._scores[metric_key_prefix] = metrics
         named = {f"{metric_key_prefix}_{name}": value for name, value in metrics.items()}
         return EvalLoopOutput(None, None, named, num_samples=len(dataloader.dataset))  # type: ignore[arg-type]
-
-    def _save_checkpoint(self, *args: Any, **options: Any) -> None:
-        # An earlier run's steps go only now, when there is something to put in their place.
-        while self._stale and self.args.should_save:
-            shutil.rmtree(self._stale.pop(), ignore_errors=True)
-        super()._save_checkpoint(*args, **options)
-
-    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
-        super()._save(output_dir, state_dict)
-        folder = Path(output_dir or self.args.output_dir)
-        if not self.args.should_save:
-            return
-        if step_of(folder) is None:
-            self.state.save_to_json(str(folder / "trainer_state.json"))
-        else:  # here the stock method writes the state last, which marks the checkpoint as whole
-            (folder / SETTINGS_FILE).write_text(json.dumps(self._settings, indent=2), encoding="utf-8")
-
-    def _issue_warnings_after_load(self, load_result: Any) -> None:
-        missing = [key for key in load_result.missing_keys if key not in self.model.all_tied_weights_keys]
-        super()._issue_warnings_after_load(load_result._replace(missing_keys=missing))
-
-    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
-        if self.is_world_process_zero():  # the stock method copies the config and weights, but not the code they name
-            self.model.ship_code(self.args.output_dir)
-        super()._push_from_checkpoint(checkpoint_folder)

@@ -15,6 +15,7 @@ from ..evaluation.labels import choose_threshold, intent_metrics
 from ..modeling_tod.token_loss import IGNORE
 from .dialogue_trainer import Evaluated
 from .sampling import Batch, checked_records
+from .streaming import is_stream
 from .task import TaskTrainer
 from .task_examples import Item, Targets, TaskExamples
 
@@ -119,13 +120,14 @@ class TodBertIntentTrainer(TaskTrainer):
             return super().train(*args, **options)
         config = self.model.config
         dev = next(iter(self.eval_dataset.values())) if isinstance(self.eval_dataset, dict) else self.eval_dataset
+        dev = list(dev) if is_stream(dev) else dev
         if dev is None:
             logger.warning("With no dev data, the out-of-scope threshold is chosen on the training data.")
         else:
             self._check_in_scope(dev)
         config.oos_threshold = None
         result = super().train(*args, **options)
-        self.choose_oos_threshold(self.train_dataset if dev is None else dev)
+        self.choose_oos_threshold(self.known_dialogues if dev is None else dev)
         return result
 
     def _check_in_scope(self, dialogues: Any) -> None:

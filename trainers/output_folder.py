@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 SETTINGS_FILE = "run_settings.json"
+STATE_FILE = "trainer_state.json"
 _MODEL_FILES = re.compile(r"config\.json|(adapter_|pytorch_)?model.*\.(safetensors|bin)")
 _STEP_FOLDER = re.compile(r"checkpoint-(\d+)")
-_NEEDED_TO_RESUME = ("optimizer.pt", "scheduler.pt", "trainer_state.json")  # the state is written last
+_NEEDED_TO_RESUME = ("optimizer.pt", "scheduler.pt", STATE_FILE)  # the state is written last
 
 
 def step_of(path: Path) -> int | None:
@@ -25,7 +26,16 @@ def step_checkpoints(folder: Path, after: int | None = None) -> list[Path]:
 
 
 def _is_whole(checkpoint: Path) -> bool:
+    try:
+        json.loads((checkpoint / STATE_FILE).read_bytes())
+    except (OSError, ValueError):  # a kill or a full disk can cut it short
+        return False
     return all((checkpoint / name).is_file() for name in _NEEDED_TO_RESUME)
+
+
+def whole_checkpoints(folder: Path) -> list[Path]:
+    """The `checkpoint-*` folders that a run can resume from, oldest first."""
+    return [checkpoint for checkpoint in step_checkpoints(folder) if _is_whole(checkpoint)]
 
 
 def check_output_folder(folder: str, overwrite: bool, resume: str | os.PathLike[str] | bool | None) -> Path | None:
@@ -34,10 +44,11 @@ def check_output_folder(folder: str, overwrite: bool, resume: str | os.PathLike[
     existing = next(parent for parent in (path, *path.absolute().parents) if parent.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise ValueError(f"Cannot save to {folder}: {existing} is not a writable folder. Choose another output_dir.")
-    whole = [checkpoint for checkpoint in step_checkpoints(path) if _is_whole(checkpoint)]
+    whole = whole_checkpoints(path)
     if resume is True:
         if not whole:
-            raise ValueError(f"{folder} holds no whole checkpoint-* folder to resume from. Start without resuming.")
+            anew = "Start anew with overwrite_output_dir." if step_checkpoints(path) else "Start without resuming."
+            raise ValueError(f"{folder} holds no whole checkpoint-* folder to resume from. {anew}")
         return whole[-1]
     start = Path(resume) if resume else None
     if start and not _is_whole(start):

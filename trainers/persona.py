@@ -176,18 +176,18 @@ class PersonaSparseTrainer(DialogueTrainer):
     def write_replies(self, examples: ReplyExamples) -> tuple[list[str], list[Reply]]:
         """Generate a reply in place of each true one, with the model's `generation_config`. Gives both."""
         self.model.eval()
-        texts: list[str] = []
-        references: list[Reply] = []
         size = self.args.eval_batch_size
-        for first in self.progress(range(0, len(examples), size), "Generating"):
+
+        def write(first: int) -> tuple[list[str], list[Reply]]:
             drawn = [examples[0, index] for index in range(first, min(first + size, len(examples)))]
-            references += [reply for example in drawn for passage in example for reply in passage.replies]
-            encoded = self.model.get_encoder()(
-                **self._prepare_inputs(examples.collate(drawn)), alpha=self.args.eval_alpha
-            )
+            inputs, texts = self._prepare_inputs(examples.collate(drawn)), []
+            encoded = self.model.get_encoder()(**inputs, alpha=self.args.eval_alpha)
             for start in range(0, len(encoded.alpha), _REPLIES_AT_ONCE):
                 part = encoded.for_replies(slice(start, start + _REPLIES_AT_ONCE))
                 # The encoder has applied the mask already, but `generate` warns when it is given none.
                 written = self.model.generate(encoder_outputs=part, attention_mask=part.context_lengths[:, None] > 0)
-                texts += map(self.processing_class.decode_reply, written)
-        return texts, references
+                texts += [self.processing_class.decode_reply(each) for each in written]
+            return texts, [reply for example in drawn for passage in example for reply in passage.replies]
+
+        parts = self.shared_work(range(0, len(examples), size), "Generating", write)
+        return [text for texts, _ in parts for text in texts], [reply for _, replies in parts for reply in replies]

@@ -42,9 +42,12 @@ class ReplyExamples(Examples):
     ) -> None:
         super().__init__(dialogues, seed=0)
         self.tokenizer, self.rule, self.replies, self.with_lm = tokenizer, rule, replies, with_lm
-        self.usable = [index for index, record in enumerate(self.records()) if self.reply_positions(record)]
+        self.index()
         if not self.usable:
             raise DataError(f"None of the {len(dialogues)} dialogues has a reply to learn. A usable record: {EXAMPLE}")
+
+    def index(self) -> None:
+        self.usable = [index for index, record in enumerate(self.records()) if self.reply_positions(record)]
 
     def __len__(self) -> int:
         return len(self.usable)
@@ -110,16 +113,20 @@ class TextExamples(Examples):
 
     def __init__(self, dialogues: Sequence[Any], tokenizer: Any) -> None:
         super().__init__(dialogues, seed=0)
-        self.pad_id, separator = tokenizer.pad_token_id, tokenizer.eos_token_id
-        window = tokenizer.windows["max_context_length"]
+        self.tokenizer, self.pad_id = tokenizer, tokenizer.pad_token_id
+        self.index()
+        if not self.pieces:
+            raise DataError(f"None of the {len(dialogues)} texts or dialogues has any text.")
+
+    def index(self) -> None:
+        tokenizer = self.tokenizer
+        separator, window = tokenizer.eos_token_id, tokenizer.windows["max_context_length"]
         self.pieces: list[np.ndarray] = []
         for record in self.records():
             turns = tokenizer.encode_texts([message["content"] for message in record["messages"]])
             if any(turns):
                 ids = np.array([separator, *(token for turn in turns for token in (*turn, separator))], dtype=np.int32)
                 self.pieces += [ids[start : start + window] for start in range(0, len(ids) - 1, window - 1)]
-        if not self.pieces:
-            raise DataError(f"None of the {len(dialogues)} texts or dialogues has any text.")
 
     def __len__(self) -> int:
         return len(self.pieces)

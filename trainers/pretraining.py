@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -11,10 +11,12 @@ from torch.nn.functional import normalize
 from ..evaluation.ranking import k_of_100
 from ..modeling_tod.token_loss import IGNORE
 from .arguments import TodBertTrainingArguments
-from .dialogue_trainer import EVALUATION_SEED, DialogueTrainer, Evaluated
+from .dialogue_trainer import EVALUATION_SEED, Evaluated
 from .output_folder import step_of
 from .pretraining_examples import PreTrainingExamples
+from .ranking import RankingTrainer
 from .sampling import Batch, pad_rows, pad_with_mask
+from .streaming import is_stream
 from .token_cache import caching
 
 logger = logging.getLogger(__name__)
@@ -22,7 +24,7 @@ logger = logging.getLogger(__name__)
 _CLUSTERS_FILE = "negative_clusters.npy"
 
 
-class TodBertPreTrainer(DialogueTrainer):
+class TodBertPreTrainer(RankingTrainer):
     """Trains `TodBertForPreTraining` on raw dialogues with MLM and RCL.
 
     Each epoch draws a new cut and new masks for every dialogue. Evaluation reports the trained losses on fixed cuts
@@ -30,6 +32,8 @@ class TodBertPreTrainer(DialogueTrainer):
     """
 
     arguments_class = TodBertTrainingArguments
+    ranking_loss = "rcl_loss"
+    vector_options: ClassVar = {"return_vectors": True}
     train_examples: PreTrainingExamples
 
     def __init__(self, *args: Any, **options: Any) -> None:
@@ -61,9 +65,11 @@ class TodBertPreTrainer(DialogueTrainer):
         tokenizer.max_dialogue_length = config.window
 
     def _check_negatives(self, examples: PreTrainingExamples) -> None:
+        if self.args.negative_sampling == "kmeans" and is_stream(self.train_dataset):
+            raise ValueError("k-means clusters all responses, which a stream does not hold. Use random negatives.")
         if not self.model.config.rcl_weight or (examples.negatives and len(examples.negatives.texts) > 1):
             return
-        if self.args.per_device_train_batch_size < 2:
+        if self.args.per_device_train_batch_size < 2 and not self._gathers:
             raise ValueError(
                 "RCL ranks each response against the others in its batch, so a batch of one teaches nothing, even with "
                 "gradient accumulation. Raise per_device_train_batch_size, add extra_negatives, or set rcl_weight to 0."
@@ -77,9 +83,8 @@ class TodBertPreTrainer(DialogueTrainer):
         counts = {}
         if "labels" in batch:
             counts["mlm_loss"] = int((batch["labels"] != IGNORE).sum())
-        if "response_input_ids" in batch:  # a last batch of one has no negatives
-            pairs = int(batch["turn_mask"].sum()) if "turn_mask" in batch else len(batch["input_ids"])
-            counts["rcl_loss"] = pairs if len(batch["response_input_ids"]) > 1 else 0
+        if "response_input_ids" in batch:
+            counts["rcl_loss"] = self.count_pairs(batch)
         return counts
 
     def job_metrics(
@@ -105,12 +110,14 @@ class TodBertPreTrainer(DialogueTrainer):
     def _vectors(self, rows: list[Any], turn_masks: list[list[int]] | None = None) -> np.ndarray:
         """Vectors whose dot products order pairs as the model's similarity does."""
         self.model.eval()
-        size, parts = self.args.eval_batch_size, []
-        for start in self.progress(range(0, len(rows), size), "Embedding"):
+        size = self.args.eval_batch_size
+
+        def embed(start: int) -> torch.Tensor:
             batch = pad_with_mask(rows[start : start + size], self.processing_class.pad_token_id)
             marks = turn_masks and pad_rows(turn_masks[start : start + size], 0)
-            parts.append(self.model.bert.embed(*self._prepare_input((*batch, marks))).float().cpu())
-        vectors = torch.cat(parts)
+            return self.model.bert.embed(*self._prepare_input((*batch, marks))).float().cpu()
+
+        vectors = torch.cat(self.shared_work(range(0, len(rows), size), "Embedding", embed))
         return (normalize(vectors) if self.model.config.similarity == "cosine" else vectors).numpy()
 
     @property

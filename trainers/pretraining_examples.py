@@ -43,13 +43,16 @@ class PreTrainingExamples(Examples):
         self.tokenizer, self.window, self.with_responses = tokenizer, config.window, bool(config.rcl_weight)
         self.turn_causal = config.turn_causal
         self.masker = Masker(tokenizer, mlm_probability) if config.mlm_weight else None
-        self.usable = [index for index, record in enumerate(self.records()) if self._is_usable(record["messages"])]
+        self.extra_negatives = extra_negatives
+        self.index()
         if not self.usable:
             need = "an assistant turn that answers a user turn, as RCL needs" if self.with_responses else "any text"
             raise DataError(f"None of the {len(dialogues)} dialogues has {need}. A usable record: {EXAMPLE}")
-        self.extra_negatives = extra_negatives
+
+    def index(self) -> None:
+        self.usable = [index for index, record in enumerate(self.records()) if self._is_usable(record["messages"])]
         self.negatives = None
-        if extra_negatives and self.with_responses:
+        if self.extra_negatives and self.with_responses:
             self.negatives = NegativePool(messages[-1]["content"] for messages in self.answered_prefixes())
 
     def _is_usable(self, messages: list[Record]) -> bool:

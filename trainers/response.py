@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ import torch
 from ..corpora.records import EXAMPLE, Record, reply_positions
 from ..evaluation.ranking import k_of_100
 from .dialogue_trainer import Evaluated
+from .ranking import RankingTrainer
 from .sampling import Batch, checked_records
 from .task import TaskTrainer
 from .task_examples import Item, Targets, TaskExamples
@@ -18,7 +19,7 @@ from .task_examples import Item, Targets, TaskExamples
 logger = logging.getLogger(__name__)
 
 
-class TodBertResponseTrainer(TaskTrainer):
+class TodBertResponseTrainer(TaskTrainer, RankingTrainer):
     """Trains `TodBertForResponseSelection` with the batch's other responses as negatives. Reports k-of-100.
 
     When training ends, `candidates`, or else the training replies, are encoded into the model's `index`.
@@ -27,6 +28,8 @@ class TodBertResponseTrainer(TaskTrainer):
     model_type = "todbert_response"
     needs = "an assistant turn that answers a user turn"
     example = EXAMPLE
+    ranking_loss = "loss"
+    vector_options: ClassVar = {"return_loss": False}
 
     def __init__(self, *args: Any, candidates: Sequence[str] | None = None, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -45,7 +48,7 @@ class TodBertResponseTrainer(TaskTrainer):
     def build_examples(self, dialogues: Any, training: bool) -> TaskExamples:
         examples = super().build_examples(dialogues, training)
         sizes = sorted(len(answered) for _, answered in examples.places)
-        if training and sum(sizes[-self.args.per_device_train_batch_size :]) < 2:
+        if training and sum(sizes[-self.args.per_device_train_batch_size :]) < 2 and not self._gathers:
             raise ValueError(
                 "Each response is ranked against the others in its batch, so a batch with one teaches nothing. Raise "
                 "per_device_train_batch_size, or add data."
@@ -56,8 +59,7 @@ class TodBertResponseTrainer(TaskTrainer):
         return self.model.response_inputs(self.processing_class, [text for item in items for text in item.targets])
 
     def count_terms(self, batch: Batch) -> dict[str, int]:
-        count = len(batch["response_input_ids"])
-        return {"loss": count if count > 1 else 0}
+        return {"loss": self.count_pairs(batch)}
 
     def score(self, evaluated: Evaluated) -> dict[str, float]:
         items: list[Item] = [item for batch, _ in evaluated for item in batch.items_]  # type: ignore[attr-defined]
@@ -85,6 +87,6 @@ class TodBertResponseTrainer(TaskTrainer):
         return result
 
     def _training_replies(self) -> list[str]:
-        records = checked_records(self.train_dataset)
+        records = checked_records(self.known_dialogues)
         counts = Counter(text for record in records for text in self.targets_of(record, None).values())
         return [text for text, _ in counts.most_common(self.args.max_candidates)]

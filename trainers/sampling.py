@@ -1,9 +1,10 @@
 """Randomness that depends only on the seed, the epoch and the item, so a resumed run sees the same batches."""
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, starmap
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -30,11 +31,36 @@ class EpochSampler(Sampler[tuple[int, int]]):
         return ((epoch, int(index)) for index in order)
 
 
+class ProcessBatches(Sampler[list[tuple[int, int]]]):
+    """One process's part of each batch that all processes make together. No item is repeated to fill one up.
+
+    A last batch with fewer items than there are processes joins the one before it.
+    """
+
+    def __init__(self, keys: EpochSampler, size: int, drop_last: bool, process: int = 0, processes: int = 1) -> None:
+        self.keys, self.process, self.processes = keys, process, processes
+        total, step = len(keys), size * processes
+        self.ends = list(range(step, total + 1, step))
+        if total % step and total >= processes and not drop_last:
+            self.ends = [*(self.ends if total % step >= processes else self.ends[:-1]), total]
+
+    def __len__(self) -> int:
+        return len(self.ends)
+
+    def __iter__(self) -> Iterator[list[tuple[int, int]]]:
+        keys = iter(self.keys)
+        for start, end in zip([0, *self.ends], self.ends, strict=False):
+            yield list(islice(keys, end - start))[self.process :: self.processes]
+
+
 def checked_records(dialogues: Any) -> Iterator[Record]:
     """Every dialogue of a dataset, checked as it is reached."""
     if isinstance(dialogues, str | Mapping) or not hasattr(dialogues, "__len__"):
         raise DataError("A dataset must be a list or a Dataset of dialogues. `todkit.load_dialogues` reads files.")
+    return checked_stream(dialogues)
 
+
+def checked_stream(dialogues: Iterable[Any]) -> Iterator[Record]:
     def check(number: int, dialogue: Any) -> Record:
         try:
             return to_record(dialogue)
@@ -54,6 +80,17 @@ class Examples(Dataset[Any], ABC):
 
     def records(self) -> Iterator[Record]:
         return checked_records(self.dialogues)
+
+    def over(self, dialogues: Sequence[Any]) -> Self:
+        """The same job's examples for other dialogues, of which there may be none."""
+        other = copy.copy(self)
+        other.dialogues = dialogues
+        other.index()
+        return other
+
+    def index(self) -> None:
+        """Find the examples that the dialogues hold. A job needs this to train on a stream."""
+        raise NotImplementedError
 
     def token_counts(self, tokenizer: Any, dialogues: int) -> np.ndarray:
         """How often each id occurs in about that many evenly spaced dialogues."""

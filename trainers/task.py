@@ -14,6 +14,7 @@ from ..corpora.splits import hold_out
 from .arguments import TodBertTaskArguments
 from .dialogue_trainer import EVALUATION_SEED, DialogueTrainer, Evaluated
 from .sampling import Batch, checked_records
+from .streaming import is_stream
 from .task_examples import Item, Targets, TaskExamples
 from .token_cache import caching
 
@@ -56,7 +57,9 @@ class TaskTrainer(DialogueTrainer):
                 f"{type(self).__name__} needs a model of type {self.model_type}, and a TodBertTokenizer as "
                 f"processing_class. It got a {type(model).__name__}."
             )
-        if train_dataset is not None and eval_dataset is None and args.dev_share:
+        if args.mini_batch_size and not hasattr(self, "ranking_loss"):
+            raise ValueError("mini_batch_size is for in-batch negatives. This task takes gradient_accumulation_steps.")
+        if train_dataset is not None and eval_dataset is None and args.dev_share and not is_stream(train_dataset):
             labels_of = partial(self.labels_of, config=model.config)
             held, rest = hold_out(list(checked_records(train_dataset)), args.dev_share, self.dev_size, labels_of)
             if held:
@@ -119,6 +122,8 @@ class TaskTrainer(DialogueTrainer):
             lambda record: self.answered_targets(record, training),
             lambda items, inputs: self.encode_targets(items, inputs, training),
         )
+        if model.head is not head and hasattr(model, "get_base_model"):
+            raise ValueError("The data adds labels to a model that PEFT has wrapped. Pass it plain, with lora_rank.")
         if model.head is not head and self.optimizer is not None:  # it holds the weights from before the new labels
             if not self.state.global_step:
                 raise ValueError("The data adds labels to the model. Add them before building your own optimizer.")
@@ -127,6 +132,16 @@ class TaskTrainer(DialogueTrainer):
         if examples.unlabelled:
             self._say_once(f"Left out {examples.unlabelled} of {len(dialogues)} dialogues, which lack {self.needs}.")
         return examples
+
+    def examples_of_buffer(self, dialogues: list[Record]) -> Any:
+        config = self.model.config
+        known = getattr(config, "labels", None) or getattr(config, "ontology", None) or ()
+        if new := {name for record in dialogues for name in self.labels_of(record, config)} - {"", *known}:
+            self._say_once(
+                f"Labels that the stream's first buffer lacks are not learnt: {short_list(map(repr, sorted(new)))}. "
+                "Shuffle the stream, or raise stream_buffer_size."
+            )
+        return super().examples_of_buffer(dialogues)
 
     def _say_once(self, message: str) -> None:
         if message not in self._reported:

@@ -42,10 +42,15 @@ class TaskExamples(Examples):
     ) -> None:
         super().__init__(dialogues, seed)
         self.model, self.tokenizer, self.encode_targets = model, tokenizer, encode_targets
+        self.targets_of = targets_of
+        self.index()
+
+    def index(self) -> None:
+        model, tokenizer = self.model, self.tokenizer
         self.places: list[tuple[int, Targets]] = []  # a dialogue, and what one of its windows answers
         self.unlabelled = 0
         for number, record in enumerate(self.records()):
-            targets = targets_of(record)
+            targets = self.targets_of(record)
             self.unlabelled += not targets
             groups = [[turn] for turn in targets]
             if model.config.turn_causal and len(targets) > 1:

@@ -22,4 +22,6 @@ def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
             args=kind.trainer.arguments_class(unused, **kind.evaluation, **arguments),
             processing_class=AutoTokenizer.from_pretrained(options.model),
         )
-        print(json.dumps(scores(trainer, dialogues, "test")))
+        metrics = scores(trainer, dialogues, "test")
+    if trainer.is_world_process_zero():
+        print(json.dumps(metrics))

@@ -19,7 +19,7 @@ _MORE_FLAGS = """\
 Every TrainingArguments field and each training field of the model's config is a flag too. For example:
   --max_minutes 30  --max_steps 1000  --num_train_epochs 2  --learning_rate 1e-4  --seed 1
   --per_device_train_batch_size 64  --early_stopping_patience 3  --resume_from_checkpoint
-  --overwrite_output_dir  --push_to_hub --hub_model_id NAME
+  --overwrite_output_dir  --push_to_hub --hub_model_id NAME  --lora_rank 8
 """
 JOBS = {
     "intent": "the intent of a user turn, or out of scope",
@@ -150,7 +150,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     notes = logging.getLogger("todkit")
     handler, level = logging.StreamHandler(), notes.level
     notes.addHandler(handler)
-    notes.setLevel(logging.INFO)
+    notes.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)  # one process speaks
     try:
         import_module(f".{words[0]}", __package__).run(parsers[words[0]], words[1:])
         sys.stdout.flush()

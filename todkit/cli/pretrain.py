@@ -8,7 +8,7 @@ from ..tokenization.todbert import TodBertTokenizer
 from ..trainers.arguments import TodBertTrainingArguments
 from ..trainers.pretraining import TodBertPreTrainer
 from .data import training_splits
-from .training import build_arguments, parse, train_and_report
+from .training import build_arguments, describe_run, parse, train_and_report
 
 
 def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
@@ -21,4 +21,5 @@ def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
     trainer = TodBertPreTrainer(
         model=model, args=args, train_dataset=splits.train, eval_dataset=splits.dev or None, processing_class=tokenizer
     )
+    describe_run(trainer, options)
     train_and_report(trainer, splits)

@@ -12,7 +12,7 @@ from ..tokenization.persona import PersonaSparseTokenizer
 from ..trainers.arguments import PersonaSparseTrainingArguments
 from ..trainers.persona import PersonaSparseTrainer
 from .data import training_splits
-from .training import build_arguments, parse, train_and_report
+from .training import build_arguments, describe_run, parse, train_and_report
 
 
 def _recipe_name(options: argparse.Namespace) -> str:
@@ -39,4 +39,5 @@ def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
     trainer = PersonaSparseTrainer(
         model=model, args=args, train_dataset=splits.train, eval_dataset=splits.dev or None, processing_class=tokenizer
     )
+    describe_run(trainer, options)
     train_and_report(trainer, splits)

@@ -17,7 +17,7 @@ from ..trainers.dst import TodBertDSTTrainer
 from ..trainers.intent import TodBertIntentTrainer
 from ..trainers.response import TodBertResponseTrainer
 from .data import training_splits
-from .training import build_arguments, parse, train_and_report
+from .training import build_arguments, describe_run, parse, train_and_report
 
 _TASKS: dict[str, tuple[Any, Any]] = {
     "intent": (TodBertForIntentRecognition, TodBertIntentTrainer),
@@ -50,4 +50,6 @@ def run(parser: argparse.ArgumentParser, words: list[str], job: str) -> None:
     if ontology:
         model.add_values(tokenizer, ontology, new_slots=True)
     data = {"train_dataset": splits.train, "eval_dataset": splits.dev or None}
-    train_and_report(trainer_class(model, args, processing_class=tokenizer, **data, **more), splits, before=False)
+    trainer = trainer_class(model, args, processing_class=tokenizer, **data, **more)
+    describe_run(trainer, options)
+    train_and_report(trainer, splits, before=False)

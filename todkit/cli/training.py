@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any
 
 from transformers import set_seed
@@ -81,6 +82,12 @@ def scores(trainer: Any, dialogues: Any, prefix: str) -> dict[str, float]:
         for name, value in metrics.items()
         if name.startswith(prefix) and not name.endswith(("_runtime", "_per_second"))
     }
+
+
+def describe_run(trainer: Any, options: argparse.Namespace) -> None:
+    """Tell the model card what only the command line knows. It names files, not their folders."""
+    sources = [Path(source).name for source in options.data] or ["todkit's sample of model-written dialogues"]
+    trainer.card_details |= {"dataset": sources, "recipe": options.recipe}
 
 
 def train_and_report(trainer: Any, splits: Splits, before: bool = True) -> None:

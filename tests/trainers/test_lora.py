@@ -1,0 +1,65 @@
+import pytest
+import torch
+from peft import PeftModel, get_peft_model
+
+from tests.runs import broken_and_whole, build
+from todkit import lora_config
+
+JOBS = ["pretrain", "prototypes", "tracker", "acts", "response", "persona"]
+LORA = {"lora_rank": 2, "max_steps": 3, "learning_rate": 1e-2, "count": 4, "per_device_train_batch_size": 2}
+
+
+@torch.no_grad()
+def loss_of(model, trainer):
+    return model.eval()(**next(iter(trainer.get_eval_dataloader()))).loss
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_lora_trains_layers_markers_and_head_and_reloads_both_ways(job, backbones, tmp_path):
+    trainer = build(job, backbones, tmp_path, save_strategy="steps", **LORA)
+    model, before = trainer.model, {name: each.clone() for name, each in trainer.model.state_dict().items()}
+    words = model.get_input_embeddings().weight.clone()
+    trainer.train()
+    trainer.save_model()
+
+    changed = {name for name, each in model.state_dict().items() if not torch.equal(each, before[name])}
+    assert any(".0." in name for name in changed) and not any("LayerNorm" in name or "ln_" in name for name in changed)
+    assert job == "response" or any(part in name for name in changed for part in ("head.", "transform.", "predictor"))
+    tokenizer = trainer.processing_class
+    markers = [tokenizer.eos_token_id] if job == "persona" else [tokenizer.usr_token_id, tokenizer.sys_token_id]
+    assert (model.get_input_embeddings().weight != words).any(1).nonzero()[:, 0].tolist() == sorted(markers)
+    assert all(each.requires_grad for each in model.parameters())
+
+    adapted = PeftModel.from_pretrained(build(job, backbones, tmp_path, **LORA).model, tmp_path / "adapter")
+    for reloaded in (adapted, *(type(model).from_pretrained(each) for each in (tmp_path, tmp_path / "checkpoint-3"))):
+        torch.testing.assert_close(loss_of(reloaded, trainer), loss_of(model, trainer), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("job", ["pretrain", "tracker"])
+def test_lora_resumes_exactly(job, backbones, tmp_path):
+    torch.testing.assert_close(*broken_and_whole(job, backbones, tmp_path, lora_rank=2), atol=0, rtol=0)
+
+
+def test_lora_keeps_the_best_step_and_leaves_frozen_layers(backbones, tmp_path):
+    options = {"frozen_layers": 1, "early_stopping_patience": 9, "eval_steps": 1, "greater_is_better": True}
+    trainer = build("acts", backbones, tmp_path, metric_for_best_model="loss", **options, **LORA)
+    lowest = trainer.model.bert.encoder.layer[0].output.dense.weight.clone()
+    trainer.train()
+    assert trainer.state.best_global_step == 1
+    assert trainer.evaluate()["eval_loss"] == pytest.approx(trainer.state.best_metric, rel=1e-4)
+    assert torch.equal(trainer.model.bert.encoder.layer[0].output.dense.weight, lowest)
+
+
+@pytest.mark.parametrize("job", ["pretrain", "acts"])
+def test_a_model_that_the_user_wrapped_trains_and_saves_its_adapter(job, backbones, tmp_path):
+    options = LORA | {"lora_rank": None}
+    plain = build(job, backbones, tmp_path, **options)
+    wrapped = get_peft_model(plain.model, lora_config(plain.model))
+    data = {"train_dataset": plain.train_dataset, "eval_dataset": plain.eval_dataset}
+    trainer = type(plain)(wrapped, plain.args, processing_class=plain.processing_class, **data)
+    before = loss_of(wrapped, plain)
+    trainer.train()
+    trainer.save_model()
+    reloaded = PeftModel.from_pretrained(build(job, backbones, tmp_path, **options).model, tmp_path)
+    assert loss_of(wrapped, plain) != before
+    torch.testing.assert_close(loss_of(reloaded, plain), loss_of(wrapped, plain))

@@ -1,0 +1,41 @@
+"""Put off Ctrl-C and SIGTERM until a run is between two steps."""
+
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+
+class Interruption:
+    """`number` is the signal that has arrived, or 0."""
+
+    def __init__(self) -> None:
+        self.number = 0
+        self._before: dict[int, Any] = {}
+
+    def _note(self, number: int, frame: Any) -> None:
+        if self.number and number == signal.SIGINT:
+            raise KeyboardInterrupt
+        self.number = number
+
+    @contextmanager
+    def deferred(self) -> Iterator[None]:
+        self.number = 0
+        wanted = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+        ours = [number for number in wanted if signal.getsignal(number) not in (signal.SIG_IGN, None)]
+        self._before = {number: signal.signal(number, self._note) for number in ours}
+        try:
+            yield
+        finally:
+            for number, handler in self._before.items():
+                signal.signal(number, handler)
+
+    def deliver(self, number: int) -> NoReturn:
+        """End the run as the signal would have, through the program's own handler if it has one."""
+        if callable(handler := self._before.get(number)):
+            handler(number, None)
+        if number == signal.SIGINT:
+            raise KeyboardInterrupt
+        sys.exit(128 + number)
