@@ -8,7 +8,6 @@ import argparse
 import json
 import multiprocessing
 import os
-import platform
 import subprocess
 import sys
 import threading
@@ -16,6 +15,8 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from recording import minutes_so_far, named_by_arguments, record
 
 import todkit
 from todkit.corpora.loading import read_sample
@@ -72,9 +73,10 @@ def main() -> None:
         inspect_seconds = round(time.perf_counter() - start, 2)
     compared = ("first_seconds", "first_cpu_seconds", "private_megabytes")
     ratios = {name: round(runs[1][name] / runs[0][name], 2) for name in compared}
-    print(
-        json.dumps({"hardware": platform.machine(), "runs": runs, "ratios": ratios, "inspect_seconds": inspect_seconds})
-    )
+    from measuring import hardware  # only now: it imports torch, which the loading processes must not hold
+
+    metrics = {"runs": runs, "ratios": ratios, "inspect_seconds": inspect_seconds}
+    record(named_by_arguments("speed/loading"), metrics, 0, hardware(), minutes_so_far())
 
 
 if __name__ == "__main__":

@@ -8,12 +8,12 @@ the same size with the persona and the context as its prompt. Both include readi
 """
 
 import argparse
-import json
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from measuring import DEVICE, corpus_path, hardware, now
+from recording import minutes_so_far, named_by_arguments, record
 from transformers import GPT2LMHeadModel
 
 import todkit
@@ -111,8 +111,9 @@ def main() -> None:
     figures |= training_figures(
         model, ReplyExamples(dialogues, tokenizer, todkit.shows_persona, options.replies, with_lm)
     )
-    settings = {"recipe": options.recipe, "dialogues": len(dialogues), "hardware": hardware()}
-    print(json.dumps(settings | {name: round(value, 2) for name, value in figures.items()}))
+    settings = {"recipe": options.recipe, "dialogues": len(dialogues)}
+    metrics = settings | {name: round(value, 2) for name, value in figures.items()}
+    record(named_by_arguments("speed/persona"), metrics, options.seed, hardware(), minutes_so_far())
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from typing import Any
 
 import concatenation
 from measuring import corpus_path, hardware
+from recording import minutes_so_far, named_by_arguments, record
 from transformers import set_seed
 
 import todkit
@@ -39,10 +40,10 @@ def as_typed(text: str) -> str:
 def held_out(split: str, count: int) -> list[Record]:
     return [
         {
-            "personas": {"assistant": {"facts": [as_typed(fact) for fact in record["personas"]["assistant"]["facts"]]}},
-            "messages": [message | {"content": as_typed(message["content"])} for message in record["messages"]],
+            "personas": {"assistant": {"facts": [as_typed(fact) for fact in each["personas"]["assistant"]["facts"]]}},
+            "messages": [message | {"content": as_typed(message["content"])} for message in each["messages"]],
         }
-        for record in draw(read_source(corpus_path(f"persona-convai2/{HELD_OUT[split]}")), count, seed=0)[0]
+        for each in draw(read_source(corpus_path(f"persona-convai2/{HELD_OUT[split]}")), count, seed=0)[0]
     ]
 
 
@@ -72,7 +73,7 @@ def build(options: argparse.Namespace) -> Any:
     config = ({} if options.skip_training else fresh) | options.config
     model = todkit.PersonaSparseEncoderDecoder.from_backbone(source, tokenizer, **config)
     model.generation_config.update(**fast.generation)
-    data = [record for name in TRAINING for record in read_source(corpus_path(name))]
+    data = [each for name in TRAINING for each in read_source(corpus_path(name))]
     trainer = concatenation.ConcatenationTrainer if is_baseline else todkit.PersonaSparseTrainer
     return trainer(model, args, train_dataset=data, processing_class=tokenizer)
 
@@ -102,8 +103,7 @@ def main() -> None:
     options = parser.parse_args()
 
     trainer = build(options)
-    report = {"system": options.system, "split": options.split, "seed": options.seed, "hardware": hardware()}
-    report |= options.config | options.arguments
+    report: dict[str, Any] = {}
     if not options.skip_training:
         report |= {"steps": options.steps, "minutes": round(trainer.train().metrics["train_runtime"] / 60, 1)}
         trainer.save_model()
@@ -112,7 +112,7 @@ def main() -> None:
     dialogues = held_out(options.split, options.scored)
     own = trainer.evaluate(dialogues)
     shifted = zip(dialogues, dialogues[1:] + dialogues[:1], strict=True)
-    swapped = trainer.evaluate([record | {"personas": other["personas"]} for record, other in shifted])
+    swapped = trainer.evaluate([each | {"personas": other["personas"]} for each, other in shifted])
     kept = ("replies", "perplexity", "related_perplexity", "alpha", "predictor_auc")
     report |= {name: round(own[f"eval_{name}"], 3) for name in kept if f"eval_{name}" in own}
     report["swapped_perplexity"] = round(swapped["eval_perplexity"], 3)
@@ -120,7 +120,7 @@ def main() -> None:
         for alpha in (None,) if options.system == "concatenation" else (0.0, 0.5, 1.0, None):
             name = "generated" if alpha is None else f"generated_at_{alpha}"
             report[name] = generation_figures(trainer, dialogues[: options.generated], alpha)
-    print(json.dumps(report))
+    record(named_by_arguments("persona/dial"), report, options.seed, hardware(), minutes_so_far())
 
 
 if __name__ == "__main__":

@@ -8,13 +8,13 @@ a fresh process. Stock pads to the longest row and computes logits for every con
 """
 
 import argparse
-import json
 import math
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 from measuring import DEVICE, corpus_path, hardware, in_fresh_process, matmul_gflops, now, peak_megabytes
+from recording import minutes_so_far, named_by_arguments, record
 from torch.nn.functional import cross_entropy
 from transformers import BertConfig, BertForMaskedLM
 
@@ -109,8 +109,9 @@ def main() -> None:
         "matmul_gflops": peak,
         "matmul_share": gflops / peak,
     }
-    settings = {"model": options.model, "batch_size": size, "steps": len(timed), "hardware": hardware()}
-    print(json.dumps(settings | {name: round(value, 3) for name, value in figures.items()}))
+    settings = {"model": options.model, "batch_size": size, "steps": len(timed)}
+    metrics = settings | {name: round(value, 3) for name, value in figures.items()}
+    record(named_by_arguments("speed/pretrain_step"), metrics, options.seed, hardware(), minutes_so_far())
 
 
 if __name__ == "__main__":

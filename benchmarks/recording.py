@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,16 @@ def _commit() -> str:
 
 
 COMMIT = _commit()  # read at the start, as a long run may outlast the checkout's state
+_START = time.monotonic()
+
+
+def minutes_so_far() -> float:
+    return (time.monotonic() - _START) / 60
+
+
+def named_by_arguments(name: str, words: list[str] | None = None) -> str:
+    """A result's name with the script's arguments, so that a run with other flags does not replace it."""
+    return "-".join([name, *re.findall(r"[\w.]+", " ".join(sys.argv[1:] if words is None else words))])[:200]
 
 
 def path_of(name: str) -> Path:

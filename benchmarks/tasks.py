@@ -1,4 +1,4 @@
-"""Train and score one task on its published benchmark, with `todkit train`. Prints one JSON line for each seed.
+"""Train and score one task on its published benchmark, with `todkit train`. Records one result for each seed.
 
     python benchmarks/tasks.py multiwoz-dst
     python benchmarks/tasks.py clinc150 --shots 10 --seeds 1 2 3
@@ -19,6 +19,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from measuring import corpus_path, hardware
+from recording import named_by_arguments, record
 
 import todkit
 from todkit.cli.main import main as todkit_main
@@ -48,7 +49,7 @@ def in_five_domains(slots: dict[str, Any]) -> dict[str, Any]:
 
 def multiwoz(job: str) -> Benchmark:
     labelled, test = read("multiwoz21/val.json.xz"), read("multiwoz21/test.json.xz")
-    for message in (message for record in labelled + test for message in record["messages"] if "state" in message):
+    for message in (message for each in labelled + test for message in each["messages"] if "state" in message):
         message["state"] = in_five_domains(message["state"])
     train = read("multiwoz22/text") if job == "response" else labelled[:STAND_IN]
     ontology = in_five_domains(todkit.read_ontology(corpus_path("multiwoz21/ontology.json")))
@@ -73,7 +74,7 @@ BENCHMARKS = {
 def write_files(benchmark: Benchmark, folder: Path, with_test: bool) -> list[str]:
     """Write the benchmark's files, and return the words of the command that name them."""
     for split in ("train", "dev", "test"):
-        lines = (json.dumps(record | {"split": split}) + "\n" for record in getattr(benchmark, split))
+        lines = (json.dumps(each | {"split": split}) + "\n" for each in getattr(benchmark, split))
         (folder / f"{split}.jsonl").write_text("".join(lines), encoding="utf-8")
     words = [benchmark.job, f"{folder}/train.jsonl", f"--eval_data={folder}/dev.jsonl"]
     if benchmark.ontology:
@@ -109,6 +110,7 @@ def main() -> None:
     parser.add_argument("--dev_only", action="store_true")
     parser.add_argument("--paper_head", action="store_true")
     options, flags = parser.parse_known_args()
+    switches = [name for name in ("paper_head", "dev_only") if getattr(options, name)]
     with TemporaryDirectory() as folder:
         benchmark = BENCHMARKS[options.benchmark]()
         words = write_files(benchmark, Path(folder), not options.dev_only)
@@ -118,17 +120,10 @@ def main() -> None:
         for seed in options.seeds:
             start = time.process_time()
             report = run_todkit(["train", *words, f"--seed={seed}", *flags])
-            run = {
-                "benchmark": options.benchmark,
-                "paper_head": options.paper_head,
-                "flags": flags,
-                "seed": seed,
-                "hardware": hardware(),
-            }
-            cost = {name: report[name] for name in ("steps", "minutes")}
-            cost["cpu_minutes_with_scoring"] = round((time.process_time() - start) / 60, 2)
-            scores = {split: report[split]["after"] for split in ("dev", "test") if split in report}
-            print(json.dumps(run | cost | scores), flush=True)
+            metrics = {name: report[name] for name in ("steps", "minutes")}
+            metrics |= {split: report[split]["after"] for split in ("dev", "test") if split in report}
+            name = named_by_arguments(f"tasks/{options.benchmark}", [*switches, *flags, str(seed)])
+            record(name, metrics, seed, hardware(), (time.process_time() - start) / 60)
 
 
 if __name__ == "__main__":

@@ -8,12 +8,12 @@ that our encoder takes of it is given too.
 """
 
 import argparse
-import json
 from statistics import mean, median
 from typing import Any
 
 import torch
 from measuring import DEVICE, corpus_path, hardware, now
+from recording import minutes_so_far, record
 from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel
 
 import todkit
@@ -74,7 +74,7 @@ def main() -> None:
     options = parser.parse_args()
     model = AutoModel.from_pretrained(options.checkpoint).to(DEVICE)
     tokenizer = AutoTokenizer.from_pretrained(options.checkpoint)
-    every = [record["messages"] for record in todkit.load_dialogues(corpus_path("multiwoz21/test.json.xz"))]
+    every = [each["messages"] for each in todkit.load_dialogues(corpus_path("multiwoz21/test.json.xz"))]
 
     dialogues = every[:: len(every) // options.dialogues][: options.dialogues]
     stock = stock_seconds(model.config, tokenizer, dialogues, options.batch_size)
@@ -87,7 +87,6 @@ def main() -> None:
     ]
     by_turn = list(zip(*(live_milliseconds(model, tokenizer, each) for each in conversations), strict=True))
     report = {
-        "hardware": hardware(),
         "turns": sum(turn["role"] == "user" for each in dialogues for turn in each),
         "stock_seconds": round(stock, 2),
         "todkit_seconds": round(ours, 2),
@@ -100,7 +99,7 @@ def main() -> None:
             average.__name__: round(average(by_turn[-1]) / average(by_turn[1]), 2) for average in (median, mean)
         },
     }
-    print(json.dumps(report))
+    record("speed/tracking", report, 0, hardware(), minutes_so_far())
 
 
 if __name__ == "__main__":

@@ -1,0 +1,191 @@
+"""Write docs/results.md and its plots from the files in `results/` and the text of `results_page.md`.
+
+python benchmarks/report.py
+"""
+
+import argparse
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from statistics import mean
+
+from figures import STARTS, TASKS, amounts, metrics, results, study_scores, values, with_spread
+from recording import ROOT
+
+Rows = Iterable[Iterable[object]]
+
+PAGE = ROOT / "docs" / "results.md"
+# A row's title, metric, our run, the run with the paper's head, and the best published figure.
+_FULL_RUNS = (
+    ("CLINC150 accuracy, 1-shot", "accuracy", "study/intent-1-backbone-?", "clinc150-paper_head-shots-1-*", 42.5),
+    ("the same, 10-shot", "accuracy", "study/intent-10-backbone-?", "clinc150-paper_head-shots-10-*", 77.3),
+    ("the same, all rows", "accuracy", "tasks/clinc150-num_train_epochs-1-42", "clinc150-paper_head-head*", 86.6),
+    ('MultiWOZ joint accuracy, "10%"', "joint_accuracy", "tasks/multiwoz-dst-42", "multiwoz-dst-paper_head-*", 39.5),
+    ("WOZ 2.0 joint accuracy", "joint_accuracy", "tasks/woz-42", "woz-paper_head-*", ""),
+    ('MultiWOZ acts, micro F1, "10%"', "micro_f1", "tasks/multiwoz-acts-42", "multiwoz-acts-paper_head-*", 90.2),
+    ("MultiWOZ 1-of-100", "1_of_100", "tasks/multiwoz-response-42", "multiwoz-response-paper_head-*", 65.8),
+)
+_ALSO = {
+    "in_scope_accuracy": "in scope",
+    "oos_recall": "out-of-scope recall",
+    "slot_accuracy": "slot accuracy",
+    "macro_f1": "macro F1",
+    "3_of_100": "3-of-100",
+}
+_SYSTEMS = ("fast", "paper", "concatenation")
+
+
+def table(heads: str, rows: Rows, words: int = 1) -> str:
+    """`heads` are divided by `|`. The first `words` columns are text, and the others numbers."""
+    names = heads.split("|")
+    lines = [names, ["---" if number < words else "--:" for number in range(len(names))], *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def study() -> str:
+    rows = []
+    for job, task in TASKS.items():
+        for amount in amounts(job):
+            scores = [study_scores(job, amount, start) for start in STARTS]
+            gain = with_spread([jnt - plain for plain, jnt in zip(scores[0], scores[-1], strict=True)])
+            published = " / ".join(str(each or "–") for each in task.published.get(amount, ()))
+            gain = gain if gain.startswith("-") else f"+{gain}"
+            rows.append([task.title, f"{amount} {task.unit}", *map(with_spread, scores), gain, published])
+    return table("Task|Labels|backbone|mlm|jnt|jnt − backbone|Published", rows, 2)
+
+
+def probes() -> str:
+    titles = ("Intent accuracy", "Slots that a turn changes, micro F1", "Acts, micro F1", "1-of-100, no probe")
+    rows = (
+        [title, *(with_spread(values(f"study/probe-{start}-?", job)) for start in STARTS)]
+        for job, title in zip(TASKS, titles, strict=True)
+    )
+    return table("Frozen encoder|backbone|mlm|jnt", rows)
+
+
+def _test_score(pattern: str, metric: str) -> str:
+    spread = results(pattern)[0]["metrics"].get("test_sd")
+    return with_spread(values(pattern, "test", metric)) + (f" ± {spread[metric]}" if spread else "")
+
+
+def tasks() -> str:
+    def minutes(pattern: str) -> str:
+        return f"{mean(each['metrics'].get('minutes', each['minutes']) for each in results(pattern)):.2g}"
+
+    rows = []
+    for title, metric, ours, paper_head, published in _FULL_RUNS:
+        known = results(ours)[0]["metrics"]["test"]
+        also = ", ".join(f"{words} {_test_score(ours, name)}" for name, words in _ALSO.items() if name in known)
+        runs = [cell for run in (ours, f"tasks/{paper_head}") for cell in (_test_score(run, metric), minutes(run))]
+        rows.append([title, *runs, published, also])
+    return table("Task|`fast`|Minutes|Paper's head|Minutes|Published|`fast`, also", rows)
+
+
+def persona() -> str:
+    names = ("minutes", "perplexity", "swapped_perplexity", "predictor_auc")
+    rows = ([f"`{each}`", *(metrics(f"persona/dial-{each}").get(name, "") for name in names)] for each in _SYSTEMS)
+    return table("System|Minutes|Perplexity|With a swapped persona|Predictor's AUC", rows)
+
+
+def dial() -> str:
+    names = ("persona_rate", "chance_persona_rate", "recited", "f1", "distinct_2")
+    rows = (
+        [f"`{system}`", key.partition("_at_")[2], *(each[name] for name in names)]
+        for system in _SYSTEMS
+        for key, each in metrics(f"persona/dial-{system}").items()
+        if key.startswith("generated")
+    )
+    return table("System|α|Persona rate|Chance|Recited|F1|Distinct-2", rows)
+
+
+def speed() -> str:
+    steps = {"MiniLM, batch 32": "speed/pretrain_step", "BERT-base, batch 8": "speed/pretrain_step-model-*"}
+    tracking, talk, memory = (metrics(f"speed/{name}") for name in ("tracking", "persona", "memory"))
+    rows = [
+        (f"Pre-training step, seconds: {title}", "stock BERT", run["stock_seconds"], run["tuned_seconds"], run["ratio"])
+        for title, run in zip(steps, map(metrics, steps.values()), strict=True)
+    ]
+    for name, title, baseline in (
+        ("contrastive", "Contrastive pairs a second", "`MultipleNegativesRankingLoss`"),
+        ("embedding", "Dialogues embedded a second", "`SentenceTransformer.encode`"),
+    ):
+        windows = metrics(f"speed/{name}").items()
+        rows += [(f"{title}, window {size}", baseline, *run.values()) for size, run in windows]
+    rows += [
+        ("Peak MB at an RCL batch of 512", "a batch of 32", *memory.values()),
+        (
+            f"Tracking {tracking['turns']} turns, seconds",
+            "stock BERT, no head",
+            *(tracking[name] for name in ("stock_seconds", "todkit_seconds", "speed")),
+        ),
+        (
+            "Persona replies trained a second",
+            "one padded example a reply",
+            *(talk[name] for name in ("padded_replies_per_second", "replies_per_second", "training_ratio")),
+        ),
+        (
+            "Persona tokens decoded a second",
+            "stock GPT-2",
+            *(talk[name] for name in ("gpt2_tokens_per_second", "tokens_per_second", "decoding_ratio")),
+        ),
+    ]
+    return table("Measure|Against|Baseline|todkit|Ratio", ([*row[:-1], f"**{row[-1]}x**"] for row in rows), 2)
+
+
+def onnx() -> str:
+    names, run = ("median_ms", "p95_ms", "speedup", "megabytes", "accuracy", "same_intent"), metrics("onnx")
+    titles = {"pytorch": "PyTorch", "onnx": "ONNX", "onnx_int8": "ONNX int8"}
+    rows = ([title, *(run[key][name] for name in names)] for key, title in titles.items())
+    return table("Runtime|Median ms|95th percentile|Speed|MB|Accuracy|Same answer, %", rows)
+
+
+def loading() -> str:
+    names = ("dialogues", "file_megabytes", "first_seconds", "again_seconds", "private_megabytes")
+    rows = ([f"{run[name]:,}" for name in names] for run in metrics("speed/loading")["runs"])
+    return table("Dialogues|File, MB|First load, s|From the cache, s|Private memory, MB", rows, 0)
+
+
+def commands() -> str:
+    groups = defaultdict(list)
+    for result in results("**/*"):
+        command = re.sub(r"--only (\w+)-\S+", r"--only '\1-*'", result["command"]).removeprefix("python benchmarks/")
+        groups[command, result["hardware"], result["commit"] + "†" * ("transcribed" in result)].append(result)
+    rows = []
+    for (command, hardware, commit), runs in groups.items():
+        seeds = sorted({seed for run in runs for seed in re.findall(r"\d+", str(run["seed"]))})
+        minutes = sum(run["minutes"] or 0 for run in runs)
+        rows.append([f"`{command}`", hardware, commit, " ".join(seeds), f"{minutes:.1f}" if minutes else ""])
+    return table("Command|Hardware|Commit|Seeds|Minutes", rows, 4)
+
+
+TABLES: list[Callable[[], str]] = [study, probes, tasks, persona, dial, speed, onnx, loading, commands]
+
+
+def fill(match: re.Match[str]) -> str:
+    """`{{name}}` is a table. `{{pattern key key}}` is a metric, as a mean with its spread where several runs match."""
+    name, *keys = match[1].split()
+    if not keys:
+        return next(each for each in TABLES if each.__name__ == name)()
+    found = values(name, *keys)
+    return with_spread(found) if len(found) > 1 else f"{found[0]:,}" if isinstance(found[0], int) else f"{found[0]:.3g}"
+
+
+def page() -> str:
+    return re.sub(r"\{\{(.+?)\}\}", fill, Path(__file__).with_name("results_page.md").read_text(encoding="utf-8"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--check", action="store_true", help="write nothing, and fail if the page is out of date")
+    if not parser.parse_args().check:
+        from plots import draw_all  # needs the `plot` extra
+
+        PAGE.write_text(page(), encoding="utf-8")
+        draw_all(PAGE.with_name("images"))
+    elif PAGE.read_text(encoding="utf-8") != page():
+        raise SystemExit(f"{PAGE} is out of date. Run python benchmarks/report.py.")
+
+
+if __name__ == "__main__":
+    main()
