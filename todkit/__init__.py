@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from .modeling_tod.todbert import TodBertModel as TodBertModel
     from .pipelines.conversation import Conversation as Conversation
     from .pipelines.embedding import DialogueEmbeddingPipeline as DialogueEmbeddingPipeline
+    from .pipelines.export import export_model as export_model
+    from .pipelines.onnx_models import onnx_pipeline as onnx_pipeline
     from .pipelines.persona_chat import PersonaChatPipeline as PersonaChatPipeline
     from .pipelines.tasks import DialogueActsPipeline as DialogueActsPipeline
     from .pipelines.tasks import DialogueIntentPipeline as DialogueIntentPipeline
@@ -90,9 +92,11 @@ _MODULES = {
     "TodBertTaskArguments": "trainers.arguments",
     "TodBertTokenizer": "tokenization.todbert",
     "TodBertTrainingArguments": "trainers.arguments",
+    "export_model": "pipelines.export",
     "get_recipe": "trainers.recipes",
     "load_dialogues": "corpora.loading",
     "load_sample": "corpora.loading",
+    "onnx_pipeline": "pipelines.onnx_models",
     "read_ontology": "corpora.ontology",
     "shows_persona": "evaluation.persona_rule",
 }

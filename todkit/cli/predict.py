@@ -6,6 +6,7 @@ import json
 from transformers import pipeline
 
 from ..corpora.records import DataError
+from ..pipelines.onnx_models import is_onnx_export, onnx_pipeline
 from .checkpoints import identify
 from .data import read_to_answer
 
@@ -19,7 +20,8 @@ def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
     for number, record in enumerate(dialogues, 1):
         if not record["messages"]:
             raise DataError(f"Dialogue {number} has no message, so there is nothing to answer. Remove it.")
-    answers = pipeline(kind.task, model=options.model)(iter(kind.to_answer(dialogues)), batch_size=_BATCH_SIZE, **given)
+    model = onnx_pipeline(options.model) if is_onnx_export(options.model) else pipeline(kind.task, model=options.model)
+    answers = model(iter(kind.to_answer(dialogues)), batch_size=_BATCH_SIZE, **given)
     for record, answer in zip(dialogues, answers, strict=True):
         named = {} if record["id"] is None else {"id": record["id"]}
         print(json.dumps(named | answer, ensure_ascii=False), flush=True)

@@ -1,0 +1,92 @@
+"""Write a checkpoint in another library's format."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+from transformers import AutoModel
+
+from ..modeling_tod.backbones import read_config
+from ..modeling_tod.bert_conversion import TODBERT_TYPES
+from ..modeling_tod.todbert import TodBertForPreTraining
+from ..tokenization.todbert import TodBertTokenizer
+from .export_bert import write_bert
+from .export_check import Exported
+from .export_onnx import write_int8_onnx, write_onnx
+from .export_sentence_transformers import write_sentence_transformer
+
+logger = logging.getLogger(__name__)
+
+_WRITERS: dict[str, Callable[[Any, Any, Path], Exported]] = {
+    "bert": write_bert,
+    "sentence-transformers": write_sentence_transformer,
+    "onnx": write_onnx,
+}
+_INT8_WRITERS = {"onnx": write_int8_onnx}
+
+
+def export_model(
+    model: str | os.PathLike[str], output_dir: str | os.PathLike[str], format: str, int8: bool = False
+) -> dict[str, Any]:
+    """Export a TOD-BERT checkpoint, and check the result against it. A failed export leaves nothing behind.
+
+    Args:
+        model: A checkpoint's folder, or its name on the Hub.
+        output_dir: A new or empty folder.
+        format: `"bert"`, `"sentence-transformers"` or `"onnx"`.
+        int8: For ONNX, quantize the encoder's weights.
+
+    Returns:
+        `output_dir`, `format`, `int8`, the largest relative `difference` that the check saw, and what was `dropped`.
+    """
+    if format not in _WRITERS:
+        raise ValueError(f"There is no format {format!r}. Choose one of: {', '.join(_WRITERS)}.")
+    if int8 and format not in _INT8_WRITERS:
+        raise ValueError(
+            f"int8 weights exist only in ONNX, not in {format}. Choose the onnx format, or leave int8 out."
+        )
+    with _whole_or_nothing(Path(output_dir)) as folder, torch.no_grad():
+        exported = (_INT8_WRITERS if int8 else _WRITERS)[format](*_load(os.fspath(model)), folder)
+    if exported.dropped:
+        logger.warning("The %s format has no place for %s.", format, " or ".join(exported.dropped))
+    return {"output_dir": os.fspath(output_dir), "format": format, "int8": int8} | exported._asdict()
+
+
+def _load(name: str) -> tuple[Any, Any]:
+    settings = read_config(name, (*TODBERT_TYPES, "persona_sparse"))
+    if settings["model_type"] not in TODBERT_TYPES:
+        raise ValueError(
+            f"{name} is a PersonaSparse model, whose decoder none of the formats can hold. Share the checkpoint "
+            "itself: it loads without todkit, given trust_remote_code=True."
+        )
+    has_mlm_head = TodBertForPreTraining.__name__ in (settings.get("architectures") or [])
+    loader = TodBertForPreTraining if has_mlm_head else AutoModel
+    model, tokenizer = loader.from_pretrained(name, dtype=torch.float32), TodBertTokenizer.from_pretrained(name)
+    if (tokenizer.usr_token_id, tokenizer.sys_token_id) != (model.config.usr_token_id, model.config.sys_token_id):
+        raise ValueError(f"{name} lacks the tokenizer that its model was made with. Save that tokenizer there.")
+    tokenizer.max_dialogue_length = model.config.window
+    return model, tokenizer
+
+
+@contextmanager
+def _whole_or_nothing(target: Path) -> Iterator[Path]:
+    """A folder to write in, whose contents reach `target` only if the block succeeds."""
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise ValueError(f"{target} exists and is not an empty folder. Choose a new one; an export overwrites nothing.")
+    resolved = target.resolve()
+    nearest = next(path for path in (resolved, *resolved.parents) if path.exists())  # on the target's file system
+    with TemporaryDirectory(prefix=".todkit-export-", dir=nearest) as scratch:
+        folder = Path(scratch, "export")
+        folder.mkdir()
+        yield folder
+        if nearest == resolved:  # it may be a mount point or the working directory, so it is filled, not replaced
+            for path in list(folder.iterdir()):
+                path.rename(resolved / path.name)
+        else:
+            resolved.parent.mkdir(parents=True, exist_ok=True)
+            folder.rename(resolved)

@@ -1,0 +1,53 @@
+"""How an export is compared with the checkpoint that it came from."""
+
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+# The most that an output row may differ from ours, as a share of that row's length.
+FLOAT_TOLERANCE = 1e-4
+INT8_TOLERANCE = 0.35
+
+
+class Exported(NamedTuple):
+    difference: float
+    dropped: list[str]
+
+
+def _dialogue(*turns: tuple[str, str]) -> list[dict[str, str]]:
+    return [{"role": role, "content": content} for role, content in turns]
+
+
+# Rows of unequal length, which either speaker opens and ends, and in which either speaks twice in a row.
+PROBES = [
+    _dialogue(("user", "")),
+    _dialogue(("user", "A taxi, please")),
+    _dialogue(("assistant", "Where to?")),
+    _dialogue(("user", "A cheap hotel"), ("assistant", "For how many nights?"), ("user", "Two")),
+    _dialogue(("assistant", "Yes?"), ("user", "Book"), ("user", "North"), ("assistant", "Yes"), ("assistant", "Bye")),
+]
+
+
+def fitting_probes(tokenizer: Any, length: int) -> list[list[dict[str, str]]]:
+    """The probes that are not cut at this length, since stock tokenizers cut differently. The first always fits."""
+    return [probe for probe in PROBES if len(tokenizer.dialogue_ids(probe, length + 2)) <= length]
+
+
+def relative_difference(theirs: Tensor, ours: Tensor) -> float:
+    """The largest ‖theirs − ours‖ / ‖ours‖ over rows."""
+    return float(((theirs - ours).norm(dim=-1) / ours.norm(dim=-1).clamp(min=1e-12)).max())
+
+
+def checked_difference(
+    theirs: Tensor,
+    ours: Tensor,
+    tolerance: float = FLOAT_TOLERANCE,
+    remedy: str = "Check that the checkpoint's outputs are finite, and try the library versions in constraints.txt.",
+) -> float:
+    difference = relative_difference(theirs, ours) if theirs.shape == ours.shape else float("inf")
+    if not difference <= tolerance:  # NaN fails too
+        raise ValueError(
+            f"The export's outputs differ from the checkpoint's by {difference:.2g} of their length, above the "
+            f"{tolerance:g} allowed, so nothing was written. {remedy}"
+        )
+    return difference

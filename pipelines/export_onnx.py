@@ -1,0 +1,124 @@
+"""Export to ONNX: one graph from token ids to each answered turn's vector and logits."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy, deepcopy
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from ..modeling_tod.labelled import TodBertLabelModel
+from ..modeling_tod.response import INDEX_FILE
+from .export_check import INT8_TOLERANCE, PROBES, Exported, checked_difference
+from .onnx_models import GRAPH_FILE, INPUTS, SERVED, OnnxGraph
+from .optional_packages import import_optional
+from .padded_encoder import PaddedEncoder
+
+_OPSET = 17  # the first with layer normalization as one operator
+
+
+class _Traceable(nn.Module):
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.encoder, self.is_cosine = PaddedEncoder(model.base_model), model.config.similarity == "cosine"
+        self.head: Any = None
+        if isinstance(model, TodBertLabelModel):
+            # The task's own `forward` makes the logits, thresholds included, and is handed vectors in place of ids.
+            self.head = copy(model)
+            self.head._encode = lambda vectors, *_: vectors
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor, turn_mask: Tensor) -> tuple[Tensor, ...]:
+        vectors = self.encoder(input_ids, attention_mask, turn_mask)
+        embedding = normalize(vectors) if self.is_cosine else vectors
+        return (embedding,) if self.head is None else (embedding, self.head(vectors, return_dict=True).logits)
+
+
+def _probe_inputs(model: Any, tokenizer: Any) -> dict[str, Tensor]:
+    """The probes twice: with no mark, and with every turn marked."""
+    inputs = dict(tokenizer.encode_dialogues(PROBES * 2, return_tensors="pt"))
+    markers = torch.tensor([model.config.usr_token_id, model.config.sys_token_id])
+    inputs["turn_mask"] = torch.isin(inputs["input_ids"], markers).long()
+    inputs["turn_mask"][: len(PROBES)] = 0
+    return inputs
+
+
+def _our_outputs(model: Any, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+    vectors = model.base_model.embed(**inputs)
+    outputs = {"embedding": normalize(vectors) if model.config.similarity == "cosine" else vectors}
+    if isinstance(model, TodBertLabelModel):
+        outputs["logits"] = model(**inputs, return_dict=True).logits
+    return outputs
+
+
+def write_onnx(model: Any, tokenizer: Any, folder: Path) -> Exported:
+    if model.config.model_type not in SERVED:
+        raise ValueError(
+            f"{model.name_or_path} tracks dialogue state, which matches an ontology's values against the text in "
+            'Python, outside any graph. Serve the checkpoint itself, with pipeline("dialogue-state").'
+        )
+    if isinstance(model, TodBertLabelModel) and not model.config.labels:
+        raise ValueError(f"{model.name_or_path} has no labels, so its head means nothing yet. Train it first.")
+    for package in ("onnx", "onnxruntime"):
+        import_optional(package)
+    inputs = _probe_inputs(model, tokenizer)
+    ours = _our_outputs(model, inputs)
+    with warnings.catch_warnings():
+        # The tracing exporter is deprecated, and warns of constants and indices. The check below covers those.
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            _Traceable(model).eval(),
+            tuple(inputs[name][:2, :3] for name in INPUTS),  # another shape than the check's, so a fixed one shows
+            folder / GRAPH_FILE,
+            input_names=list(INPUTS),
+            output_names=list(ours),
+            dynamic_axes={name: {0: "batch", 1: "length"} for name in INPUTS} | {name: {0: "answers"} for name in ours},
+            opset_version=_OPSET,
+            dynamo=False,
+        )
+    config = deepcopy(model.config)
+    vars(config).pop("auto_map", None)  # it names the PyTorch model's code, which is not shipped here
+    config.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    if (index := getattr(model, "index", None)) is not None:
+        index.save(folder / INDEX_FILE)
+
+    theirs = OnnxGraph(folder / GRAPH_FILE, threads=1)(**inputs)
+    difference = max(checked_difference(theirs[name], ours[name]) for name in ours)
+    return Exported(difference, ["the MLM head"] * hasattr(model, "cls"))
+
+
+@contextmanager
+def _without_root_handler() -> Iterator[None]:
+    """The quantizer logs advice to the root logger, which would give that a handler and print all our notes twice."""
+    silent = logging.NullHandler()
+    logging.root.addHandler(silent)
+    try:
+        yield
+    finally:
+        logging.root.removeHandler(silent)
+
+
+def write_int8_onnx(model: Any, tokenizer: Any, folder: Path) -> Exported:
+    """The float graph, checked, and then with its encoder's weights in 8 bits. Activations are scaled on each call."""
+    dropped = write_onnx(model, tokenizer, folder).dropped
+    path = folder / GRAPH_FILE
+    graph = import_optional("onnx").load(path)
+    graph.metadata_props.add(key="weights", value="int8")
+    with _without_root_handler():
+        import_optional("onnxruntime.quantization").quantize_dynamic(
+            graph,
+            path,
+            op_types_to_quantize=["MatMul", "Gather"],
+            per_channel=True,
+            reduce_range=True,  # full-range products overflow on x86 processors without VNNI
+            nodes_to_exclude=[node.name for node in graph.graph.node if not node.name.startswith("/encoder/")],
+        )
+    inputs = _probe_inputs(model, tokenizer)
+    theirs, ours = OnnxGraph(path, threads=1)(**inputs), _our_outputs(model, inputs)
+    remedy = "These weights do not stand quantization: export them without int8."
+    return Exported(checked_difference(theirs["embedding"], ours["embedding"], INT8_TOLERANCE, remedy), dropped)

@@ -1,0 +1,93 @@
+import onnx
+import pytest
+import torch
+from transformers import pipeline
+
+import todkit
+from tests.exports import exported
+from tests.tasks import CAUSAL, HOTEL, REPLIES, TASKS, TAXI, assert_same_answers, lively_model
+
+DIALOGUES = [HOTEL, TAXI, "a taxi [SYS] please", TAXI[:1], HOTEL * 4, "north " * 99]
+
+
+def both(task, backbone, tokenizer, folder, int8=False, **fields):
+    """A task's pipeline under PyTorch, and under ONNX Runtime."""
+    model = lively_model(task, backbone, tokenizer, **fields)
+    exported(model, tokenizer, folder, "onnx", int8=int8)
+    return pipeline(TASKS[task][2], model=model, tokenizer=tokenizer), todkit.onnx_pipeline(folder / "export")
+
+
+@pytest.mark.parametrize(
+    ("task", "fields"),
+    [
+        ("intent", {}),
+        ("prototypes", CAUSAL),
+        ("acts", CAUSAL),
+        ("next-acts", {"turn_causal": True}),
+        ("response", {}),
+        ("cosine-response", {"pooling": "last_turn"}),
+    ],
+)
+def test_an_exported_task_gives_the_same_answers(task, fields, backbone, tokenizer, tmp_path):
+    ours, theirs = both(task, backbone, tokenizer, tmp_path, **fields)
+    assert type(theirs) is type(ours)
+    assert not list(theirs.model.parameters())
+    for options in ({}, {"every_turn": True, "batch_size": 5}):
+        assert_same_answers(theirs(DIALOGUES, **options), ours(DIALOGUES, **options))
+    live = [each.conversation() for each in (theirs, ours)]
+    for message in HOTEL:
+        assert_same_answers(*(each.add(message["role"], message["content"]) for each in live))
+
+
+def test_the_threshold_comes_along_and_can_be_replaced(backbone, tokenizer, tmp_path):
+    ours, theirs = both("prototypes", backbone, tokenizer, tmp_path, oos_threshold=0.99, **CAUSAL)
+    assert theirs("a taxi")["intent"] == "oos"
+    assert theirs("a taxi", oos_threshold=-1)["intent"] != "oos"
+    assert_same_answers(theirs("a taxi", oos_threshold=-1), ours("a taxi", oos_threshold=-1))
+
+
+@pytest.mark.parametrize("fields", [{}, {"similarity": "cosine", **CAUSAL}])
+def test_an_exported_encoder_gives_the_same_vectors_with_either_padding(fields, make_model, tokenizer, tmp_path):
+    model = make_model(**fields)
+    assert exported(model, tokenizer, tmp_path, "onnx")["dropped"] == ["the MLM head"]
+    onnx.checker.check_model(tmp_path / "export/model.onnx", full_check=True)
+    ours = pipeline("dialogue-embedding", model=model, tokenizer=tokenizer)
+    theirs = todkit.onnx_pipeline(tmp_path / "export", threads=1)
+    for side in ("right", "left"):
+        tokenizer.padding_side = theirs.tokenizer.padding_side = side
+        assert_same_answers(theirs(DIALOGUES, batch_size=4), ours(DIALOGUES, batch_size=4))
+    with pytest.raises(ValueError, match="has 99 tokens and the model takes 64"):
+        theirs("a " * 200, max_length=99)
+    with pytest.raises(ValueError, match="Copy its folder"):
+        theirs.save_pretrained(tmp_path / "again")
+
+
+@pytest.mark.parametrize("int8", [False, True])
+def test_an_export_takes_new_candidates_and_only_its_checkpoints_index(int8, backbone, tokenizer, tmp_path):
+    ours, theirs = both("cosine-response", backbone, tokenizer, tmp_path, int8, pooling="last_turn")
+    new = ["a cheap hotel", "thanks"]
+    expected = {each["text"]: each["score"] for each in ours("a taxi", candidates=new)["responses"]}
+    for candidates in (new, ours.index(new)):
+        scores = {each["text"]: each["score"] for each in theirs("a taxi", candidates=candidates)["responses"]}
+        assert scores == pytest.approx(expected, abs=0.02 if int8 else 1e-4)
+    with pytest.raises(ValueError, match="Another model built"):
+        theirs("a taxi", candidates=todkit.ResponseIndex(REPLIES, torch.eye(4, 32)))
+
+
+def test_int8_quantizes_each_encoder_matrix_but_not_the_head(backbone, tokenizer, tmp_path):
+    ours, theirs = both("prototypes", backbone, tokenizer, tmp_path, int8=True, **CAUSAL)
+    nodes = onnx.load(tmp_path / "export/model.onnx").graph.node
+    assert sum(node.op_type == "MatMulInteger" for node in nodes) == 6 * ours.model.config.num_hidden_layers
+    inputs = tokenizer.encode_dialogues(DIALOGUES, return_tensors="pt")
+    exact, rounded = ours.model.bert.embed(**inputs), theirs.model.embed(**inputs)
+    assert 1e-4 < ((rounded - exact).norm(dim=1) / exact.norm(dim=1)).max() < 0.05
+    assert [each["intent"] for each in theirs(DIALOGUES)] == [each["intent"] for each in ours(DIALOGUES)]
+
+
+def test_a_folder_without_a_whole_graph_is_refused(make_model, tmp_path):
+    make_model().config.save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match="todkit export MODEL"):
+        todkit.onnx_pipeline(tmp_path)
+    (tmp_path / "model.onnx").write_text("half")
+    with pytest.raises(ValueError, match="Export it again"):
+        todkit.onnx_pipeline(tmp_path)

@@ -1,0 +1,83 @@
+import sys
+
+import pytest
+from transformers import BertTokenizer
+
+import todkit
+from tests.exports import exported, saved
+from tests.tasks import CAUSAL, blank_model, lively_model
+from todkit.modeling_tod.bert_layers import Embeddings
+
+
+@pytest.fixture
+def refused(tokenizer, tmp_path):
+    def check(model, format, reason, tokenizer=tokenizer, **options):
+        with pytest.raises(ValueError, match=reason):
+            exported(model, tokenizer, tmp_path, format, **options)
+        assert [path.name for path in tmp_path.iterdir()] == ["checkpoint"]
+
+    return check
+
+
+@pytest.mark.parametrize("format", ["bert", "sentence-transformers"])
+def test_stock_formats_refuse_turn_causal_attention_and_int8(format, refused, make_model):
+    refused(make_model(**CAUSAL), format, "checkpoint has turn-causal attention.*Export to onnx")
+    refused(make_model(), format, "only in ONNX", int8=True)
+
+
+@pytest.mark.parametrize("task", ["dst", "tracker"])
+def test_onnx_refuses_state_tracking(task, refused, backbone, tokenizer):
+    refused(lively_model(task, backbone, tokenizer), "onnx", "tracks dialogue state")
+
+
+def test_a_checkpoint_that_cannot_be_exported_is_refused(refused, backbone, tokenizer, make_model):
+    refused(make_model(), "bert", "lacks the tokenizer", tokenizer=BertTokenizer())
+    refused(make_model(), "gguf", "bert, sentence-transformers, onnx")
+    refused(blank_model("intent", backbone, tokenizer), "onnx", "has no labels")
+
+
+def test_a_persona_model_is_refused(refused, make_persona_model, persona_tokenizer):
+    refused(make_persona_model(), "onnx", "PersonaSparse.*trust_remote_code", tokenizer=persona_tokenizer)
+
+
+@pytest.mark.parametrize(
+    ("package", "format", "remedy"),
+    [
+        ("onnx", "onnx", r"todkit\[onnx\]"),
+        ("onnxruntime", "onnx", r"todkit\[onnx\]"),
+        ("sentence_transformers", "sentence-transformers", "pip install sentence-transformers"),
+    ],
+)
+def test_a_missing_package_is_named(package, format, remedy, refused, make_model, monkeypatch):
+    monkeypatch.setitem(sys.modules, package, None)
+    refused(make_model(), format, remedy)
+
+
+@pytest.mark.parametrize("format", ["bert", "sentence-transformers", "onnx"])
+def test_an_export_that_differs_from_the_checkpoint_is_not_kept(format, refused, make_model, monkeypatch):
+    forward = Embeddings.forward  # a change to our model that no export follows
+    monkeypatch.setattr(Embeddings, "forward", lambda *arguments: forward(*arguments) * 1.01)
+    refused(make_model(), format, "differ from the checkpoint's")
+
+
+def test_weights_that_int8_ruins_are_refused(refused, make_model):
+    model = make_model()
+    model.get_input_embeddings().weight.data[0, 0] = 1e4  # one scale serves the whole table
+    refused(model, "onnx", "without int8", int8=True)
+
+
+def test_only_a_new_or_empty_folder_is_written(make_model, tokenizer, tmp_path, monkeypatch):
+    checkpoint = saved(make_model().bert, tokenizer, tmp_path / "checkpoint")
+    files = {path: path.read_bytes() for path in (tmp_path / "checkpoint").iterdir()}
+    for taken in (checkpoint, f"{checkpoint}/config.json"):
+        with pytest.raises(ValueError, match="overwrites nothing"):
+            todkit.export_model(checkpoint, taken, "bert")
+    assert {path: path.read_bytes() for path in (tmp_path / "checkpoint").iterdir()} == files
+
+    (tmp_path / "empty").mkdir()
+    monkeypatch.chdir(tmp_path / "empty")
+    for folder in (".", tmp_path / "new/nested"):
+        todkit.export_model(checkpoint, folder, "bert")
+    listed = [sorted(path.name for path in (tmp_path / name).iterdir()) for name in ("empty", "new/nested")]
+    assert listed[0] == listed[1]
+    assert '"BertModel"' in (tmp_path / "empty/config.json").read_text()
