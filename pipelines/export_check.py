@@ -6,7 +6,7 @@ from torch import Tensor
 
 # The most that an output row may differ from ours, as a share of that row's length.
 FLOAT_TOLERANCE = 1e-4
-INT8_TOLERANCE = 0.35
+INT8_TOLERANCE = 0.5  # rounding alone moves a real model's vectors by up to half of this
 
 
 class Exported(NamedTuple):

@@ -83,6 +83,9 @@ def write_onnx(model: Any, tokenizer: Any, folder: Path) -> Exported:
     config = deepcopy(model.config)
     vars(config).pop("auto_map", None)  # it names the PyTorch model's code, which is not shipped here
     config.save_pretrained(folder)
+    # A backbone's tokenizer.json may pad and cut to a fixed length, which only the `tokenizers` library would obey.
+    tokenizer.backend_tokenizer.no_padding()
+    tokenizer.backend_tokenizer.no_truncation()
     tokenizer.save_pretrained(folder)
     if (index := getattr(model, "index", None)) is not None:
         index.save(folder / INDEX_FILE)

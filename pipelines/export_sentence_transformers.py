@@ -13,7 +13,7 @@ from .optional_packages import import_optional
 
 # The library leaves a prompt out of the mean, except a special token at its end. With the turn's marker at the end
 # of the prompt, what remains is our last turn.
-_POOLING = {
+_POOLING: dict[str, dict[str, Any]] = {
     "cls": {"pooling_mode": "cls"},
     "last_turn": {"pooling_mode": "mean", "include_prompt": False},
 }

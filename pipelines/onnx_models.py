@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from transformers import PreTrainedModel
 
 from ..modeling_tod.acts import TodBertForDialogueActs
 from ..modeling_tod.backbones import read_config
@@ -56,7 +57,7 @@ class OnnxEncoder(TodBertPreTrainedModel):
     device, dtype = torch.device("cpu"), torch.float32
 
     def __init__(self, config: Any, graph: OnnxGraph) -> None:
-        TodBertPreTrainedModel.__init__(self, config)
+        PreTrainedModel.__init__(self, config)
         self.graph = graph
         self.eval()
 

@@ -1,6 +1,9 @@
+import numpy as np
 import onnx
+import onnxruntime
 import pytest
 import torch
+from tokenizers import Tokenizer
 from transformers import pipeline
 
 import todkit
@@ -82,6 +85,19 @@ def test_int8_quantizes_each_encoder_matrix_but_not_the_head(backbone, tokenizer
     exact, rounded = ours.model.bert.embed(**inputs), theirs.model.embed(**inputs)
     assert 1e-4 < ((rounded - exact).norm(dim=1) / exact.norm(dim=1)).max() < 0.05
     assert [each["intent"] for each in theirs(DIALOGUES)] == [each["intent"] for each in ours(DIALOGUES)]
+
+
+def test_the_runtime_and_tokenizer_json_alone_give_our_logits(backbone, tokenizer, tmp_path):
+    model = lively_model("prototypes", backbone, tokenizer, **CAUSAL)
+    tokenizer.backend_tokenizer.enable_padding(length=32)  # as MiniLM's file does
+    tokenizer.backend_tokenizer.enable_truncation(4)
+    exported(model, tokenizer, tmp_path, "onnx")
+    plain = Tokenizer.from_file(str(tmp_path / "export/tokenizer.json"))
+    ids = np.array([plain.encode("[CLS] [SYS] [USR] a taxi", add_special_tokens=False).ids], dtype=np.int64)
+    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "turn_mask": np.zeros_like(ids)}
+    (logits,) = onnxruntime.InferenceSession(tmp_path / "export/model.onnx").run(["logits"], inputs)
+    ours = model(**tokenizer.encode_dialogue("a taxi", return_tensors="pt")).logits
+    torch.testing.assert_close(torch.from_numpy(logits), ours, atol=1e-4, rtol=0)
 
 
 def test_a_folder_without_a_whole_graph_is_refused(make_model, tmp_path):
