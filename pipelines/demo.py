@@ -1,0 +1,55 @@
+"""The demo's page, and its server on loopback."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import gradio as gr
+
+from .demo_persona import add_persona_tab
+from .demo_style import CSS, THEME
+from .demo_tasks import add_tasks_tab
+
+_HOST = "127.0.0.1"
+
+
+def build_page(pipelines: Mapping[str, Any]) -> gr.Blocks:
+    """`pipelines` is keyed by job: any of `intent`, `dst`, `acts`, `next-acts`, `response` and `persona`."""
+    with gr.Blocks(title="todkit", analytics_enabled=False) as page:
+        gr.HTML('<h1 class="brand">todkit <span>dialogue models, turn by turn</span></h1>')
+        if tasks := {job: each for job, each in pipelines.items() if job != "persona"}:
+            with gr.Tab("Tasks", elem_id="tasks"):
+                add_tasks_tab(tasks)
+        if "persona" in pipelines:
+            with gr.Tab("Persona", elem_id="persona"):
+                add_persona_tab(pipelines["persona"])
+    return page
+
+
+@contextmanager
+def serving(pipelines: Mapping[str, Any], port: int | None = None) -> Iterator[str]:
+    """Serve the page from another thread, and yield its address."""
+    page = build_page(pipelines)
+    try:
+        # Each of these is spelt out because a GRADIO_* environment variable would otherwise decide it.
+        _, address, _ = page.launch(
+            server_name=_HOST,
+            server_port=port,
+            share=False,
+            ssr_mode=False,
+            mcp_server=False,
+            run_history=False,
+            enable_monitoring=False,
+            footer_links=[],
+            theme=THEME,
+            css=CSS,
+            quiet=True,
+            prevent_thread_lock=True,
+        )
+    except OSError as error:
+        problem = f"Port {port} of {_HOST} is in use or not allowed" if port else f"No usual port of {_HOST} is free"
+        raise OSError(f"{problem}. Choose another with --port.") from error
+    try:
+        yield address
+    finally:
+        page.close(verbose=False)

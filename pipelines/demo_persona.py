@@ -1,0 +1,77 @@
+"""The demo's tab for chat with a persona."""
+
+import re
+from typing import Any
+
+import gradio as gr
+
+from ..tokenization.personas import FACTS, as_persona
+from . import demo_html as html
+from .demo_events import Events, Updates
+from .demo_html import Turn, as_messages
+
+Turns = tuple[Turn, ...]
+
+_FIRST_PERSONA = "location: Leeds\ntags: jazz, hiking\nI have two cats.\nI work as a nurse."
+_INVITATION = "Say hello. The model replies in the persona beside this."
+
+
+def read_persona(text: str) -> dict[str, list[str]]:
+    """A line is `key: value, value`, as the model reads an attribute, or else a fact."""
+    persona: dict[str, list[str]] = {}
+    for line in text.splitlines():
+        if (attribute := re.fullmatch(r"\s*(\w+)(?::\s|：)(.+)", line)) is None:
+            persona.setdefault(FACTS, []).append(line)
+        else:
+            key, values = attribute.groups()
+            persona.setdefault(key, []).extend([values] if key == FACTS else re.split("[,，]", values))
+    return as_persona(persona)
+
+
+def with_reply(turns: Turns, pipeline: Any, persona_text: str | None, alpha: float, predicted: bool) -> Turns:
+    persona = read_persona(persona_text or "")
+    answer = pipeline(as_messages(turns), persona=persona, alpha=None if predicted else alpha)
+    reason = ", no persona" if not persona else ", predicted" if predicted else ""
+    return (*turns, Turn("assistant", answer["response"], (f"α {answer['alpha']:.2f}{reason}",)))
+
+
+def add_persona_tab(pipeline: Any) -> None:
+    memory = gr.State(())
+    with gr.Row():
+        with gr.Column(scale=5):
+            transcript = gr.HTML(html.transcript((), _INVITATION))
+            with gr.Row(elem_classes="composer"):
+                box = gr.Textbox(label="Message", placeholder="Type a message", container=False, max_lines=1, scale=1)
+                send = gr.Button("Send", variant="primary", scale=0, min_width=96)
+            status = gr.HTML()
+        with gr.Column(scale=4):
+            persona = gr.Textbox(
+                _FIRST_PERSONA, label="Persona", info="One fact a line, or an attribute as key: value, value", lines=7
+            )
+            alpha = gr.Slider(0, 1, 0.8, step=0.05, label="α", info="How much the reply attends to the persona")
+            predicted = gr.Checkbox(label="Use the α that the model predicts")
+            with gr.Row():
+                again = gr.Button("Reply again", min_width=96)
+                reset = gr.Button("Reset", min_width=96)
+
+    def show(turns: Turns) -> Updates:
+        return {memory: turns, transcript: html.transcript(turns, _INVITATION)}
+
+    def say(turns: Turns, text: str | None, *settings: Any) -> Updates:
+        if not text or not text.strip():
+            return {status: html.notice("Type something first.")}
+        return show(with_reply((*turns, Turn("user", text.strip())), pipeline, *settings)) | {box: ""}
+
+    def reply_again(turns: Turns, *settings: Any) -> Updates:
+        if not turns:
+            return {status: html.notice("There is nothing to reply to yet.")}
+        return show(with_reply(turns[:-1], pipeline, *settings))
+
+    def start_again() -> Updates:
+        return show(())
+
+    events = Events(status, [transcript, memory, box])
+    events.on([box.submit, send.click], say, [memory, box, persona, alpha, predicted])
+    events.on([again.click], reply_again, [memory, persona, alpha, predicted])
+    events.on([reset.click], start_again)
+    alpha.input(None, outputs=predicted, js="() => false")  # to move the slider is to choose α

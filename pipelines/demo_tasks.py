@@ -1,0 +1,106 @@
+"""The demo's tab for intent, state, acts and suggested replies."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import gradio as gr
+
+from ..modeling_tod.task import Answer
+from . import demo_html as html
+from .demo_events import Events, Updates
+from .demo_html import Turn, as_messages
+
+SUGGESTIONS = 3
+_TITLES = {
+    "intent": "Intent",
+    "acts": "Acts",
+    "next-acts": "Next acts",
+    "dst": "State",
+    "response": "Suggested replies",
+}
+_INVITATION = "Play both sides of a conversation. The models answer after each turn."
+_TAKE_A_SUGGESTION = """
+element.addEventListener("click", (event) => {
+    const reply = event.target.closest(".suggestion")?.querySelector(".reply");
+    if (reply) trigger("click", {reply: reply.textContent});
+});
+"""
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One visitor's conversation, and each job's answer after its last turn and before it."""
+
+    turns: tuple[Turn, ...] = ()
+    answers: Mapping[str, Answer] = field(default_factory=dict)
+    before: Mapping[str, Answer] = field(default_factory=dict)
+
+
+def with_turn(visit: Visit, pipelines: Mapping[str, Any], role: str, content: str) -> Visit:
+    messages = as_messages([*visit.turns, Turn(role, content)])
+    answers = {
+        job: answer(messages, **{"top_k": SUGGESTIONS} if job == "response" else {})
+        for job, answer in pipelines.items()
+    }
+    notes = [answers["intent"]["intent"]] if "intent" in answers and role == "user" else []
+    if "acts" in answers and pipelines["acts"].model.answered_turns([role]):
+        notes += answers["acts"]["acts"]
+    return Visit((*visit.turns, Turn(role, content, tuple(notes))), answers, visit.answers)
+
+
+def _card(job: str, visit: Visit) -> str:
+    answer, body = visit.answers.get(job, {}), ""
+    if answer.get("intent") is not None:
+        body = html.intent(answer["intent"], answer["score"])
+    elif "state" in answer:
+        body = html.state(answer["state"], visit.before.get(job, {}).get("state", {}))
+    elif "acts" in answer:
+        body = html.chips(answer["acts"])
+    elif "responses" in answer:
+        body = html.suggestions(answer["responses"]) + html.hint("Click one to say it as the assistant.")
+    return html.card(job, _TITLES[job], body or html.hint("None"))
+
+
+def add_tasks_tab(pipelines: Mapping[str, Any]) -> None:
+    def cards_of(visit: Visit) -> str:
+        return f'<div class="cards">{"".join(_card(job, visit) for job in _TITLES if job in pipelines)}</div>'
+
+    memory = gr.State(Visit())
+    with gr.Row():
+        with gr.Column(scale=5):
+            transcript = gr.HTML(html.transcript((), _INVITATION))
+            with gr.Row(elem_classes="composer"):
+                box = gr.Textbox(label="Turn", placeholder="Type a turn", container=False, max_lines=1, scale=1)
+                send = gr.Button("Send", variant="primary", scale=0, min_width=96)
+            with gr.Row(elem_classes="composer"):
+                roles = [("As the user", "user"), ("As the assistant", "assistant")]
+                speaker = gr.Radio(roles, value="user", label="Speaker", container=False, scale=1)
+                reset = gr.Button("Reset", scale=0, min_width=96)
+            status = gr.HTML()
+        with gr.Column(scale=4):
+            cards = gr.HTML(cards_of(Visit()), js_on_load=_TAKE_A_SUGGESTION)
+
+    def show(visit: Visit) -> Updates:
+        return {
+            memory: visit,
+            transcript: html.transcript(visit.turns, _INVITATION),
+            cards: cards_of(visit),
+            speaker: "assistant" if visit.turns and visit.turns[-1].role == "user" else "user",
+        }
+
+    def say(visit: Visit, role: str, text: str | None) -> Updates:
+        if not text or not text.strip():
+            return {status: html.notice("Type something first.")}
+        return show(with_turn(visit, pipelines, role, text.strip())) | {box: ""}
+
+    def take(visit: Visit, click: gr.EventData) -> Updates:
+        return show(with_turn(visit, pipelines, "assistant", click.reply))
+
+    def start_again() -> Updates:
+        return show(Visit())
+
+    events = Events(status, [transcript, memory, cards, speaker, box])
+    events.on([box.submit, send.click], say, [memory, speaker, box])
+    events.on([cards.click], take, [memory])
+    events.on([reset.click], start_again)

@@ -1,0 +1,70 @@
+"""`todkit demo`"""
+
+import argparse
+import logging
+import time
+from importlib.util import find_spec
+from typing import Any
+
+from transformers import pipeline
+
+from ..modeling_tod.backbones import read_config
+from .checkpoints import identify
+
+logger = logging.getLogger(__name__)
+
+_JOBS = {
+    "todbert_intent": "intent",
+    "todbert_dst": "dst",
+    "todbert_acts": "acts",
+    "todbert_response": "response",
+    "persona_sparse": "persona",
+}
+_LAST_PORT = 65535
+
+
+def _job_and_task(name: str) -> tuple[str, str]:
+    """What a checkpoint was trained for, and the pipeline that serves it."""
+    kind, _ = identify(argparse.Namespace(model=name))
+    settings = read_config(name, ("todbert", *_JOBS))
+    if settings["model_type"] == "todbert" or settings.get("stage") == "lm":
+        job = "JOB" if settings["model_type"] == "todbert" else "persona"
+        raise ValueError(
+            f"{name} is only pre-trained, so it has no answers to show. Train it first: todkit train {job} --model "
+            f"{name} --output_dir DIR"
+        )
+    return "next-acts" if settings.get("next_acts") else _JOBS[settings["model_type"]], kind.task
+
+
+def load_pipelines(names: list[str]) -> dict[str, Any]:
+    """Each checkpoint's pipeline, by job. No weights are read until every name has been checked."""
+    chosen: dict[str, tuple[str, str]] = {}
+    for name in names:
+        job, task = _job_and_task(name)
+        if job in chosen:
+            raise ValueError(f"{chosen[job][0]} and {name} are both {job} models. Give one of each kind.")
+        chosen[job] = name, task
+    pipelines = {job: pipeline(task, model=name) for job, (name, task) in chosen.items()}
+    if "response" in pipelines and pipelines["response"].model.index is None:
+        raise ValueError(
+            f"{chosen['response'][0]} holds no replies to suggest. Give the output_dir of `todkit train response`, "
+            "not a checkpoint-* folder in it."
+        )
+    return pipelines
+
+
+def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
+    options = parser.parse_args(words)
+    if options.port and options.port > _LAST_PORT:
+        raise ValueError(f"--port is {options.port}, and ports end at {_LAST_PORT}.")
+    if find_spec("gradio") is None:
+        raise ValueError('The demo needs Gradio. Install it with: pip install "todkit[demo]"')
+    pipelines = load_pipelines(options.models)
+
+    from ..pipelines.demo import serving  # imports Gradio
+
+    with serving(pipelines, options.port) as address:
+        logger.info("Open this address in a browser. Ctrl-C stops the demo.")
+        print(address, flush=True)
+        while True:
+            time.sleep(60)
