@@ -21,7 +21,7 @@ lint: install
 	$(BIN)/ruff format --check .
 	rm -rf build/typed && mkdir -p build/typed/todkit
 	ln -s $(foreach path,$(wildcard todkit/*.py) todkit/cli $(FOLDERS),"$(CURDIR)/$(path)") build/typed/todkit
-	$(BIN)/mypy build/typed/todkit benchmarks tools
+	$(BIN)/mypy build/typed/todkit benchmarks examples tools
 	$(BIN)/python tools/check_imports.py
 
 test: lint
