@@ -15,7 +15,7 @@ _HOST = "127.0.0.1"
 
 def build_page(pipelines: Mapping[str, Any]) -> gr.Blocks:
     """`pipelines` is keyed by job: any of `intent`, `dst`, `acts`, `next-acts`, `response` and `persona`."""
-    with gr.Blocks(title="todkit", analytics_enabled=False) as page:
+    with gr.Blocks(title="todkit", analytics_enabled=False, fill_width=True) as page:
         gr.HTML('<h1 class="brand">todkit <span>dialogue models, turn by turn</span></h1>')
         if tasks := {job: each for job, each in pipelines.items() if job != "persona"}:
             with gr.Tab("Tasks", elem_id="tasks"):

@@ -15,7 +15,7 @@ Updates = dict[Any, Any]  # component -> its new value
 
 
 class Events:
-    """Connects a tab's controls to its handlers, and shows their errors in `status`."""
+    """Connects a tab's controls to its handlers. Errors show in `status`, and progress on the first of `outputs`."""
 
     def __init__(self, status: gr.HTML, outputs: Sequence[Any]) -> None:
         self.status, self.outputs = status, [status, *outputs]

@@ -7,17 +7,21 @@ THEME = gr.themes.Base(
     secondary_hue="indigo",
     neutral_hue="slate",
     radius_size="lg",
-    font=[gr.themes.LocalFont("IBM Plex Sans"), "system-ui", "sans-serif"],
+    # Gradio's semi-bold face, its default, lacks most letters.
+    font=[gr.themes.LocalFont("IBM Plex Sans", weights=(400, 700)), "system-ui", "sans-serif"],
     font_mono=[gr.themes.LocalFont("IBM Plex Mono"), "monospace"],
 ).set(
     input_border_width="1px",
     button_primary_background_fill="*primary_600",
     button_secondary_background_fill="*neutral_100",
     button_large_text_size="*text_md",
+    block_info_text_color="*neutral_500",
+    block_title_text_color="*body_text_color",
 )
 
 CSS = """
 .gradio-container { width: 100%; max-width: 1200px !important; margin: 0 auto; }
+.html-container { padding: 0 !important; }
 h1.brand { margin: 0; font-size: 26px; font-weight: 600; }
 h1.brand span { margin-left: 8px; font-size: 15px; font-weight: 400; color: var(--neutral-500); }
 .composer { align-items: center; gap: 8px; }
@@ -26,7 +30,7 @@ p.notice { margin: 0; padding: 8px 12px; border-radius: 8px; background: #f59e0b
 
 /* A reversed column stays scrolled to its end, where the newest turn is. */
 .transcript {
-    display: flex; flex-direction: column-reverse; height: 500px; padding: 14px 16px; overflow-y: auto;
+    display: flex; flex-direction: column-reverse; height: 460px; padding: 14px 16px; overflow-y: auto;
     border: 1px solid var(--border-color-primary); border-radius: 12px; background: var(--background-fill-secondary);
 }
 .transcript > div { flex: 1 0 auto; display: flex; flex-direction: column; gap: 8px; }
@@ -61,10 +65,9 @@ p.notice { margin: 0; padding: 8px 12px; border-radius: 8px; background: #f59e0b
 .intent, .slot, .suggestion { display: flex; justify-content: space-between; align-items: baseline; gap: 12px; }
 .slot { margin: 2px -6px 0; padding: 1px 6px; border-radius: 6px; }
 .slot .name { font: 13px var(--font-mono); }
-.slot .value { font-weight: 600; }
 .slot.changed { background: #10b98126; }
 .card button.suggestion {
-    width: 100%; margin: 0 0 6px; padding: 6px 10px; text-align: left; line-height: 1.4; cursor: pointer;
+    width: 100%; margin: 0 0 6px; padding: 6px 10px; text-align: left; font-weight: 400; line-height: 1.4;
     border: 1px solid var(--border-color-primary); border-radius: 8px; background: var(--background-fill-secondary);
 }
 .card button.suggestion:hover, .card button.suggestion:focus-visible { border-color: var(--primary-500); }

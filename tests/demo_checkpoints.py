@@ -14,8 +14,8 @@ def save(folder, model, tokenizer):
     return str(folder)
 
 
-def task_checkpoints(folder, backbone, tag="<u>{}</u>"):
-    """One for each task. Every label, slot, value and reply holds markup, from `tag`."""
+def task_checkpoints(folder, backbone, tag="{}"):
+    """One for each task. `tag` wraps every label, slot, value and reply."""
     torch.manual_seed(0)
     tokenizer = todkit.TodBertTokenizer.from_pretrained(backbone)
     ontology = {tag.format(slot): [*map(tag.format, values)] for slot, values in ONTOLOGY.items()}

@@ -10,6 +10,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -53,7 +54,8 @@ def checkpoints(tmp_path_factory, backbone, gpt2_backbone):
     if GIVEN:
         return GIVEN
     folder = tmp_path_factory.mktemp("demo")
-    return [*task_checkpoints(folder, backbone).values(), persona_checkpoint(folder / "persona", gpt2_backbone)]
+    tasks = task_checkpoints(folder, backbone, "{}" if SCREENSHOTS else "<u>{}</u>")
+    return [*tasks.values(), persona_checkpoint(folder / "persona", gpt2_backbone)]
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +81,8 @@ def browser():
     expect.set_options(timeout=PATIENCE * 1000)
     with playwright.sync_playwright() as driver:
         # Without chromium_sandbox Playwright passes --no-sandbox, which root needs.
-        yield driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE, chromium_sandbox=os.geteuid() != 0)
+        with driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE, chromium_sandbox=os.geteuid() != 0) as own:
+            yield own
 
 
 class Visitor:
@@ -272,11 +275,11 @@ def test_the_persona_and_the_slider_decide_the_reply(persona, pipelines):
     persona.set_persona("I play the drums in a band.", 1)
     persona.send(question[0]["content"])
     replies = [persona.shows_reply(pipelines, question, "I play the drums in a band.", 1)]
-    for alpha in (1, 0):
+    for alpha in (0, 1):
         persona.set_persona("location: York\nI keep bees.", alpha)
         persona.press("Reply again")
         replies.append(persona.shows_reply(pipelines, question, bees, alpha))
-    assert GIVEN or replies[0] != replies[1] != replies[2]
+    assert GIVEN or replies[0] != replies[2] != replies[1]
 
     predicted = persona.tab.get_by_role("checkbox")
     predicted.check()
@@ -286,3 +289,41 @@ def test_the_persona_and_the_slider_decide_the_reply(persona, pipelines):
     expect(predicted).not_to_be_checked()
     persona.press("Reply again")
     persona.shows_reply(pipelines, question, {}, 0.5, ", no persona")
+
+
+def test_visitors_take_turns_at_a_model_and_its_error_costs_no_turn(browser):
+    from todkit.pipelines.demo import serving
+
+    running, overlaps = [], []
+
+    def slow_intent(messages):
+        if messages[-1]["content"] == "break":
+            raise RuntimeError("<b>no memory</b>")
+        overlaps.append(len(running))
+        running.append(messages)
+        time.sleep(2)
+        running.pop()
+        return {"intent": f"turn {len(messages)}", "score": 1.0}
+
+    def slow_chat(messages, **_):
+        return {"response": slow_intent(messages)["intent"], "alpha": 0.0}
+
+    with (
+        serving({"intent": slow_intent, "persona": slow_chat}) as address,
+        visiting(browser, address) as first,
+        visiting(browser, address) as second,
+    ):
+        first.open("tasks")
+        second.open("persona")
+        first.send("one")
+        second.send("one")
+        first.shows(".said", ["one"])
+        second.shows(".said", ["one", "turn 1"])
+        assert overlaps == [0, 0]
+        first.send("break")
+        first.shows(".notice", ["The model could not answer: <b>no memory</b>"])
+        expect(first.tab.get_by_placeholder("Type a")).to_have_value("break")
+        first.send("two")
+        first.shows(".said", ["one", "two"])
+        first.shows(".card .chip, .notice", ["turn 2"])
+        assert first.faults + second.faults == []
