@@ -4,9 +4,6 @@ import html
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-# Gradio's HTML component is a template, in which {{...}}, ${...} and @children have meanings.
-_TEMPLATE_SIGNS = {ord(sign): f"&#{ord(sign)};" for sign in "{}$@"}
-
 
 class Turn(NamedTuple):
     role: str
@@ -19,7 +16,7 @@ def as_messages(turns: Iterable[Turn]) -> list[dict[str, str]]:
 
 
 def as_text(value: object) -> str:
-    return html.escape(str(value)).translate(_TEMPLATE_SIGNS)
+    return html.escape(str(value))
 
 
 def notice(message: str) -> str:
