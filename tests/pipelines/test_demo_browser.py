@@ -79,10 +79,10 @@ def address(checkpoints):
 @pytest.fixture(scope="module")
 def browser():
     expect.set_options(timeout=PATIENCE * 1000)
-    with playwright.sync_playwright() as driver:
-        # Without chromium_sandbox Playwright passes --no-sandbox, which root needs.
-        with driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE, chromium_sandbox=os.geteuid() != 0) as own:
-            yield own
+    # Without chromium_sandbox Playwright passes --no-sandbox, which root needs.
+    options = {"executable_path": CHROMIUM, "args": OFFLINE, "chromium_sandbox": os.geteuid() != 0}
+    with playwright.sync_playwright() as driver, driver.chromium.launch(**options) as chromium:
+        yield chromium
 
 
 class Visitor:
