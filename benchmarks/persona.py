@@ -1,4 +1,4 @@
-"""Time PersonaSparse's training and decoding, as ratios within one run. The last line is JSON.
+"""Time PersonaSparse's training and decoding, as ratios within one run.
 
 Training: whole steps with each dialogue read once, against the same model, objective and optimiser given one example
 for each reply, in batches whose padding is computed. Decoding: cached greedy `generate`, against stock GPT-2 of

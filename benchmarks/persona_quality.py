@@ -1,4 +1,4 @@
-"""Train on a persona-sparse blend and test the dial on ConvAI2, for one of three systems. The last line is JSON.
+"""Train on a persona-sparse blend and test the dial on ConvAI2, for one of three systems.
 
 Training data is Synthetic-Persona-Chat's test file (its valid file shares ConvAI2's personas) and Topical-Chat, with
 the turns of both speakers as replies. Every system sees the same dialogues in the same order.

@@ -1,18 +1,18 @@
 """Measure the persona rule against KvPI's human labels, and its hit rates on four persona corpora.
 
 The variants were compared on the first half of KvPI's rows, so the second half is the one to quote. Figures are
-percentages, and the last line of output is JSON.
+percentages.
 """
 
 import argparse
-import json
 import random
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from measuring import corpus_path
+from measuring import corpus_path, hardware
+from recording import minutes_so_far, record
 
 from todkit.corpora.files import DataFile
 from todkit.corpora.loading import read_source
@@ -80,9 +80,9 @@ def against_labels(rule: Rule, rows: list[tuple[str, Persona, str]]) -> dict[str
 
 def replies(records: list[Record], turns: slice) -> list[tuple[str, Persona]]:
     return [
-        (message["content"], (record["personas"] or {}).get(message.get("speaker", message["role"]), {}))
-        for record in records
-        for message in record["messages"][turns]
+        (message["content"], (each["personas"] or {}).get(message.get("speaker", message["role"]), {}))
+        for each in records
+        for message in each["messages"][turns]
     ]
 
 
@@ -129,7 +129,7 @@ def main() -> None:
     pairs["RealPersonaChat, facts alone"] = [(reply, {"facts": p["facts"]}) for reply, p in pairs["RealPersonaChat"]]
     results["hit_rates"] = {name: hit_rates(found) for name, found in pairs.items()}
     show("Hit rates", results["hit_rates"])
-    print(json.dumps(results))
+    record("persona/rule", results, 0, hardware(), minutes_so_far())
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Time a whole pre-training step against stock `BertForMaskedLM`, used as TOD-BERT's authors use it.
 
 Both sides get the same weights, batches, objective (MLM + RCL), dropout, clipping and fused AdamW, in float32, each in
-a fresh process. Stock pads to the longest row and computes logits for every context position. The last line is JSON.
+a fresh process. Stock pads to the longest row and computes logits for every context position.
 
     python benchmarks/pretrain_step.py
     python benchmarks/pretrain_step.py --model google-bert/bert-base-uncased --batch_size 8

@@ -99,6 +99,12 @@ def dial() -> str:
     return table("System|α|Persona rate|Chance|Recited|F1|Distinct-2", rows)
 
 
+def rule() -> str:
+    half = metrics("persona/rule")["kvpi_second_half"]
+    rows = ([name, *half[name].values()] for name in ("always true", "shows_persona"))
+    return table('Finding "entailed"|Precision|Recall|F1|Fires on entailed|irrelevant|contradicted', rows)
+
+
 def speed() -> str:
     steps = {"MiniLM, batch 32": "speed/pretrain_step", "BERT-base, batch 8": "speed/pretrain_step-model-*"}
     tracking, talk, memory = (metrics(f"speed/{name}") for name in ("tracking", "persona", "memory"))
@@ -159,7 +165,7 @@ def commands() -> str:
     return table("Command|Hardware|Commit|Seeds|Minutes", rows, 4)
 
 
-TABLES: list[Callable[[], str]] = [study, probes, tasks, persona, dial, speed, onnx, loading, commands]
+TABLES: list[Callable[[], str]] = [study, probes, tasks, persona, dial, rule, speed, onnx, loading, commands]
 
 
 def fill(match: re.Match[str]) -> str:
@@ -168,7 +174,13 @@ def fill(match: re.Match[str]) -> str:
     if not keys:
         return next(each for each in TABLES if each.__name__ == name)()
     found = values(name, *keys)
-    return with_spread(found) if len(found) > 1 else f"{found[0]:,}" if isinstance(found[0], int) else f"{found[0]:.3g}"
+    return (
+        with_spread(found)
+        if len(found) > 1
+        else f"{found[0]:,}"
+        if isinstance(found[0], int)
+        else str(round(found[0], 2))
+    )
 
 
 def page() -> str:

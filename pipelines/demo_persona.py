@@ -1,31 +1,18 @@
 """The demo's tab for chat with a persona."""
 
-import re
 from typing import Any
 
 import gradio as gr
 
-from ..tokenization.personas import FACTS, as_persona
+from ..tokenization.personas import read_persona
 from . import demo_html as html
 from .demo_events import Events, Updates
 from .demo_html import Turn, as_messages
 
 Turns = tuple[Turn, ...]
 
-_FIRST_PERSONA = "location: Leeds\ntags: jazz, hiking\nI have two cats.\nI work as a nurse."
+_FIRST_PERSONA = "location=Leeds\ntags=jazz, hiking\nI have two cats.\nI work as a nurse."
 _INVITATION = "Say hello. The model replies in the persona beside this."
-
-
-def read_persona(text: str) -> dict[str, list[str]]:
-    """A line is `key: value, value`, as the model reads an attribute, or else a fact."""
-    persona: dict[str, list[str]] = {}
-    for line in text.splitlines():
-        if (attribute := re.fullmatch(r"\s*(\w+)(?::\s|：)(.+)", line)) is None:
-            persona.setdefault(FACTS, []).append(line)
-        else:
-            key, values = attribute.groups()
-            persona.setdefault(key, []).extend([values] if key == FACTS else re.split("[,，]", values))
-    return as_persona(persona)
 
 
 def with_reply(turns: Turns, pipeline: Any, persona_text: str | None, alpha: float, predicted: bool) -> Turns:
@@ -46,7 +33,7 @@ def add_persona_tab(pipeline: Any) -> None:
             status = gr.HTML()
         with gr.Column(scale=4):
             persona = gr.Textbox(
-                _FIRST_PERSONA, label="Persona", info="One fact a line, or an attribute as key: value, value", lines=7
+                _FIRST_PERSONA, label="Persona", info="One fact a line, or an attribute as key=value, value", lines=7
             )
             alpha = gr.Slider(0, 1, 0.8, step=0.05, label="α", info="How much the reply attends to the persona")
             predicted = gr.Checkbox(label="Use the α that the model predicts")

@@ -53,6 +53,7 @@ if TYPE_CHECKING:
     from .trainers.arguments import TodBertTrainingArguments as TodBertTrainingArguments
     from .trainers.dst import TodBertDSTTrainer as TodBertDSTTrainer
     from .trainers.intent import TodBertIntentTrainer as TodBertIntentTrainer
+    from .trainers.lora import lora_config as lora_config
     from .trainers.persona import PersonaSparseTrainer as PersonaSparseTrainer
     from .trainers.pretraining import TodBertPreTrainer as TodBertPreTrainer
     from .trainers.recipes import get_recipe as get_recipe
@@ -96,6 +97,7 @@ _MODULES = {
     "get_recipe": "trainers.recipes",
     "load_dialogues": "corpora.loading",
     "load_sample": "corpora.loading",
+    "lora_config": "trainers.lora",
     "onnx_pipeline": "pipelines.onnx_models",
     "read_ontology": "corpora.ontology",
     "shows_persona": "evaluation.persona_rule",

@@ -1,5 +1,6 @@
 """Personas as text and as attribute values, and the part of a dialogue that a reply sees."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -26,6 +27,18 @@ def as_persona(persona: Any) -> dict[str, list[str]]:
         if texts := [text for each in values if each is not None and (text := str(each).strip())]:
             cleaned[str(key)] = list(dict.fromkeys(texts))
     return cleaned
+
+
+def read_persona(text: str) -> dict[str, list[str]]:
+    """Lines, or parts divided by `;`. A part is `key=value,value` or else a fact."""
+    persona: dict[str, list[str]] = {}
+    for part in re.split("[;；\n]", text):
+        key, equals, values = (piece.strip() for piece in part.partition("="))
+        if equals and key.isidentifier():
+            persona.setdefault(key, []).extend([values] if key == FACTS else re.split("[,，]", values))
+        else:
+            persona.setdefault(FACTS, []).append(part)
+    return as_persona(persona)
 
 
 def persona_of(dialogue: Dialogue, message: Message) -> dict[str, list[str]]:

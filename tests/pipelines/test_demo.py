@@ -3,7 +3,7 @@ import pytest
 gr = pytest.importorskip("gradio")
 
 from todkit.pipelines.demo import build_page  # noqa: E402
-from todkit.pipelines.demo_persona import read_persona  # noqa: E402
+from todkit.tokenization.personas import read_persona  # noqa: E402
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ def test_each_kind_of_model_has_its_tab_and_analytics_are_off(jobs, tabs, monkey
 
 
 def test_a_typed_persona_has_attributes_and_facts():
-    lines = ["tags: jazz, hiking", "", "I get up at 6:30, always.", "facts: Yes, I swim.", "城市：北京", "notes.txt"]
+    lines = ["tags=jazz, hiking", "", "I get up at 6:30, always.", "facts=Yes, I swim.", "城市=北京", "notes.txt"]
     assert read_persona("\n".join(lines)) == {
         "tags": ["jazz", "hiking"],
         "城市": ["北京"],

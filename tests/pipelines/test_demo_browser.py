@@ -276,7 +276,7 @@ def test_the_persona_and_the_slider_decide_the_reply(persona, pipelines):
     persona.send(question[0]["content"])
     replies = [persona.shows_reply(pipelines, question, "I play the drums in a band.", 1)]
     for alpha in (0, 1):
-        persona.set_persona("location: York\nI keep bees.", alpha)
+        persona.set_persona("location=York\nI keep bees.", alpha)
         persona.press("Reply again")
         replies.append(persona.shows_reply(pipelines, question, bees, alpha))
     assert GIVEN or replies[0] != replies[2] != replies[1]

@@ -3,7 +3,6 @@
 import argparse
 import json
 import logging
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +14,7 @@ from ..corpora.loading import load_dialogues
 from ..corpora.plain_text import read_texts_or_dialogues
 from ..corpora.records import Record
 from ..modeling_tod.backbones import read_config
-from ..tokenization.personas import as_persona, persona_of
+from ..tokenization.personas import as_persona, persona_of, read_persona
 from ..trainers.acts import TodBertActTrainer
 from ..trainers.dst import TodBertDSTTrainer
 from ..trainers.intent import TodBertIntentTrainer
@@ -101,7 +100,7 @@ def identify(options: argparse.Namespace, *accepted: str) -> tuple[Kind, dict[st
 
 
 def parse_persona(text: str) -> dict[str, list[str]]:
-    """JSON, a file of JSON or of lines, or parts divided by `;`. A part is `key=value,value` or else a fact."""
+    """JSON, or text as `read_persona` takes it, or a file of either."""
     if text.endswith((".json", ".jsonl", ".txt")):
         text = Path(text).read_text(encoding="utf-8-sig")
     if text.lstrip().startswith(("{", "[")):
@@ -109,11 +108,4 @@ def parse_persona(text: str) -> dict[str, list[str]]:
             return as_persona(json.loads(text))
         except json.JSONDecodeError as error:
             raise ValueError(f"The persona is broken JSON: {error}.") from None
-    persona: dict[str, list[str]] = {}
-    for part in re.split("[;；\n]", text):
-        key, equals, values = (piece.strip() for piece in part.partition("="))
-        if equals and key.isidentifier():
-            persona.setdefault(key, []).extend([values] if key == "facts" else re.split("[,，]", values))
-        else:
-            persona.setdefault("facts", []).append(part)
-    return as_persona(persona)
+    return read_persona(text)

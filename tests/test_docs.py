@@ -1,0 +1,110 @@
+"""The manual's snippets run as they are written, in a folder where the backbones' names lead to tiny models."""
+
+import functools
+import io
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import todkit
+from tests.tasks import CAUSAL, REPLIES, lively_model
+from todkit.cli.main import main
+from todkit.trainers.arguments import DialogueTrainingArguments
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
+SERVES_FOREVER = "demo"  # the browser test runs it
+
+
+def snippets(page):
+    """Each block of Python, and each `todkit` command."""
+    for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE):
+        commands = [
+            shlex.split(line, comments=True) for line in code.replace("\\\n", "").splitlines() if language == "sh"
+        ]
+        yield from [code] if language == "python" else []
+        yield from (words[1:] for words in commands if words[:1] == ["todkit"] and words[1] != SERVES_FOREVER)
+
+
+@pytest.fixture(scope="module")
+def readers_files(backbones, tmp_path_factory):
+    """What the pages take a reader to have."""
+    folder = tmp_path_factory.mktemp("reader")
+    for job, backbone in zip(("pretrain", "persona"), backbones, strict=True):
+        shutil.copytree(backbone, folder / todkit.get_recipe(job).backbone)
+    records = list(todkit.load_sample("train").take(8))
+    for name in ("logs.jsonl", "more-logs.jsonl", "test.jsonl", "sgd/a.jsonl", "multiwoz/a.jsonl"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text("".join(json.dumps(each) + "\n" for each in records))
+    (folder / "logs.csv").write_text("id,speaker,text\n1,user,A taxi\n1,assistant,Where to?\n")
+    (folder / "replies.txt").write_text("\n".join(REPLIES))
+    shutil.copy(ROOT / "examples/intents.csv", folder)
+    tokenizer = todkit.TodBertTokenizer.from_pretrained(backbones[0])
+    encoder = todkit.TodBertForPreTraining.from_backbone(
+        backbones[0], tokenizer, **todkit.get_recipe("pretrain").config
+    )
+    models = {
+        "runs/quickstart": encoder,
+        "runs/intent": lively_model("prototypes", backbones[0], tokenizer, **CAUSAL),
+        "ranker": lively_model("response", backbones[0], tokenizer),
+    }
+    for name, model in models.items():
+        model.save_pretrained(folder / name)
+        tokenizer.save_pretrained(folder / name)
+    return folder
+
+
+@pytest.fixture
+def in_readers_folder(readers_files, tmp_path, monkeypatch):
+    """There, a run takes one small step, and the sample is short."""
+    check, load = DialogueTrainingArguments.__post_init__, todkit.load_sample
+
+    def shortened(args):
+        args.max_steps = 1
+        check(args)
+
+    monkeypatch.chdir(shutil.copytree(readers_files, tmp_path / "reader"))
+    monkeypatch.setattr(DialogueTrainingArguments, "__post_init__", shortened)
+    monkeypatch.setattr(todkit, "load_sample", functools.wraps(load)(lambda *a, **k: load(*a, **k).take(6)), False)
+    monkeypatch.setattr(sys, "stdin", io.StringIO("Hello\n"))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if any(snippets(page))], ids=lambda page: page.name)
+def test_a_pages_snippets_run(page, in_readers_folder):
+    frame = pd.DataFrame({"speaker": ["Anna", "Bot"], "text": ["A taxi", "Where to?"]})
+    names = {"todkit": todkit, "frame": frame}
+    for snippet in snippets(page):
+        if isinstance(snippet, str):
+            exec(snippet, names)
+        else:
+            assert main(snippet + ["--max_eval_dialogues=2"] * (snippet[0] in ("pretrain", "train"))) == 0, snippet
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        file = page.parent / (target or page.name)
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_each_equation_names_a_function_and_a_test_that_exist():
+    rows = re.findall(r"\| `([\w/]+\.py)`: `(\w+)` \| `(\w+)` \|", (ROOT / "docs/equations.md").read_text("utf-8"))
+    tests = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/*/*.py"))
+    assert len(rows) > 20
+    for file, name, test in rows:
+        source = (ROOT / file if "/" in file else ROOT / "modeling_tod" / file).read_text("utf-8")
+        assert re.search(rf"(def|class) {name}\b", source) and f"def {test}(" in tests, (name, test)
+
+
+def test_the_results_page_is_what_the_recorded_results_give():
+    subprocess.run([sys.executable, ROOT / "benchmarks/report.py", "--check"], check=True)
