@@ -108,7 +108,7 @@ def rule() -> str:
 def speed() -> str:
     steps = {"MiniLM, batch 32": "speed/pretrain_step", "BERT-base, batch 8": "speed/pretrain_step-model-*"}
     tracking, talk, memory = (metrics(f"speed/{name}") for name in ("tracking", "persona", "memory"))
-    rows = [
+    rows: list[tuple[object, ...]] = [
         (f"Pre-training step, seconds: {title}", "stock BERT", run["stock_seconds"], run["tuned_seconds"], run["ratio"])
         for title, run in zip(steps, map(metrics, steps.values()), strict=True)
     ]

@@ -59,7 +59,7 @@ def our_model(window: int) -> tuple[Any, Any]:
 def training_megabytes(data: list[Messages], batch_size: int) -> float:
     recipe, tokenizer = todkit.get_recipe("pretrain"), todkit.TodBertTokenizer.from_pretrained(BACKBONE)
     model = todkit.TodBertForPreTraining.from_backbone(BACKBONE, tokenizer, **recipe.config)
-    sizes = {"per_device_train_batch_size": batch_size, "mini_batch_size": BATCH, "max_steps": 2}
+    sizes: dict[str, Any] = {"per_device_train_batch_size": batch_size, "mini_batch_size": BATCH, "max_steps": 2}
     with TemporaryDirectory() as folder:
         args = todkit.TodBertTrainingArguments(folder, save_strategy="no", seed=SEED, **recipe.arguments | sizes)
         todkit.TodBertPreTrainer(model, args, train_dataset=data, processing_class=tokenizer).train()

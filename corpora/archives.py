@@ -50,7 +50,7 @@ class Walk:
             yield from self._file(DataFile(path, None, self.options, self.skipped), path.name, paths.__contains__, 0)
 
     def _file(self, file: DataFile, name: str, is_read_anyway: Callable[[Path], bool], depth: int) -> Iterator[Record]:
-        if members := _members_of(file.path):
+        if members := members_of(file.path):
             yield from self._archive(file.path, members, is_read_anyway, depth + 1)
         elif (records := self.read(file)) is None:
             self.passed_over.append(name)
@@ -120,7 +120,7 @@ class Walk:
             )
 
 
-def _members_of(path: Path) -> Iterator[_Member] | None:
+def members_of(path: Path) -> Iterator[_Member] | None:
     """An archive's members, or None for any other file."""
     try:
         with path.open("rb") as file:

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
-from typing import IO
 
+from .archives import members_of
 from .cache_folder import cache_folder
 from .options import MAX_UNPACKED_BYTES
 from .records import DataError
@@ -310,35 +310,20 @@ def _chunks(download: Download) -> Iterator[bytes]:
 def _unpack_kept(download: Download, archive: Path) -> None:
     folder, unmatched, total = archive.parent, set(download.keep), 0
     try:
-        for name, size, content in _members(archive):
+        if (members := members_of(archive)) is None:
+            raise tarfile.ReadError("it is no tar or zip archive")
+        for name, size, open_member in members:
             inner = PurePosixPath("/", *PurePosixPath(name).parts[1:])  # from a root, so that a glob matches it whole
             matched = {glob for glob in download.keep if inner.match(f"/{glob}")}
             target = folder.joinpath(*inner.parts[1:]).resolve()
-            if matched and target.is_relative_to(folder):
+            if matched and target.is_relative_to(folder) and open_member and (content := open_member()):
                 if (total := total + size) > MAX_UNPACKED_BYTES:
                     raise DataError(f"{download.url} unpacks to more than {MAX_UNPACKED_BYTES:,} bytes")
                 unmatched -= matched
                 target.parent.mkdir(parents=True, exist_ok=True)
-                with target.open("wb") as copy:
+                with content, target.open("wb") as copy:
                     shutil.copyfileobj(content, copy)
     except (tarfile.TarError, zipfile.BadZipFile, OSError, EOFError, zlib.error) as error:
         raise DataError(f"{download.url} cannot be unpacked: {error}") from None
     if unmatched:
         raise DataError(f"{download.url} lacks {', '.join(sorted(unmatched))}")
-
-
-def _members(archive: Path) -> Iterator[tuple[str, int, IO[bytes]]]:
-    """The name, size and content of each regular file."""
-    if archive.suffix == ".zip":
-        with zipfile.ZipFile(archive) as packed:
-            for entry in packed.infolist():
-                if not entry.is_dir():
-                    with packed.open(entry) as stream:
-                        yield entry.filename, entry.file_size, stream
-        return
-    with tarfile.open(archive) as tar:
-        for member in tar:
-            if member.isfile() and (content := tar.extractfile(member)):
-                yield member.name, member.size, content
-        while tar.fileobj.read(_CHUNK_BYTES):  # tarfile stops short of a compressed stream's checksum
-            pass

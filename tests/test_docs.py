@@ -78,7 +78,7 @@ def in_readers_folder(readers_files, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(snippets(page))], ids=lambda page: page.name)
 def test_a_pages_snippets_run(page, in_readers_folder):
-    frame = pd.DataFrame({"speaker": ["Anna", "Bot"], "text": ["A taxi", "Where to?"]})
+    frame = pd.DataFrame({"id": [1, 1], "speaker": ["Anna", "Bot"], "text": ["A taxi", "Where to?"]})
     names = {"todkit": todkit, "frame": frame}
     for snippet in snippets(page):
         if isinstance(snippet, str):
@@ -89,7 +89,8 @@ def test_a_pages_snippets_run(page, in_readers_folder):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+    prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
         file = page.parent / (target or page.name)
         assert file.exists(), target
         if anchor:

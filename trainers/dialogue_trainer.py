@@ -308,3 +308,10 @@ class DialogueTrainer(LoraTrainer):
         self._scores[metric_key_prefix] = metrics
         named = {f"{metric_key_prefix}_{name}": value for name, value in metrics.items()}
         return EvalLoopOutput(None, None, named, num_samples=len(dataloader.dataset))  # type: ignore[arg-type]
+
+    def _evaluate(self, *args: Any, **options: Any) -> dict[str, float]:
+        metrics, wanted = super()._evaluate(*args, **options), self.args.metric_for_best_model
+        if wanted and f"eval_{wanted.removeprefix('eval_')}" not in metrics:
+            names = ", ".join(name.removeprefix("eval_") for name in metrics)
+            raise ValueError(f"metric_for_best_model is {wanted}, and this dev data gives only {names}.")
+        return metrics

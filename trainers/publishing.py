@@ -69,7 +69,7 @@ class PublishingTrainer(CheckpointingTrainer):
             "dataset": dataset,
             "recipe": recipe,
         }
-        details = self.card_details | {name: value for name, value in given.items() if value}
+        details: dict[str, Any] = self.card_details | {name: value for name, value in given.items() if value}
         repository = self.hub_model_id or self.args.hub_model_id or Path(self.args.output_dir).absolute().name
         facts = CardFacts(repository, self.model.config, self.args, self.state, self.data_summary(), self._scores)
         write_card(Path(self.args.output_dir), facts, **details)

@@ -148,3 +148,9 @@ def test_weights_that_a_step_made_non_finite_are_not_saved(backbones, tmp_path):
         with pytest.raises(ValueError, match="is not finite at step 4"):
             attempt()
     assert [path.name for path in tmp_path.iterdir()] == ["checkpoint-2"]
+
+
+def test_a_best_metric_that_the_dev_data_cannot_give_is_named(backbones, tmp_path):
+    trainer = build("pretrain", backbones, tmp_path, early_stopping_patience=1, metric_for_best_model="1_of_100")
+    with pytest.raises(ValueError, match=r"gives only loss, .*1_of_12"):
+        trainer.train()

@@ -48,15 +48,16 @@ class Kind(NamedTuple):
     flags: tuple[str, ...] = ()  # those that only this kind takes
     read: Read = load_dialogues  # for `todkit evaluate`
     to_answer: Callable[[list[Record]], list[Record]] = list  # for `todkit predict`
+    job: str = "pretrain"  # the command that trains it
 
 
 _KINDS = {
     "todbert": Kind(AutoModelForPreTraining, TodBertPreTrainer, "dialogue-embedding", {}),
     "todbert_intent": Kind(
-        AutoModel, TodBertIntentTrainer, "dialogue-intent", {}, flags=("every_turn", "oos_threshold")
+        AutoModel, TodBertIntentTrainer, "dialogue-intent", {}, flags=("every_turn", "oos_threshold"), job="intent"
     ),
-    "todbert_dst": Kind(AutoModel, TodBertDSTTrainer, "dialogue-state", {}, flags=("every_turn",)),
-    "todbert_acts": Kind(AutoModel, TodBertActTrainer, "dialogue-acts", {}, flags=("every_turn",)),
+    "todbert_dst": Kind(AutoModel, TodBertDSTTrainer, "dialogue-state", {}, flags=("every_turn",), job="dst"),
+    "todbert_acts": Kind(AutoModel, TodBertActTrainer, "dialogue-acts", {}, flags=("every_turn",), job="acts"),
     "todbert_response": Kind(
         AutoModel,
         TodBertResponseTrainer,
@@ -64,6 +65,7 @@ _KINDS = {
         {},
         flags=("every_turn", "candidates", "top_k"),
         to_answer=_before_last_replies,
+        job="response",
     ),
     "persona_sparse": Kind(
         AutoModelForSeq2SeqLM,
@@ -72,9 +74,11 @@ _KINDS = {
         {"predict_with_generate": True, "per_device_eval_batch_size": 4},
         flags=("alpha", "persona", "replies"),
         to_answer=_before_last_replies,
+        job="persona",
     ),
 }
-_LANGUAGE_MODEL = _KINDS["persona_sparse"]._replace(evaluation={"stage": "lm"}, read=read_texts_or_dialogues)
+_LANGUAGE_MODEL = _KINDS["persona_sparse"]._replace(evaluation={"stage": "lm"}, read=read_texts_or_dialogues, job="lm")
+_NEXT_ACTS = _KINDS["todbert_acts"]._replace(to_answer=_before_last_replies, job="next-acts")
 
 
 def check_model_name(name: str) -> None:
@@ -82,14 +86,18 @@ def check_model_name(name: str) -> None:
         raise ValueError(f"{name}: no such folder. Give a checkpoint's folder or a model's name on the Hub.")
 
 
+def kind_of(name: str, *accepted: str) -> Kind:
+    check_model_name(name)
+    disable_progress_bar()
+    settings = read_config(name, accepted or tuple(_KINDS))
+    if settings.get("stage") == "lm":
+        return _LANGUAGE_MODEL
+    return _NEXT_ACTS if settings.get("next_acts") else _KINDS[settings["model_type"]]
+
+
 def identify(options: argparse.Namespace, *accepted: str) -> tuple[Kind, dict[str, Any]]:
     """The kind of the checkpoint `options.model`, and the values of those of its own flags that were given."""
-    check_model_name(options.model)
-    disable_progress_bar()
-    settings = read_config(options.model, accepted or tuple(_KINDS))
-    kind = _LANGUAGE_MODEL if settings.get("stage") == "lm" else _KINDS[settings["model_type"]]
-    if settings.get("next_acts"):
-        kind = kind._replace(to_answer=_before_last_replies)
+    kind = kind_of(options.model, *accepted)
     special = {flag for each in _KINDS.values() for flag in each.flags}
     given = {flag: value for flag, value in vars(options).items() if flag in special and value is not None}
     if foreign := given.keys() - set(kind.flags):

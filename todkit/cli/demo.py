@@ -8,42 +8,27 @@ from typing import Any
 
 from transformers import pipeline
 
-from ..modeling_tod.backbones import read_config
-from .checkpoints import identify
+from .checkpoints import kind_of
 
 logger = logging.getLogger(__name__)
 
-_JOBS = {
-    "todbert_intent": "intent",
-    "todbert_dst": "dst",
-    "todbert_acts": "acts",
-    "todbert_response": "response",
-    "persona_sparse": "persona",
-}
+_NEXT_JOB = {"pretrain": "JOB", "lm": "persona"}
 _LAST_PORT = 65535
-
-
-def _job_and_task(name: str) -> tuple[str, str]:
-    """What a checkpoint was trained for, and the pipeline that serves it."""
-    kind, _ = identify(argparse.Namespace(model=name))
-    settings = read_config(name, ("todbert", *_JOBS))
-    if settings["model_type"] == "todbert" or settings.get("stage") == "lm":
-        job = "JOB" if settings["model_type"] == "todbert" else "persona"
-        raise ValueError(
-            f"{name} is only pre-trained, so it has no answers to show. Train it first: todkit train {job} --model "
-            f"{name} --output_dir DIR"
-        )
-    return "next-acts" if settings.get("next_acts") else _JOBS[settings["model_type"]], kind.task
 
 
 def load_pipelines(names: list[str]) -> dict[str, Any]:
     """Each checkpoint's pipeline, by job. No weights are read until every name has been checked."""
     chosen: dict[str, tuple[str, str]] = {}
     for name in names:
-        job, task = _job_and_task(name)
+        kind = kind_of(name)
+        if (job := kind.job) in _NEXT_JOB:
+            raise ValueError(
+                f"{name} is only pre-trained, so it has no answers to show. Train it first: todkit train "
+                f"{_NEXT_JOB[job]} --model {name} --output_dir DIR"
+            )
         if job in chosen:
             raise ValueError(f"{chosen[job][0]} and {name} are both {job} models. Give one of each kind.")
-        chosen[job] = name, task
+        chosen[job] = name, kind.task
     pipelines = {job: pipeline(task, model=name) for job, (name, task) in chosen.items()}
     if "response" in pipelines and pipelines["response"].model.index is None:
         raise ValueError(
