@@ -19,6 +19,7 @@ from .export_bert import write_bert
 from .export_check import Exported
 from .export_onnx import write_int8_onnx, write_onnx
 from .export_sentence_transformers import write_sentence_transformer
+from .onnx_models import is_onnx_export
 
 logger = logging.getLogger(__name__)
 
@@ -58,6 +59,8 @@ def export_model(
 
 
 def _load(name: str) -> tuple[Any, Any]:
+    if is_onnx_export(name):
+        raise ValueError(f"{name} is an ONNX export. Give the checkpoint that it was made from.")
     settings = read_config(name, (*TODBERT_TYPES, "persona_sparse"))
     if settings["model_type"] not in TODBERT_TYPES:
         raise ValueError(

@@ -46,8 +46,12 @@ class Handler(BaseHTTPRequestHandler):
             files = json.loads(body)["files"]
             self.answer({"files": [{"path": f["path"], "uploadMode": "regular", "shouldIgnore": False} for f in files]})
         elif match := re.fullmatch("/api/models/(.+)/commit/.+", path):
-            added = [line["value"] for line in map(json.loads, body.splitlines()) if line["key"] == "file"]
-            commits[match[1]].append(commits[match[1]][-1] | {f["path"]: base64.b64decode(f["content"]) for f in added})
+            lines = list(map(json.loads, body.splitlines()))
+            added, deleted = (
+                [one["value"] for one in lines if one["key"] == key] for key in ("file", "deletedFile")
+            )
+            kept = {name: data for name, data in commits[match[1]][-1].items() if {"path": name} not in deleted}
+            commits[match[1]].append(kept | {f["path"]: base64.b64decode(f["content"]) for f in added})
             revision = self.revision(match[1])
             self.answer({"commitUrl": f"{self.server.url}/{match[1]}/commit/{revision}", "commitOid": revision})
         else:

@@ -45,7 +45,8 @@ def readers_files(backbones, tmp_path_factory):
         (folder / name).write_text("".join(json.dumps(each) + "\n" for each in records))
     (folder / "logs.csv").write_text("id,speaker,text\n1,user,A taxi\n1,assistant,Where to?\n")
     (folder / "replies.txt").write_text("\n".join(REPLIES))
-    shutil.copy(ROOT / "examples/intents.csv", folder)
+    (folder / "examples").mkdir()
+    shutil.copy(ROOT / "examples/intents.csv", folder / "examples")
     tokenizer = todkit.TodBertTokenizer.from_pretrained(backbones[0])
     encoder = todkit.TodBertForPreTraining.from_backbone(
         backbones[0], tokenizer, **todkit.get_recipe("pretrain").config

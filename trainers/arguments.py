@@ -77,6 +77,8 @@ class DialogueTrainingArguments(TrainingArguments):
         self._choose_precision()
         if not torch.accelerator.is_available() and (self.bf16 or int(os.environ.get("WORLD_SIZE", 1)) > 1):
             self.use_cpu = True  # without it, bf16 is refused and processes do not find each other
+        if self.ddp_find_unused_parameters is None:  # a stage or a batch may leave a head out
+            self.ddp_find_unused_parameters = True
         if not torch.cuda.is_available():
             self.dataloader_pin_memory = False
         super().__post_init__()

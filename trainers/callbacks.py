@@ -48,12 +48,17 @@ class TimeLimit(TrainerCallback, ExportableState):
 class EarlyStopping(TrainerCallback):
     """Stops after `early_stopping_patience` evaluations with no new best. Reading the log makes resuming exact."""
 
-    def on_evaluate(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+    @staticmethod
+    def is_due(args: Any, state: Any) -> bool:
+        if args.early_stopping_patience is None:
+            return False
         name = "eval_" + args.metric_for_best_model.removeprefix("eval_")
         values = [entry[name] for entry in state.log_history if name in entry and entry["step"]]
-        if values:
-            best = values.index(max(values) if args.greater_is_better else min(values))
-            control.should_training_stop |= len(values) - 1 - best >= args.early_stopping_patience
+        best = values.index(max(values) if args.greater_is_better else min(values)) if values else 0
+        return len(values) - 1 - best >= args.early_stopping_patience
+
+    def on_evaluate(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        control.should_training_stop |= self.is_due(args, state)
 
 
 class Progress(TrainerCallback):

@@ -64,7 +64,6 @@ class CheckpointingTrainer(Trainer):
             return
         step, args = self.state.global_step, self.args
         if step and (self._last_saved is None or step_of(self._last_saved) != step or args.save_only_model):
-            logger.warning("Stopping: saving step %d. Another Ctrl-C stops at once.", step)
             only_model, args.save_only_model = args.save_only_model, False
             try:
                 self._save_checkpoint(self.model_wrapped, None)
@@ -103,13 +102,9 @@ class CheckpointingTrainer(Trainer):
     def _save_checkpoint(self, *args: Any, **options: Any) -> None:
         self._check_finite()
         folder = Path(self.args.output_dir, f"checkpoint-{self.state.global_step}")
-        if self.args.should_save:
-            # An earlier run's steps go only now, when there is something to put in their place.
-            for stale in self._stale:
-                (stale / STATE_FILE).unlink(missing_ok=True)
-            while self._stale:
-                shutil.rmtree(self._stale.pop(), ignore_errors=True)
+        if self.args.should_save and folder.exists():
             (folder / STATE_FILE).unlink(missing_ok=True)
+            shutil.rmtree(folder, ignore_errors=True)
         self.accelerator.wait_for_everyone()
         with self._writing(folder):
             super()._save_checkpoint(*args, **options)
@@ -123,6 +118,11 @@ class CheckpointingTrainer(Trainer):
             if file.is_file():
                 with file.open("ab") as opened:
                     os.fsync(opened.fileno())
+        # An earlier run's steps go only now, when there is something to put in their place.
+        while self._stale and self.args.should_save:
+            if (stale := self._stale.pop()).name != Path(output_dir).name:
+                (stale / STATE_FILE).unlink(missing_ok=True)
+                shutil.rmtree(stale, ignore_errors=True)
 
     def _check_finite(self) -> None:
         for name, weight in self.model.named_parameters():

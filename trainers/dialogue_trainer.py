@@ -18,16 +18,16 @@ from ..configuration.checks import own_fields
 from ..corpora.records import DataError, Record
 from .arguments import DialogueTrainingArguments
 from .callbacks import EarlyStopping, Progress, TimeLimit
+from .interruption import leave_process_group
 from .lora import LoraTrainer
 from .processes import share_out
 from .sampling import Batch, EpochSampler, Examples, ProcessBatches, checked_stream
-from .streaming import StreamedBatches, buffers, is_stream
+from .streaming import StreamedBatches, buffers, fit_to_stream, is_stream
 
 logger = logging.getLogger(__name__)
 
 # Evaluation draws the same cuts and masks in every run, whatever its seed.
 EVALUATION_SEED = 0
-_UNTIL_TIME_IS_UP = 10**9  # steps
 
 Evaluated = list[tuple[Batch, Any]]  # each evaluation batch, with the model's output for it
 
@@ -47,10 +47,8 @@ class DialogueTrainer(LoraTrainer):
         if args.n_gpu > 1:  # DataParallel would split a batch's tensors without regard to which rows belong together
             logger.warning("Training on one of %d GPUs: each further GPU needs a process of its own.", args.n_gpu)
             args._n_gpu = 1
-        if is_stream(more[1] if len(more) > 1 else options.get("train_dataset")) and args.max_steps < 0:
-            if args.max_minutes is None:
-                raise ValueError("A stream has no length to count epochs by. Set max_steps or max_minutes.")
-            args.max_steps = _UNTIL_TIME_IS_UP
+        if is_stream(more[1] if len(more) > 1 else options.get("train_dataset")):
+            fit_to_stream(args)
         super().__init__(model, args, *more, **options)
         if self.processing_class is None:
             raise ValueError(f"{type(self).__name__} tokenizes dialogues itself. Pass processing_class=tokenizer.")
@@ -134,7 +132,8 @@ class DialogueTrainer(LoraTrainer):
         if self.train_examples is None or self.train_examples.source is not self.train_dataset:
             self.train_examples = self._training_examples()
         self._loss_sums, self._summed_steps, self._time_limit.used = {}, 0, 0.0
-        with self.checkpointed_run(start, self._run_settings(self.train_examples)), self.adapted():
+        settings = self._run_settings(self.train_examples)
+        with self.adapted(resuming=bool(start)) as base, self.checkpointed_run(start, settings | base):
             result = super().train(start and str(start), *more, **options)
         self._scores = {}  # the best checkpoint may have been loaded since
         return result
@@ -147,6 +146,7 @@ class DialogueTrainer(LoraTrainer):
         own = type(self.args).__annotations__.keys() - DialogueTrainingArguments.__annotations__.keys()
         names = ["per_device_train_batch_size", "gradient_accumulation_steps", "learning_rate", *sorted(own)]
         names += ["world_size", "lora_rank", "lora_alpha", *["stream_buffer_size"] * is_stream(self.train_dataset)]
+        names += ["gather_across_devices"] * (self.args.world_size > 1 and hasattr(self, "ranking_loss"))
         return (
             {name: getattr(config, name) for name in own_fields(type(config)) if name in vars(config)}
             | {name: getattr(self.args, name) for name in names}
@@ -155,7 +155,8 @@ class DialogueTrainer(LoraTrainer):
 
     def _run_epoch(self, *args: Any, **options: Any) -> None:
         # The stock loop takes a step before it looks, which would move the weights of a run that had finished.
-        if self.state.global_step >= self.state.max_steps or self._time_limit.used >= 1:
+        state, out_of_time = self.state, self._time_limit.used >= 1
+        if state.global_step >= state.max_steps or out_of_time or EarlyStopping.is_due(self.args, state):
             self.control.should_training_stop = True
         else:
             super()._run_epoch(*args, **options)
@@ -184,6 +185,7 @@ class DialogueTrainer(LoraTrainer):
             return DataLoader(batches, batch_size=None, generator=torch.Generator(), **common)
         workers = ("num_workers", "persistent_workers", "multiprocessing_context", "prefetch_factor", "in_order")
         common |= {name: getattr(args, f"dataloader_{name}") for name in workers}
+        common["worker_init_fn"] = leave_process_group
         # The epoch comes from the state because `set_epoch` does not reach a sampler in a resumed loader.
         sampler = self._batches(examples, lambda: int(self.state.epoch or 0))
         return DataLoader(examples, batch_sampler=sampler, generator=torch.Generator(), **common)
@@ -264,6 +266,7 @@ class DialogueTrainer(LoraTrainer):
         if dialogues is None:
             raise ValueError("Evaluation needs an eval_dataset.")
         examples = self.build_examples(list(checked_stream(dialogues)) if is_stream(dialogues) else dialogues, False)
+        examples.source = dialogues
         sampler = EpochSampler(len(examples), EVALUATION_SEED, lambda: 0, shuffle=True)
         # With a generator of its own, evaluating does not move the global one, which training's dropout follows.
         return DataLoader(
@@ -305,7 +308,8 @@ class DialogueTrainer(LoraTrainer):
             losses = {name: total / max(totals[name], 1) for name, total in sums.items()}
             metrics = {"loss": self.weighted_sum(losses), **losses}
             metrics |= self.job_metrics(dataloader.dataset, losses, evaluated)
-        self._scores[metric_key_prefix] = metrics
+        if metric_key_prefix != "eval" or dataloader.dataset.source is self.eval_dataset:  # type: ignore[attr-defined]
+            self._scores[metric_key_prefix] = metrics
         named = {f"{metric_key_prefix}_{name}": value for name, value in metrics.items()}
         return EvalLoopOutput(None, None, named, num_samples=len(dataloader.dataset))  # type: ignore[arg-type]
 

@@ -1,11 +1,18 @@
 """Put off Ctrl-C and SIGTERM until a run is between two steps."""
 
+import os
 import signal
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
+
+
+def leave_process_group(worker: int) -> None:
+    """Launchers signal a whole group. A loader's worker that died of it would end the run before it has saved."""
+    if hasattr(os, "setpgid"):
+        os.setpgid(0, 0)
 
 
 class Interruption:
@@ -19,6 +26,8 @@ class Interruption:
         if self.number and number == signal.SIGINT:
             raise KeyboardInterrupt
         self.number = number
+        if os.environ.get("RANK", "0") == "0":  # not through `logging`, which may be in the middle of a line
+            os.write(2, b"\nStopping after this step, with a checkpoint. Another Ctrl-C stops at once.\n")
 
     @contextmanager
     def deferred(self) -> Iterator[None]:
@@ -31,6 +40,8 @@ class Interruption:
         finally:
             for number, handler in self._before.items():
                 signal.signal(number, handler)
+        if self.number:  # it came after the last step
+            self.deliver(self.number)
 
     def deliver(self, number: int) -> NoReturn:
         """End the run as the signal would have, through the program's own handler if it has one."""

@@ -1,6 +1,7 @@
 """LoRA (Hu et al. 2021, arXiv 2106.09685) through PEFT."""
 
 import copy
+import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -52,6 +53,7 @@ class Adapter:
 
     def __init__(self, model: Any, rank: int, alpha: float | None) -> None:
         self._trained_before = {name: each.requires_grad for name, each in model.named_parameters()}
+        self.base_weights = {name: each.to("cpu", copy=True) for name, each in model.state_dict().items()}
         self._config = lora_config(model, rank, alpha)
         self._wrapped = _peft().get_peft_model(model, self._config)
         self._final_weights: dict[str, Any] | None = None
@@ -77,6 +79,8 @@ class Adapter:
         save_file(self._final_weights or self._weights(), checkpoint / ADAPTER_FOLDER / _WEIGHTS_FILE)
 
     def load(self, checkpoint: Path) -> None:
+        if not (checkpoint / ADAPTER_FOLDER / _WEIGHTS_FILE).is_file():
+            raise ValueError(f"{checkpoint} is from a run without LoRA. Resume without lora_rank.")
         _peft().set_peft_model_state_dict(self._wrapped, load_file(checkpoint / ADAPTER_FOLDER / _WEIGHTS_FILE))
 
 
@@ -87,18 +91,26 @@ class LoraTrainer(PublishingTrainer):
     model: Any
     optimizer: Any
 
+    def _base_digest(self) -> str:
+        """Tells the weights that an adapter was trained on from those that it has been merged into."""
+        stack = (each for name, each in self.model.named_parameters() if name.startswith(_STACKS) and each.ndim == 2)
+        return hashlib.sha256(list(stack)[-1].detach().float().cpu().numpy().tobytes()).hexdigest()[:12]
+
     @contextmanager
-    def adapted(self) -> Iterator[None]:
-        """Surround the training loop."""
-        self._adapter = None
+    def adapted(self, resuming: bool) -> Iterator[dict[str, str]]:
+        """Surround the training loop. Gives what a resumed run must share with this one."""
+        earlier, self._adapter = self._adapter, None
         if self.args.lora_rank is None:
-            yield
+            yield {}
             return
+        if earlier and resuming:
+            self.model.load_state_dict(earlier.base_weights)
         if self.optimizer is not None or hasattr(self.model, "peft_config"):
             raise ValueError("lora_rank adds the adapters itself. Pass a plain model, and no optimizer.")
+        settings = {"the digest of the weights under the adapter": self._base_digest()}
         self._adapter = Adapter(self.model, self.args.lora_rank, self.args.lora_alpha)
         try:
-            yield
+            yield settings
         finally:
             self._adapter.merge()
             self.model_wrapped, self.optimizer = self.model, None  # both hold the adapters' weights

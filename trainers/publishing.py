@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from huggingface_hub import HfApi
 from huggingface_hub.errors import HTTPError
 
 from ..modeling_tod.response import INDEX_FILE
@@ -13,6 +14,14 @@ from .checkpointing import CheckpointingTrainer
 from .model_card import CardFacts, write_card
 
 logger = logging.getLogger(__name__)
+
+_FAILED_PUSH = "A push during training failed. The local checkpoints are whole. %s"
+# Files that only some models have, and that would mislead beside the weights of another.
+_OF_ONE_MODEL = (INDEX_FILE, "adapter/adapter_config.json", "adapter/adapter_model.safetensors")
+
+
+def is_peft_wrapped(model: Any) -> bool:
+    return hasattr(model, "get_base_model")
 
 
 @contextmanager
@@ -59,6 +68,10 @@ class PublishingTrainer(CheckpointingTrainer):
         """
         if not self.is_world_process_zero():
             return
+        if is_peft_wrapped(self.model):  # only an adapter is saved, which the stock card describes
+            stock = language, license, tags, model_name, finetuned_from, tasks, dataset_tags, dataset, dataset_args
+            super().create_model_card(*stock)
+            return
         given = {
             "language": language,
             "license": license or self.args.hub_license,
@@ -81,7 +94,18 @@ class PublishingTrainer(CheckpointingTrainer):
         if not self._scores and self.eval_dataset is not None:
             self.evaluate()
         with _reaching_hub(f"The model is whole in {self.args.output_dir}."):
-            return super().push_to_hub(*args, **options)
+            pushed = super().push_to_hub(*args, **options)
+            self._delete_outdated(options.get("token"), options.get("revision"))
+            return pushed
+
+    def _delete_outdated(self, token: str | None = None, revision: str | None = None) -> None:
+        """An upload only adds and replaces files."""
+        if not self.is_world_process_zero():
+            return
+        api, revision = HfApi(token=token or self.args.hub_token), revision or self.args.hub_revision
+        absent = {name for name in _OF_ONE_MODEL if not Path(self.args.output_dir, name).exists()}
+        if outdated := sorted(absent & set(api.list_repo_files(self.hub_model_id, revision=revision))):
+            api.delete_files(self.hub_model_id, outdated, revision=revision, commit_message="Remove outdated files")
 
     def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
         if not self.is_world_process_zero() or self.args.hub_strategy == "end":
@@ -92,6 +116,11 @@ class PublishingTrainer(CheckpointingTrainer):
             self.model.ship_code(self.args.output_dir)
             Path(self.args.output_dir, INDEX_FILE).unlink(missing_ok=True)  # other weights built it
             self.create_model_card()
+            try:
+                self._delete_outdated()
+            except HTTPError as error:
+                logger.warning(_FAILED_PUSH, error)
+                return
             super()._push_from_checkpoint(checkpoint_folder)
 
     def _finish_current_push(self) -> None:
@@ -99,4 +128,4 @@ class PublishingTrainer(CheckpointingTrainer):
         if pushed := getattr(self, "push_in_progress", None):
             self.push_in_progress = None
             for error in filter(None, (job.exception() for job in pushed.jobs)):
-                logger.warning("A push during training failed. The local checkpoints are whole. %s", error)
+                logger.warning(_FAILED_PUSH, error)

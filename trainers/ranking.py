@@ -55,7 +55,7 @@ class RankingTrainer(DialogueTrainer):
 
     def loss_shares(self, model: Any, batch: Batch, totals: dict[str, float]) -> dict[str, Tensor]:
         count = math.ceil(len(batch["input_ids"]) / (self.args.mini_batch_size or len(batch["input_ids"])))
-        if count > 1:
+        if count > 1 or (self._gathers and self.args.mini_batch_size):  # processes must meet in the same order
             return self._cached_shares(model, batch, totals, count)
         if not self._gathers or "response_input_ids" not in batch:
             return super().loss_shares(model, batch, totals)

@@ -11,6 +11,7 @@ import torch
 from ..corpora.records import EXAMPLE, Record, reply_positions
 from ..evaluation.ranking import k_of_100
 from .dialogue_trainer import Evaluated
+from .publishing import is_peft_wrapped
 from .ranking import RankingTrainer
 from .sampling import Batch, checked_records
 from .task import TaskTrainer
@@ -74,16 +75,17 @@ class TodBertResponseTrainer(TaskTrainer, RankingTrainer):
         return k_of_100(contexts[order], responses[[one_of_each[texts[index]] for index in order]])
 
     def train(self, *args: Any, **options: Any) -> Any:
-        index, self.model.index = self.model.index, None  # it would not fit the weights of the checkpoints to come
+        model = self.model.get_base_model() if is_peft_wrapped(self.model) else self.model
+        index, model.index = model.index, None  # it would not fit the weights of the checkpoints to come
         step = self.state.global_step
         try:
             result = super().train(*args, **options)
         except ValueError:
-            self.model.index = index if self.state.global_step == step else None
+            model.index = index if self.state.global_step == step else None
             raise
         texts = self._training_replies() if self.candidates is None else self.candidates
         logger.info("Encoding %d candidate replies.", len(texts))
-        self.model.index = self.model.build_index(self.processing_class, texts)
+        model.index = model.build_index(self.processing_class, texts)
         return result
 
     def _training_replies(self) -> list[str]:

@@ -13,6 +13,7 @@ from ..corpora.records import DataError, Record
 from ..corpora.splits import hold_out
 from .arguments import TodBertTaskArguments
 from .dialogue_trainer import EVALUATION_SEED, DialogueTrainer, Evaluated
+from .publishing import is_peft_wrapped
 from .sampling import Batch, checked_records
 from .streaming import is_stream
 from .task_examples import Item, Targets, TaskExamples
@@ -122,7 +123,7 @@ class TaskTrainer(DialogueTrainer):
             lambda record: self.answered_targets(record, training),
             lambda items, inputs: self.encode_targets(items, inputs, training),
         )
-        if model.head is not head and hasattr(model, "get_base_model"):
+        if model.head is not head and is_peft_wrapped(model):
             raise ValueError("The data adds labels to a model that PEFT has wrapped. Pass it plain, with lora_rank.")
         if model.head is not head and self.optimizer is not None:  # it holds the weights from before the new labels
             if not self.state.global_step:
@@ -141,7 +142,9 @@ class TaskTrainer(DialogueTrainer):
                 f"Labels that the stream's first buffer lacks are not learnt: {short_list(map(repr, sorted(new)))}. "
                 "Shuffle the stream, or raise stream_buffer_size."
             )
-        return super().examples_of_buffer(dialogues)
+        assert self.train_examples is not None, "`train` has checked this"
+        added = self.train_examples.dialogues[: -len(self.known_dialogues)]  # what `learn_labels` put in front
+        return super().examples_of_buffer([*added, *dialogues])
 
     def _say_once(self, message: str) -> None:
         if message not in self._reported:

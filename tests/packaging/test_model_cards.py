@@ -23,6 +23,11 @@ for job in {jobs!r}:
     trainer = build(job, {backbones!r}, job, count=4, **steps, **pushing, **lora)
     trainer.train()
     trainer.push_to_hub(dataset="the sample", license="cc-by-4.0")
+for folder, more in (("first", {{"lora_rank": 2}}), ("second", {{}})):
+    trainer = build("response", {backbones!r}, folder, count=4, hub_model_id="team/twice", **steps, **pushing, **more)
+    trainer.train()
+    if more:
+        trainer.push_to_hub()
 print("null")
 """
 RUN_SNIPPETS = """
@@ -77,7 +82,7 @@ def test_each_cards_snippet_gives_our_outputs_without_todkit_after_and_during_tr
 
 
 @pytest.mark.parametrize("job", JOBS)
-def test_a_pushed_card_is_complete_and_no_file_holds_the_token_or_a_local_path(job, hub):
+def test_a_pushed_card_is_complete_and_names_no_local_path_and_no_file_holds_the_token(job, hub):
     card = ModelCard(hub.commits[f"team/{job}"][-1]["README.md"].decode())
     assert card.data.license == "cc-by-4.0" and "todkit" in card.data.tags
     for fact in ("4 dialogues, from the sample", "| steps | 2 |", "| loss | ", "## Limits", "a local checkpoint"):
@@ -86,6 +91,20 @@ def test_a_pushed_card_is_complete_and_no_file_holds_the_token_or_a_local_path(j
     pushed = [data for files in hub.commits[f"team/{job}"] for data in files.values()]
     saved = [path.read_bytes() for path in (hub.folder / job).rglob("*") if path.is_file()]
     assert not any(TOKEN.encode() in data for data in pushed + saved)
+
+
+def test_an_earlier_models_index_and_adapter_leave_the_repository(hub):
+    own_files = {"responses.index", "adapter/adapter_config.json"}
+    assert any(own_files <= files.keys() for files in hub.commits["team/twice"])
+    assert not own_files & hub.commits["team/twice"][-1].keys()
+
+
+def test_only_the_dev_data_is_reported_as_dev(backbones, tmp_path):
+    trainer = build("acts", backbones, tmp_path)
+    loss = trainer.evaluate()["eval_loss"]
+    assert trainer.evaluate(trainer.train_dataset)["eval_loss"] != loss
+    trainer.create_model_card()
+    assert f"| loss | {loss:.5g} |" in (tmp_path / "README.md").read_text()
 
 
 @pytest.mark.parametrize(("refused", "more"), [("/create", {}), ("/commit/", {"push_to_hub": True})])

@@ -1,4 +1,5 @@
 import json
+import os
 import resource
 import signal
 import subprocess
@@ -104,12 +105,13 @@ def test_sigterm_in_any_job_resumes_exactly(job, backbones, tmp_path):
     torch.testing.assert_close(*broken_and_whole(job, backbones, tmp_path, count=4), atol=0, rtol=0)
 
 
-def test_sigterm_ends_the_command_with_its_status(backbone, tmp_path):
+def test_sigterm_to_the_commands_whole_group_saves_and_ends_it(backbone, tmp_path):
     words = ["pretrain", "--model", backbone, "--output_dir", str(tmp_path), "--max_eval_dialogues=2"]
-    words += ["--per_device_train_batch_size=2", "--logging_steps=1"]
-    with subprocess.Popen([sys.executable, "-m", "todkit", *words], stderr=subprocess.PIPE, text=True) as run:
+    words += ["--per_device_train_batch_size=2", "--logging_steps=1", "--dataloader_num_workers=1"]
+    command = [sys.executable, "-m", "todkit", *words]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as run:
         next(line for line in run.stderr if "step 1: " in line)
-        run.terminate()
+        os.killpg(run.pid, signal.SIGTERM)
         said = run.stderr.read()
     assert run.returncode == 143
     assert "--resume_from_checkpoint" in said and "Traceback" not in said
@@ -153,4 +155,18 @@ def test_weights_that_a_step_made_non_finite_are_not_saved(backbones, tmp_path):
 def test_a_best_metric_that_the_dev_data_cannot_give_is_named(backbones, tmp_path):
     trainer = build("pretrain", backbones, tmp_path, early_stopping_patience=1, metric_for_best_model="1_of_100")
     with pytest.raises(ValueError, match=r"gives only loss, .*1_of_12"):
+        trainer.train()
+
+
+def test_a_run_that_had_stopped_early_does_not_go_on(backbones, tmp_path):
+    options = {"early_stopping_patience": 1, "eval_steps": 1, "learning_rate": 0, "max_steps": 9}
+    assert build("pretrain", backbones, tmp_path, **options).train().global_step == 2
+    assert build("pretrain", backbones, tmp_path, **options).train(resume_from_checkpoint=True).global_step == 2
+
+
+def test_an_earlier_runs_checkpoints_outlive_a_failed_first_save(backbones, tmp_path, monkeypatch):
+    build("pretrain", backbones, tmp_path, **RUN).train()
+    trainer = build("pretrain", backbones, tmp_path, overwrite_output_dir=True, **RUN | {"max_steps": 1})
+    monkeypatch.setattr(trainer.processing_class, "save_pretrained", lambda folder: Path(folder).write_text(""))
+    with pytest.raises(OSError, match=r"goes on from .*checkpoint-7"):
         trainer.train()

@@ -1,8 +1,11 @@
+import signal
+
 import pytest
 import torch
 from peft import PeftModel, get_peft_model
+from transformers import set_seed
 
-from tests.runs import broken_and_whole, build
+from tests.runs import Signal, broken_and_whole, build
 from todkit import lora_config
 
 JOBS = ["pretrain", "prototypes", "tracker", "acts", "response", "persona"]
@@ -63,3 +66,19 @@ def test_a_model_that_the_user_wrapped_trains_and_saves_its_adapter(job, backbon
     reloaded = PeftModel.from_pretrained(build(job, backbones, tmp_path, **options).model, tmp_path)
     assert loss_of(wrapped, plain) != before
     torch.testing.assert_close(loss_of(reloaded, plain), loss_of(wrapped, plain))
+
+
+def test_an_adapter_is_never_resumed_on_top_of_itself(backbones, tmp_path):
+    whole, stopped = (build("tracker", backbones, tmp_path / name, **LORA) for name in ("whole", "stopped"))
+    set_seed(0)
+    whole.train()
+    stopped.add_callback(Signal(2, signal.SIGTERM))
+    set_seed(0)
+    with pytest.raises(SystemExit):
+        stopped.train()
+    stopped.train(resume_from_checkpoint=True)
+    torch.testing.assert_close(stopped.model.state_dict(), whole.model.state_dict(), atol=0, rtol=0)
+
+    merged = build("tracker", [str(tmp_path / "stopped/checkpoint-2")], tmp_path / "stopped", **LORA)
+    with pytest.raises(ValueError, match="weights under the adapter"):
+        merged.train(resume_from_checkpoint=True)

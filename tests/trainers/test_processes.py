@@ -19,7 +19,9 @@ JOINED = {
     "extra-negatives": ("fast-pretrain", {"extra_negatives": 2}),
     "cached": ("causal-pretrain", {"mini_batch_size": 1}),
     "accumulated": ("fast-pretrain", {"gradient_accumulation_steps": 2}),
+    "uneven": ("pretrain", {"mini_batch_size": 1, "count": 7, "ddp_find_unused_parameters": False}),
     "mlm": ("mlm", {}),
+    "lm": ("lm", {"activation_checkpointing": True}),
     "tracker": ("tracker", {"frozen_layers": 1}),
     "response": ("causal-response", {}),
     "lora": ("causal-response", {"lora_rank": 2, "mini_batch_size": 1}),
@@ -35,7 +37,8 @@ def free_port():
 
 
 def launch(launcher, *words):
-    done = subprocess.run([sys.executable, "-m", *launcher, *map(str, words)], cwd=ROOT, capture_output=True, text=True)
+    command = [sys.executable, "-m", *launcher, *map(str, words)]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=600)  # a deadlock must end
     assert done.returncode == 0, "\n".join(line for line in done.stderr.splitlines() if line.startswith("[rank"))
     return done
 
@@ -60,7 +63,7 @@ def results(backbones, tmp_path_factory):
 def test_two_processes_have_the_gradients_and_metrics_of_one_on_the_joined_batch(name, results, backbones, tmp_path):
     job, arguments = JOINED[name]
     plain = arguments | {"mini_batch_size": None} if "mini_batch_size" in arguments else arguments
-    expected = gradients(job, backbones, tmp_path, per_device_train_batch_size=4, count=11, **plain)
+    expected = gradients(job, backbones, tmp_path, per_device_train_batch_size=4, **{"count": 11} | plain)
     for seen in results:
         assert_same_steps(seen[name], expected)
         assert seen[name]["metrics"] == pytest.approx(expected["metrics"], rel=1e-5)

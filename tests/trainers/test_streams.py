@@ -19,6 +19,7 @@ class Stream(IterableDataset):
 @pytest.mark.parametrize("job", ["pretrain", "prototypes", "tracker", "acts", "response", "persona", "lm"])
 def test_a_stream_that_fits_its_buffer_trains_like_a_list(job, backbones, tmp_path):
     arguments = {"max_steps": 3, "per_device_train_batch_size": 8, "count": 6}
+    arguments |= {"learn_from_label_names": True} if job == "prototypes" else {}
     streamed = gradients(job, backbones, tmp_path, train=Stream, **arguments)
     assert_same_steps(streamed, gradients(job, backbones, tmp_path, **arguments))
 
@@ -49,6 +50,8 @@ def test_a_label_that_comes_after_the_first_buffer_is_named(backbones, tmp_path,
 def test_a_stream_needs_a_length_for_the_run_and_must_restart(backbones, tmp_path):
     with pytest.raises(ValueError, match="max_steps or max_minutes"):
         build("pretrain", backbones, tmp_path, train=Stream)
+    with pytest.raises(ValueError, match="Set eval_steps"):
+        build("pretrain", backbones, tmp_path, train=Stream, max_steps=9, early_stopping_patience=1)
     with pytest.raises(DataError, match="must start again"):
         build("pretrain", backbones, tmp_path, train=lambda records: Stream(iter(records)), max_steps=2).train()
     timed = build("pretrain", backbones, tmp_path, train=Stream, max_minutes=1e-6)
