@@ -86,7 +86,7 @@ _FAST_INTENT = {
     "learn_from_label_names": True,
 }
 _FAST_TRACKING = {"per_device_train_batch_size": 2, "num_train_epochs": 6, "frozen_layers": 2}
-_FAST_ACTS = {"per_device_train_batch_size": 2, "num_train_epochs": 3, "frozen_layers": 2}
+_FAST_ACTS = {"per_device_train_batch_size": 2, "num_train_epochs": 3, "frozen_layers": 2, "head_learning_rate": 3e-2}
 _FAST_RANKING = {name: value for name, value in _FAST_PRETRAINING.items() if not name.endswith("_weight")}
 _FAST_RESPONSE = {"per_device_train_batch_size": 48, "num_train_epochs": 1, "frozen_layers": 2}
 
