@@ -8,7 +8,7 @@ from recording import RESULTS
 
 Result = dict[str, Any]
 
-STARTS = ("backbone", "mlm", "jnt")
+STARTS = ("backbone", "mlm", "jnt", "blend")
 
 
 class Task(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 from figures import STARTS, TASKS, amounts, metrics, results, study_scores
 from matplotlib.figure import Figure
 
-_COLOURS = dict(zip(STARTS, ("#777777", "#e69f00", "#0072b2"), strict=True))
+_COLOURS = dict(zip(STARTS, ("#777777", "#e69f00", "#0072b2", "#009e73"), strict=True))
 _ACT_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9")
 
 
@@ -38,7 +38,7 @@ def labels() -> Figure:
 
 def pretraining() -> Figure:
     figure, (panel,) = _panels(1, 5.5)
-    for start in STARTS[1:]:
+    for start in ("mlm", "jnt"):
         (result,) = results(f"study/pretrain-{start}")
         run = result["metrics"]
         curve = {0: run["dev"]["before"]["1_of_100"]} | {int(step): each for step, each in run["dev_1_of_100"].items()}
@@ -66,13 +66,13 @@ def alpha() -> Figure:
 
 
 def replies() -> Figure:
-    figure, panels = _panels(len(STARTS), 11, 3.9)
+    figure, panels = _panels(len(STARTS), 11, 3.4)
     for panel, start in zip(panels, STARTS, strict=True):
         run = metrics(f"study/map-{start}")
         for (act, places), colour in zip(run["places"].items(), _ACT_COLOURS, strict=False):
             points = [list(map(float, place.split(","))) for place in places.split()]
             panel.scatter(*zip(*points, strict=True), s=7, c=colour, label=act)
-        panel.set(title=f"{start}: nearest reply has the same act, {run['same_act_as_nearest']:.0f}%")
+        panel.set(title=f"{start}\nnearest reply has the same act: {run['same_act_as_nearest']:.0f}%")
         panel.title.set_fontsize(10)
         panel.set_axis_off()
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=6, frameon=False)

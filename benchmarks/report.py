@@ -47,12 +47,10 @@ def study() -> str:
     rows = []
     for job, task in TASKS.items():
         for amount in amounts(job):
-            scores = [study_scores(job, amount, start) for start in STARTS]
-            gain = with_spread([jnt - plain for plain, jnt in zip(scores[0], scores[-1], strict=True)])
+            scores = [with_spread(study_scores(job, amount, start)) for start in STARTS]
             published = " / ".join(str(each or "–") for each in task.published.get(amount, ()))
-            gain = gain if gain.startswith("-") else f"+{gain}"
-            rows.append([task.title, f"{amount} {task.unit}", *map(with_spread, scores), gain, published])
-    return table("Task|Labels|backbone|mlm|jnt|jnt − backbone|Published", rows, 2)
+            rows.append([task.title, f"{amount} {task.unit}", *scores, published])
+    return table("Task|Labels|backbone|mlm|jnt|blend|Published", rows, 2)
 
 
 def probes() -> str:
@@ -61,7 +59,13 @@ def probes() -> str:
         [title, *(with_spread(values(f"study/probe-{start}-?", job)) for start in STARTS)]
         for job, title in zip(TASKS, titles, strict=True)
     )
-    return table("Frozen encoder|backbone|mlm|jnt", rows)
+    return table("Frozen encoder|backbone|mlm|jnt|blend", rows)
+
+
+def shares() -> str:
+    runs = {result["command"].split("share-")[1].split()[0]: result["metrics"] for result in results("study/share-*")}
+    rows = ([share, *(f"{each:.1f}" for each in (*run.values(), mean(run.values())))] for share, run in runs.items())
+    return table("`backbone_share`|Intent|Slots|Acts|1-of-100|Mean", rows, 0)
 
 
 def _test_score(pattern: str, metric: str) -> str:
@@ -165,7 +169,7 @@ def commands() -> str:
     return table("Command|Hardware|Commit|Seeds|Minutes", rows, 4)
 
 
-TABLES: list[Callable[[], str]] = [study, probes, tasks, persona, dial, rule, speed, onnx, loading, commands]
+TABLES: list[Callable[[], str]] = [study, probes, shares, tasks, persona, dial, rule, speed, onnx, loading, commands]
 
 
 def fill(match: re.Match[str]) -> str:

@@ -4,6 +4,7 @@
     python benchmarks/study.py --settings paper     BERT-base and the paper's recipes, for a GPU
 
 It pre-trains "mlm" and "jnt", then takes them and the plain backbone through the four tasks and through linear probes.
+"blend" is jnt with the fast recipe's `backbone_share`.
 Runs whose result is recorded are skipped, and an interrupted pre-training resumes. Several copies of the command share
 the runs between them.
 """
@@ -30,6 +31,7 @@ from tasks import BENCHMARKS, STAND_IN, Benchmark, multiwoz, read, run_todkit, w
 
 import todkit
 from todkit.corpora.splits import draw, without_overlap
+from todkit.trainers.blending import blend, weights_of
 from todkit.trainers.output_folder import whole_checkpoints
 
 CORPORA = (
@@ -37,7 +39,8 @@ CORPORA = (
     *("dstc2/dstc2-clean", "gsim", "kvret"),
 )
 OBJECTIVES = {"mlm": ["--rcl_weight=0"], "jnt": []}
-STARTS = ("backbone", *OBJECTIVES)
+STARTS = ("backbone", *OBJECTIVES, "blend")
+SHARES = (0.0, 0.25, 0.5, 1.0)  # of the backbone in a blend, compared on dev data
 PRETRAINING_SEED, SEEDS = 42, (1, 2, 3)
 
 
@@ -103,19 +106,34 @@ class Study:
         files.mkdir(exist_ok=True)
         words = [*write_files(data, files, with_test=False), f"--output_dir={folder}", f"--seed={PRETRAINING_SEED}"]
         words += ["--resume_from_checkpoint" if whole_checkpoints(folder) else "--overwrite_output_dir"]
-        report = run_todkit([*words, *self.settings.pretraining, *OBJECTIVES[name], *self.flags])
+        report = run_todkit([*words, *self.settings.pretraining, *OBJECTIVES[name], "--backbone_share=0", *self.flags])
         history = json.loads((folder / "trainer_state.json").read_text())["log_history"]
         curve = {entry["step"]: round(entry["eval_1_of_100"], 2) for entry in history if "eval_1_of_100" in entry}
         return {"dialogues": len(data.train), "steps": report["steps"], "dev": report["dev"], "dev_1_of_100": curve}
 
     def checkpoint(self, start: str) -> str:
         """A start's name or folder. It is pre-trained now if the work folder lacks it."""
+        if start.startswith("blend"):
+            return self.blended(float(start[5:] or todkit.get_recipe("pretrain").arguments["backbone_share"]))
         if start not in OBJECTIVES:
             return str(todkit.get_recipe("pretrain", self.settings.recipe).backbone)
         with locked(self.work / f"pretrain-{start}.lock", wait=True):
             if not (self.work / start / "trainer_state.json").is_file():
                 self.pretrain(start)
         return str(self.work / start)
+
+    def blended(self, share: float) -> str:
+        """What pre-training jnt with this `backbone_share` would have saved."""
+        folder = self.work / f"blend{share}"
+        with locked(self.work / f"blend{share}.lock", wait=True):
+            if not (folder / "tokenizer.json").is_file():
+                backbone = self.checkpoint("backbone")
+                tokenizer = todkit.TodBertTokenizer.from_pretrained(backbone)
+                model = todkit.TodBertForPreTraining.from_pretrained(self.checkpoint("jnt"))
+                blend(model.bert, weights_of(todkit.TodBertModel.from_backbone(backbone, tokenizer)), share)
+                model.save_pretrained(folder)
+                tokenizer.save_pretrained(folder)
+        return str(folder)
 
     def fine_tune(self, name: str, job: str, amount: int, start: str, seed: int) -> dict[str, Any]:
         few = f"--shots={amount}" if job == "intent" else f"--fraction={amount / STAND_IN}"
@@ -139,6 +157,10 @@ class Study:
         data = (task_data(job, self.settings.test_dialogues) for job in ("intent", "acts"))
         return self.frozen(start, probes.probe, *data, seed)
 
+    def probe_on_dev(self, share: float) -> dict[str, Any]:
+        data = (task_data(job, self.settings.test_dialogues) for job in ("intent", "acts"))
+        return self.frozen(f"blend{share}", probes.probe, *(each._replace(test=each.dev) for each in data), SEEDS[0])
+
     def map(self, start: str) -> dict[str, Any]:
         return self.frozen(start, probes.reply_map, multiwoz("acts").test, SEEDS[0])
 
@@ -153,6 +175,7 @@ class Study:
         for start in STARTS:
             yield from ((f"probe-{start}-{seed}", seed, partial(self.probe, start, seed)) for seed in SEEDS)
             yield f"map-{start}", SEEDS[0], partial(self.map, start)
+        yield from ((f"share-{share}", SEEDS[0], partial(self.probe_on_dev, share)) for share in SHARES)
 
 
 def main() -> None:

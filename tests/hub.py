@@ -47,9 +47,7 @@ class Handler(BaseHTTPRequestHandler):
             self.answer({"files": [{"path": f["path"], "uploadMode": "regular", "shouldIgnore": False} for f in files]})
         elif match := re.fullmatch("/api/models/(.+)/commit/.+", path):
             lines = list(map(json.loads, body.splitlines()))
-            added, deleted = (
-                [one["value"] for one in lines if one["key"] == key] for key in ("file", "deletedFile")
-            )
+            added, deleted = ([one["value"] for one in lines if one["key"] == key] for key in ("file", "deletedFile"))
             kept = {name: data for name, data in commits[match[1]][-1].items() if {"path": name} not in deleted}
             commits[match[1]].append(kept | {f["path"]: base64.b64decode(f["content"]) for f in added})
             revision = self.revision(match[1])

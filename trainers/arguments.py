@@ -146,6 +146,8 @@ class TodBertTrainingArguments(RankingArguments):
         extra_negatives: Responses added to RCL's negatives, for each dialogue of a batch.
         negative_sampling: They are `"random"` system turns, or come from the true response's `"kmeans"` cluster.
         kmeans_clusters: The number of clusters, which are found anew each epoch.
+        backbone_share: When training ends, move the encoder this share of the way back to the weights that it began
+            with, which restores much of what it forgot. Not applied under LoRA.
     """
 
     per_device_eval_batch_size: int = 32
@@ -153,10 +155,12 @@ class TodBertTrainingArguments(RankingArguments):
     extra_negatives: int = 0
     negative_sampling: str = "random"
     kmeans_clusters: int = 100
+    backbone_share: float = field(default=0.0, kw_only=True)
 
     def __post_init__(self) -> None:
         check_range(self, "mlm_probability", at_least=1e-6, below=1)
         check_range(self, "extra_negatives")
+        check_range(self, "backbone_share", below=1)
         check_range(self, "kmeans_clusters", at_least=1)
         check_choice(self, "negative_sampling", "random", "kmeans")
         if self.negative_sampling == "kmeans" and not self.extra_negatives:

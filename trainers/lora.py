@@ -1,7 +1,6 @@
 """LoRA (Hu et al. 2021, arXiv 2106.09685) through PEFT."""
 
 import copy
-import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 from transformers.pytorch_utils import Conv1D
 
+from .blending import digest_of, weights_of
 from .publishing import PublishingTrainer
 
 ADAPTER_FOLDER = "adapter"
@@ -53,7 +53,7 @@ class Adapter:
 
     def __init__(self, model: Any, rank: int, alpha: float | None) -> None:
         self._trained_before = {name: each.requires_grad for name, each in model.named_parameters()}
-        self.base_weights = {name: each.to("cpu", copy=True) for name, each in model.state_dict().items()}
+        self.base_weights = weights_of(model)
         self._config = lora_config(model, rank, alpha)
         self._wrapped = _peft().get_peft_model(model, self._config)
         self._final_weights: dict[str, Any] | None = None
@@ -94,7 +94,7 @@ class LoraTrainer(PublishingTrainer):
     def _base_digest(self) -> str:
         """Tells the weights that an adapter was trained on from those that it has been merged into."""
         stack = (each for name, each in self.model.named_parameters() if name.startswith(_STACKS) and each.ndim == 2)
-        return hashlib.sha256(list(stack)[-1].detach().float().cpu().numpy().tobytes()).hexdigest()[:12]
+        return digest_of(list(stack)[-1])
 
     @contextmanager
     def adapted(self, resuming: bool) -> Iterator[dict[str, str]]:

@@ -11,6 +11,7 @@ from torch.nn.functional import normalize
 from ..evaluation.ranking import k_of_100
 from ..modeling_tod.token_loss import IGNORE
 from .arguments import TodBertTrainingArguments
+from .blending import blend, digest_of, weights_of
 from .dialogue_trainer import EVALUATION_SEED, Evaluated
 from .output_folder import step_of
 from .pretraining_examples import PreTrainingExamples
@@ -35,6 +36,7 @@ class TodBertPreTrainer(RankingTrainer):
     ranking_loss = "rcl_loss"
     vector_options: ClassVar = {"return_vectors": True}
     train_examples: PreTrainingExamples
+    _backbone: dict[str, torch.Tensor] | None = None  # the encoder's weights when the run began, for `backbone_share`
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -42,6 +44,21 @@ class TodBertPreTrainer(RankingTrainer):
             counts = np.zeros(self.model.config.vocab_size)
             counts[: len(self.processing_class)] = self.train_examples.token_counts(self.processing_class, 2000)
             self.model.set_word_prior(torch.from_numpy(counts))
+
+    def train(self, resume_from_checkpoint: Any = None, *more: Any, **options: Any) -> Any:
+        if not self.args.backbone_share or self.args.lora_rank:
+            self._backbone = None
+        elif self._backbone is None or not self.starting_point(resume_from_checkpoint):
+            self._backbone = weights_of(self.model.bert)
+        result = super().train(resume_from_checkpoint, *more, **options)
+        if self._backbone:
+            logger.info("Moving the encoder %g of the way back to its backbone.", self.args.backbone_share)
+            blend(self.model.bert, self._backbone, self.args.backbone_share)
+        return result
+
+    def _run_settings(self, examples: Any) -> dict[str, Any]:
+        began = {"the backbone's digest": digest_of([*self._backbone.values()][-1])} if self._backbone else {}
+        return super()._run_settings(examples) | began
 
     def build_examples(self, dialogues: Any, training: bool) -> PreTrainingExamples:
         self._check_model_and_tokenizer()

@@ -109,6 +109,7 @@ _RECIPES = {
                 "learning_rate": 2e-4,
                 **_QUICK_WARMUP,
                 "per_device_train_batch_size": 32,
+                "backbone_share": 0.25,
             },
         ),
     },
