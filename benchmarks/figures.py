@@ -9,6 +9,7 @@ from recording import RESULTS
 Result = dict[str, Any]
 
 STARTS = ("backbone", "mlm", "jnt", "blend")
+SEEDS = (1, 2, 3)
 
 
 class Task(NamedTuple):
@@ -46,6 +47,10 @@ def values(pattern: str, *keys: str) -> list[float]:
     return found
 
 
+def of_every_seed(name: str, *keys: str) -> list[float]:
+    return [each for seed in SEEDS for each in values(f"{name}-{seed}", *keys)]
+
+
 def with_spread(numbers: list[float]) -> str:
     return f"{mean(numbers):.1f}" + (f" ± {stdev(numbers):.1f}" if len(numbers) > 1 else "")
 
@@ -56,4 +61,4 @@ def amounts(job: str) -> list[int]:
 
 
 def study_scores(job: str, amount: int, start: str, split: str = "test") -> list[float]:
-    return values(f"study/{job}-{amount}-{start}-?", split, TASKS[job].metric)
+    return of_every_seed(f"study/{job}-{amount}-{start}", split, TASKS[job].metric)

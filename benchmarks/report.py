@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from statistics import mean
 
-from figures import STARTS, TASKS, amounts, metrics, results, study_scores, values, with_spread
+from figures import STARTS, TASKS, amounts, metrics, of_every_seed, results, study_scores, values, with_spread
 from recording import ROOT
 
 Rows = Iterable[Iterable[object]]
@@ -56,7 +56,7 @@ def study() -> str:
 def probes() -> str:
     titles = ("Intent accuracy", "Slots that a turn changes, micro F1", "Acts, micro F1", "1-of-100, no probe")
     rows = (
-        [title, *(with_spread(values(f"study/probe-{start}-?", job)) for start in STARTS)]
+        [title, *(with_spread(of_every_seed(f"study/probe-{start}", job)) for start in STARTS)]
         for job, title in zip(TASKS, titles, strict=True)
     )
     return table("Frozen encoder|backbone|mlm|jnt|blend", rows)

@@ -25,6 +25,7 @@ from typing import Any, NamedTuple
 
 import probes
 import torch
+from figures import SEEDS, STARTS
 from measuring import DEVICE, hardware
 from recording import path_of, record
 from tasks import BENCHMARKS, STAND_IN, Benchmark, multiwoz, read, run_todkit, write_files
@@ -39,9 +40,8 @@ CORPORA = (
     *("dstc2/dstc2-clean", "gsim", "kvret"),
 )
 OBJECTIVES = {"mlm": ["--rcl_weight=0"], "jnt": []}
-STARTS = ("backbone", *OBJECTIVES, "blend")
 SHARES = (0.0, 0.25, 0.5, 1.0)  # of the backbone in a blend, compared on dev data
-PRETRAINING_SEED, SEEDS = 42, (1, 2, 3)
+PRETRAINING_SEED = 42
 
 
 class Settings(NamedTuple):

@@ -27,6 +27,7 @@ from .readers import (
     sgd,
     synthetic_persona_chat,
     taskmaster,
+    texts,
     topical_chat,
     transcript,
     turn_table,
@@ -71,6 +72,7 @@ FORMATS: dict[str, Reader] = {
     "intent-table": intent_table,
     "transcript": transcript,
     "multiwoz-text": multiwoz_text,
+    "texts": texts,
 }
 # Their readers look at other files too, such as lists of splits, so a cache cannot tell when their records change.
 READ_WITH_NEIGHBOURS = {"sgd", "multiwoz", "dstc2", "taskmaster", "realpersonachat"}

@@ -1,7 +1,9 @@
 """Describe dialogues in one pass: counts, lengths, labels, duplicates and overlap."""
 
 import hashlib
+import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from itertools import permutations
 from typing import Any
 
@@ -23,11 +25,22 @@ def _spread(counts: Counter[int]) -> dict[str, float]:
     return {"min": values[0], "median": middle, "mean": round(mean, 1), "max": values[-1]}
 
 
+def lookalikes(labels: Iterable[str]) -> list[list[str]]:
+    """Groups of labels that differ only in letter case, spaces, hyphens or underscores."""
+    groups = defaultdict(list)
+    for label in sorted(labels):
+        groups[re.sub(r"[\s_-]", "", label.casefold())].append(label)
+    return [group for group in groups.values() if len(group) > 1]
+
+
 def _balance(counts: Counter[str]) -> dict[str, Any]:
     ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+    found: dict[str, Any] = {"distinct": len(ranked)}
+    if alike := lookalikes(counts):
+        found["lookalikes"] = alike
     if len(ranked) <= 2 * _LABELS_SHOWN:
-        return {"distinct": len(ranked), "counts": dict(ranked)}
-    return {"distinct": len(ranked), "commonest": dict(ranked[:_LABELS_SHOWN]), "rarest": dict(ranked[-_LABELS_SHOWN:])}
+        return found | {"counts": dict(ranked)}
+    return found | {"commonest": dict(ranked[:_LABELS_SHOWN]), "rarest": dict(ranked[-_LABELS_SHOWN:])}
 
 
 class Summary:

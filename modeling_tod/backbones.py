@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -38,6 +39,10 @@ def check_same_words(name: str, settings: Mapping[str, Any], tokenizer: Any) -> 
 def read_config(name: str, accepted: tuple[str, ...], **hub: Any) -> dict[str, Any]:
     """A checkpoint's config.json, provided that its model type is one of `accepted`."""
     settings, _ = PreTrainedConfig.get_config_dict(name, **hub)
+    if not settings and any(Path(name).glob("checkpoint-*")):
+        raise ValueError(
+            f"{name} holds only checkpoint-* folders. Name one, resume the run, or end it with trainer.save_model()."
+        )
     if not settings:
         raise ValueError(f"{name} has no config.json. Give a model's name on the Hub, or a folder that holds one.")
     # Early checkpoints name only their class, such as BertForMaskedLM.

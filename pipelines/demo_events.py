@@ -12,13 +12,18 @@ from .demo_html import notice
 logger = logging.getLogger(__name__)
 
 Updates = dict[Any, Any]  # component -> its new value
+_WITHOUT_SENT = "(now, sent) => sent && now.startsWith(sent) ? now.slice(sent.length) : now"
 
 
 class Events:
-    """Connects a tab's controls to its handlers. Errors show in `status`, and progress on the first of `outputs`."""
+    """Connects a tab's controls to its handlers. Errors show in `status`, and progress on the first of `outputs`.
 
-    def __init__(self, status: gr.HTML, outputs: Sequence[Any]) -> None:
-        self.status, self.outputs = status, [status, *outputs]
+    A handler that has used the text of `box` returns it as `sent`. That leaves the box, and what was typed since stays.
+    """
+
+    def __init__(self, status: gr.HTML, box: gr.Textbox, outputs: Sequence[Any]) -> None:
+        self.status, self.box, self.sent = status, box, gr.Textbox(visible="hidden", label="Sent")
+        self.outputs = [status, *outputs, self.sent]
 
     def on(self, triggers: Sequence[Any], handler: Callable[..., Updates], inputs: Sequence[Any] = ()) -> None:
         """A handler returns new values and changes none in place, so one that fails leaves the tab as it was."""
@@ -26,10 +31,11 @@ class Events:
         @wraps(handler)
         def guarded(*values: Any) -> Updates:
             try:
-                return {self.status: ""} | handler(*values)
+                return {self.status: "", self.sent: ""} | handler(*values)
             except Exception as error:
                 logger.exception("A turn in the demo failed.")
-                return {self.status: notice(f"The model could not answer: {str(error) or type(error).__name__}")}
+                said = notice(f"The model could not answer: {str(error) or type(error).__name__}")
+                return {self.status: said, self.sent: ""}
 
         # All visitors share the models and tokenizers, so every event of the page waits in one queue.
         gr.on(
@@ -42,4 +48,4 @@ class Events:
             api_visibility="private",
             show_progress="minimal",
             show_progress_on=self.outputs[1],
-        )
+        ).then(None, [self.box, self.sent], self.box, js=_WITHOUT_SENT)

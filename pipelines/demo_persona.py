@@ -47,7 +47,7 @@ def add_persona_tab(pipeline: Any) -> None:
     def say(turns: Turns, text: str | None, *settings: Any) -> Updates:
         if not text or not text.strip():
             return {status: html.notice("Type something first.")}
-        return show(with_reply((*turns, Turn("user", text.strip())), pipeline, *settings)) | {box: ""}
+        return show(with_reply((*turns, Turn("user", text.strip())), pipeline, *settings)) | {events.sent: text}
 
     def reply_again(turns: Turns, *settings: Any) -> Updates:
         if not turns:
@@ -57,7 +57,7 @@ def add_persona_tab(pipeline: Any) -> None:
     def start_again() -> Updates:
         return show(())
 
-    events = Events(status, [transcript, memory, box])
+    events = Events(status, box, [transcript, memory])
     events.on([box.submit, send.click], say, [memory, box, persona, alpha, predicted])
     events.on([again.click], reply_again, [memory, persona, alpha, predicted])
     events.on([reset.click], start_again)

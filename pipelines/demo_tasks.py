@@ -92,7 +92,7 @@ def add_tasks_tab(pipelines: Mapping[str, Any]) -> None:
     def say(visit: Visit, role: str, text: str | None) -> Updates:
         if not text or not text.strip():
             return {status: html.notice("Type something first.")}
-        return show(with_turn(visit, pipelines, role, text.strip())) | {box: ""}
+        return show(with_turn(visit, pipelines, role, text.strip())) | {events.sent: text}
 
     def take(visit: Visit, click: gr.EventData) -> Updates:
         return show(with_turn(visit, pipelines, "assistant", click.reply))
@@ -100,7 +100,7 @@ def add_tasks_tab(pipelines: Mapping[str, Any]) -> None:
     def start_again() -> Updates:
         return show(Visit())
 
-    events = Events(status, [transcript, memory, cards, speaker, box])
+    events = Events(status, box, [transcript, memory, cards, speaker])
     events.on([box.submit, send.click], say, [memory, speaker, box])
     events.on([cards.click], take, [memory])
     events.on([reset.click], start_again)

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 from ..corpora.files import short_list
 from ..corpora.records import DataError, Record
 from ..corpora.splits import hold_out
+from ..corpora.summary import lookalikes
 from .arguments import TodBertTaskArguments
 from .dialogue_trainer import EVALUATION_SEED, DialogueTrainer, Evaluated
 from .publishing import is_peft_wrapped
@@ -130,13 +131,19 @@ class TaskTrainer(DialogueTrainer):
                 raise ValueError("The data adds labels to the model. Add them before building your own optimizer.")
             self.optimizer = self.lr_scheduler = None
         examples.source = dialogues
+        if alike := lookalikes(self._known_labels()):
+            named = short_list(" / ".join(group) for group in alike)
+            self._say_once(f"These labels look alike, and are separate: {named}. If they are one, spell them alike.")
         if examples.unlabelled:
             self._say_once(f"Left out {examples.unlabelled} of {len(dialogues)} dialogues, which lack {self.needs}.")
         return examples
 
+    def _known_labels(self) -> list[str]:
+        """The model's intents, acts or slots."""
+        return list(getattr(self.model.config, "labels", None) or getattr(self.model.config, "ontology", None) or ())
+
     def examples_of_buffer(self, dialogues: list[Record]) -> Any:
-        config = self.model.config
-        known = getattr(config, "labels", None) or getattr(config, "ontology", None) or ()
+        config, known = self.model.config, self._known_labels()
         if new := {name for record in dialogues for name in self.labels_of(record, config)} - {"", *known}:
             self._say_once(
                 f"Labels that the stream's first buffer lacks are not learnt: {short_list(map(repr, sorted(new)))}. "

@@ -327,3 +327,16 @@ def test_visitors_take_turns_at_a_model_and_its_error_costs_no_turn(browser):
         first.shows(".said", ["one", "two"])
         first.shows(".card .chip, .notice", ["turn 2"])
         assert first.faults + second.faults == []
+
+
+def test_what_is_typed_while_a_turn_is_answered_stays_in_the_box(visitors, pipelines):
+    visitor = visitors[0].open("tasks" if pipelines.keys() - {"persona"} else "persona")
+    box, held = visitor.tab.get_by_placeholder("Type a"), []
+    visitor.page.route("**/queue/join*", lambda route: held.append(route), times=1)
+    visitor.send("hello")
+    while not held:
+        visitor.page.wait_for_timeout(50)
+    box.press_sequentially("and more")
+    held[0].continue_()
+    expect(visitor.tab.locator(".said").first).to_have_text("hello")
+    expect(box).to_have_value("and more")

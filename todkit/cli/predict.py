@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 
 from transformers import pipeline
 
@@ -16,7 +17,12 @@ _BATCH_SIZE = 16
 def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
     options = parser.parse_intermixed_args(words)
     kind, given = identify(options)
-    dialogues = list(read_to_answer(options, "test", "dev", "train"))
+    try:
+        dialogues = list(read_to_answer(options, "test", "dev", "train"))
+    except DataError as error:
+        if options.format is None and all(map(os.path.isfile, options.data)):
+            error.args = (f"{error} For texts with no labels, one a row or a line, add --format texts.",)
+        raise
     for number, record in enumerate(dialogues, 1):
         if not record["messages"]:
             raise DataError(f"Dialogue {number} has no message, so there is nothing to answer. Remove it.")
