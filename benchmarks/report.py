@@ -23,7 +23,7 @@ _FULL_RUNS = (
     ("the same, all rows", "accuracy", "tasks/clinc150-num_train_epochs-1-42", "clinc150-paper_head-head*", 86.6),
     ('MultiWOZ joint accuracy, "10%"', "joint_accuracy", "tasks/multiwoz-dst-42", "multiwoz-dst-paper_head-*", 39.5),
     ("WOZ 2.0 joint accuracy", "joint_accuracy", "tasks/woz-42", "woz-paper_head-*", ""),
-    ('MultiWOZ acts, micro F1, "10%"', "micro_f1", "tasks/multiwoz-acts-42", "multiwoz-acts-paper_head-*", 90.2),
+    ('MultiWOZ acts, micro F1, "10%"', "micro_f1", "tasks/multiwoz-acts-bf16-42", "multiwoz-acts-paper_head-*", 90.2),
     ("MultiWOZ 1-of-100", "1_of_100", "tasks/multiwoz-response-42", "multiwoz-response-paper_head-*", 65.8),
 )
 _ALSO = {

@@ -39,11 +39,11 @@ OFFLINE = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 BOOKING = chat(
-    "I'm looking for a cheap hotel in the north with free parking.",
-    "I have several guesthouses there. Would you like me to book one?",
-    "Yes please, for 2 people and 3 nights from Friday.",
-    "Your booking was successful. Is there anything else I can help with?",
-    "I also need a taxi to the train station, leaving at 10:15.",
+    "I'm looking for a hotel in the north from Friday.",
+    "How many people is it for, and how long will you stay?",
+    "Two of us, for three nights.",
+    "Your room is booked. Is there anything else?",
+    "I also need a taxi to the station at 10:15.",
 )
 SMALL_TALK = ["Hi! What do you do for a living?", "That sounds busy. Do you have any pets?", "What do you do for fun?"]
 FIRST_PERSONA = {"location": "Leeds", "tags": ["jazz", "hiking"], "facts": ["I have two cats.", "I work as a nurse."]}
