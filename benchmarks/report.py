@@ -183,7 +183,7 @@ def fill(match: re.Match[str]) -> str:
         if len(found) > 1
         else f"{found[0]:,}"
         if isinstance(found[0], int)
-        else str(round(found[0], 2))
+        else str(round(found[0], 1 if found[0] > 10 else 2))
     )
 
 
