@@ -159,10 +159,11 @@ def loading() -> str:
 def commands() -> str:
     groups = defaultdict(list)
     for result in results("**/*"):
-        command = re.sub(r"--only (\w+)-\S+", r"--only '\1-*'", result["command"]).removeprefix("python benchmarks/")
-        groups[command, result["hardware"], result["commit"] + "†" * ("transcribed" in result)].append(result)
+        command = re.sub(r" --only \S+", "", result["command"]).removeprefix("python benchmarks/")
+        groups[command, result["hardware"]].append(result)
     rows = []
-    for (command, hardware, commit), runs in groups.items():
+    for (command, hardware), runs in groups.items():
+        commit = " ".join(sorted({run["commit"] + "†" * ("transcribed" in run) for run in runs}))
         seeds = sorted({seed for run in runs for seed in re.findall(r"\d+", str(run["seed"]))})
         minutes = sum(run["minutes"] or 0 for run in runs)
         rows.append([f"`{command}`", hardware, commit, " ".join(seeds), f"{minutes:.1f}" if minutes else ""])
