@@ -47,6 +47,7 @@ class DialogueTrainingArguments(TrainingArguments):
     early_stopping_patience: int | None = None
     overwrite_output_dir: bool = False
     remove_unused_columns: bool = False
+    ddp_find_unused_parameters: bool | None = True  # a stage or a batch may leave a head out
     label_names: list[str] | None = field(default_factory=lambda: ["labels"])
     stream_buffer_size: int = field(default=10_000, kw_only=True)
     lora_rank: int | None = field(default=None, kw_only=True)
@@ -77,8 +78,6 @@ class DialogueTrainingArguments(TrainingArguments):
         self._choose_precision()
         if not torch.accelerator.is_available() and (self.bf16 or int(os.environ.get("WORLD_SIZE", 1)) > 1):
             self.use_cpu = True  # without it, bf16 is refused and processes do not find each other
-        if self.ddp_find_unused_parameters is None:  # a stage or a batch may leave a head out
-            self.ddp_find_unused_parameters = True
         if not torch.cuda.is_available():
             self.dataloader_pin_memory = False
         super().__post_init__()
