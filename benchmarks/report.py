@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from statistics import mean
+from typing import Any
 
 from figures import STARTS, TASKS, amounts, metrics, of_every_seed, results, study_scores, values, with_spread
 from recording import ROOT
@@ -112,7 +113,7 @@ def rule() -> str:
 def speed() -> str:
     steps = {"MiniLM, batch 32": "speed/pretrain_step", "BERT-base, batch 8": "speed/pretrain_step-model-*"}
     tracking, talk, memory = (metrics(f"speed/{name}") for name in ("tracking", "persona", "memory"))
-    rows: list[tuple[object, ...]] = [
+    rows: list[tuple[Any, ...]] = [
         (f"Pre-training step, seconds: {title}", "stock BERT", run["stock_seconds"], run["tuned_seconds"], run["ratio"])
         for title, run in zip(steps, map(metrics, steps.values()), strict=True)
     ]
@@ -140,7 +141,8 @@ def speed() -> str:
             *(talk[name] for name in ("gpt2_tokens_per_second", "tokens_per_second", "decoding_ratio")),
         ),
     ]
-    return table("Measure|Against|Baseline|todkit|Ratio", ([*row[:-1], f"**{row[-1]}x**"] for row in rows), 2)
+    shown = ([*row[:2], *(f"{each:.4g}" for each in row[2:4]), f"**{row[4]:.3g}x**"] for row in rows)
+    return table("Measure|Against|Baseline|todkit|Ratio", shown, 2)
 
 
 def onnx() -> str:
