@@ -130,7 +130,6 @@ class TaskTrainer(DialogueTrainer):
             if not self.state.global_step:
                 raise ValueError("The data adds labels to the model. Add them before building your own optimizer.")
             self.optimizer = self.lr_scheduler = None
-        examples.source = dialogues
         if alike := lookalikes(self._known_labels()):
             named = short_list(" / ".join(group) for group in alike)
             self._say_once(f"These labels look alike, and are separate: {named}. If they are one, spell them alike.")

@@ -1,21 +1,8 @@
-import json
-
 import pytest
 
 from tests.dialogues import write_lines
 from tests.exports import saved
 from tests.tasks import CAUSAL, HOTEL, TAXI, assert_same_answers, lively_model
-from todkit.cli.main import main
-
-
-@pytest.fixture
-def todkit_(capsys):
-    def run(*words):
-        status = main([str(word) for word in words])
-        printed = capsys.readouterr()
-        return status, [json.loads(line) for line in printed.out.splitlines()], printed.err
-
-    return run
 
 
 @pytest.mark.parametrize(("task", "flag"), [("prototypes", "--every_turn"), ("cosine-response", "--top_k=2")])

@@ -1,21 +1,8 @@
-import json
-
 import pytest
 from transformers import AutoConfig
 
 from tests.dialogues import write_lines
 from tests.tasks import HOTEL, TAXI, turn
-from todkit.cli.main import main
-
-
-@pytest.fixture
-def todkit_(capsys):
-    def run(*words):
-        status = main([str(word) for word in words])
-        printed = capsys.readouterr()
-        return status, [json.loads(line) for line in printed.out.splitlines()], printed.err
-
-    return run
 
 
 @pytest.fixture
