@@ -3,12 +3,14 @@
 import math
 from typing import Any
 
+from ..errors import UsageError
+
 FORMAT_VERSION = 1
 
 
 def check_format_version(config: Any) -> None:
     if config.format_version > FORMAT_VERSION:
-        raise ValueError(
+        raise UsageError(
             f"This checkpoint has format version {config.format_version}, and this todkit reads versions up to "
             f"{FORMAT_VERSION}. Upgrade todkit."
         )
@@ -16,14 +18,14 @@ def check_format_version(config: Any) -> None:
 
 def check_choice(owner: Any, name: str, *choices: str) -> None:
     if getattr(owner, name) not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {getattr(owner, name)!r}.")
+        raise UsageError(f"{name} must be one of {', '.join(choices)}, not {getattr(owner, name)!r}.")
 
 
 def check_range(owner: Any, *names: str, at_least: float = 0, below: float = math.inf) -> None:
     for name in names:
         if not at_least <= getattr(owner, name) < below:
             upper = "" if below == math.inf else f" and below {below}"
-            raise ValueError(f"{name} must be at least {at_least}{upper}, not {getattr(owner, name)!r}.")
+            raise UsageError(f"{name} must be at least {at_least}{upper}, not {getattr(owner, name)!r}.")
 
 
 def own_fields(config_class: Any) -> list[str]:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ..errors import UsageError
+
 NONE, DONTCARE = "none", "dontcare"
 
 _SQUEEZED = str.maketrans("", "", " \t\n\r\u00a0'’")
@@ -29,7 +31,7 @@ def value_key(value: str) -> str:
 def alternatives(value: Any) -> list[str]:
     """The values that a label accepts: `a|b` or a list accepts either, and an unset slot has none."""
     if isinstance(value, Mapping):
-        raise ValueError(f'A slot\'s value must be text, not {value!r}. Flatten it, as in {{"hotel-area": "north"}}.')
+        raise UsageError(f'A slot\'s value must be text, not {value!r}. Flatten it, as in {{"hotel-area": "north"}}.')
     if isinstance(value, list | tuple):
         return [each for item in value for each in alternatives(item)]
     text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
@@ -42,7 +44,7 @@ def tidy_ontology(*ontologies: Mapping[str, Any]) -> dict[str, list[str]]:
     joined: dict[str, dict[str, str]] = {}
     for ontology in ontologies:
         if not isinstance(ontology, Mapping):
-            raise ValueError(f'An ontology maps slots to values, as in {{"area": ["north"]}}, not {ontology!r}.')
+            raise UsageError(f'An ontology maps slots to values, as in {{"area": ["north"]}}, not {ontology!r}.')
         for slot, values in ontology.items():
             known = joined.setdefault(str(slot), {})
             for value in alternatives(values):

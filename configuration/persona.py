@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 from transformers import PreTrainedConfig
 
+from ..errors import UsageError
 from .checks import FORMAT_VERSION, check_choice, check_format_version, check_range
 
 
@@ -98,6 +99,6 @@ class PersonaSparseConfig(PreTrainedConfig):
         check_range(self, "resid_pdrop", "embd_pdrop", "attn_pdrop", below=1)
         for name in ("fixed_alpha", "persona_layer_share", "label_alpha_share"):
             if not 0 <= (getattr(self, name) or 0) <= 1:
-                raise ValueError(f"{name} must be between 0 and 1, not {getattr(self, name)!r}.")
+                raise UsageError(f"{name} must be between 0 and 1, not {getattr(self, name)!r}.")
         if self.n_embd % self.n_head:
-            raise ValueError(f"n_embd ({self.n_embd}) must be a multiple of n_head ({self.n_head}).")
+            raise UsageError(f"n_embd ({self.n_embd}) must be a multiple of n_head ({self.n_head}).")

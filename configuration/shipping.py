@@ -1,32 +1,38 @@
 """Save source code beside a checkpoint, so that it loads with `trust_remote_code=True` where todkit is absent.
 
-Code on the Hub must be one flat folder. A shipped module may therefore import our other modules only in the forms
-`from .name import X` and `from ..folder.name import X`, which are rewritten to the flat names.
+Code on the Hub must be one flat folder. A shipped module may lie at any depth, and imports our other modules as
+`from ..folder.module import X` at the top of the file. Those lines are rewritten to the flat names.
 """
 
 import inspect
 import os
 import re
+import sys
+from importlib.util import resolve_name
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 _PREFIX = "todkit_"
-_RELATIVE_IMPORT = re.compile(r"^from \.(?:\.(\w+)\.)?(\w+) import", re.MULTILINE)
+_RELATIVE_IMPORT = re.compile(r"^from (\.[\w.]+) import", re.MULTILINE)
 
 
-def _flat_name(path: Path) -> str:
+def _flat_name(module: str) -> str:
     # Code that was itself loaded from a checkpoint is flat already.
-    return path.stem if path.stem.startswith(_PREFIX) else f"{_PREFIX}{path.parent.name}_{path.stem}"
+    last = module.rpartition(".")[2]
+    return last if last.startswith(_PREFIX) else module.replace(".", "_")
 
 
-def _ship(path: Path, folder: Path) -> None:
-    def flatten(match: re.Match[str]) -> str:
-        imported = (path.parents[1] / match[1] if match[1] else path.parent) / f"{match[2]}.py"
-        _ship(imported, folder)
-        return f"from .{_flat_name(imported)} import"
-
-    source = _RELATIVE_IMPORT.sub(flatten, path.read_text(encoding="utf-8"))
-    (folder / f"{_flat_name(path)}.py").write_text(source, encoding="utf-8")
+def _ship(module: str, folder: Path, shipped: set[str]) -> str:
+    """Write a module and all that it imports from us, and return its flat name."""
+    if module not in shipped:
+        shipped.add(module)
+        package = module.rpartition(".")[0]
+        source = _RELATIVE_IMPORT.sub(
+            lambda match: f"from .{_ship(resolve_name(match[1], package), folder, shipped)} import",
+            Path(inspect.getfile(sys.modules[module])).read_text(encoding="utf-8"),
+        )
+        (folder / f"{_flat_name(module)}.py").write_text(source, encoding="utf-8")
+    return _flat_name(module)
 
 
 class ShipsCode:
@@ -38,15 +44,14 @@ class ShipsCode:
     def ship_code(self, folder: str | os.PathLike[str]) -> dict[str, str]:
         """Write the source files into `folder`, and return the `auto_map` that points at them."""
         owner = next(cls for cls in type(self).__mro__ if "auto_classes" in vars(cls))
-        path = Path(inspect.getfile(owner))
         os.makedirs(folder, exist_ok=True)
-        _ship(path, Path(folder))
-        auto_map = {auto: f"{_flat_name(path)}.{name}" for auto, name in self.auto_classes.items()}
+        module = _ship(owner.__module__, Path(folder), set())
+        auto_map = {auto: f"{module}.{name}" for auto, name in self.auto_classes.items()}
         if config_class := getattr(owner, "config_class", None):
-            auto_map["AutoConfig"] = f"{_flat_name(Path(inspect.getfile(config_class)))}.{config_class.__name__}"
+            auto_map["AutoConfig"] = f"{_flat_name(config_class.__module__)}.{config_class.__name__}"
         return auto_map
 
-    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: object, **kwargs: object) -> object:
         if kwargs.get("is_main_process", True):
             auto_map = self.ship_code(save_directory)
             if config := getattr(self, "config", None):
@@ -61,5 +66,5 @@ class ShipsCode:
         return {name: stamp for name, stamp in stamps.items() if not name.startswith(_PREFIX)}
 
     @classmethod
-    def register_for_auto_class(cls, auto_class: Any = None) -> None:
+    def register_for_auto_class(cls, auto_class: str | type | None = None) -> None:
         """Do nothing: every save ships the code already, and the stock way cannot follow imports between folders."""

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..errors import UsageError
 from .checks import check_choice, check_range
 from .ontology import tidy_ontology
 from .todbert import TodBertConfig
@@ -16,9 +17,9 @@ class TodBertLabelConfig(TodBertConfig):
         super().check()
         labels = self.labels or []
         if isinstance(labels, str) or not all(isinstance(label, str) for label in labels):
-            raise ValueError(f"labels must be a list of strings, not {labels!r}.")
+            raise UsageError(f"labels must be a list of strings, not {labels!r}.")
         if len(set(labels)) < len(labels):
-            raise ValueError(f"labels holds {next(label for label in labels if labels.count(label) > 1)!r} twice.")
+            raise UsageError(f"labels holds {next(label for label in labels if labels.count(label) > 1)!r} twice.")
         if labels:
             self.id2label = dict(enumerate(labels))
             self.label2id = {label: index for index, label in enumerate(labels)}
@@ -67,7 +68,7 @@ class TodBertActsConfig(TodBertLabelConfig):
         super().check()
         check_range(self, "act_threshold", below=1)
         if not set(self.tagged_roles or []) <= {"user", "assistant"}:
-            raise ValueError(f'tagged_roles may hold "user" and "assistant", not {self.tagged_roles!r}.')
+            raise UsageError(f'tagged_roles may hold "user" and "assistant", not {self.tagged_roles!r}.')
 
 
 class TodBertDSTConfig(TodBertConfig):

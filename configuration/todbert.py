@@ -4,6 +4,7 @@ from typing import Any
 
 from transformers import PreTrainedConfig
 
+from ..errors import UsageError
 from .checks import FORMAT_VERSION, check_choice, check_format_version, check_range
 
 
@@ -72,9 +73,9 @@ class TodBertConfig(PreTrainedConfig):
         check_range(self, "max_context_length", at_least=3)
         check_range(self, "hidden_dropout_prob", "attention_probs_dropout_prob", below=1)
         if not self.mlm_weight and not self.rcl_weight:
-            raise ValueError("mlm_weight and rcl_weight are both 0, which leaves nothing to train. Raise one of them.")
+            raise UsageError("mlm_weight and rcl_weight are both 0, which leaves nothing to train. Raise one of them.")
         if self.hidden_size % self.num_attention_heads:
-            raise ValueError(
+            raise UsageError(
                 f"hidden_size ({self.hidden_size}) must be a multiple of num_attention_heads "
                 f"({self.num_attention_heads})."
             )

@@ -13,10 +13,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, NamedTuple
 
+from ..errors import DataError
 from . import options as limits
 from .files import DataFile, find_files
 from .options import ReadOptions, Skipped
-from .records import DataError, Record
+from .records import Record
 from .splits import split_of_path
 
 # A file's records, or None for a file that is of no use.

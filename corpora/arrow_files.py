@@ -17,11 +17,12 @@ import pyarrow as pa
 from datasets import Dataset, Features, Json, List, Value
 from datasets.table import MemoryMappedTable
 
+from ..errors import DataError
 from .cache_folder import cache_folder
 from .files import find_files
 from .formats import READ_WITH_NEIGHBOURS
 from .options import ReadOptions
-from .records import DataError, Record
+from .records import Record
 from .sources import Findings, stream
 
 logger = logging.getLogger(__name__)

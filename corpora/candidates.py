@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
+from ..errors import DataError
 from .files import DataFile
-from .records import DataError
 
 
 def read_candidates(path: str | os.PathLike[str]) -> list[str]:

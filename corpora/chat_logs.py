@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .records import EXAMPLE, DataError, Record, is_plain
+from ..errors import DataError
+from .records import EXAMPLE, Record, is_plain
 from .roles import Roles, is_personal, roles_remedy
 
 MESSAGES_KEYS = ("messages", "conversations", "conversation")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from .records import DataError
+from ..errors import DataError
 from .roles import plain_name
 
 # For each field, groups of names. An earlier group wins, and two columns from one group are ambiguous.

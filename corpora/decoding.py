@@ -14,8 +14,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any
 
+from ..errors import DataError
 from .options import MAX_DOCUMENT_BYTES, MAX_RECORD_BYTES, MAX_UNPACKED_BYTES
-from .records import DataError
 
 _OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, b"BZh": bz2.open}
 _BINARY_STARTS = (b"PK\x03\x04", b"PAR1\x15", b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"\xd0\xcf\x11\xe0")

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
+from ..errors import DataError
 from .archives import members_of
 from .cache_folder import cache_folder
 from .options import MAX_UNPACKED_BYTES
-from .records import DataError
 
 logger = logging.getLogger(__name__)
 

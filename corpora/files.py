@@ -9,11 +9,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from ..errors import DataError
 from .columns import CONVERSATION, given_columns, is_among
 from .decoding import TextFile
 from .json_text import JSON_START, BrokenJson, are_json_lines, parse_json
 from .options import MAX_RECORD_BYTES, BadRecord, ReadOptions, Skipped
-from .records import DataError
 from .separated import broken_row, split_rows
 
 logger = logging.getLogger(__name__)

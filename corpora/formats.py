@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
+from ..errors import DataError
 from .files import DataFile
 from .options import BadRecord
 from .readers import (
@@ -33,7 +34,7 @@ from .readers import (
     turn_table,
     woz,
 )
-from .records import DataError, Record, to_record
+from .records import Record, to_record
 from .splits import split_of_path
 
 

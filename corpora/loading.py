@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..errors import DataError
 from .options import ReadOptions
 from .python_data import stream_python
-from .records import DataError, Record, split_name, to_record
+from .records import Record, split_name, to_record
 from .sample import persona_dialogues, task_dialogues
 from .sources import Findings, Source, locate, stream
 from .splits import in_split, join, splits_of

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 from typing import Any
 
+from ..errors import DataError
 from .files import DataFile
 from .readers.sgd import slot_name
-from .records import DataError
 
 _EXAMPLE = '{"area": ["north", "south"], "stars": [3, 4]}'
 _MULTIWOZ_DOMAIN = re.compile("(attraction|bus|hospital|hotel|police|restaurant|taxi|train)-")

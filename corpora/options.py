@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from .records import DataError
+from ..errors import DataError
 
 # Limits, far above real use, past which a file is refused and not read.
 MAX_RECORD_BYTES = 16 * 2**20  # a line, or a table's row or cell

@@ -5,12 +5,13 @@ import re
 from itertools import groupby
 from typing import Any
 
+from ..errors import DataError
 from .archives import ReadFile, Walk
 from .files import DataFile, short_list
 from .formats import detect_format, read_file
 from .loading import read_source
 from .options import ReadOptions
-from .records import DataError, Record, to_record
+from .records import Record, to_record
 from .sources import Findings, Source, locate
 from .splits import split_of_path
 

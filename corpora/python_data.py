@@ -7,8 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from ..errors import DataError
 from .options import ReadOptions
-from .records import SPLIT_NAMES, DataError, Record
+from .records import SPLIT_NAMES, Record
 from .sources import Findings, stream
 
 

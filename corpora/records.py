@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from ..errors import DataError
+
 Record = dict[str, Any]
 
 EXAMPLE = (
@@ -22,10 +24,6 @@ SPLIT_NAMES = {
 }
 
 _as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
-
-
-class DataError(ValueError):
-    """Data that cannot be used. The message says where, why, and what to do."""
 
 
 def _is_texts(value: Any) -> bool:

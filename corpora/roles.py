@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 
-from .records import DataError
+from ..errors import DataError
 
 _USUAL = {
     "user": "user usr human customer client caller visitor guest prompter",

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
+from ..errors import DataError
 from .decoding import too_large, unpacks_too_far
 from .files import DataFile
 from .options import MAX_DOCUMENT_BYTES, MAX_UNPACKED_BYTES
-from .records import DataError
 from .separated import split_rows
 
 Row = tuple[int, list[Any], str | None]  # its number, its cells, and what is wrong with it

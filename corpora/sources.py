@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..errors import DataError
 from .archives import Walk
 from .downloads import CORPORA, fetch
 from .files import DataFile, short_list
@@ -16,7 +17,7 @@ from .options import ReadOptions
 from .readers import unsupported
 from .readers.dstc2 import each_call_once
 from .readers.side_files import is_side_file
-from .records import EXAMPLE, DataError, Record
+from .records import EXAMPLE, Record
 from .unknown import explain_unknown
 
 logger = logging.getLogger(__name__)

@@ -9,12 +9,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from ..errors import DataError
 from .columns import Names, candidates, given_columns
 from .decoding import too_long
 from .files import DataFile, short_list
 from .json_text import parse_json
 from .options import MAX_RECORD_BYTES
-from .records import SPLIT_NAMES, DataError
+from .records import SPLIT_NAMES
 from .separated import broken_row
 from .sheets import Row, Sheet, sheets_of, skip_beside_wrapper, wrapper_key
 

@@ -2,11 +2,11 @@
 
 from collections import Counter
 
+from ..errors import DataError
 from .chat_logs import is_message
 from .columns import given_columns
 from .files import DataFile, short_list
 from .readers import intent_table, transcript, turn_table
-from .records import DataError
 from .roles import Roles, roles_remedy
 from .sheets import wrapped_items
 from .tables import Table, find_tables, likeliest_table

@@ -8,9 +8,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from transformers.utils import can_return_tuple
 
 from ..configuration.tasks import TodBertActsConfig
+from .backbones.turn_cache import TurnCache
 from .labelled import TodBertLabelModel
 from .task import Answer, TodBertTaskOutput, exchange_ends
-from .turn_cache import TurnCache
 
 
 class TodBertForDialogueActs(TodBertLabelModel):

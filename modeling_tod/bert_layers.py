@@ -6,10 +6,10 @@ from transformers.activations import ACT2FN
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from ..configuration.todbert import TodBertConfig
-from .attention import attention_weights, by_sequence, ragged_attention
-from .dropout import Dropout
-from .packing import Packing
-from .turn_cache import GrowingRows
+from .backbones.turn_cache import GrowingRows
+from .kernels.attention import attention_weights, by_sequence, ragged_attention
+from .kernels.dropout import Dropout
+from .kernels.packing import Packing
 
 
 def turn_causal_masks(asking: Tensor, exchanges: Tensor, asking_lengths: list[int], lengths: list[int]) -> list[Tensor]:

@@ -14,12 +14,13 @@ from transformers.utils import ModelOutput, can_return_tuple
 
 from ..configuration.ontology import NONE, Ontology, tidy_ontology, value_key
 from ..configuration.tasks import TodBertDSTConfig
-from .mentions import Mentions
+from ..errors import UsageError
+from .backbones.turn_cache import TurnCache
+from .heads.mentions import Mentions
+from .heads.tracker import Row, TrackerHead
+from .kernels.token_loss import IGNORE
+from .losses.state import IMPOSSIBLE, carry, carry_losses, dst_loss, slot_value_scores
 from .task import Answer, TodBertTaskModel
-from .task_losses import IMPOSSIBLE, carry, carry_losses, dst_loss, slot_value_scores
-from .token_loss import IGNORE
-from .tracker import Row, TrackerHead
-from .turn_cache import TurnCache
 
 _AJAR = 0.02  # a gate below this writes nothing
 _CHOICES = 4  # values that are kept for a slot, of those written at a turn and of those believed
@@ -107,7 +108,7 @@ class TodBertForDST(TodBertTaskModel):
         if ontology == self.config.ontology:
             return
         if not new_slots and (unknown := ontology.keys() - set(before.slots)):
-            raise ValueError(
+            raise UsageError(
                 f"The model has no slot {min(unknown)!r}, and a new slot needs training. Its slots: "
                 f"{', '.join(before.slots)}."
             )
@@ -162,12 +163,12 @@ class TodBertForDST(TodBertTaskModel):
             spans: For the tracker, [batch, length, max_value_length] from `Mentions`.
         """
         if not self.ontology.slots:
-            raise ValueError("The model has no slots. Train it, or give its config an ontology.")
+            raise UsageError("The model has no slots. Train it, or give its config an ontology.")
         if not self.carries_state:
             logits = self.head(self._encode(input_ids, attention_mask, turn_mask, cache))
             return TodBertDSTOutput(loss=None if labels is None else dst_loss(logits, labels), logits=logits)
         if spans is None:
-            raise ValueError("The tracker reads the text's spans too. Call model.answer(tokenizer, dialogues).")
+            raise UsageError("The tracker reads the text's spans too. Call model.answer(tokenizer, dialogues).")
 
         states, layout = self._encode_tokens(input_ids, attention_mask, turn_mask, cache)
         lengths, ages = layout.packing.lengths, layout.ages()

@@ -10,10 +10,11 @@ from transformers import initialization as init
 from transformers.utils import can_return_tuple
 
 from ..configuration.tasks import TodBertIntentConfig
+from ..errors import UsageError
+from .backbones.turn_cache import TurnCache
+from .kernels.token_loss import IGNORE
 from .labelled import TodBertLabelModel
 from .task import Answer, TodBertTaskOutput
-from .token_loss import IGNORE
-from .turn_cache import TurnCache
 
 
 class Prototypes(nn.Linear):
@@ -74,7 +75,7 @@ class TodBertForIntentRecognition(TodBertLabelModel):
         logits = outputs.logits
         if oos_threshold is not None:
             if self.config.head != "prototypes" or not -1 <= oos_threshold <= 1:
-                raise ValueError(f'oos_threshold is a cosine, -1 to 1, for head="prototypes". It is {oos_threshold}.')
+                raise UsageError(f'oos_threshold is a cosine, -1 to 1, for head="prototypes". It is {oos_threshold}.')
             logits = logits.masked_fill(self._is_oos(), oos_threshold / self.config.temperature)
         scores, indices = (part.tolist() for part in logits.softmax(-1).max(-1))
         return [{"intent": self.labels[index], "score": score} for index, score in zip(indices, scores, strict=True)]

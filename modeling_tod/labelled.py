@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import torch
 from torch import nn
 
+from ..errors import UsageError
 from .task import TodBertTaskModel
 
 
@@ -31,7 +32,7 @@ class TodBertLabelModel(TodBertTaskModel):
     @property
     def labels(self) -> list[str]:
         if not self.config.labels:
-            raise ValueError("The model has no labels. Train it, or give its config some.")
+            raise UsageError("The model has no labels. Train it, or give its config some.")
         return self.config.labels
 
     @torch.no_grad()

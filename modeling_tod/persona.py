@@ -22,11 +22,12 @@ from transformers.utils import ModelOutput, can_return_tuple
 
 from ..configuration.persona import PersonaSparseConfig
 from ..configuration.shipping import ShipsCode
-from .backbones import check_same_words, read_config, read_weights, split_options
-from .packing import Packing, up_to
+from ..errors import UsageError
+from .backbones.checkpoints import check_same_words, read_config, read_weights, split_options
+from .kernels.packing import Packing, up_to
+from .kernels.token_loss import IGNORE, token_losses
 from .persona_routing import predictor_loss, weighted_mean
 from .persona_stack import PersonaSparseEncoderOutput, PersonaSparseStack, alpha_per_reply
-from .token_loss import IGNORE, token_losses
 
 _LONGEST_DEFAULT_REPLY = 64
 
@@ -90,7 +91,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
     def from_scratch(cls, tokenizer: Any, **fields: Any) -> Self:
         """A model with random weights that fits a `PersonaSparseTokenizer`. `fields` are config fields."""
         if not hasattr(tokenizer, "persona_ids"):
-            raise ValueError("The tokenizer must be a PersonaSparseTokenizer. Its from_pretrained wraps any other.")
+            raise UsageError("The tokenizer must be a PersonaSparseTokenizer. Its from_pretrained wraps any other.")
         fields = split_options(fields, PersonaSparseConfig)[1]
         model = cls(PersonaSparseConfig(**fields | {"vocab_size": max(len(tokenizer), fields.get("vocab_size", 0))}))
         model.fit_tokenizer(tokenizer)
@@ -110,7 +111,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         readers = {"gpt2": GPT2LMHeadModel, PersonaSparseConfig.model_type: PersonaSparseEncoderDecoder}
         settings = read_config(name, tuple(readers), **hub)
         if settings.get("scale_attn_by_inverse_layer_idx") or not settings.get("scale_attn_weights", True):
-            raise ValueError(f"{name} scales attention in a way of its own. The backbone must be a plain GPT-2.")
+            raise UsageError(f"{name} scales attention in a way of its own. The backbone must be a plain GPT-2.")
         check_same_words(name, settings, tokenizer)
         own = PersonaSparseConfig.__annotations__.keys() - {"is_encoder_decoder", "pretrained_init", "stage"}
         model = cls.from_scratch(tokenizer, **{key: settings[key] for key in own & settings.keys()} | overrides)
@@ -131,7 +132,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
             is_words = key in ("transformer.wte.weight", "lm_head.weight")
             grows = (is_words or key == "transformer.attributes.weight") and len(source) <= len(target)
             if source.shape != (target[: len(source)] if grows else target).shape:
-                raise ValueError(f"The config does not fit {self.name_or_path} at {key}. A shape cannot be changed.")
+                raise UsageError(f"The config does not fit {self.name_or_path} at {key}. A shape cannot be changed.")
             target[: len(source)] = source
             if is_words:
                 target[len(source) :] = source.mean(0)
@@ -199,9 +200,9 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
             skip_logits: Compute logits only inside the losses. The default in training mode when there is a loss.
         """
         if output_attentions or output_hidden_states:
-            raise ValueError("PersonaSparse returns no attentions or per-layer states. `get_encoder()` gives E_C.")
+            raise UsageError("PersonaSparse returns no attentions or per-layer states. `get_encoder()` gives E_C.")
         if cache is not None and cache.is_compileable:
-            raise ValueError("PersonaSparse generates with the default cache. Leave cache_implementation unset.")
+            raise UsageError("PersonaSparse generates with the default cache. Leave cache_implementation unset.")
         if skip_logits is None:
             skip_logits = self.training and (labels is not None or lm_labels is not None)
         if labels is None and decoder_input_ids is None:
@@ -222,12 +223,12 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         if decoder_input_ids is None:
             decoder_input_ids, decoder_attention_mask = self._shift_right(labels)
         if len(decoder_input_ids) != len(used):
-            raise ValueError(f"Got {len(decoder_input_ids)} replies for {len(used)} contexts.")
+            raise UsageError(f"Got {len(decoder_input_ids)} replies for {len(used)} contexts.")
         if use_cache and cache is None:
             cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
         real = torch.ones_like(decoder_input_ids) if decoder_attention_mask is None else decoder_attention_mask
         if cache is not None and (encoded.reply_contexts is not None or not real.all()):
-            raise ValueError("A cache needs one unpadded reply for each context.")
+            raise UsageError("A cache needs one unpadded reply for each context.")
         replies = Packing(real[:, -decoder_input_ids.shape[1] :])
         states = self.transformer.decode(decoder_input_ids, replies, encoded, used, cache)
 
@@ -272,7 +273,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
     def _shift_right(self, labels: Any) -> tuple[Tensor, Tensor]:
         """The decoder's input for these labels, and its mask, which ends at each row's last label."""
         if self.config.decoder_start_token_id is None:
-            raise ValueError("The config has no decoder_start_token_id. Call model.fit_tokenizer(tokenizer).")
+            raise UsageError("The config has no decoder_start_token_id. Call model.fit_tokenizer(tokenizer).")
         ids = pad(labels[:, :-1].clamp(min=0), (1, 0), value=self.config.decoder_start_token_id)
         return ids, (labels != IGNORE).flip(1).cumsum(1).flip(1) > 0
 
@@ -291,7 +292,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         self, input_ids: Tensor | None, attention_mask: Tensor | None, lm_labels: Tensor | None, skip_logits: bool
     ) -> PersonaSparseOutput:
         if input_ids is None:
-            raise ValueError("Give input_ids, and to score replies also labels or decoder_input_ids.")
+            raise UsageError("Give input_ids, and to score replies also labels or decoder_input_ids.")
         packing = Packing(torch.ones_like(input_ids) if attention_mask is None else attention_mask)
         states, _ = self.transformer.read(
             self.transformer.embed(packing.pack(input_ids), packing.rank), packing.lengths

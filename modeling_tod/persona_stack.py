@@ -14,9 +14,10 @@ from transformers.pytorch_utils import Conv1D
 from transformers.utils import ModelOutput
 
 from ..configuration.persona import PersonaSparseConfig
-from .attention import ragged_attention
-from .dropout import Dropout
-from .packing import Packing, stack_padded, up_to
+from ..errors import UsageError
+from .kernels.attention import ragged_attention
+from .kernels.dropout import Dropout
+from .kernels.packing import Packing, stack_padded, up_to
 from .persona_routing import KeysAndValues, Routes, joint_routing, separate_routing
 
 _NOT_PERSONA = -1
@@ -61,7 +62,7 @@ def alpha_per_reply(alpha: Any, has_persona: Tensor) -> Tensor:
     """A number, or one number for each reply, as a checked [replies] tensor that is 0 where there is no persona."""
     values = torch.as_tensor(alpha, dtype=torch.float32, device=has_persona.device).flatten()
     if len(values) not in (1, len(has_persona)) or not ((values >= 0) & (values <= 1)).all():
-        raise ValueError(
+        raise UsageError(
             f"alpha must be between 0 and 1: one number, or one for each of {len(has_persona)}. Got {alpha}."
         )
     return values * has_persona
@@ -111,7 +112,7 @@ class PersonaSparseStack(nn.Module):
 
     def embed(self, ids: Tensor, positions: Tensor) -> Tensor:
         if len(positions) and positions.max() >= self.config.n_positions:
-            raise ValueError(
+            raise UsageError(
                 f"The text runs past the model's {self.config.n_positions} positions. `tokenizer.encode_dialogue` cuts "
                 f"contexts to fit, and a reply can always have {self.config.windows['max_reply_length']} tokens."
             )
@@ -157,7 +158,7 @@ class PersonaSparseStack(nn.Module):
             context_lengths = mask.sum(1)[rows]
         if reply_personas is None:
             if len(persona_input_ids) not in (1, len(rows)):
-                raise ValueError(
+                raise UsageError(
                     f"Give one persona, or one for each of {len(rows)} replies, not {len(persona_input_ids)}."
                 )
             reply_personas = torch.arange(len(persona_input_ids), device=device).expand(len(rows)).contiguous()
@@ -212,7 +213,7 @@ class PersonaSparseStack(nn.Module):
         reply, step = replies.sequence, replies.rank + past
         group = reply if encoded.reply_contexts is None else encoded.reply_contexts[reply]
         if (group.diff() < 0).any():
-            raise ValueError("reply_contexts must not decrease: put the replies to one context next to each other.")
+            raise UsageError("reply_contexts must not decrease: put the replies to one context next to each other.")
         layout = Packing(up_to(group.bincount(minlength=len(encoded.memory))))
 
         def of_queries(values: Tensor) -> Tensor:

@@ -12,12 +12,13 @@ from torch.nn.functional import normalize
 from transformers.utils import ModelOutput, cached_file, can_return_tuple
 
 from ..configuration.tasks import TodBertResponseConfig
-from .backbones import HUB_OPTIONS
-from .packing import equal_rows, stack_padded
+from ..errors import UsageError
+from .backbones.checkpoints import HUB_OPTIONS
+from .backbones.turn_cache import TurnCache
+from .kernels.packing import equal_rows, stack_padded
+from .losses.pretraining import rcl_loss, similarity_scores
 from .response_index import ResponseIndex
 from .task import Answer, TodBertTaskModel, exchange_ends
-from .todbert_losses import rcl_loss, similarity_scores
-from .turn_cache import TurnCache
 
 INDEX_FILE = "responses.index"
 
@@ -61,7 +62,7 @@ class TodBertForResponseSelection(TodBertTaskModel):
         sides = [(input_ids, attention_mask), (response_input_ids, response_attention_mask)]
         given = [(ids, torch.ones_like(ids) if mask is None else mask) for ids, mask in sides if ids is not None]
         if not given:
-            raise ValueError("Give input_ids, response_input_ids or both.")
+            raise UsageError("Give input_ids, response_input_ids or both.")
         ids, mask = given[0]
         if len(given) == 2:  # one pass serves both
             ids, mask = stack_padded(ids, given[1][0]), stack_padded(mask, given[1][1])
@@ -74,7 +75,7 @@ class TodBertForResponseSelection(TodBertTaskModel):
         contexts, responses, loss = vectors[:count], vectors[count:], None
         if return_loss and len(given) == 2:
             if len(responses) < count:
-                raise ValueError(f"The loss needs a response for each of the {count} contexts, not {len(responses)}.")
+                raise UsageError(f"The loss needs a response for each of the {count} contexts, not {len(responses)}.")
             groups = equal_rows(*given[1]) if config.mask_equal_responses else None
             scores = similarity_scores(contexts, responses, config.similarity, config.temperature)
             loss = rcl_loss(scores, config.symmetric_loss, groups)
@@ -92,7 +93,7 @@ class TodBertForResponseSelection(TodBertTaskModel):
         listed = [] if isinstance(texts, str) else list(texts)
         distinct = list(dict.fromkeys(text for text in listed if isinstance(text, str) and text.strip()))
         if not distinct or not all(isinstance(text, str) for text in listed):
-            raise ValueError("Candidates must be a list of one or more replies, each a string.")
+            raise UsageError("Candidates must be a list of one or more replies, each a string.")
         parts = []
         with self.without_dropout():
             for start in range(0, len(distinct), batch_size):
@@ -106,7 +107,7 @@ class TodBertForResponseSelection(TodBertTaskModel):
         (saved,), (now,) = index.vectors[:1], self.build_index(tokenizer, index.texts[:1]).vectors
         tolerance = 1e-3 if self.dtype == torch.float32 and self.device.type == "cpu" else 5e-2
         if saved.shape != now.shape or (saved - now).norm() > tolerance * now.norm():
-            raise ValueError("Another model built this response index. Give the replies as text, to encode them anew.")
+            raise UsageError("Another model built this response index. Give the replies as text, to encode them anew.")
 
     def answered_turns(self, roles: Sequence[str]) -> list[int]:
         return exchange_ends(roles)
@@ -115,7 +116,7 @@ class TodBertForResponseSelection(TodBertTaskModel):
         self, outputs: Any, windows: Sequence[Any], index: ResponseIndex | None = None, top_k: int = 5, **_: Any
     ) -> list[Answer]:
         if (index := index or self.index) is None:
-            raise ValueError("This model holds no replies to choose from. Give it candidates.")
+            raise UsageError("This model holds no replies to choose from. Give it candidates.")
         return [{"responses": best} for best in index.search(outputs.context_vectors, top_k)]
 
     def no_answer(self) -> Answer:

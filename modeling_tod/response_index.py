@@ -10,6 +10,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from ..errors import UsageError
+
 
 class ResponseIndex:
     """Replies that one model has encoded. `TodBertForResponseSelection.build_index` makes one."""
@@ -23,7 +25,7 @@ class ResponseIndex:
     def search(self, contexts: Tensor, top_k: int) -> list[list[dict[str, Any]]]:
         """The best replies for each context's vector, best first."""
         if top_k < 1:
-            raise ValueError(f"top_k must be at least 1, not {top_k}.")
+            raise UsageError(f"top_k must be at least 1, not {top_k}.")
         best = (contexts.to(self.vectors) @ self.vectors.T).topk(min(top_k, len(self)))
         return [
             [{"text": self.texts[index], "score": score} for index, score in zip(indices, scores, strict=True)]
@@ -49,4 +51,4 @@ class ResponseIndex:
             saved = load_file(path)
             return cls(json.loads(saved["texts"].numpy().tobytes()), saved["vectors"])
         except (SafetensorError, KeyError, ValueError) as error:
-            raise ValueError(f"{path} is not a whole response index ({error}). Build and save it again.") from None
+            raise UsageError(f"{path} is not a whole response index ({error}). Build and save it again.") from None

@@ -12,10 +12,11 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers.utils import ModelOutput
 
-from .backbones import read_weights
-from .packing import Packing
+from ..errors import UsageError
+from .backbones.checkpoints import read_weights
+from .backbones.turn_cache import TurnCache
+from .kernels.packing import Packing
 from .todbert import TodBertModel, TodBertPreTrainedModel
-from .turn_cache import TurnCache
 from .turn_layout import TurnLayout
 
 logger = logging.getLogger(__name__)
@@ -150,7 +151,7 @@ class TodBertTaskModel(TodBertPreTrainedModel):
         messages as `"turn"`.
         """
         if isinstance(dialogues, str | dict):
-            raise ValueError("answer takes a list of dialogues. Put this one in a list.")
+            raise UsageError("answer takes a list of dialogues. Put this one in a list.")
         windows: list[Any] = []
         owners: list[int] = []
         for number, dialogue in enumerate(dialogues):

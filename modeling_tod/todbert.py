@@ -16,13 +16,14 @@ from transformers.utils import ModelOutput, can_return_tuple
 
 from ..configuration.shipping import ShipsCode
 from ..configuration.todbert import TodBertConfig
-from .backbones import check_same_words, read_config, read_weights, split_options
-from .bert_conversion import HEAD, HEAD_PREFIXES, TODBERT_TYPES, convert_config, convert_weights
+from ..errors import UsageError
+from .backbones.checkpoints import check_same_words, read_config, read_weights, split_options
+from .backbones.conversion import HEAD, HEAD_PREFIXES, TODBERT_TYPES, convert_config, convert_weights
+from .backbones.turn_cache import TurnCache
 from .bert_layers import Embeddings, Layer, VocabularyHead
-from .packing import Packing, equal_rows, stack_padded
-from .todbert_losses import mlm_loss, rcl_loss, similarity_scores
-from .token_loss import IGNORE
-from .turn_cache import TurnCache
+from .kernels.packing import Packing, equal_rows, stack_padded
+from .kernels.token_loss import IGNORE
+from .losses.pretraining import mlm_loss, rcl_loss, similarity_scores
 from .turn_layout import TurnLayout
 
 
@@ -56,7 +57,7 @@ class TodBertPreTrainedModel(ShipsCode, PreTrainedModel):
         hub, overrides = split_options(options, cls.config_class, fixed=("num_attention_heads",))
         settings = read_config(name, ("bert", "distilbert", *TODBERT_TYPES), **hub)
         if not hasattr(tokenizer, "dialogue_ids"):
-            raise ValueError(f"from_backbone needs the tokenizer TodBertTokenizer.from_pretrained({name!r}).")
+            raise UsageError(f"from_backbone needs the tokenizer TodBertTokenizer.from_pretrained({name!r}).")
         check_same_words(name, settings, tokenizer)
         config = convert_config(name, settings, tokenizer, overrides, cls.config_class)
         readers = {"bert": BertForMaskedLM, "distilbert": DistilBertForMaskedLM}
@@ -71,7 +72,7 @@ class TodBertPreTrainedModel(ShipsCode, PreTrainedModel):
         own = {key: value for key, value in model.state_dict().items() if not key.startswith("head.")}
         for key, value in own.items():
             if converted.get(prefix + key, torch.empty(0)).shape != value.shape:
-                raise ValueError(f"The config does not fit {name} at {key}. A backbone's shape cannot be changed.")
+                raise UsageError(f"The config does not fit {name} at {key}. A backbone's shape cannot be changed.")
         model.load_state_dict({key: converted[prefix + key] for key in own}, strict=False)
         model.has_new_head = not any(key.startswith((f"{HEAD}transform", "vocab_transform")) for key in weights)
         model._start_head(name, settings, tokenizer, hub)
@@ -127,10 +128,10 @@ class TodBertModel(TodBertPreTrainedModel):
         """
         tokens = inputs_embeds if input_ids is None else input_ids
         if tokens is None or (input_ids is not None and inputs_embeds is not None):
-            raise ValueError("Give exactly one of input_ids and inputs_embeds.")
+            raise UsageError("Give exactly one of input_ids and inputs_embeds.")
         packing = Packing(tokens.new_ones(tokens.shape[:2]) if attention_mask is None else attention_mask)
         if max(packing.lengths) > self.config.max_position_embeddings:
-            raise ValueError(
+            raise UsageError(
                 f"A sequence has {max(packing.lengths)} tokens and the model takes "
                 f"{self.config.max_position_embeddings}. `tokenizer.encode_dialogue` drops the oldest ones."
             )
@@ -143,7 +144,7 @@ class TodBertModel(TodBertPreTrainedModel):
         new = packing
         if cache:
             if exchanges is None or input_ids is None or len(input_ids) > 1 or want_states or want_weights:
-                raise ValueError("A cache needs turn_causal and one row of input_ids, and keeps no inner states.")
+                raise UsageError("A cache needs turn_causal and one row of input_ids, and keeps no inner states.")
             known = cache.reuse(packing.pack(input_ids), exchanges)
             new = Packing(packing.unpack(packing.rank >= known))
 
@@ -247,7 +248,7 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
         """
         tokens = inputs_embeds if input_ids is None else input_ids
         if tokens is None:
-            raise ValueError("Give exactly one of input_ids and inputs_embeds.")
+            raise UsageError("Give exactly one of input_ids and inputs_embeds.")
         count, width = tokens.shape[:2]
         pairs = count if turn_mask is None else int(turn_mask.count_nonzero(dim=1).clamp(min=1).sum())
         if skip_logits is None:
@@ -260,7 +261,7 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
         if response_input_ids is not None:  # one pass serves contexts and responses
             too_few = len(response_input_ids) < pairs and not return_vectors
             if input_ids is None or position_ids is not None or too_few:
-                raise ValueError("RCL needs input_ids without position_ids, and a response for every context.")
+                raise UsageError("RCL needs input_ids without position_ids, and a response for every context.")
             if response_attention_mask is None:
                 response_attention_mask = torch.ones_like(response_input_ids)
             blank = torch.zeros_like(response_input_ids)

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 
 from ..configuration.todbert import TodBertConfig
-from .packing import Packing
+from ..errors import UsageError
+from .kernels.packing import Packing
 
 
 class TurnLayout:
@@ -19,7 +20,7 @@ class TurnLayout:
     ) -> None:
         self.config, self.packing = config, packing
         if None in (config.usr_token_id, config.sys_token_id) and (config.pooling != "cls" or config.turn_causal):
-            raise ValueError(
+            raise UsageError(
                 "last_turn pooling and turn_causal need usr_token_id and sys_token_id from the tokenizer in the config."
             )
         rank = packing.rank

@@ -3,8 +3,9 @@
 from copy import deepcopy
 from typing import Any
 
+from ..errors import UsageError
+from ..modeling_tod.backbones.turn_cache import TurnCache
 from ..modeling_tod.task import Answer
-from ..modeling_tod.turn_cache import TurnCache
 
 
 class Conversation:
@@ -17,7 +18,7 @@ class Conversation:
     def __init__(self, model: Any, tokenizer: Any, **options: Any) -> None:
         """`options` are those of the model's `answer`, such as `top_k`."""
         if not hasattr(model, "answered_turns"):
-            raise ValueError("A Conversation needs a model for intent, state, acts or response selection.")
+            raise UsageError("A Conversation needs a model for intent, state, acts or response selection.")
         self.model, self.tokenizer, self.options = model, tokenizer, options
         self.reset()
 
@@ -38,7 +39,7 @@ class Conversation:
     def add(self, role: str, content: str) -> Answer:
         """Add a turn, and return the answer. A turn that is refused leaves the conversation as it was."""
         if role not in ("user", "assistant"):
-            raise ValueError(f'The role must be "user" or "assistant", not {role!r}.')
+            raise UsageError(f'The role must be "user" or "assistant", not {role!r}.')
         model, message = self.model, {"role": role, "content": content}
         turns = self._turns + self.tokenizer.encode_turns([message], first_index=len(self.messages))
         is_pair = role == "user" and bool(self.messages) and self.messages[-1]["role"] == "assistant"

@@ -5,6 +5,7 @@ from typing import Any
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from ..errors import UsageError
 from .dialogue import DialoguePipeline
 
 
@@ -16,7 +17,7 @@ class DialogueEmbeddingPipeline(DialoguePipeline):
 
     def __init__(self, model: Any, tokenizer: Any = None, **kwargs: Any) -> None:
         if not hasattr(model.base_model, "embed") or not hasattr(tokenizer, "encode_dialogue"):
-            raise ValueError(
+            raise UsageError(
                 "dialogue-embedding needs a TOD-BERT checkpoint, such as one that `todkit pretrain` saved."
             )
         super().__init__(model, tokenizer, **kwargs)

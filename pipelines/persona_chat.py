@@ -6,6 +6,7 @@ from typing import Any
 from torch import Tensor
 from transformers.utils import logging
 
+from ..errors import UsageError
 from .dialogue import DialoguePipeline
 
 logger = logging.get_logger(__name__)
@@ -26,13 +27,13 @@ class PersonaChatPipeline(DialoguePipeline):
 
     def __init__(self, model: Any, tokenizer: Any = None, **kwargs: Any) -> None:
         if not hasattr(model, "fit_tokenizer") or not hasattr(tokenizer, "persona_ids"):
-            raise ValueError("persona-chat needs a PersonaSparse checkpoint, such as one from `todkit train persona`.")
+            raise UsageError("persona-chat needs a PersonaSparse checkpoint, such as one from `todkit train persona`.")
         tokenizer.windows = model.config.windows
         super().__init__(model, tokenizer, **kwargs)
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict, dict, dict]:
         if isinstance(options.get("alpha"), list | tuple):
-            raise ValueError("The pipeline takes one alpha for a call. `model.generate` takes one for each dialogue.")
+            raise UsageError("The pipeline takes one alpha for a call. `model.generate` takes one for each dialogue.")
         return {"persona": options.pop("persona")} if "persona" in options else {}, options, {}
 
     def preprocess(self, inputs: dict[str, Any], persona: Any = None) -> dict[str, _Request]:

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, ClassVar
 
 from ..corpora.candidates import read_candidates
+from ..errors import UsageError
 from ..modeling_tod.response_index import ResponseIndex
 from ..modeling_tod.task import Answer
 from .conversation import Conversation
@@ -21,7 +22,7 @@ class TaskPipeline(DialoguePipeline):
 
     def __init__(self, model: Any, tokenizer: Any = None, **kwargs: Any) -> None:
         if model.config.model_type != self.model_type or not hasattr(tokenizer, "dialogue_ids"):
-            raise ValueError(
+            raise UsageError(
                 f"This pipeline needs a checkpoint that `todkit train {self.job}` saved, and got one of type "
                 f"{model.config.model_type}."
             )
@@ -31,7 +32,7 @@ class TaskPipeline(DialoguePipeline):
     def _sanitize_parameters(self, **given: Any) -> tuple[dict, dict, dict]:
         # While the pipeline is built, the stock class passes its own arguments here too.
         if hasattr(self, "_forward_params") and (unknown := given.keys() - set(self.options)):
-            raise ValueError(f"This pipeline has no option {min(unknown)!r}.")
+            raise UsageError(f"This pipeline has no option {min(unknown)!r}.")
         return {}, {name: given[name] for name in self.options if given.get(name) is not None}, {}
 
     def conversation(self, **options: Any) -> Conversation:

@@ -26,8 +26,11 @@ if TYPE_CHECKING:
     from .corpora.loading import load_dialogues as load_dialogues
     from .corpora.loading import load_sample as load_sample
     from .corpora.ontology import read_ontology as read_ontology
-    from .corpora.records import DataError as DataError
+    from .errors import DataError as DataError
+    from .errors import UsageError as UsageError
     from .evaluation.persona_rule import shows_persona as shows_persona
+    from .export.formats import export_model as export_model
+    from .export.onnx_models import onnx_pipeline as onnx_pipeline
     from .modeling_tod.acts import TodBertForDialogueActs as TodBertForDialogueActs
     from .modeling_tod.dst import TodBertForDST as TodBertForDST
     from .modeling_tod.intent import TodBertForIntentRecognition as TodBertForIntentRecognition
@@ -38,8 +41,6 @@ if TYPE_CHECKING:
     from .modeling_tod.todbert import TodBertModel as TodBertModel
     from .pipelines.conversation import Conversation as Conversation
     from .pipelines.embedding import DialogueEmbeddingPipeline as DialogueEmbeddingPipeline
-    from .pipelines.export import export_model as export_model
-    from .pipelines.onnx_models import onnx_pipeline as onnx_pipeline
     from .pipelines.persona_chat import PersonaChatPipeline as PersonaChatPipeline
     from .pipelines.tasks import DialogueActsPipeline as DialogueActsPipeline
     from .pipelines.tasks import DialogueIntentPipeline as DialogueIntentPipeline
@@ -61,7 +62,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "Conversation": "pipelines.conversation",
-    "DataError": "corpora.records",
+    "DataError": "errors",
     "DialogueActsPipeline": "pipelines.tasks",
     "DialogueEmbeddingPipeline": "pipelines.embedding",
     "DialogueIntentPipeline": "pipelines.tasks",
@@ -93,12 +94,13 @@ _MODULES = {
     "TodBertTaskArguments": "trainers.arguments",
     "TodBertTokenizer": "tokenization.todbert",
     "TodBertTrainingArguments": "trainers.arguments",
-    "export_model": "pipelines.export",
+    "UsageError": "errors",
+    "export_model": "export.formats",
     "get_recipe": "trainers.recipes",
     "load_dialogues": "corpora.loading",
     "load_sample": "corpora.loading",
     "lora_config": "trainers.lora",
-    "onnx_pipeline": "pipelines.onnx_models",
+    "onnx_pipeline": "export.onnx_models",
     "read_ontology": "corpora.ontology",
     "shows_persona": "evaluation.persona_rule",
 }

@@ -12,8 +12,10 @@ from transformers.models.auto.tokenization_auto import get_tokenizer_config
 
 from ..configuration.persona import PersonaSparseConfig
 from ..configuration.shipping import ShipsCode
+from ..dialogue import Dialogue, Message, messages_of
+from ..errors import UsageError
 from .personas import FACTS, as_persona, next_responder, persona_lines, persona_of, window_starts
-from .turns import Dialogue, EncodesText, Message, messages_of
+from .turns import EncodesText
 
 SEPARATOR = "_SPE"
 _UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"  # scripts that are written without spaces
@@ -151,7 +153,7 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
         assistant, while context turns keep the record's.
         """
         if isinstance(dialogues, str | Mapping):
-            raise ValueError("encode_dialogues takes a list of dialogues. For one, call encode_dialogue.")
+            raise UsageError("encode_dialogues takes a list of dialogues. For one, call encode_dialogue.")
         if personas is None or isinstance(personas, str | Mapping):
             personas = [personas] * len(dialogues)
         contexts, targets = [], []

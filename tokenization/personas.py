@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from .turns import Dialogue, Message
+from ..dialogue import Dialogue, Message
+from ..errors import UsageError
 
 FACTS = "facts"
 Persona = Mapping[str, Any]
@@ -15,14 +16,14 @@ def as_persona(persona: Any) -> dict[str, list[str]]:
     if isinstance(persona, str | list | tuple):
         persona = {FACTS: persona}
     if not isinstance(persona, Mapping | None):
-        raise ValueError(
+        raise UsageError(
             f'A persona looks like {{"location": "Leeds", "facts": ["I have two cats."]}}, not {persona!r}.'
         )
     cleaned = {}
     for key, value in sorted((persona or {}).items(), key=lambda item: (item[0] == FACTS, str(item[0]))):
         values = value if isinstance(value, list | tuple) else [value]
         if any(isinstance(each, Mapping | list | tuple) for each in values):
-            raise ValueError(f"The persona's {key!r} must be a value or a list of values, not {value!r}.")
+            raise UsageError(f"The persona's {key!r} must be a value or a list of values, not {value!r}.")
         values = [("yes" if each else "no") if isinstance(each, bool) else each for each in values]
         if texts := [text for each in values if each is not None and (text := str(each).strip())]:
             cleaned[str(key)] = list(dict.fromkeys(texts))
@@ -45,7 +46,7 @@ def persona_of(dialogue: Dialogue, message: Message) -> dict[str, list[str]]:
     """The persona of a message's speaker. A record keys its `personas` by speaker, else by role."""
     personas = (dialogue.get("personas") if isinstance(dialogue, Mapping) else None) or {}
     if not isinstance(personas, Mapping):
-        raise ValueError('"personas" must map each speaker to attributes, as in {"assistant": {"location": "Leeds"}}.')
+        raise UsageError('"personas" must map each speaker to attributes, as in {"assistant": {"location": "Leeds"}}.')
     own = personas.get(message.get("speaker"))
     by_role = {str(key).lower(): persona for key, persona in personas.items() if persona is not None}
     by_role.setdefault("assistant", by_role.get("system"))  # as the role `system` is the agent
@@ -55,7 +56,7 @@ def persona_of(dialogue: Dialogue, message: Message) -> dict[str, list[str]]:
 def next_responder(dialogue: Dialogue, messages: Sequence[Message]) -> dict[str, list[str]]:
     """The persona that answers a dialogue: that of the assistant who spoke last, else the one keyed `assistant`."""
     spoken = [message for message in messages if message["role"] == "assistant"]
-    return persona_of(dialogue, spoken[-1] if spoken else {"role": "assistant"})
+    return persona_of(dialogue, spoken[-1] if spoken else {"role": "assistant", "content": ""})
 
 
 def persona_lines(persona: Any) -> Iterator[str]:

@@ -8,13 +8,16 @@ from tokenizers import AddedToken
 from transformers import BatchEncoding, BertTokenizer
 
 from ..configuration.shipping import ShipsCode
-from .turns import Dialogue, EncodesText, messages_of
+from ..dialogue import Dialogue, messages_of
+from ..errors import UsageError
+from .turns import EncodesText
 from .windows import Turn, Window, cut_windows, newest
 
 _BERT_LENGTH = 512
 _CHAT_TEMPLATE = """\
-{%- set has_assistant = messages | selectattr('role', 'equalto', 'assistant') | list -%}
-{%- set turns = messages | rejectattr('role', 'equalto', 'system') | list if has_assistant else messages -%}
+{%- set roles = messages | map(attribute='role') | list -%}
+{%- set is_agent = 'assistant' not in roles and ('user' not in roles or 'system' in roles[roles.index('user'):]) -%}
+{%- set turns = messages if is_agent else messages | rejectattr('role', 'equalto', 'system') | list -%}
 {{ cls_token }}
 {%- if turns[0]['role'] == 'user' %} {{ sys_token }}{% endif -%}
 {%- for turn in turns %} {{ usr_token if turn['role'] == 'user' else sys_token }} {{ turn['content'] }}{% endfor -%}
@@ -39,7 +42,7 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
         **kwargs: Any,
     ) -> None:
         if kwargs.get("merges") or kwargs.get("word_tokenizer_type") or str(kwargs.get("cls_token")) == "<s>":
-            raise ValueError(
+            raise UsageError(
                 f"{kwargs.get('name_or_path')} does not use BERT's WordPiece tokenizer, which TOD-BERT needs. Choose a "
                 "BERT or DistilBERT checkpoint such as google-bert/bert-base-multilingual-cased."
             )
@@ -91,7 +94,7 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
         if max_length is None:
             max_length = self.max_dialogue_length or self.model_max_length
         if max_length < 3:
-            raise ValueError(f"max_length must be at least 3, for [CLS], a marker and a token, not {max_length}.")
+            raise UsageError(f"max_length must be at least 3, for [CLS], a marker and a token, not {max_length}.")
         return max_length
 
     def encode_turns(self, dialogue: Dialogue, first_index: int = 0) -> list[Turn]:

@@ -8,12 +8,15 @@ from pathlib import Path
 MAY_IMPORT = {
     "configuration": set(),
     "tokenization": {"configuration"},
-    "modeling_tod": {"configuration"},
+    "modeling_tod": {"configuration", "tokenization"},
     "corpora": set(),
     "evaluation": {"corpora"},
     "trainers": {"configuration", "tokenization", "modeling_tod", "corpora", "evaluation"},
     "pipelines": {"configuration", "tokenization", "modeling_tod", "corpora"},
+    "export": {"configuration", "tokenization", "modeling_tod", "pipelines"},
+    "demo": {"configuration", "tokenization", "modeling_tod", "corpora", "pipelines"},
 }
+FOR_ALL = {"dialogue", "errors"}
 WITHOUT_TORCH = {"corpora", "evaluation"}
 
 
@@ -36,7 +39,7 @@ def violations(root: Path) -> list[str]:
         for file in (root / folder).rglob("*.py"):
             path = file.relative_to(root)
             for line, relative, name in imported_names(ast.parse(file.read_bytes()), path.parent.parts):
-                if relative and name not in {folder, *allowed}:
+                if relative and name not in {folder, *allowed, *FOR_ALL}:
                     found.add(f"{path}:{line}: {folder} may not import {name}")
                 elif not relative and name in {"todkit", *MAY_IMPORT}:
                     found.add(f"{path}:{line}: import {name} by relative name")

@@ -5,7 +5,8 @@ from typing import Any
 
 import torch
 
-from ..corpora.records import DataError, Record
+from ..corpora.records import Record
+from ..errors import DataError
 from ..evaluation.labels import act_metrics
 from .dialogue_trainer import Evaluated
 from .sampling import Batch, checked_records

@@ -9,6 +9,7 @@ import torch
 from transformers import TrainingArguments
 
 from ..configuration.checks import check_choice, check_range
+from ..errors import UsageError
 
 logger = logging.getLogger(__name__)
 
@@ -60,17 +61,17 @@ class DialogueTrainingArguments(TrainingArguments):
         if self.lora_rank is not None:
             check_range(self, "lora_rank", at_least=1)
         if self.lora_alpha is not None and (self.lora_rank is None or self.lora_alpha <= 0):
-            raise ValueError("lora_alpha must be above 0, and has no effect without lora_rank.")
+            raise UsageError("lora_alpha must be above 0, and has no effect without lora_rank.")
         check_range(self, "learning_rate", "weight_decay")
         check_choice(self, "train_sampling_strategy", "random", "sequential")  # nothing is padded, so lengths may mix
         if self.label_smoothing_factor:
-            raise ValueError("These losses have no label smoothing. Leave label_smoothing_factor at 0.")
+            raise UsageError("These losses have no label smoothing. Leave label_smoothing_factor at 0.")
         check_range(self, "seed", below=2**32)
         if self.num_train_epochs is None:
             untimed = 3.0 if self.early_stopping_patience is None else _UNTIL_NO_BETTER
             self.num_train_epochs = untimed if self.max_minutes is None else _UNTIL_TIME_IS_UP
         if self.max_steps == 0 or (self.max_steps < 0 and self.num_train_epochs <= 0):
-            raise ValueError("max_steps or num_train_epochs is 0, which leaves nothing to train.")
+            raise UsageError("max_steps or num_train_epochs is 0, which leaves nothing to train.")
         if self.max_minutes is not None:
             check_range(self, "max_minutes", at_least=1e-6)
         if self.early_stopping_patience is not None:
@@ -90,7 +91,7 @@ class DialogueTrainingArguments(TrainingArguments):
             self.eval_strategy = "steps" if self.eval_steps else "epoch"
         interval = self.eval_steps or self.logging_steps
         if own_saves and (self.eval_strategy != "steps" or own_saves != interval):
-            raise ValueError(
+            raise UsageError(
                 "Early stopping saves whenever it evaluates. Make save_steps equal eval_steps, or drop it."
             )
         self.save_strategy, self.save_steps = self.eval_strategy, interval
@@ -163,9 +164,9 @@ class TodBertTrainingArguments(RankingArguments):
         check_range(self, "kmeans_clusters", at_least=1)
         check_choice(self, "negative_sampling", "random", "kmeans")
         if self.negative_sampling == "kmeans" and not self.extra_negatives:
-            raise ValueError("negative_sampling='kmeans' has no effect while extra_negatives is 0. Raise that too.")
+            raise UsageError("negative_sampling='kmeans' has no effect while extra_negatives is 0. Raise that too.")
         if self.negative_sampling == "kmeans" and self.dataloader_persistent_workers:
-            raise ValueError("Persistent workers would keep the first epoch's k-means clusters. Turn them off.")
+            raise UsageError("Persistent workers would keep the first epoch's k-means clusters. Turn them off.")
         super().__post_init__()
 
 
@@ -220,5 +221,5 @@ class PersonaSparseTrainingArguments(DialogueTrainingArguments):
         check_choice(self, "stage", "persona", "lm")
         check_choice(self, "replies", "assistant", "all", "last")
         if not 0 <= (self.eval_alpha or 0) <= 1:
-            raise ValueError(f"alpha must be between 0 and 1, not {self.eval_alpha}.")
+            raise UsageError(f"alpha must be between 0 and 1, not {self.eval_alpha}.")
         super().__post_init__()

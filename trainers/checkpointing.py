@@ -13,6 +13,7 @@ import torch
 from safetensors import SafetensorError
 from transformers import Trainer
 
+from ..errors import UsageError
 from .interruption import Interruption
 from .output_folder import (
     SETTINGS_FILE,
@@ -128,7 +129,7 @@ class CheckpointingTrainer(Trainer):
         for name, weight in self.model.named_parameters():
             if not weight.isfinite().all():
                 step = self.state.global_step
-                raise ValueError(f"{name} is not finite at step {step}, so nothing is saved. Lower learning_rate.")
+                raise UsageError(f"{name} is not finite at step {step}, so nothing is saved. Lower learning_rate.")
 
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
         folder = Path(output_dir or self.args.output_dir)

@@ -15,7 +15,8 @@ from transformers import PrinterCallback, ProgressCallback
 from transformers.trainer_utils import EvalLoopOutput
 
 from ..configuration.checks import own_fields
-from ..corpora.records import DataError, Record
+from ..corpora.records import Record
+from ..errors import DataError, UsageError
 from .arguments import DialogueTrainingArguments
 from .callbacks import EarlyStopping, Progress, TimeLimit
 from .interruption import leave_process_group
@@ -51,9 +52,9 @@ class DialogueTrainer(LoraTrainer):
             fit_to_stream(args)
         super().__init__(model, args, *more, **options)
         if self.processing_class is None:
-            raise ValueError(f"{type(self).__name__} tokenizes dialogues itself. Pass processing_class=tokenizer.")
+            raise UsageError(f"{type(self).__name__} tokenizes dialogues itself. Pass processing_class=tokenizer.")
         if options.get("data_collator") or options.get("compute_metrics") or options.get("compute_loss_func"):
-            raise ValueError(
+            raise UsageError(
                 f"{type(self).__name__} builds its own batches, losses and metrics. To change them, override "
                 "build_examples, compute_loss or job_metrics in a subclass."
             )
@@ -91,7 +92,7 @@ class DialogueTrainer(LoraTrainer):
 
     def check_vocabulary(self) -> None:
         if len(self.processing_class) > self.model.config.vocab_size:
-            raise ValueError(
+            raise UsageError(
                 f"The tokenizer has {len(self.processing_class)} tokens and the model {self.model.config.vocab_size}. "
                 "Build the model with from_backbone, or call model.resize_token_embeddings(len(tokenizer))."
             )
@@ -128,7 +129,7 @@ class DialogueTrainer(LoraTrainer):
     def train(self, resume_from_checkpoint: Any = None, *more: Any, **options: Any) -> Any:
         start = self.starting_point(resume_from_checkpoint)
         if self.train_dataset is None:
-            raise ValueError("Training needs a train_dataset.")
+            raise UsageError("Training needs a train_dataset.")
         if self.train_examples is None or self.train_examples.source is not self.train_dataset:
             self.train_examples = self._training_examples()
         self._loss_sums, self._summed_steps, self._time_limit.used = {}, 0, 0.0
@@ -249,7 +250,7 @@ class DialogueTrainer(LoraTrainer):
         loss = super().training_step(model, *args, **options)
         if not (overall := self.accelerator.reduce(loss, "mean")).isfinite():  # so all processes stop together
             model.zero_grad()
-            raise ValueError(f"The loss is {overall.item()} at step {self.state.global_step + 1}. Lower learning_rate.")
+            raise UsageError(f"The loss is {overall.item()} at step {self.state.global_step + 1}. Lower learning_rate.")
         return loss
 
     def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
@@ -264,7 +265,7 @@ class DialogueTrainer(LoraTrainer):
             eval_dataset = self.eval_dataset[eval_dataset]
         dialogues = self.eval_dataset if eval_dataset is None else eval_dataset
         if dialogues is None:
-            raise ValueError("Evaluation needs an eval_dataset.")
+            raise UsageError("Evaluation needs an eval_dataset.")
         examples = self.build_examples(list(checked_stream(dialogues)) if is_stream(dialogues) else dialogues, False)
         examples.source = dialogues
         sampler = EpochSampler(len(examples), EVALUATION_SEED, lambda: 0, shuffle=True)
@@ -317,5 +318,5 @@ class DialogueTrainer(LoraTrainer):
         metrics, wanted = super()._evaluate(*args, **options), self.args.metric_for_best_model
         if wanted and f"eval_{wanted.removeprefix('eval_')}" not in metrics:
             names = ", ".join(name.removeprefix("eval_") for name in metrics)
-            raise ValueError(f"metric_for_best_model is {wanted}, and this dev data gives only {names}.")
+            raise UsageError(f"metric_for_best_model is {wanted}, and this dev data gives only {names}.")
         return metrics

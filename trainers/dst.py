@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import torch
 
 from ..configuration.ontology import DONTCARE, alternatives, value_key
-from ..corpora.records import DataError, Record
+from ..corpora.records import Record
+from ..errors import DataError
 from ..evaluation.state import state_metrics
-from ..modeling_tod.token_loss import IGNORE
+from ..modeling_tod.kernels.token_loss import IGNORE
 from .dialogue_trainer import Evaluated
 from .sampling import Batch, checked_records
 from .task import TaskTrainer

@@ -10,9 +10,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from ..corpora.records import DataError, Record
+from ..corpora.records import Record
+from ..errors import DataError, UsageError
 from ..evaluation.labels import choose_threshold, intent_metrics
-from ..modeling_tod.token_loss import IGNORE
+from ..modeling_tod.kernels.token_loss import IGNORE
 from .dialogue_trainer import Evaluated
 from .sampling import Batch, checked_records
 from .streaming import is_stream
@@ -141,7 +142,7 @@ class TodBertIntentTrainer(TaskTrainer):
         Where they have next to no out-of-scope turns, each turn stands in for one, as if its intent were unknown.
         """
         if not self._has_prototypes:
-            raise ValueError('Only head="prototypes" has a threshold. The linear head learns out-of-scope as a class.')
+            raise UsageError('Only head="prototypes" has a threshold. The linear head learns out-of-scope as a class.')
         self._check_in_scope(dialogues)
         config, examples = self.model.config, self.build_examples(dialogues, False)
         vectors, numbers = self._vectors([examples[0, index] for index in range(len(examples))])

@@ -11,6 +11,7 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 from transformers.pytorch_utils import Conv1D
 
+from ..errors import UsageError
 from .blending import digest_of, weights_of
 from .publishing import PublishingTrainer
 
@@ -25,7 +26,7 @@ def _peft() -> Any:
     try:
         import peft
     except ImportError:
-        raise ValueError("LoRA needs PEFT. Install it with `pip install 'todkit[lora]'`.") from None
+        raise UsageError("LoRA needs PEFT. Install it with `pip install 'todkit[lora]'`.") from None
     return peft
 
 
@@ -80,7 +81,7 @@ class Adapter:
 
     def load(self, checkpoint: Path) -> None:
         if not (checkpoint / ADAPTER_FOLDER / _WEIGHTS_FILE).is_file():
-            raise ValueError(f"{checkpoint} is from a run without LoRA. Resume without lora_rank.")
+            raise UsageError(f"{checkpoint} is from a run without LoRA. Resume without lora_rank.")
         _peft().set_peft_model_state_dict(self._wrapped, load_file(checkpoint / ADAPTER_FOLDER / _WEIGHTS_FILE))
 
 
@@ -106,7 +107,7 @@ class LoraTrainer(PublishingTrainer):
         if earlier and resuming:
             self.model.load_state_dict(earlier.base_weights)
         if self.optimizer is not None or hasattr(self.model, "peft_config"):
-            raise ValueError("lora_rank adds the adapters itself. Pass a plain model, and no optimizer.")
+            raise UsageError("lora_rank adds the adapters itself. Pass a plain model, and no optimizer.")
         settings = {"the digest of the weights under the adapter": self._base_digest()}
         self._adapter = Adapter(self.model, self.args.lora_rank, self.args.lora_alpha)
         try:

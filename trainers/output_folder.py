@@ -6,6 +6,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from ..errors import UsageError
+
 SETTINGS_FILE = "run_settings.json"
 STATE_FILE = "trainer_state.json"
 _MODEL_FILES = re.compile(r"config\.json|(adapter_|pytorch_)?model.*\.(safetensors|bin)")
@@ -43,20 +45,20 @@ def check_output_folder(folder: str, overwrite: bool, resume: str | os.PathLike[
     path = Path(folder).expanduser()
     existing = next(parent for parent in (path, *path.absolute().parents) if parent.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise ValueError(f"Cannot save to {folder}: {existing} is not a writable folder. Choose another output_dir.")
+        raise UsageError(f"Cannot save to {folder}: {existing} is not a writable folder. Choose another output_dir.")
     whole = whole_checkpoints(path)
     if resume is True:
         if not whole:
             anew = "Start anew with overwrite_output_dir." if step_checkpoints(path) else "Start without resuming."
-            raise ValueError(f"{folder} holds no whole checkpoint-* folder to resume from. {anew}")
+            raise UsageError(f"{folder} holds no whole checkpoint-* folder to resume from. {anew}")
         return whole[-1]
     start = Path(resume) if resume else None
     if start and not _is_whole(start):
-        raise ValueError(f"Cannot resume from {start}: name a checkpoint-* folder with {', '.join(_NEEDED_TO_RESUME)}.")
+        raise UsageError(f"Cannot resume from {start}: name a checkpoint-* folder with {', '.join(_NEEDED_TO_RESUME)}.")
     if overwrite or (start and whole and start.samefile(whole[-1])):
         return start
     if step_checkpoints(path) or any(_MODEL_FILES.fullmatch(file.name) for file in path.glob("*")):
-        raise ValueError(
+        raise UsageError(
             f"{folder} already holds a checkpoint. Choose another output_dir, continue from its last step with "
             "resume_from_checkpoint, or replace it with overwrite_output_dir."
         )
@@ -71,7 +73,7 @@ def check_same_run(checkpoint: Path, settings: dict[str, Any]) -> None:
         f"{name} was {saved[name]} and is {now}" for name, now in settings.items() if saved.get(name, now) != now
     ]
     if changed:
-        raise ValueError(
+        raise UsageError(
             f"{checkpoint} is from a run with other settings: {'; '.join(changed)}. Repeat that run's data, recipe and "
             "flags, or start a new run with this checkpoint as its model."
         )

@@ -8,9 +8,10 @@ from typing import Any
 
 import torch
 
+from ..errors import UsageError
 from ..evaluation.generation import PersonaRule, reply_metrics
 from ..evaluation.persona_rule import shows_persona
-from ..modeling_tod.token_loss import IGNORE
+from ..modeling_tod.kernels.token_loss import IGNORE
 from ..tokenization.personas import as_persona, persona_of
 from .arguments import PersonaSparseTrainingArguments
 from .dialogue_trainer import DialogueTrainer, Evaluated
@@ -48,7 +49,7 @@ class PersonaSparseTrainer(DialogueTrainer):
     def build_examples(self, dialogues: Any, training: bool) -> ReplyExamples | TextExamples:
         tokenizer, config = self.processing_class, self.model.config
         if not hasattr(self.model, "fit_tokenizer") or not hasattr(tokenizer, "persona_ids"):
-            raise ValueError("PersonaSparseTrainer needs a PersonaSparseEncoderDecoder and a PersonaSparseTokenizer.")
+            raise UsageError("PersonaSparseTrainer needs a PersonaSparseEncoderDecoder and a PersonaSparseTokenizer.")
         self.check_vocabulary()
         self.model.fit_tokenizer(tokenizer)
         if training:

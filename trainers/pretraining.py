@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch.nn.functional import normalize
 
+from ..errors import UsageError
 from ..evaluation.ranking import k_of_100
-from ..modeling_tod.token_loss import IGNORE
+from ..modeling_tod.kernels.token_loss import IGNORE
 from .arguments import TodBertTrainingArguments
 from .blending import blend, digest_of, weights_of
 from .dialogue_trainer import EVALUATION_SEED, Evaluated
@@ -76,23 +77,23 @@ class TodBertPreTrainer(RankingTrainer):
     def _check_model_and_tokenizer(self) -> None:
         tokenizer, config = self.processing_class, self.model.config
         if not hasattr(self.model, "set_word_prior") or not hasattr(tokenizer, "dialogue_ids"):
-            raise ValueError("TodBertPreTrainer needs a TodBertForPreTraining and a TodBertTokenizer.")
+            raise UsageError("TodBertPreTrainer needs a TodBertForPreTraining and a TodBertTokenizer.")
         self.check_vocabulary()
         config.usr_token_id, config.sys_token_id = tokenizer.usr_token_id, tokenizer.sys_token_id
         tokenizer.max_dialogue_length = config.window
 
     def _check_negatives(self, examples: PreTrainingExamples) -> None:
         if self.args.negative_sampling == "kmeans" and is_stream(self.train_dataset):
-            raise ValueError("k-means clusters all responses, which a stream does not hold. Use random negatives.")
+            raise UsageError("k-means clusters all responses, which a stream does not hold. Use random negatives.")
         if not self.model.config.rcl_weight or (examples.negatives and len(examples.negatives.texts) > 1):
             return
         if self.args.per_device_train_batch_size < 2 and not self._gathers:
-            raise ValueError(
+            raise UsageError(
                 "RCL ranks each response against the others in its batch, so a batch of one teaches nothing, even with "
                 "gradient accumulation. Raise per_device_train_batch_size, add extra_negatives, or set rcl_weight to 0."
             )
         if len(examples) < 2:
-            raise ValueError(
+            raise UsageError(
                 "RCL needs at least two usable dialogues, and there is one. Add data, or set rcl_weight to 0."
             )
 

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..configuration.todbert import TodBertConfig
-from ..corpora.records import EXAMPLE, DataError, Record, reply_positions, to_record
-from ..modeling_tod.token_loss import IGNORE
+from ..corpora.records import EXAMPLE, Record, reply_positions, to_record
+from ..errors import DataError
+from ..modeling_tod.kernels.token_loss import IGNORE
 from .masking import Masker
 from .negatives import NegativePool
 from .sampling import Batch, Examples, pad_rows, pad_with_mask

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 
-from ..modeling_tod.packing import equal_rows
-from ..modeling_tod.todbert_losses import rcl_loss, similarity_scores
+from ..modeling_tod.kernels.packing import equal_rows
+from ..modeling_tod.losses.pretraining import rcl_loss, similarity_scores
 from .dialogue_trainer import DialogueTrainer
 from .processes import gather_uneven
 from .sampling import Batch

@@ -8,6 +8,7 @@ from typing import Any
 from ..configuration.persona import PersonaSparseConfig
 from ..configuration.tasks import TodBertActsConfig, TodBertDSTConfig, TodBertIntentConfig, TodBertResponseConfig
 from ..configuration.todbert import TodBertConfig
+from ..errors import UsageError
 
 
 @dataclass(frozen=True)
@@ -140,5 +141,5 @@ _RECIPES = {
 def get_recipe(job: str, name: str = "fast") -> Recipe:
     """A job's `paper` recipe, or its `fast` one: what measured best per unit of compute."""
     if job not in _RECIPES or name not in _RECIPES[job]:
-        raise ValueError(f"There is no recipe {name!r} for {job!r}. Jobs: {', '.join(_RECIPES)}. Recipes: paper, fast.")
+        raise UsageError(f"There is no recipe {name!r} for {job!r}. Jobs: {', '.join(_RECIPES)}. Recipes: paper, fast.")
     return deepcopy(_RECIPES[job][name])

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from ..corpora.records import EXAMPLE, Record, reply_positions
+from ..errors import UsageError
 from ..evaluation.ranking import k_of_100
 from .dialogue_trainer import Evaluated
 from .publishing import is_peft_wrapped
@@ -50,7 +51,7 @@ class TodBertResponseTrainer(TaskTrainer, RankingTrainer):
         examples = super().build_examples(dialogues, training)
         sizes = sorted(len(answered) for _, answered in examples.places)
         if training and sum(sizes[-self.args.per_device_train_batch_size :]) < 2 and not self._gathers:
-            raise ValueError(
+            raise UsageError(
                 "Each response is ranked against the others in its batch, so a batch with one teaches nothing. Raise "
                 "per_device_train_batch_size, or add data."
             )

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset, Sampler
 
-from ..corpora.records import DataError, Record, to_record
+from ..corpora.records import Record, to_record
+from ..errors import DataError
 
 Batch = dict[str, Any]
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from torch.utils.data import IterableDataset
 
-from ..corpora.records import DataError, Record
+from ..corpora.records import Record
+from ..errors import DataError, UsageError
 from .sampling import Examples, ProcessBatches, checked_stream
 
 _UNTIL_TIME_IS_UP = 10**9  # steps
@@ -19,9 +20,9 @@ def is_stream(dialogues: Any) -> bool:
 def fit_to_stream(args: Any) -> None:
     """Refuse training arguments that count epochs, as a stream is one without end."""
     if args.max_steps < 0 and args.max_minutes is None:
-        raise ValueError("A stream has no length to count epochs by. Set max_steps or max_minutes.")
+        raise UsageError("A stream has no length to count epochs by. Set max_steps or max_minutes.")
     if "epoch" in (args.eval_strategy, args.save_strategy):
-        raise ValueError("A stream has no epochs to evaluate, save or stop early after. Set eval_steps or save_steps.")
+        raise UsageError("A stream has no epochs to evaluate, save or stop early after. Set eval_steps or save_steps.")
     args.max_steps = args.max_steps if args.max_steps > 0 else _UNTIL_TIME_IS_UP
 
 

@@ -9,9 +9,10 @@ from itertools import islice
 from typing import Any, ClassVar
 
 from ..corpora.files import short_list
-from ..corpora.records import DataError, Record
+from ..corpora.records import Record
 from ..corpora.splits import hold_out
 from ..corpora.summary import lookalikes
+from ..errors import DataError, UsageError
 from .arguments import TodBertTaskArguments
 from .dialogue_trainer import EVALUATION_SEED, DialogueTrainer, Evaluated
 from .publishing import is_peft_wrapped
@@ -53,14 +54,14 @@ class TaskTrainer(DialogueTrainer):
     ) -> None:
         args = self.arguments_class() if args is None else self.arguments_class.extending(args)
         if model is None:
-            raise ValueError(f"{type(self).__name__} fits a model to its data's labels. Pass model=, not model_init=.")
+            raise UsageError(f"{type(self).__name__} fits a model to its data's labels. Pass model=, not model_init=.")
         if model.config.model_type != self.model_type or not hasattr(options.get("processing_class"), "dialogue_ids"):
-            raise ValueError(
+            raise UsageError(
                 f"{type(self).__name__} needs a model of type {self.model_type}, and a TodBertTokenizer as "
                 f"processing_class. It got a {type(model).__name__}."
             )
         if args.mini_batch_size and not hasattr(self, "ranking_loss"):
-            raise ValueError("mini_batch_size is for in-batch negatives. This task takes gradient_accumulation_steps.")
+            raise UsageError("mini_batch_size is for in-batch negatives. This task takes gradient_accumulation_steps.")
         if train_dataset is not None and eval_dataset is None and args.dev_share and not is_stream(train_dataset):
             labels_of = partial(self.labels_of, config=model.config)
             held, rest = hold_out(list(checked_records(train_dataset)), args.dev_share, self.dev_size, labels_of)
@@ -125,10 +126,10 @@ class TaskTrainer(DialogueTrainer):
             lambda items, inputs: self.encode_targets(items, inputs, training),
         )
         if model.head is not head and is_peft_wrapped(model):
-            raise ValueError("The data adds labels to a model that PEFT has wrapped. Pass it plain, with lora_rank.")
+            raise UsageError("The data adds labels to a model that PEFT has wrapped. Pass it plain, with lora_rank.")
         if model.head is not head and self.optimizer is not None:  # it holds the weights from before the new labels
             if not self.state.global_step:
-                raise ValueError("The data adds labels to the model. Add them before building your own optimizer.")
+                raise UsageError("The data adds labels to the model. Add them before building your own optimizer.")
             self.optimizer = self.lr_scheduler = None
         if alike := lookalikes(self._known_labels()):
             named = short_list(" / ".join(group) for group in alike)

@@ -7,8 +7,9 @@ from functools import partial
 from itertools import dropwhile
 from typing import Any
 
+from ...errors import DataError
 from ..files import DataFile
-from ..records import DataError, Record
+from ..records import Record
 from .turns import has_turns
 
 _OPENING = re.compile(r'\s*\[\s*\{.*?"dial"\s*:\s*\[', re.DOTALL)

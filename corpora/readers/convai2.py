@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from ...errors import DataError
 from ..files import DataFile
-from ..records import DataError, Record
+from ..records import Record
 
 _PERSONA = re.compile(r"\d+ (your|partner's) persona:(.*)")
 _EXCHANGE = re.compile(r"\d+ ([^\t]*)\t([^\t]*)")  # a reward and candidate replies may follow

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from ...errors import DataError
 from ..files import DataFile
-from ..records import DataError, Record
+from ..records import Record
 
 _END = "__eou__"
 

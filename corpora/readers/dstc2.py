@@ -6,8 +6,9 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+from ...errors import DataError
 from ..files import DataFile, short_list
-from ..records import DataError, Record
+from ..records import Record
 from ..splits import split_of_path
 
 logger = logging.getLogger(__name__)

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from ...errors import DataError
 from ..columns import given_columns, is_among
 from ..files import DataFile
-from ..records import DataError, Record
+from ..records import Record
 from ..tables import Table, cell_text, find_tables, likeliest_table, skip_the_rest
 
 COLUMNS = {

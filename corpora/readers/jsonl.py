@@ -5,10 +5,11 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
+from ...errors import DataError
 from ..chat_logs import MESSAGES_KEYS, has_assistant, in_our_terms, is_message, messages_of
 from ..columns import SPLIT, given_columns
 from ..files import DataFile
-from ..records import SPLIT_NAMES, DataError, Record
+from ..records import SPLIT_NAMES, Record
 from ..roles import Roles
 from ..sheets import skip_beside_wrapper, wrapped_items, wrapper_key
 from ..tables import Table, cell_text, cell_value, find_tables, is_blank, skip_the_rest

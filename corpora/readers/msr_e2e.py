@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby
 
+from ...errors import DataError
 from ..files import DataFile
-from ..records import DataError, Record
+from ..records import Record
 from .turns import role_of
 
 _COLUMNS = ["session.ID", "Message.ID", "Message.Timestamp", "Message.From", "Message.Text"]

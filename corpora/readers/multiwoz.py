@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from ...errors import DataError
 from ..files import DataFile
-from ..records import DataError, Record
+from ..records import Record
 from .multiwoz_acts import act_types, acts_near
 
 logger = logging.getLogger(__name__)

@@ -5,8 +5,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from ...errors import DataError
 from ..files import DataFile
-from ..records import DataError
 
 Acts = dict[str, dict[int, list[str]]]  # by dialogue id without `.json`, then by the turn's position
 

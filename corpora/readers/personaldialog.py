@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from ...errors import DataError
 from ..files import DataFile
-from ..records import DataError, Record
+from ..records import Record
 
 _LATIN = "[0-9A-Za-zÀ-ÖØ-öø-ɏ]"
 _SEGMENT_SPACE = re.compile(f"(?<!{_LATIN}) | (?!{_LATIN})")

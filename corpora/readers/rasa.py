@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from ...errors import DataError
 from ..files import DataFile
 from ..options import MAX_NESTING
-from ..records import DataError, Record
+from ..records import Record
 
 _SECTION = re.compile(r"""["']?nlu["']?\s*:\s*(#.*|\[.*)?""")
 # [Leeds](city), [Leeds]{"entity": "city"} and [Leeds][{"entity": "city"}, {"entity": "place"}]

@@ -5,8 +5,9 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+from ...errors import DataError
 from ..files import DataFile
-from ..records import DataError, Record
+from ..records import Record
 from .two_people import roles_of
 
 _PEOPLE_NAMES = [f"interlocutors.json{suffix}" for suffix in ("", ".gz", ".xz", ".bz2")]

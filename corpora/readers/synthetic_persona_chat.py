@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from ...errors import DataError
 from ..files import DataFile
-from ..records import DataError, Record
+from ..records import Record
 from .two_people import roles_of
 
 _COLUMNS = ("user 1 personas", "user 2 personas", "Best Generated Conversation")

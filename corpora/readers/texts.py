@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from ...errors import DataError
 from ..files import DataFile
-from ..records import DataError, Record
+from ..records import Record
 from ..tables import Table, cell_text, find_tables, skip_the_rest
 from .intent_table import COLUMNS as LABELLED
 

@@ -7,8 +7,9 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
+from ...errors import DataError
 from ..files import DataFile, short_list
-from ..records import DataError, Record
+from ..records import Record
 from ..roles import Roles, is_personal, roles_remedy
 
 _TIME = r"[\[(]?\d[\d:./,T -]{0,24}:\d\d(?: ?[AaPp][Mm])?[\])]?"

@@ -10,9 +10,10 @@ from datetime import UTC, datetime
 from itertools import groupby
 from typing import Any
 
+from ...errors import DataError
 from ..columns import CONVERSATION, SPLIT, Names, given_columns
 from ..files import DataFile, short_list
-from ..records import DataError, Record, split_name
+from ..records import Record, split_name
 from ..roles import Roles, is_personal, roles_remedy
 from ..tables import Table, cell_text, cell_value, find_tables, is_blank, likeliest_table, skip_the_rest
 

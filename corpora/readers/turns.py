@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from ...errors import DataError
 from ..files import DataFile
-from ..records import DataError
 
 
 def has_turns(file: DataFile, key: str, fields: tuple[str, ...], beside: tuple[str, ...] = ()) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..records import DataError
+from ...errors import DataError
 
 
 def roles_of(speakers: Sequence[str]) -> dict[str, str]:

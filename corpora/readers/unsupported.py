@@ -2,8 +2,8 @@
 
 import re
 
+from ...errors import DataError
 from ..files import DataFile
-from ..records import DataError
 
 _NUMBERED = re.compile(r"\d+ ")
 _BABI = re.compile(r"\d+ (<SILENCE>\t|.*\tapi_call |resto_\S+ R_\w+ )")

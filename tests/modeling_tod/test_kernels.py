@@ -2,8 +2,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from todkit.modeling_tod.attention import jagged_attention, looped_attention
-from todkit.modeling_tod.dropout import Dropout, dropout
+from todkit.modeling_tod.kernels.attention import jagged_attention, looped_attention
+from todkit.modeling_tod.kernels.dropout import Dropout, dropout
 
 QUERIES, KEYS = [2, 1, 4], [5, 3, 4]
 

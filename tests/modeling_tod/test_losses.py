@@ -5,8 +5,8 @@ import torch
 from torch.nn.functional import cross_entropy, linear
 from torch.testing import assert_close
 
-from todkit.modeling_tod.todbert_losses import mlm_loss, rcl_loss, similarity_scores
-from todkit.modeling_tod.token_loss import token_losses
+from todkit.modeling_tod.kernels.token_loss import token_losses
+from todkit.modeling_tod.losses.pretraining import mlm_loss, rcl_loss, similarity_scores
 
 
 def surprise(true, *others):

@@ -4,7 +4,7 @@ from transformers import BertModel
 
 import todkit
 from tests.tasks import CAUSAL, HOTEL, TASKS, TAXI, assert_same_answers, lively_model, turn
-from todkit.modeling_tod.turn_cache import TurnCache
+from todkit.modeling_tod.backbones.turn_cache import TurnCache
 
 
 @pytest.fixture

@@ -23,9 +23,10 @@ def test_turns_open_with_markers_and_a_user_opens_after_an_empty_system_turn(tok
     assert tokens(tokenizer, chat("where to", first="assistant")) == "[CLS] [SYS] where to"
 
 
-def test_system_is_the_agent_unless_there_is_an_assistant(tokenizer):
+def test_system_is_the_agent_only_if_it_answers_and_no_assistant_does(tokenizer):
     system = {"role": "system", "content": "yes"}
-    assert tokens(tokenizer, [system, *chat("two")]) == "[CLS] [SYS] yes [USR] two"
+    assert tokens(tokenizer, [system, *chat("two")]) == "[CLS] [SYS] [USR] two"
+    assert tokens(tokenizer, [system, *chat("two"), system]) == "[CLS] [SYS] yes [USR] two [SYS] yes"
     assert tokens(tokenizer, [system, *TAXI]) == tokens(tokenizer, TAXI)
 
 

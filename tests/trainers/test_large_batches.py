@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from tests.runs import assert_same_steps, build, gradients
-from todkit.modeling_tod.todbert_losses import rcl_loss, similarity_scores
+from todkit.modeling_tod.losses.pretraining import rcl_loss, similarity_scores
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,8 @@ from transformers.utils.logging import disable_progress_bar
 from ..corpora.loading import load_dialogues
 from ..corpora.plain_text import read_texts_or_dialogues
 from ..corpora.records import Record
-from ..modeling_tod.backbones import read_config
+from ..errors import UsageError
+from ..modeling_tod.backbones.checkpoints import read_config
 from ..tokenization.personas import as_persona, persona_of, read_persona
 from ..trainers.acts import TodBertActTrainer
 from ..trainers.dst import TodBertDSTTrainer
@@ -83,7 +84,7 @@ _NEXT_ACTS = _KINDS["todbert_acts"]._replace(to_answer=_before_last_replies, job
 
 def check_model_name(name: str) -> None:
     if name.startswith(("/", ".", "~")) and not Path(name).is_dir():
-        raise ValueError(f"{name}: no such folder. Give a checkpoint's folder or a model's name on the Hub.")
+        raise UsageError(f"{name}: no such folder. Give a checkpoint's folder or a model's name on the Hub.")
 
 
 def kind_of(name: str, *accepted: str) -> Kind:
@@ -101,7 +102,7 @@ def identify(options: argparse.Namespace, *accepted: str) -> tuple[Kind, dict[st
     special = {flag for each in _KINDS.values() for flag in each.flags}
     given = {flag: value for flag, value in vars(options).items() if flag in special and value is not None}
     if foreign := given.keys() - set(kind.flags):
-        raise ValueError(f"--{min(foreign)} does not apply to {options.model}, which is a {kind.task} model.")
+        raise UsageError(f"--{min(foreign)} does not apply to {options.model}, which is a {kind.task} model.")
     if "persona" in given:
         given["persona"] = parse_persona(given["persona"])
     return kind, given
@@ -115,5 +116,5 @@ def parse_persona(text: str) -> dict[str, list[str]]:
         try:
             return as_persona(json.loads(text))
         except json.JSONDecodeError as error:
-            raise ValueError(f"The persona is broken JSON: {error}.") from None
+            raise UsageError(f"The persona is broken JSON: {error}.") from None
     return read_persona(text)

@@ -8,8 +8,9 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
 from ..corpora.options import ReadOptions
-from ..corpora.records import DataError, split_name
+from ..corpora.records import split_name
 from ..corpora.sources import Findings, locate, stream
+from ..errors import DataError, UsageError
 from .reading import print_json, reading
 
 logger = logging.getLogger(__name__)
@@ -23,9 +24,9 @@ def _printing_to(output: str | None) -> Iterator[None]:
         return
     path = Path(output).expanduser()
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet", ".gz", ".xz", ".bz2", ".zip"):
-        raise ValueError(f"convert writes plain JSON Lines, which {output} does not look like. End it in .jsonl.")
+        raise UsageError(f"convert writes plain JSON Lines, which {output} does not look like. End it in .jsonl.")
     if path.exists():
-        raise ValueError(f"{output} exists. Delete it, or name another file.")
+        raise UsageError(f"{output} exists. Delete it, or name another file.")
     path.parent.mkdir(parents=True, exist_ok=True)
     part = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:

@@ -7,7 +7,6 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from ..corpora.loading import fitting_split, load_dialogues, read_sample
-from ..corpora.records import DataError
 from ..corpora.splits import (
     FEWEST_TO_DIVIDE,
     HOLD_OUT_SEED,
@@ -21,6 +20,7 @@ from ..corpora.splits import (
     take,
     without_overlap,
 )
+from ..errors import DataError
 from .reading import reading
 
 logger = logging.getLogger(__name__)

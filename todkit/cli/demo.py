@@ -8,6 +8,7 @@ from typing import Any
 
 from transformers import pipeline
 
+from ..errors import UsageError
 from .checkpoints import kind_of
 
 logger = logging.getLogger(__name__)
@@ -22,16 +23,16 @@ def load_pipelines(names: list[str]) -> dict[str, Any]:
     for name in names:
         kind = kind_of(name)
         if (job := kind.job) in _NEXT_JOB:
-            raise ValueError(
+            raise UsageError(
                 f"{name} is only pre-trained, so it has no answers to show. Train it first: todkit train "
                 f"{_NEXT_JOB[job]} --model {name} --output_dir DIR"
             )
         if job in chosen:
-            raise ValueError(f"{chosen[job][0]} and {name} are both {job} models. Give one of each kind.")
+            raise UsageError(f"{chosen[job][0]} and {name} are both {job} models. Give one of each kind.")
         chosen[job] = name, kind.task
     pipelines = {job: pipeline(task, model=name) for job, (name, task) in chosen.items()}
     if "response" in pipelines and pipelines["response"].model.index is None:
-        raise ValueError(
+        raise UsageError(
             f"{chosen['response'][0]} holds no replies to suggest. Give the output_dir of `todkit train response`, "
             "not a checkpoint-* folder in it."
         )
@@ -41,12 +42,12 @@ def load_pipelines(names: list[str]) -> dict[str, Any]:
 def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
     options = parser.parse_args(words)
     if options.port and options.port > _LAST_PORT:
-        raise ValueError(f"--port is {options.port}, and ports end at {_LAST_PORT}.")
+        raise UsageError(f"--port is {options.port}, and ports end at {_LAST_PORT}.")
     if find_spec("gradio") is None:
-        raise ValueError('The demo needs Gradio. Install it with: pip install "todkit[demo]"')
+        raise UsageError('The demo needs Gradio. Install it with: pip install "todkit[demo]"')
     pipelines = load_pipelines(options.models)
 
-    from ..pipelines.demo import serving  # imports Gradio
+    from ..demo.page import serving  # imports Gradio
 
     with serving(pipelines, options.port) as address:
         logger.info("Open this address in a browser. Ctrl-C stops the demo.")

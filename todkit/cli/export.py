@@ -5,7 +5,7 @@ import json
 
 from transformers.utils.logging import disable_progress_bar
 
-from ..pipelines.export import export_model
+from ..export.formats import export_model
 from .checkpoints import check_model_name
 
 

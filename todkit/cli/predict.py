@@ -6,8 +6,8 @@ import os
 
 from transformers import pipeline
 
-from ..corpora.records import DataError
-from ..pipelines.onnx_models import is_onnx_export, onnx_pipeline
+from ..errors import DataError
+from ..export.onnx_models import is_onnx_export, onnx_pipeline
 from .checkpoints import identify
 from .data import read_to_answer
 

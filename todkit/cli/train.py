@@ -3,6 +3,7 @@
 import argparse
 from importlib import import_module
 
+from ..errors import UsageError
 from .main import JOBS
 
 # Options of `train` that only some jobs take.
@@ -16,7 +17,7 @@ def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
     job = named[0][2] if named else parser.parse_args(words).job
     for option, jobs in _JOBS_OF_OPTION.items():
         if job not in jobs and any(word.partition("=")[0] == f"--{option}" for word in words):
-            raise ValueError(f"--{option} is for `train {jobs[-1]}`, not `train {job}`.")
+            raise UsageError(f"--{option} is for `train {jobs[-1]}`, not `train {job}`.")
     if job in ("persona", "lm"):
         import_module(".train_persona", __package__).run(parser, words)
     else:

@@ -7,6 +7,7 @@ from typing import Any
 from ..configuration.persona import PersonaSparseConfig
 from ..corpora.loading import load_dialogues
 from ..corpora.plain_text import read_texts_or_dialogues
+from ..errors import UsageError
 from ..modeling_tod.persona import PersonaSparseEncoderDecoder
 from ..tokenization.persona import PersonaSparseTokenizer
 from ..trainers.arguments import PersonaSparseTrainingArguments
@@ -22,10 +23,10 @@ def _recipe_name(options: argparse.Namespace) -> str:
 def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
     options, recipe = parse(parser, words, _recipe_name, PersonaSparseConfig, PersonaSparseTrainingArguments)
     if options.tokenizer and recipe.backbone:
-        raise ValueError("--tokenizer is for `train lm` from scratch. A checkpoint brings its own tokenizer.")
+        raise UsageError("--tokenizer is for `train lm` from scratch. A checkpoint brings its own tokenizer.")
     splits = training_splits(options, "persona", read_texts_or_dialogues if options.job == "lm" else load_dialogues)
     if recipe.arguments.setdefault("stage", options.job) != options.job:
-        raise ValueError("The job sets the stage. Drop --stage.")
+        raise UsageError("The job sets the stage. Drop --stage.")
     args = build_arguments(PersonaSparseTrainingArguments, recipe, splits)
     build: Any = PersonaSparseEncoderDecoder.from_scratch
     if recipe.backbone:

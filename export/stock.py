@@ -8,7 +8,8 @@ import torch
 from tokenizers.processors import TemplateProcessing
 from transformers import AutoTokenizer, BertConfig, BertForMaskedLM, BertModel, PreTrainedTokenizerFast
 
-from .export_check import Exported, checked_difference, fitting_probes
+from ..errors import UsageError
+from .check import Exported, checked_difference, fitting_probes
 
 _BERT_FIELDS = (
     "vocab_size",
@@ -31,7 +32,7 @@ _BERT_FIELDS = (
 def stock_bert(model: Any) -> Any:
     """`BertForMaskedLM` for a model with that head, and else the encoder as `BertModel`."""
     if model.config.turn_causal:
-        raise ValueError(
+        raise UsageError(
             f"{model.name_or_path} has turn-causal attention. Stock BERT lets every token see every other, and would "
             "give other outputs. Export to onnx, which takes all but state trackers, or train with --turn_causal false."
         )

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..configuration.ontology import Ontology, spelling
+from ...configuration.ontology import Ontology, spelling
 
 # What a table of spans holds, below the numbers of the ontology's spellings.
 NO_SPAN, UNKNOWN_TEXT = 0, 1

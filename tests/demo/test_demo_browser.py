@@ -292,7 +292,7 @@ def test_the_persona_and_the_slider_decide_the_reply(persona, pipelines):
 
 
 def test_visitors_take_turns_at_a_model_and_its_error_costs_no_turn(browser):
-    from todkit.pipelines.demo import serving
+    from todkit.demo.page import serving
 
     running, overlaps = [], []
 

@@ -7,9 +7,9 @@ from typing import Any
 import gradio as gr
 
 from ..modeling_tod.task import Answer
-from . import demo_html as html
-from .demo_events import Events, Updates
-from .demo_html import Turn, as_messages
+from . import markup as html
+from .events import Events, Updates
+from .markup import Turn, as_messages
 
 SUGGESTIONS = 3
 _TITLES = {

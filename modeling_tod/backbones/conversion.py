@@ -5,8 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..configuration.checks import own_fields
-from ..configuration.todbert import TodBertConfig
+from ...configuration.checks import own_fields
+from ...configuration.todbert import TodBertConfig
+from ...errors import UsageError
 
 TODBERT_TYPES = ("todbert", "todbert_intent", "todbert_dst", "todbert_acts", "todbert_response")
 HEAD = "cls.predictions."
@@ -44,7 +45,7 @@ def convert_config(
 ) -> Any:
     """The backbone's settings, with the tokenizer's ids if there is one, and then the overrides."""
     if settings.get("position_embedding_type", "absolute") != "absolute" or settings.get("is_decoder"):
-        raise ValueError(f"{name} is a BERT decoder or has relative positions. The backbone must be a plain encoder.")
+        raise UsageError(f"{name} is a BERT decoder or has relative positions. The backbone must be a plain encoder.")
     if settings["model_type"] == "distilbert":
         settings = {_DISTILBERT_FIELDS.get(key, key): value for key, value in settings.items()}
     # A task's own fields pass only to the same task. So does the window: pre-training may use a very short one.

@@ -10,6 +10,8 @@ import torch
 from transformers import PreTrainedConfig
 from transformers.utils import logging
 
+from ...errors import UsageError
+
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
 _SPARE_ROWS = 1024  # an embedding table may be padded to a round size
 
@@ -21,9 +23,9 @@ def split_options(
     hub = {name: value for name, value in options.items() if name in HUB_OPTIONS}
     overrides = {name: value for name, value in options.items() if name not in hub}
     if unknown := overrides.keys() - {field.name for field in fields(config_class)}:
-        raise ValueError(f"{config_class.__name__} has no field {', '.join(sorted(unknown))}.")
+        raise UsageError(f"{config_class.__name__} has no field {', '.join(sorted(unknown))}.")
     if refused := overrides.keys() & set(fixed):
-        raise ValueError(f"{min(refused)} comes from the backbone, whose shape cannot be changed.")
+        raise UsageError(f"{min(refused)} comes from the backbone, whose shape cannot be changed.")
     return hub, overrides
 
 
@@ -31,7 +33,7 @@ def check_same_words(name: str, settings: Mapping[str, Any], tokenizer: Any) -> 
     """Refuse a tokenizer whose vocabulary cannot be the backbone's."""
     known = settings.get("vocab_size", len(tokenizer))
     if tokenizer.vocab_size > known or len(tokenizer) < known - _SPARE_ROWS:
-        raise ValueError(
+        raise UsageError(
             f"The tokenizer has {tokenizer.vocab_size} words and {name} {known}. Load both from the same checkpoint."
         )
 
@@ -40,16 +42,16 @@ def read_config(name: str, accepted: tuple[str, ...], **hub: Any) -> dict[str, A
     """A checkpoint's config.json, provided that its model type is one of `accepted`."""
     settings, _ = PreTrainedConfig.get_config_dict(name, **hub)
     if not settings and any(Path(name).glob("checkpoint-*")):
-        raise ValueError(
+        raise UsageError(
             f"{name} holds only checkpoint-* folders. Name one, resume the run, or end it with trainer.save_model()."
         )
     if not settings:
-        raise ValueError(f"{name} has no config.json. Give a model's name on the Hub, or a folder that holds one.")
+        raise UsageError(f"{name} has no config.json. Give a model's name on the Hub, or a folder that holds one.")
     # Early checkpoints name only their class, such as BertForMaskedLM.
     architecture = str((settings.get("architectures") or [""])[0]).lower()
     kind = settings.setdefault("model_type", next((k for k in accepted if architecture.startswith(k)), "unknown"))
     if kind not in accepted:
-        raise ValueError(f"{name} is a model of type {kind!r}. Expected one of: {', '.join(accepted)}.")
+        raise UsageError(f"{name} is a model of type {kind!r}. Expected one of: {', '.join(accepted)}.")
     return settings
 
 
@@ -69,5 +71,5 @@ def read_weights(model_class: Any, name: str, optional: tuple[str, ...], **optio
         model, report = model_class.from_pretrained(name, dtype=torch.float32, output_loading_info=True, **options)
     missing = set(report["missing_keys"])
     if lacking := sorted(key for key in missing if not key.startswith(optional)):
-        raise ValueError(f"{name} lacks {len(lacking)} weights that its config calls for, such as {lacking[0]}.")
+        raise UsageError(f"{name} lacks {len(lacking)} weights that its config calls for, such as {lacking[0]}.")
     return {key: value for key, value in model.state_dict().items() if key not in missing}

@@ -12,9 +12,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from ..errors import UsageError
 from ..modeling_tod.labelled import TodBertLabelModel
 from ..modeling_tod.response import INDEX_FILE
-from .export_check import INT8_TOLERANCE, PROBES, Exported, checked_difference
+from .check import INT8_TOLERANCE, PROBES, Exported, checked_difference
 from .onnx_models import GRAPH_FILE, INPUTS, SERVED, OnnxGraph
 from .optional_packages import import_optional
 from .padded_encoder import PaddedEncoder
@@ -57,12 +58,12 @@ def _our_outputs(model: Any, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
 
 def write_onnx(model: Any, tokenizer: Any, folder: Path) -> Exported:
     if model.config.model_type not in SERVED:
-        raise ValueError(
+        raise UsageError(
             f"{model.name_or_path} tracks dialogue state, which matches an ontology's values against the text in "
             'Python, outside any graph. Serve the checkpoint itself, with pipeline("dialogue-state").'
         )
     if isinstance(model, TodBertLabelModel) and not model.config.labels:
-        raise ValueError(f"{model.name_or_path} has no labels, so its head means nothing yet. Train it first.")
+        raise UsageError(f"{model.name_or_path} has no labels, so its head means nothing yet. Train it first.")
     for package in ("onnx", "onnxruntime"):
         import_optional(package)
     inputs = _probe_inputs(model, tokenizer)

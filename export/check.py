@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 from torch import Tensor
 
+from ..errors import UsageError
+
 # The most that an output row may differ from ours, as a share of that row's length.
 FLOAT_TOLERANCE = 1e-4
 INT8_TOLERANCE = 0.5  # rounding alone moves a real model's vectors by up to half of this
@@ -46,7 +48,7 @@ def checked_difference(
 ) -> float:
     difference = relative_difference(theirs, ours) if theirs.shape == ours.shape else float("inf")
     if not difference <= tolerance:  # NaN fails too
-        raise ValueError(
+        raise UsageError(
             f"The export's outputs differ from the checkpoint's by {difference:.2g} of their length, above the "
             f"{tolerance:g} allowed, so nothing was written. {remedy}"
         )

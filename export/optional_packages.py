@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from ..errors import UsageError
+
 _ONNX_EXTRA = '"todkit[onnx]"'
 _REQUIREMENTS = {"onnx": _ONNX_EXTRA, "onnxruntime": _ONNX_EXTRA, "sentence_transformers": "sentence-transformers"}
 
@@ -13,4 +15,4 @@ def import_optional(name: str) -> Any:
     try:
         return import_module(name)
     except ImportError as error:
-        raise ValueError(f"This format needs {package} ({error}). Run: pip install {_REQUIREMENTS[package]}") from error
+        raise UsageError(f"This format needs {package} ({error}). Run: pip install {_REQUIREMENTS[package]}") from error

@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from torch.nn.functional import normalize
 
-from .export_bert import stock_bert, stock_tokenizer, task_parts
-from .export_check import Exported, checked_difference, fitting_probes
+from .check import Exported, checked_difference, fitting_probes
 from .optional_packages import import_optional
+from .stock import stock_bert, stock_tokenizer, task_parts
 
 # The library leaves a prompt out of the mean, except a special token at its end. With the turn's marker at the end
 # of the prompt, what remains is our last turn.

@@ -8,18 +8,19 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
+from ..errors import UsageError
 from ..modeling_tod.acts import TodBertForDialogueActs
-from ..modeling_tod.backbones import read_config
+from ..modeling_tod.backbones.checkpoints import read_config
 from ..modeling_tod.intent import TodBertForIntentRecognition
 from ..modeling_tod.response import INDEX_FILE, TodBertForResponseSelection
 from ..modeling_tod.response_index import ResponseIndex
 from ..modeling_tod.task import TodBertTaskOutput
 from ..modeling_tod.todbert import TodBertPreTrainedModel
+from ..pipelines.embedding import DialogueEmbeddingPipeline
+from ..pipelines.tasks import DialogueActsPipeline, DialogueIntentPipeline, ResponseSelectionPipeline
 from ..tokenization.todbert import TodBertTokenizer
-from .embedding import DialogueEmbeddingPipeline
-from .export_check import INT8_TOLERANCE, relative_difference
+from .check import INT8_TOLERANCE, relative_difference
 from .optional_packages import import_optional
-from .tasks import DialogueActsPipeline, DialogueIntentPipeline, ResponseSelectionPipeline
 
 GRAPH_FILE = "model.onnx"
 INPUTS = ("input_ids", "attention_mask", "turn_mask")
@@ -35,7 +36,7 @@ class OnnxGraph:
         try:
             self.session = runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         except Exception as error:  # the runtime's errors share no narrower class
-            raise ValueError(f"ONNX Runtime cannot load {path}. Export it again. ({error})") from error
+            raise UsageError(f"ONNX Runtime cannot load {path}. Export it again. ({error})") from error
         self.outputs = [output.name for output in self.session.get_outputs()]
         self.is_int8 = self.session.get_modelmeta().custom_metadata_map.get("weights") == "int8"
 
@@ -63,11 +64,11 @@ class OnnxEncoder(TodBertPreTrainedModel):
 
     def embed(self, input_ids: Tensor, attention_mask: Tensor | None = None, turn_mask: Tensor | None = None) -> Tensor:
         if input_ids.shape[1] > (most := self.config.max_position_embeddings):
-            raise ValueError(f"A sequence has {input_ids.shape[1]} tokens and the model takes {most}. Cut it.")
+            raise UsageError(f"A sequence has {input_ids.shape[1]} tokens and the model takes {most}. Cut it.")
         return self.graph(input_ids, attention_mask, turn_mask)["embedding"]
 
     def save_pretrained(self, *args: Any, **kwargs: Any) -> Any:
-        raise ValueError(f"A model under ONNX Runtime has no weights to save. Copy its folder, {self.name_or_path}.")
+        raise UsageError(f"A model under ONNX Runtime has no weights to save. Copy its folder, {self.name_or_path}.")
 
 
 class _OnnxLabels(OnnxEncoder):
@@ -125,9 +126,9 @@ def onnx_pipeline(folder: str | os.PathLike[str], threads: int | None = None, **
     """
     name = os.fspath(folder)
     if not is_onnx_export(name):
-        raise ValueError(f"{name} holds no {GRAPH_FILE}. Make one with `todkit export MODEL {name} --format onnx`.")
+        raise UsageError(f"{name} holds no {GRAPH_FILE}. Make one with `todkit export MODEL {name} --format onnx`.")
     if threads is not None and threads < 1:
-        raise ValueError(f"threads must be at least 1, not {threads}.")
+        raise UsageError(f"threads must be at least 1, not {threads}.")
     model_class, pipeline_class = SERVED[read_config(name, tuple(SERVED))["model_type"]]
     config = model_class.config_class.from_pretrained(name)
     config.name_or_path = name

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
-from .token_loss import mean_or_zero, token_losses
+from ..kernels.token_loss import mean_or_zero, token_losses
 
 
 def mlm_loss(features: Tensor, weight: Tensor, bias: Tensor | None, targets: Tensor) -> Tensor:

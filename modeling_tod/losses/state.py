@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, logsigmoid, normalize
 from torch.nn.utils.rnn import pad_sequence
 
-from .token_loss import IGNORE
+from ..kernels.token_loss import IGNORE
 
 # Stands for log 0 where -inf would make a gradient NaN.
 IMPOSSIBLE = -1e4

@@ -5,9 +5,9 @@ from typing import Any
 import gradio as gr
 
 from ..tokenization.personas import read_persona
-from . import demo_html as html
-from .demo_events import Events, Updates
-from .demo_html import Turn, as_messages
+from . import markup as html
+from .events import Events, Updates
+from .markup import Turn, as_messages
 
 Turns = tuple[Turn, ...]
 

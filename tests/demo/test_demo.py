@@ -2,7 +2,7 @@ import pytest
 
 gr = pytest.importorskip("gradio")
 
-from todkit.pipelines.demo import build_page  # noqa: E402
+from todkit.demo.page import build_page  # noqa: E402
 from todkit.tokenization.personas import read_persona  # noqa: E402
 
 

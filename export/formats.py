@@ -11,15 +11,16 @@ from typing import Any
 import torch
 from transformers import AutoModel
 
-from ..modeling_tod.backbones import read_config
-from ..modeling_tod.bert_conversion import TODBERT_TYPES
+from ..errors import UsageError
+from ..modeling_tod.backbones.checkpoints import read_config
+from ..modeling_tod.backbones.conversion import TODBERT_TYPES
 from ..modeling_tod.todbert import TodBertForPreTraining
 from ..tokenization.todbert import TodBertTokenizer
-from .export_bert import write_bert
-from .export_check import Exported
-from .export_onnx import write_int8_onnx, write_onnx
-from .export_sentence_transformers import write_sentence_transformer
+from .check import Exported
+from .onnx_graph import write_int8_onnx, write_onnx
 from .onnx_models import is_onnx_export
+from .sentence_encoder import write_sentence_transformer
+from .stock import write_bert
 
 logger = logging.getLogger(__name__)
 
@@ -46,9 +47,9 @@ def export_model(
         `output_dir`, `format`, `int8`, the largest relative `difference` that the check saw, and what was `dropped`.
     """
     if format not in _WRITERS:
-        raise ValueError(f"There is no format {format!r}. Choose one of: {', '.join(_WRITERS)}.")
+        raise UsageError(f"There is no format {format!r}. Choose one of: {', '.join(_WRITERS)}.")
     if int8 and format not in _INT8_WRITERS:
-        raise ValueError(
+        raise UsageError(
             f"int8 weights exist only in ONNX, not in {format}. Choose the onnx format, or leave int8 out."
         )
     with _whole_or_nothing(Path(output_dir)) as folder, torch.no_grad():
@@ -60,10 +61,10 @@ def export_model(
 
 def _load(name: str) -> tuple[Any, Any]:
     if is_onnx_export(name):
-        raise ValueError(f"{name} is an ONNX export. Give the checkpoint that it was made from.")
+        raise UsageError(f"{name} is an ONNX export. Give the checkpoint that it was made from.")
     settings = read_config(name, (*TODBERT_TYPES, "persona_sparse"))
     if settings["model_type"] not in TODBERT_TYPES:
-        raise ValueError(
+        raise UsageError(
             f"{name} is a PersonaSparse model, whose decoder none of the formats can hold. Share the checkpoint "
             "itself: it loads without todkit, given trust_remote_code=True."
         )
@@ -71,7 +72,7 @@ def _load(name: str) -> tuple[Any, Any]:
     loader = TodBertForPreTraining if has_mlm_head else AutoModel
     model, tokenizer = loader.from_pretrained(name, dtype=torch.float32), TodBertTokenizer.from_pretrained(name)
     if (tokenizer.usr_token_id, tokenizer.sys_token_id) != (model.config.usr_token_id, model.config.sys_token_id):
-        raise ValueError(f"{name} lacks the tokenizer that its model was made with. Save that tokenizer there.")
+        raise UsageError(f"{name} lacks the tokenizer that its model was made with. Save that tokenizer there.")
     tokenizer.max_dialogue_length = model.config.window
     return model, tokenizer
 
@@ -80,7 +81,7 @@ def _load(name: str) -> tuple[Any, Any]:
 def _whole_or_nothing(target: Path) -> Iterator[Path]:
     """A folder to write in, whose contents reach `target` only if the block succeeds."""
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise ValueError(f"{target} exists and is not an empty folder. Choose a new one; an export overwrites nothing.")
+        raise UsageError(f"{target} exists and is not an empty folder. Choose a new one; an export overwrites nothing.")
     resolved = target.resolve()
     nearest = next(path for path in (resolved, *resolved.parents) if path.exists())  # on the target's file system
     with TemporaryDirectory(prefix=".todkit-export-", dir=nearest) as scratch:

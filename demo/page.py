@@ -6,9 +6,9 @@ from typing import Any
 
 import gradio as gr
 
-from .demo_persona import add_persona_tab
-from .demo_style import CSS, THEME
-from .demo_tasks import add_tasks_tab
+from .persona import add_persona_tab
+from .style import CSS, THEME
+from .tasks import add_tasks_tab
 
 _HOST = "127.0.0.1"
 

@@ -4,13 +4,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from ...errors import UsageError
+
 
 class Packing:
     """Where the real tokens of a [batch, width] mask are."""
 
     def __init__(self, mask: Tensor) -> None:
         if mask.ndim != 2:
-            raise ValueError(f"Expected token ids and a mask of shape [batch, length], not {list(mask.shape)}.")
+            raise UsageError(f"Expected token ids and a mask of shape [batch, length], not {list(mask.shape)}.")
         self.shape = mask.shape
         self.sequence, self.position = mask.nonzero().T.contiguous()  # each [tokens]
         self.lengths: list[int] = mask.count_nonzero(dim=1).tolist()

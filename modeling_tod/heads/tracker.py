@@ -7,9 +7,9 @@ from torch import Tensor, nn
 from torch.nn.functional import gelu, normalize, pad, scaled_dot_product_attention
 from transformers import initialization as init
 
-from ..configuration.tasks import TodBertDSTConfig
+from ...configuration.tasks import TodBertDSTConfig
+from ..losses.state import IMPOSSIBLE
 from .mentions import NO_SPAN
-from .task_losses import IMPOSSIBLE
 
 AGES = 12  # older turns count alike
 _RECENT = 4  # the turns for which a slot is told whether they mention one of its values

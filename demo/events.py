@@ -7,7 +7,7 @@ from typing import Any
 
 import gradio as gr
 
-from .demo_html import notice
+from .markup import notice
 
 logger = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""Heads: modules from token states and their layout to scores."""
