@@ -19,7 +19,7 @@ from torch.nn.functional import cross_entropy
 from transformers import BertConfig, BertForMaskedLM
 
 import todkit
-from todkit.trainers.pretraining_examples import PreTrainingExamples
+from todkit.trainers.data.pretraining_examples import PreTrainingExamples
 
 Batch = dict[str, torch.Tensor]
 

@@ -48,17 +48,17 @@ if TYPE_CHECKING:
     from .pipelines.tasks import ResponseSelectionPipeline as ResponseSelectionPipeline
     from .tokenization.persona import PersonaSparseTokenizer as PersonaSparseTokenizer
     from .tokenization.todbert import TodBertTokenizer as TodBertTokenizer
-    from .trainers.acts import TodBertActTrainer as TodBertActTrainer
     from .trainers.arguments import PersonaSparseTrainingArguments as PersonaSparseTrainingArguments
     from .trainers.arguments import TodBertTaskArguments as TodBertTaskArguments
     from .trainers.arguments import TodBertTrainingArguments as TodBertTrainingArguments
-    from .trainers.dst import TodBertDSTTrainer as TodBertDSTTrainer
-    from .trainers.intent import TodBertIntentTrainer as TodBertIntentTrainer
     from .trainers.lora import lora_config as lora_config
-    from .trainers.persona import PersonaSparseTrainer as PersonaSparseTrainer
-    from .trainers.pretraining import TodBertPreTrainer as TodBertPreTrainer
     from .trainers.recipes import get_recipe as get_recipe
-    from .trainers.response import TodBertResponseTrainer as TodBertResponseTrainer
+    from .trainers.tasks.acts import TodBertActTrainer as TodBertActTrainer
+    from .trainers.tasks.dst import TodBertDSTTrainer as TodBertDSTTrainer
+    from .trainers.tasks.intent import TodBertIntentTrainer as TodBertIntentTrainer
+    from .trainers.tasks.persona import PersonaSparseTrainer as PersonaSparseTrainer
+    from .trainers.tasks.pretraining import TodBertPreTrainer as TodBertPreTrainer
+    from .trainers.tasks.response import TodBertResponseTrainer as TodBertResponseTrainer
 
 _MODULES = {
     "Conversation": "pipelines.conversation",
@@ -71,26 +71,26 @@ _MODULES = {
     "PersonaSparseConfig": "configuration.persona",
     "PersonaSparseEncoderDecoder": "modeling_tod.persona",
     "PersonaSparseTokenizer": "tokenization.persona",
-    "PersonaSparseTrainer": "trainers.persona",
+    "PersonaSparseTrainer": "trainers.tasks.persona",
     "PersonaSparseTrainingArguments": "trainers.arguments",
     "ResponseIndex": "modeling_tod.response_index",
     "ResponseSelectionPipeline": "pipelines.tasks",
-    "TodBertActTrainer": "trainers.acts",
+    "TodBertActTrainer": "trainers.tasks.acts",
     "TodBertActsConfig": "configuration.tasks",
     "TodBertConfig": "configuration.todbert",
     "TodBertDSTConfig": "configuration.tasks",
-    "TodBertDSTTrainer": "trainers.dst",
+    "TodBertDSTTrainer": "trainers.tasks.dst",
     "TodBertForDST": "modeling_tod.dst",
     "TodBertForDialogueActs": "modeling_tod.acts",
     "TodBertForIntentRecognition": "modeling_tod.intent",
     "TodBertForPreTraining": "modeling_tod.todbert",
     "TodBertForResponseSelection": "modeling_tod.response",
     "TodBertIntentConfig": "configuration.tasks",
-    "TodBertIntentTrainer": "trainers.intent",
+    "TodBertIntentTrainer": "trainers.tasks.intent",
     "TodBertModel": "modeling_tod.todbert",
-    "TodBertPreTrainer": "trainers.pretraining",
+    "TodBertPreTrainer": "trainers.tasks.pretraining",
     "TodBertResponseConfig": "configuration.tasks",
-    "TodBertResponseTrainer": "trainers.response",
+    "TodBertResponseTrainer": "trainers.tasks.response",
     "TodBertTaskArguments": "trainers.arguments",
     "TodBertTokenizer": "tokenization.todbert",
     "TodBertTrainingArguments": "trainers.arguments",

@@ -19,11 +19,11 @@ from ..corpora.records import Record
 from ..errors import DataError, UsageError
 from .arguments import DialogueTrainingArguments
 from .callbacks import EarlyStopping, Progress, TimeLimit
+from .data.sampling import Batch, EpochSampler, Examples, ProcessBatches, checked_stream
+from .data.streaming import StreamedBatches, buffers, fit_to_stream, is_stream
 from .interruption import leave_process_group
 from .lora import LoraTrainer
 from .processes import share_out
-from .sampling import Batch, EpochSampler, Examples, ProcessBatches, checked_stream
-from .streaming import StreamedBatches, buffers, fit_to_stream, is_stream
 
 logger = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from transformers.pytorch_utils import Conv1D
 
 from ..errors import UsageError
 from .blending import digest_of, weights_of
-from .publishing import PublishingTrainer
+from .hub.publishing import PublishingTrainer
 
 ADAPTER_FOLDER = "adapter"
 _WEIGHTS_FILE = "adapter_model.safetensors"

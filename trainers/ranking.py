@@ -9,9 +9,9 @@ from torch import Tensor
 
 from ..modeling_tod.kernels.packing import equal_rows
 from ..modeling_tod.losses.pretraining import rcl_loss, similarity_scores
+from .data.sampling import Batch
 from .dialogue_trainer import DialogueTrainer
 from .processes import gather_uneven
-from .sampling import Batch
 
 _NO_TOKEN = -1
 

@@ -8,7 +8,7 @@ from transformers import AutoModel, AutoModelForMaskedLM, BertConfig, BertForMas
 
 import todkit
 from tests.dialogues import chat
-from todkit.trainers.pretraining_examples import PreTrainingExamples
+from todkit.trainers.data.pretraining_examples import PreTrainingExamples
 
 NO_DROPOUT = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
 

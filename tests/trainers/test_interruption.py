@@ -20,7 +20,7 @@ RUN = {"dropout": True, "max_steps": 7, "per_device_train_batch_size": 2, "save_
 KILL = """
 import json, os, shutil, signal, sys, torch, transformers
 from tests.runs import build
-import todkit.trainers.pretraining
+import todkit.trainers.tasks.pretraining
 
 backbones, folder, arguments, points = json.loads(sys.argv[1])
 for name, (owner, function, call) in points.items():

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.runs import assert_same_steps, gradients
-from todkit.trainers.sampling import EpochSampler, ProcessBatches
+from todkit.trainers.data.sampling import EpochSampler, ProcessBatches
 
 ROOT = Path(__file__).parents[2]
 # Of 11 examples, the last batch gives one process two and the other one.

@@ -16,12 +16,12 @@ from ..corpora.records import Record
 from ..errors import UsageError
 from ..modeling_tod.backbones.checkpoints import read_config
 from ..tokenization.personas import as_persona, persona_of, read_persona
-from ..trainers.acts import TodBertActTrainer
-from ..trainers.dst import TodBertDSTTrainer
-from ..trainers.intent import TodBertIntentTrainer
-from ..trainers.persona import PersonaSparseTrainer
-from ..trainers.pretraining import TodBertPreTrainer
-from ..trainers.response import TodBertResponseTrainer
+from ..trainers.tasks.acts import TodBertActTrainer
+from ..trainers.tasks.dst import TodBertDSTTrainer
+from ..trainers.tasks.intent import TodBertIntentTrainer
+from ..trainers.tasks.persona import PersonaSparseTrainer
+from ..trainers.tasks.pretraining import TodBertPreTrainer
+from ..trainers.tasks.response import TodBertResponseTrainer
 from .data import Read
 
 logger = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from ..configuration.todbert import TodBertConfig
 from ..modeling_tod.todbert import TodBertForPreTraining
 from ..tokenization.todbert import TodBertTokenizer
 from ..trainers.arguments import TodBertTrainingArguments
-from ..trainers.pretraining import TodBertPreTrainer
+from ..trainers.tasks.pretraining import TodBertPreTrainer
 from .data import training_splits
 from .training import build_arguments, describe_run, parse, train_and_report
 

@@ -11,7 +11,7 @@ from ..errors import UsageError
 from ..modeling_tod.persona import PersonaSparseEncoderDecoder
 from ..tokenization.persona import PersonaSparseTokenizer
 from ..trainers.arguments import PersonaSparseTrainingArguments
-from ..trainers.persona import PersonaSparseTrainer
+from ..trainers.tasks.persona import PersonaSparseTrainer
 from .data import training_splits
 from .training import build_arguments, describe_run, parse, train_and_report
 

@@ -11,11 +11,11 @@ from ..modeling_tod.intent import TodBertForIntentRecognition
 from ..modeling_tod.response import TodBertForResponseSelection
 from ..modeling_tod.response_index import ResponseIndex
 from ..tokenization.todbert import TodBertTokenizer
-from ..trainers.acts import TodBertActTrainer
 from ..trainers.arguments import TodBertTaskArguments
-from ..trainers.dst import TodBertDSTTrainer
-from ..trainers.intent import TodBertIntentTrainer
-from ..trainers.response import TodBertResponseTrainer
+from ..trainers.tasks.acts import TodBertActTrainer
+from ..trainers.tasks.dst import TodBertDSTTrainer
+from ..trainers.tasks.intent import TodBertIntentTrainer
+from ..trainers.tasks.response import TodBertResponseTrainer
 from .data import training_splits
 from .training import build_arguments, describe_run, parse, train_and_report
 

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import torch
 
-from ..configuration.ontology import DONTCARE, alternatives, value_key
-from ..corpora.records import Record
-from ..errors import DataError
-from ..evaluation.state import state_metrics
-from ..modeling_tod.kernels.token_loss import IGNORE
-from .dialogue_trainer import Evaluated
-from .sampling import Batch, checked_records
+from ...configuration.ontology import DONTCARE, alternatives, value_key
+from ...corpora.records import Record
+from ...errors import DataError
+from ...evaluation.state import state_metrics
+from ...modeling_tod.kernels.token_loss import IGNORE
+from ..data.sampling import Batch, checked_records
+from ..data.task_examples import Item, Targets
+from ..dialogue_trainer import Evaluated
 from .task import TaskTrainer
-from .task_examples import Item, Targets
 
 State = dict[str, list[str]]  # each slot that is set, with the values that it accepts
 

@@ -8,16 +8,16 @@ from typing import Any
 
 import torch
 
-from ..errors import UsageError
-from ..evaluation.generation import PersonaRule, reply_metrics
-from ..evaluation.persona_rule import shows_persona
-from ..modeling_tod.kernels.token_loss import IGNORE
-from ..tokenization.personas import as_persona, persona_of
-from .arguments import PersonaSparseTrainingArguments
-from .dialogue_trainer import DialogueTrainer, Evaluated
-from .persona_examples import Reply, ReplyExamples, TextExamples
-from .sampling import Batch, Examples
-from .token_cache import caching
+from ...errors import UsageError
+from ...evaluation.generation import PersonaRule, reply_metrics
+from ...evaluation.persona_rule import shows_persona
+from ...modeling_tod.kernels.token_loss import IGNORE
+from ...tokenization.personas import as_persona, persona_of
+from ..arguments import PersonaSparseTrainingArguments
+from ..data.persona_examples import Reply, ReplyExamples, TextExamples
+from ..data.sampling import Batch, Examples
+from ..dialogue_trainer import DialogueTrainer, Evaluated
+from ..token_cache import caching
 
 logger = logging.getLogger(__name__)
 

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from ..corpora.records import EXAMPLE, Record, to_record
-from ..errors import DataError
-from ..evaluation.generation import PersonaRule
-from ..modeling_tod.kernels.token_loss import IGNORE
-from ..tokenization.persona import Turn
-from ..tokenization.personas import persona_of
+from ...corpora.records import EXAMPLE, Record, to_record
+from ...errors import DataError
+from ...evaluation.generation import PersonaRule
+from ...modeling_tod.kernels.token_loss import IGNORE
+from ...tokenization.persona import Turn
+from ...tokenization.personas import persona_of
 from .sampling import Batch, Examples, pad_rows, pad_with_mask
 
 

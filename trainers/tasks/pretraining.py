@@ -8,18 +8,18 @@ import numpy as np
 import torch
 from torch.nn.functional import normalize
 
-from ..errors import UsageError
-from ..evaluation.ranking import k_of_100
-from ..modeling_tod.kernels.token_loss import IGNORE
-from .arguments import TodBertTrainingArguments
-from .blending import blend, digest_of, weights_of
-from .dialogue_trainer import EVALUATION_SEED, Evaluated
-from .output_folder import step_of
-from .pretraining_examples import PreTrainingExamples
-from .ranking import RankingTrainer
-from .sampling import Batch, pad_rows, pad_with_mask
-from .streaming import is_stream
-from .token_cache import caching
+from ...errors import UsageError
+from ...evaluation.ranking import k_of_100
+from ...modeling_tod.kernels.token_loss import IGNORE
+from ..arguments import TodBertTrainingArguments
+from ..blending import blend, digest_of, weights_of
+from ..data.pretraining_examples import PreTrainingExamples
+from ..data.sampling import Batch, pad_rows, pad_with_mask
+from ..data.streaming import is_stream
+from ..dialogue_trainer import EVALUATION_SEED, Evaluated
+from ..output_folder import step_of
+from ..ranking import RankingTrainer
+from ..token_cache import caching
 
 logger = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from torch.utils.data import IterableDataset
 
-from ..corpora.records import Record
-from ..errors import DataError, UsageError
+from ...corpora.records import Record
+from ...errors import DataError, UsageError
 from .sampling import Examples, ProcessBatches, checked_stream
 
 _UNTIL_TIME_IS_UP = 10**9  # steps

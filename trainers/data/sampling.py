@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset, Sampler
 
-from ..corpora.records import Record, to_record
-from ..errors import DataError
+from ...corpora.records import Record, to_record
+from ...errors import DataError
 
 Batch = dict[str, Any]
 

@@ -12,7 +12,7 @@ from todkit import (
     PersonaSparseTrainer,
     PersonaSparseTrainingArguments,
 )
-from todkit.trainers.persona_examples import TextExamples
+from todkit.trainers.data.persona_examples import TextExamples
 
 NO_DROPOUT = {"resid_pdrop": 0.0, "embd_pdrop": 0.0, "attn_pdrop": 0.0}
 

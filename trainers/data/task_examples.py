@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..corpora.records import Record, to_record
+from ...corpora.records import Record, to_record
 from .sampling import Batch, Examples
 
 Targets = dict[int, Any]  # an answered message's index -> its label, as the record gives it

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..configuration.todbert import TodBertConfig
-from ..corpora.records import EXAMPLE, Record, reply_positions, to_record
-from ..errors import DataError
-from ..modeling_tod.kernels.token_loss import IGNORE
+from ...configuration.todbert import TodBertConfig
+from ...corpora.records import EXAMPLE, Record, reply_positions, to_record
+from ...errors import DataError
+from ...modeling_tod.kernels.token_loss import IGNORE
 from .masking import Masker
 from .negatives import NegativePool
 from .sampling import Batch, Examples, pad_rows, pad_with_mask

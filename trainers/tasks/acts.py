@@ -5,13 +5,13 @@ from typing import Any
 
 import torch
 
-from ..corpora.records import Record
-from ..errors import DataError
-from ..evaluation.labels import act_metrics
-from .dialogue_trainer import Evaluated
-from .sampling import Batch, checked_records
+from ...corpora.records import Record
+from ...errors import DataError
+from ...evaluation.labels import act_metrics
+from ..data.sampling import Batch, checked_records
+from ..data.task_examples import Item, Targets, TaskExamples
+from ..dialogue_trainer import Evaluated
 from .task import TaskTrainer
-from .task_examples import Item, Targets, TaskExamples
 
 _ROLES = ("assistant", "user")
 

@@ -10,7 +10,7 @@ from transformers import AutoModel
 
 import todkit
 from tests.tasks import CAUSAL, HOTEL, TASKS, TAXI, blank_model, trainer_for, turn
-from todkit.trainers.intent import name_as_words
+from todkit.trainers.tasks.intent import name_as_words
 
 NO_DROPOUT = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
 HEADLINE = {"intent": "accuracy", "state": "joint_accuracy", "acts": "micro_f1", "selection": "1_of_5"}

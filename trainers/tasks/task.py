@@ -8,18 +8,18 @@ from functools import partial
 from itertools import islice
 from typing import Any, ClassVar
 
-from ..corpora.files import short_list
-from ..corpora.records import Record
-from ..corpora.splits import hold_out
-from ..corpora.summary import lookalikes
-from ..errors import DataError, UsageError
-from .arguments import TodBertTaskArguments
-from .dialogue_trainer import EVALUATION_SEED, DialogueTrainer, Evaluated
-from .publishing import is_peft_wrapped
-from .sampling import Batch, checked_records
-from .streaming import is_stream
-from .task_examples import Item, Targets, TaskExamples
-from .token_cache import caching
+from ...corpora.files import short_list
+from ...corpora.records import Record
+from ...corpora.splits import hold_out
+from ...corpora.summary import lookalikes
+from ...errors import DataError, UsageError
+from ..arguments import TodBertTaskArguments
+from ..data.sampling import Batch, checked_records
+from ..data.streaming import is_stream
+from ..data.task_examples import Item, Targets, TaskExamples
+from ..dialogue_trainer import EVALUATION_SEED, DialogueTrainer, Evaluated
+from ..hub.publishing import is_peft_wrapped
+from ..token_cache import caching
 
 logger = logging.getLogger(__name__)
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from tests.dialogues import chat
-from todkit.trainers.masking import Masker
-from todkit.trainers.negatives import NegativePool
-from todkit.trainers.pretraining_examples import PreTrainingExamples
-from todkit.trainers.sampling import EpochSampler
+from todkit.trainers.data.masking import Masker
+from todkit.trainers.data.negatives import NegativePool
+from todkit.trainers.data.pretraining_examples import PreTrainingExamples
+from todkit.trainers.data.sampling import EpochSampler
 
 
 def test_masks_cover_15_percent_of_words_as_80_10_10_and_never_a_marker(tokenizer):

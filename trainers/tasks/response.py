@@ -8,15 +8,15 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
-from ..corpora.records import EXAMPLE, Record, reply_positions
-from ..errors import UsageError
-from ..evaluation.ranking import k_of_100
-from .dialogue_trainer import Evaluated
-from .publishing import is_peft_wrapped
-from .ranking import RankingTrainer
-from .sampling import Batch, checked_records
+from ...corpora.records import EXAMPLE, Record, reply_positions
+from ...errors import UsageError
+from ...evaluation.ranking import k_of_100
+from ..data.sampling import Batch, checked_records
+from ..data.task_examples import Item, Targets, TaskExamples
+from ..dialogue_trainer import Evaluated
+from ..hub.publishing import is_peft_wrapped
+from ..ranking import RankingTrainer
 from .task import TaskTrainer
-from .task_examples import Item, Targets, TaskExamples
 
 logger = logging.getLogger(__name__)
 

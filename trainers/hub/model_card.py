@@ -11,7 +11,7 @@ from huggingface_hub import ModelCard, ModelCardData
 from huggingface_hub.errors import HTTPError
 from yaml import YAMLError
 
-from ..configuration.checks import own_fields
+from ...configuration.checks import own_fields
 from .card_texts import card_text
 
 logger = logging.getLogger(__name__)

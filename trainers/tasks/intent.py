@@ -10,15 +10,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from ..corpora.records import Record
-from ..errors import DataError, UsageError
-from ..evaluation.labels import choose_threshold, intent_metrics
-from ..modeling_tod.kernels.token_loss import IGNORE
-from .dialogue_trainer import Evaluated
-from .sampling import Batch, checked_records
-from .streaming import is_stream
+from ...corpora.records import Record
+from ...errors import DataError, UsageError
+from ...evaluation.labels import choose_threshold, intent_metrics
+from ...modeling_tod.kernels.token_loss import IGNORE
+from ..data.sampling import Batch, checked_records
+from ..data.streaming import is_stream
+from ..data.task_examples import Item, Targets, TaskExamples
+from ..dialogue_trainer import Evaluated
 from .task import TaskTrainer
-from .task_examples import Item, Targets, TaskExamples
 
 logger = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from typing import Any
 from huggingface_hub import HfApi
 from huggingface_hub.errors import HTTPError
 
-from ..modeling_tod.response import INDEX_FILE
-from .checkpointing import CheckpointingTrainer
+from ...modeling_tod.response import INDEX_FILE
+from ..checkpointing import CheckpointingTrainer
 from .model_card import CardFacts, write_card
 
 logger = logging.getLogger(__name__)

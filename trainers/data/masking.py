@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..modeling_tod.kernels.token_loss import IGNORE
+from ...modeling_tod.kernels.token_loss import IGNORE
 
 
 class Masker:
