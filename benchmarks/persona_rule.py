@@ -14,7 +14,7 @@ from typing import Any
 from measuring import corpus_path, hardware
 from recording import minutes_so_far, record
 
-from todkit.corpora.files import DataFile
+from todkit.corpora.io.files import DataFile
 from todkit.corpora.loading import read_source
 from todkit.corpora.records import Record
 from todkit.evaluation.persona_rule import shows_persona

@@ -18,9 +18,9 @@ from datasets import Dataset, Features, Json, List, Value
 from datasets.table import MemoryMappedTable
 
 from ..errors import DataError
-from .cache_folder import cache_folder
-from .files import find_files
-from .formats import READ_WITH_NEIGHBOURS
+from .format_table import READ_WITH_NEIGHBOURS
+from .io.cache_folder import cache_folder
+from .io.files import find_files
 from .options import ReadOptions
 from .records import Record
 from .sources import Findings, stream

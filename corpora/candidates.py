@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from ..errors import DataError
-from .files import DataFile
+from .io.files import DataFile
 
 
 def read_candidates(path: str | os.PathLike[str]) -> list[str]:

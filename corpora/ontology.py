@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import DataError
-from .files import DataFile
-from .readers.sgd import slot_name
+from .io.files import DataFile
+from .published.sgd import slot_name
 
 _EXAMPLE = '{"area": ["north", "south"], "stars": [3, 4]}'
 _MULTIWOZ_DOMAIN = re.compile("(attraction|bus|hospital|hotel|police|restaurant|taxi|train)-")

@@ -6,9 +6,9 @@ from itertools import groupby
 from typing import Any
 
 from ..errors import DataError
-from .archives import ReadFile, Walk
-from .files import DataFile, short_list
-from .formats import detect_format, read_file
+from .format_table import detect_format, read_file
+from .io.archives import ReadFile, Walk
+from .io.files import DataFile, short_list
 from .loading import read_source
 from .options import ReadOptions
 from .records import Record, to_record

@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import DataError
-from .archives import Walk
-from .downloads import CORPORA, fetch
-from .files import DataFile, short_list
-from .formats import FORMATS, READ_WITH_NEIGHBOURS, detect_format, read_file
+from .format_table import FORMATS, READ_WITH_NEIGHBOURS, detect_format, read_file
+from .formats.unknown import explain_unknown
+from .io.archives import Walk
+from .io.downloads import CORPORA, fetch
+from .io.files import DataFile, short_list
 from .options import ReadOptions
-from .readers import unsupported
-from .readers.dstc2 import each_call_once
-from .readers.side_files import is_side_file
+from .published import unsupported
+from .published.dstc2 import each_call_once
+from .published.side_files import is_side_file
 from .records import EXAMPLE, Record
-from .unknown import explain_unknown
 
 logger = logging.getLogger(__name__)
 

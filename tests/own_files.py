@@ -4,8 +4,8 @@ import csv
 import io
 import json
 
-from todkit.corpora.files import DataFile
-from todkit.corpora.formats import detect_format, read_file
+from todkit.corpora.format_table import detect_format, read_file
+from todkit.corpora.io.files import DataFile
 from todkit.corpora.options import ReadOptions
 
 

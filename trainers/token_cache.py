@@ -9,7 +9,7 @@ from array import array
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ..corpora.cache_folder import cache_folder
+from ..corpora.io.cache_folder import cache_folder
 
 
 class Tokens(NamedTuple):

@@ -5,7 +5,7 @@ import json
 import sys
 from typing import Any
 
-from ..corpora.formats import FORMATS
+from ..corpora.format_table import FORMATS
 
 
 def _pairs(text: str) -> dict[str, str]:

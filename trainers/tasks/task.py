@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, ClassVar
 
-from ...corpora.files import short_list
+from ...corpora.io.files import short_list
 from ...corpora.records import Record
 from ...corpora.splits import hold_out
 from ...corpora.summary import lookalikes

@@ -1,0 +1,57 @@
+"""A table of texts and their intents, such as BANKING77 and HWU64."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from ...errors import DataError
+from ..io.columns import given_columns, is_among
+from ..io.files import DataFile
+from ..io.tables import Table, cell_text, find_tables, likeliest_table, skip_the_rest
+from ..records import Record
+
+COLUMNS = {
+    "text": ("text", "utterance", "query", "sentence", "message content question phrase example"),
+    "intent": ("intent", "label", "category", "intent_name intent_label label_text label_name class"),
+    "split": ("split",),
+}
+
+
+def _fits(table: Table) -> bool:
+    return {"text", "intent"} <= table.candidates(COLUMNS).keys()
+
+
+def detect(file: DataFile) -> bool:
+    given = given_columns(file.options.columns)
+    if not given.keys() <= COLUMNS.keys():
+        return False
+    # Rows that have a speaker are turns of longer dialogues.
+    return any(
+        "intent" in given or not any(is_among(name, ["role speaker sender"]) for name in table.header)
+        for table in find_tables(file, _fits)
+    )
+
+
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+    if not (tables := find_tables(file, _fits)):
+        table = likeliest_table(file, COLUMNS)
+        raise DataError(
+            f"{file.path}, {table.place if table else 'line 1'}: the header must name a text column (text, utterance, "
+            "query, sentence) and a label column (intent, label, category). Name yours with --columns "
+            "text=NAME,intent=NAME, or, if there is no header, number them: --columns text=1,intent=2."
+        )
+    skip_the_rest(file, tables)
+    for table in tables:
+        for place, row in table.fields(COLUMNS):
+            yield place, partial(_convert, row, table.split)
+
+
+def _convert(row: dict[str, Any], split: str | None) -> Record:
+    if not (intent := cell_text(row["intent"]).strip()):
+        raise DataError("the label is empty. Fill it in, or remove that row.")
+    if not cell_text(row["text"]).strip():
+        raise DataError("the text is empty. Fill it in, or remove that row.")
+    return {
+        "split": cell_text(row.get("split")).strip() or split,
+        "messages": [{"role": "user", "content": cell_text(row["text"]), "intent": intent}],
+    }

@@ -1,0 +1,218 @@
+"""A table with one row for each turn, as help desks and databases export conversations."""
+
+import math
+import re
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import Any
+
+from ...errors import DataError
+from ..io.columns import CONVERSATION, SPLIT, Names, given_columns
+from ..io.files import DataFile, short_list
+from ..io.tables import Table, cell_text, cell_value, find_tables, is_blank, likeliest_table, skip_the_rest
+from ..records import Record, split_name
+from .roles import Roles, is_personal, roles_remedy
+
+COLUMNS = {
+    "conversation": CONVERSATION,
+    "speaker": (
+        "role speaker_role sender_role author_role speaker_type sender_type author_type",
+        "speaker",
+        "sender author from who participant speaker_name sender_name author_name",
+    ),
+    "name": ("speaker", "speaker_name"),  # beside a column of roles
+    "text": ("text utterance content message message_text", "sentence value"),
+    "order": (
+        "turn turn_id turn_index turn_idx turn_number turn_no",
+        "order position sequence seq message_index utterance_index utterance_idx",
+        "timestamp",
+        "created_at sent_at datetime time",
+    ),
+    "split": SPLIT,
+    "intent": ("intent", "label"),
+    "acts": ("acts act dialogue_acts dialogue_act dialog_acts dialog_act",),
+    "state": ("dialogue_state dialog_state belief_state", "state"),
+}
+REQUIRED = ("conversation", "speaker", "text")
+_MOST_SPEAKERS_NAMED = 100
+
+
+@dataclass
+class _Conversation:
+    id: str | None
+    place: str
+    split: str | None = None
+    is_numbered: bool = False
+    turns: list[tuple[Any, Record]] = field(default_factory=list)  # the cell of the order column, and the message
+
+    def record(self) -> Record:
+        return {"id": self.id, "split": self.split, "messages": [message for _, message in self.turns]}
+
+
+def _names(table: Table) -> Names:
+    """The usual names, less those whose cells show that they mean something else in this table."""
+    names, given = dict(COLUMNS), given_columns(table.file.options.columns)
+    # `id` numbers the conversations only if it repeats.
+    ids = [str(cell) for at in table.candidates({"id": ("id",)}).get("id", ()) for cell in table.first_cells(at)]
+    if len(set(ids)) < len(ids):
+        names["conversation"] = (*CONVERSATION, "id")
+    # In a help desk's export, `state` is "open" or "Ohio".
+    states = [cell for at in table.candidates({"state": ("state",)}).get("state", ()) for cell in table.first_cells(at)]
+    if states and "state" not in given and not any(re.search("[{=]", str(cell)) for cell in states):
+        names["state"] = COLUMNS["state"][:1]
+    return names
+
+
+def _has(table: Table, *fields: str) -> bool:
+    return set(fields) <= table.candidates(_names(table)).keys()
+
+
+def detect(file: DataFile) -> bool:
+    return bool(find_tables(file, lambda table: _has(table, *REQUIRED)))
+
+
+def missing_columns(table: Table) -> str:
+    found = table.candidates(_names(table))
+    missing = [name for name in REQUIRED if name not in found]
+    return table.lacks(f"found no {' or '.join(missing)} column", ",".join(f"{name}=NAME" for name in missing))
+
+
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+    tables = find_tables(file, lambda table: _has(table, *REQUIRED))
+    if not tables and (tables := find_tables(file, lambda table: _has(table, "speaker", "text"))):
+        file.note("has no conversation column, and was read as one conversation.")
+    if not tables:
+        table = likeliest_table(file, COLUMNS)
+        raise DataError(missing_columns(table) if table else f"{file.path} holds no table with a header and rows.")
+    skip_the_rest(file, tables)
+    for table in tables:
+        for conversation in _conversations(table):
+            if conversation.turns:
+                _put_in_order(file, conversation)
+                conversation.split = conversation.split or table.split
+                yield conversation.place, conversation.record
+
+
+def _id(row: dict[str, Any]) -> str | None:
+    if "conversation" not in row:
+        return None
+    cell = row["conversation"]
+    return (str(cell) if isinstance(cell, list | dict) else cell_text(cell)).strip()
+
+
+def _survey(table: Table, names: Names, roles: Roles) -> tuple[dict[str | None, int], set[str | None]]:
+    """A first pass, for the last row of each conversation and for the roles that occur."""
+    last_rows, present = {}, set()
+    unknown: dict[str, str] = {}
+    for index, (place, row) in enumerate(table.fields(names, counting=False)):
+        last_rows[_id(row)] = index
+        with suppress(DataError):  # the second pass reports it
+            if (speaker := cell_text(row["speaker"]).strip()) and not is_blank(row["text"]):
+                present.add(roles[speaker])
+                if roles[speaker] is None and len(unknown) < _MOST_SPEAKERS_NAMED:
+                    unknown.setdefault(speaker, place)
+    # Where both sides are known, an unknown speaker is one broken row.
+    if unknown and not ("user" in present and present & {"assistant", "system"}):
+        raise DataError(
+            f"{table.file.path}, {next(iter(unknown.values()))}: cannot tell the user from the assistant among the "
+            f"speakers {short_list(unknown)}. {roles_remedy(unknown, 'user' in present)}"
+        )
+    return last_rows, present
+
+
+def _conversations(table: Table) -> Iterator[_Conversation]:
+    """Conversations in the order of their first rows, each given up as soon as it and those before it are complete."""
+    file, names, roles = table.file, _names(table), Roles(table.file.options.roles)
+    last_rows, present = _survey(table, names, roles)
+    system = "instruction" if "assistant" in present else "assistant"
+    waiting: OrderedDict[str | None, _Conversation] = OrderedDict()
+    for index, (place, row) in enumerate(table.fields(names)):
+        if (key := _id(row)) not in waiting:
+            waiting[key] = _Conversation(key, place)
+        try:
+            if reason := _add_turn(waiting[key], row, roles, system):
+                file.skip(reason, place)
+        except DataError as error:
+            file.reject(place, str(error))
+        while waiting and last_rows.get(next(iter(waiting)), math.inf) <= index:
+            yield waiting.popitem(last=False)[1]
+    yield from waiting.values()
+
+
+def _add_turn(conversation: _Conversation, row: dict[str, Any], roles: Roles, system: str) -> str | None:
+    """Add a row to its conversation, or return why it is left out."""
+    if is_blank(row["text"]):
+        return "rows without text"
+    speaker = cell_text(row["speaker"]).strip()
+    if conversation.id == "" or not speaker:
+        raise DataError(f"the {'conversation' if speaker else 'speaker'} is empty. Fill it in, or remove that row.")
+    if (role := system if roles[speaker] == "system" else roles[speaker]) is None:
+        raise DataError(f"the speaker {speaker!r} is unknown. {roles_remedy([speaker], has_user=True)}")
+    if role in ("instruction", "tool"):
+        return "instructions" if role == "instruction" else "tool calls" if "call" in speaker else "tool results"
+    message: Record = {"role": role, "content": cell_text(row["text"])}
+    if name := cell_text(row.get("name")).strip() or (is_personal(speaker) and speaker):
+        message["speaker"] = name
+    for label, parse in (("intent", _intent), ("acts", _acts), ("state", _state)):
+        if not is_blank(row.get(label)):
+            message[label] = parse(row[label])
+    if not is_blank(row.get("split")):
+        split = split_name(cell_text(row["split"]).strip())
+        if conversation.split not in (None, split):
+            raise DataError(f"conversation {conversation.id} is in both {conversation.split} and {split}. Rename one.")
+        conversation.split = split
+    if "order" in row:
+        conversation.is_numbered = True
+    conversation.turns.append((row.get("order"), message))
+    return None
+
+
+def _intent(cell: Any) -> str:
+    return cell_text(cell).strip()
+
+
+def _acts(cell: Any) -> list[str]:
+    acts = value if isinstance(value := cell_value(cell), list) else re.split("[,;|]", cell_text(value))
+    return [name for act in acts if (name := cell_text(act).strip())]
+
+
+def _state(cell: Any) -> dict[str, Any]:
+    if isinstance(value := cell_value(cell), dict):
+        return value
+    # A comma divides pairs only where another `slot=` follows it.
+    pairs = [pair.partition("=") for pair in re.split(r";|,(?=[^,;=]*=)", cell_text(value)) if pair.strip()]
+    if not all(slot.strip() and equals for slot, equals, _ in pairs):
+        raise DataError('the state must be written as {"area": "north"} or as area=north; stars=4. Mend that row.')
+    return {slot.strip(): text.strip() for slot, _, text in pairs}
+
+
+def _number(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return int(text) if text.isdecimal() else number  # ids may have more digits than a float
+
+
+def _time(text: str) -> float:
+    time = datetime.fromisoformat(text)
+    return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
+
+
+def _put_in_order(file: DataFile, conversation: _Conversation) -> None:
+    if conversation.is_numbered and len(conversation.turns) > 1:
+        # A clock may repeat, and so may the number of a pair of turns, but then the rows are in order already.
+        cells = [cell_text(cell).strip() for cell, _ in conversation.turns]
+        runs = [cell for cell, _ in groupby(cells)]
+        if len(set(runs)) < len(runs) and all(map(str.isdecimal, cells)):
+            file.skip(
+                "turn orders that repeat, as if an id were used twice (the rows' order was kept)", conversation.place
+            )
+            return
+        for parse in (_number, _time):
+            with suppress(ValueError):
+                conversation.turns = sorted(conversation.turns, key=lambda turn: parse(cell_text(turn[0]).strip()))
+                return
+        file.skip("turn orders that are not numbers or ISO times (the rows' order was kept)", conversation.place)

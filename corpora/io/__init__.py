@@ -1,0 +1,1 @@
+"""Bytes, text, archives and tables: what lies under every format."""

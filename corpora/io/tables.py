@@ -1,0 +1,193 @@
+"""Tables: a header found among a sheet's first rows, and the rows below it as the fields that a reader wants."""
+
+import ast
+import json
+import math
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from ...errors import DataError
+from ..options import MAX_RECORD_BYTES
+from ..records import SPLIT_NAMES
+from .columns import Names, candidates, given_columns
+from .decoding import too_long
+from .files import DataFile, short_list
+from .json_text import parse_json
+from .separated import broken_row
+from .sheets import Row, Sheet, sheets_of, skip_beside_wrapper, wrapper_key
+
+_MOST_TITLE_ROWS = 10
+
+
+def is_blank(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip()) or (type(cell) is float and math.isnan(cell))
+
+
+def cell_text(cell: Any) -> str:
+    """A cell as it was typed. A whole number that a spreadsheet or pandas made a float loses its point again."""
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, list | dict):
+        raise DataError(f"expected text in a cell, not {str(cell)[:60]}. Mend that row, or see --columns.")
+    return "" if is_blank(cell) else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def cell_value(cell: Any) -> Any:
+    """The list or object that a cell spells in JSON, or in Python as pandas writes it. Other cells stay as they are."""
+    if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{")):
+        return cell
+    try:
+        return parse_json(cell)
+    except ValueError as error:
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            with warnings.catch_warnings(action="ignore"):
+                value = ast.literal_eval(cell.strip())
+            return parse_json(json.dumps(value))
+        raise DataError(f"a cell holds {error}") from None
+
+
+@dataclass
+class Table:
+    """A sheet, with one of its rows taken as the header. Row 0 lies above the first."""
+
+    file: DataFile
+    sheet: Sheet
+    header_row: int
+    header: list[str]
+    first_rows: list[list[Any]]
+
+    @property
+    def place(self) -> str:
+        return self.sheet.place(self.header_row)
+
+    @property
+    def split(self) -> str | None:
+        """The split that the name of the sheet, or of the key around the rows, gives."""
+        return SPLIT_NAMES.get((self.sheet.name or wrapper_key(self.file) or "").strip().lower())
+
+    def candidates(self, names: Names) -> dict[str, list[int]]:
+        return candidates(self.header, names, given_columns(self.file.options.columns))
+
+    def first_cells(self, position: int) -> list[Any]:
+        return [row[position] for row in self.first_rows if position < len(row) and not is_blank(row[position])]
+
+    def fields(self, names: Names, counting: bool = True) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Yield each filled row's place and its cells by field. Only a `counting` pass counts what is left out."""
+        file, rows = self.file, self._rows(counting)
+        if self.sheet.has_keys:  # later objects may have keys that the first ones lack
+            self.header = [str(key) for key in next(rows)[1]]
+        positions = self._positions(names)
+        unread = [name for position, name in enumerate(self.header) if name and position not in positions.values()]
+        if counting and unread:
+            file.skip(f"columns that are not read ({short_list(unread)})", self.place, len(unread))
+        width, unnamed = len(self.header), [position for position, name in enumerate(self.header) if not name]
+        for number, cells, fault in rows:
+            if not fault and all(map(is_blank, cells)):
+                continue
+            place = self.sheet.place(number)
+            if fault := fault or self._fault(cells):
+                if counting:
+                    file.reject(place, fault)
+            elif (
+                cells[1:] == self.header[1:] and str(cells[0]).strip('\ufeff"') == self.header[0]
+            ):  # as in joined files
+                if counting:
+                    file.skip("repeated headers", place)
+            else:
+                cells += [None] * (width - len(cells))
+                if counting and not all(map(is_blank, [cells[position] for position in unnamed] + cells[width:])):
+                    file.skip("rows' cells in columns without a name", place)
+                yield place, {field: cells[position] for field, position in positions.items()}
+
+    def _rows(self, counting: bool) -> Iterator[Row]:
+        sheet = self.sheet
+        # Spaces after separators belong to the text, unless the header has them too.
+        padded = sheet.separator and self.header_row and f"{sheet.separator} " in self.file.head[self.header_row - 1]
+        for row in sheet.rows(self.file, padded=True) if padded else sheet.rows(self.file):
+            if row[0] > self.header_row or sheet.has_keys:
+                yield row
+            elif counting and row[0] < self.header_row and (row[2] or not all(map(is_blank, row[1]))):
+                self.file.skip("rows above the header", sheet.place(row[0]))
+
+    def _fault(self, cells: list[Any]) -> str | None:
+        if self.sheet.separator is None:
+            is_long = any(isinstance(cell, str) and len(cell) > MAX_RECORD_BYTES for cell in cells)
+            return too_long("cell") if is_long else None
+        width = len(self.header)
+        if len(cells) == width or (len(cells) < width and not any(self.header[len(cells) :])):
+            return None
+        # One row with a cell to spare has a separator in its text. When all have, it is the writer's habit.
+        if len(cells) == width + 1 and is_blank(cells[-1]) and all(len(row) > width for row in self.first_rows):
+            return None
+        return broken_row(f"expected {width} cells, found {len(cells)}")
+
+    def _positions(self, names: Names) -> dict[str, int]:
+        found = self.candidates(names)
+        for field, name in given_columns(self.file.options.columns).items():
+            if field in names and field not in found:
+                raise DataError(self.lacks(f"there is no column {name!r}", f"{field}=NAME"))
+        for field, positions in found.items():
+            if len(positions) > 1:
+                rivals = [self.header[position] for position in positions]
+                remedy = f"Choose one, as in --columns {field}={rivals[0]}" if len(set(rivals)) > 1 else "Rename one"
+                raise DataError(
+                    f"{self.file.path}, {self.place}: the columns {' and '.join(map(repr, rivals))} "
+                    f"could each be the {field}. {remedy}."
+                )
+        return {field: positions[0] for field, positions in found.items()}
+
+    def lacks(self, cause: str, example: str) -> str:
+        return (
+            f"{self.file.path}, {self.place}: {cause}. The columns are {short_list(filter(None, self.header))}. "
+            f"Say which is which with --columns {example}."
+        )
+
+
+def possible_tables(file: DataFile, sheet: Sheet) -> Iterator[Table]:
+    """A table for each of a sheet's first rows that could be its header."""
+    filled = [(number, cells) for number, cells, _ in sheet.first_rows if not all(map(is_blank, cells))]
+    given = given_columns(file.options.columns).values()
+    for index, (number, cells) in enumerate(filled[: 1 if sheet.has_keys else _MOST_TITLE_ROWS + 1]):
+        below = [row for _, row in filled[index + 1 :]]
+        # A README may show a header too, but prose follows it.
+        if not (index and sheet.separator) or 2 * sum(len(row) >= len(cells) for row in below) > len(below):
+            header = [str(cell) if sheet.has_keys else cell_text(cell).strip() for cell in cells]
+            if not (index == 0 and given and all(name.isdigit() for name in given) and not sheet.has_keys):
+                yield Table(file, sheet, number, header, below)
+            else:  # columns by their numbers, in a file without a header
+                numbers = [str(position) for position in range(1, len(cells) + 1)]
+                yield Table(file, sheet, 0, numbers, [cells, *below])
+
+
+def find_tables(file: DataFile, fits: Callable[[Table], bool]) -> list[Table]:
+    """The tables that a reader can use: one for each such sheet of a workbook, and at most one in another file."""
+    found = [next(filter(fits, possible_tables(file, sheet)), None) for sheet in sheets_of(file)]
+    tables = [table for table in found if table is not None]
+    if tables and tables[0].sheet.separator:
+        return [min(tables, key=lambda table: (table.header_row, -len(table.header)))]
+    return tables
+
+
+def skip_the_rest(file: DataFile, tables: Sequence[Table]) -> None:
+    """Count the sheets, and the keys beside a wrapped list, that lie outside the tables."""
+    skip_beside_wrapper(file)
+    for sheet in sheets_of(file):
+        if sheet.name and sheet.first_rows and all(table.sheet is not sheet for table in tables):
+            file.skip("sheets without the columns", f'sheet "{sheet.name}"')
+
+
+def likeliest_table(file: DataFile, names: Names) -> Table | None:
+    """The table to describe when none has the columns that a reader needs."""
+
+    def evidence(table: Table) -> tuple[int, int]:
+        return len(table.candidates(names)), sum(map(bool, table.header))
+
+    def is_regular(table: Table) -> bool:
+        alike = sum(len(row) == len(table.header) for row in table.first_rows)
+        return sum(map(bool, table.header)) > 1 and (not table.sheet.separator or alike >= 0.8 * len(table.first_rows))
+
+    tables = (table for sheet in sheets_of(file) for table in possible_tables(file, sheet))
+    return max((table for table in tables if table.first_rows and is_regular(table)), key=evidence, default=None)

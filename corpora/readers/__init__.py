@@ -1,1 +1,0 @@
-"""One module per corpus layout. `corpora/formats.py` lists them."""
