@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
+from ..dialogue import Dialogue
 from ..errors import DataError
 from .formats import intent_table, jsonl, rasa, texts, transcript, turn_table
 from .io.files import DataFile
@@ -28,6 +29,7 @@ from .published import (
     taskmaster,
     topical_chat,
     woz,
+    xsid,
 )
 from .records import Record, to_record
 from .splits import split_of_path
@@ -37,7 +39,7 @@ class Reader(Protocol):
     def detect(self, file: DataFile) -> bool:
         """Whether the file's content is in this format."""
 
-    def read(self, file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+    def read(self, file: DataFile) -> Iterator[tuple[str, Callable[[], Dialogue]]]:
         """Yield each dialogue's place in the file and a function that converts it, so that a failure has a place."""
 
 
@@ -63,6 +65,7 @@ FORMATS: dict[str, Reader] = {
     "realpersonachat": realpersonachat,
     "topical-chat": topical_chat,
     "dailydialog": dailydialog,
+    "xsid": xsid,
     "rasa": rasa,
     "turn-table": turn_table,
     "intent-table": intent_table,
