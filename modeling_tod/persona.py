@@ -26,7 +26,7 @@ from ..errors import UsageError
 from .backbones.checkpoints import check_same_words, read_config, read_weights, split_options
 from .kernels.packing import Packing, up_to
 from .kernels.token_loss import IGNORE, token_losses
-from .persona_routing import predictor_loss, weighted_mean
+from .losses.persona import predictor_loss, weighted_mean
 from .persona_stack import PersonaSparseEncoderOutput, PersonaSparseStack, alpha_per_reply
 
 _LONGEST_DEFAULT_REPLY = 64

@@ -18,7 +18,7 @@ from ..errors import UsageError
 from .kernels.attention import ragged_attention
 from .kernels.dropout import Dropout
 from .kernels.packing import Packing, stack_padded, up_to
-from .persona_routing import KeysAndValues, Routes, joint_routing, separate_routing
+from .losses.persona import KeysAndValues, Routes, joint_routing, separate_routing
 
 _NOT_PERSONA = -1
 

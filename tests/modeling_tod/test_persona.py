@@ -10,7 +10,7 @@ from transformers import AutoModel, AutoModelForSeq2SeqLM, BertTokenizer, GPT2Co
 
 from tests.dialogues import PERSONAS, SMALL_TALK, chat
 from todkit import PersonaSparseEncoderDecoder, PersonaSparseTokenizer, shows_persona
-from todkit.modeling_tod.persona_routing import merge_routes, predictor_loss
+from todkit.modeling_tod.losses.persona import merge_routes, predictor_loss
 from todkit.trainers.data.persona_examples import ReplyExamples
 
 NO_DROPOUT = {"resid_pdrop": 0.0, "embd_pdrop": 0.0, "attn_pdrop": 0.0}

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from .kernels.attention import attention_scores
-from .kernels.dropout import dropout
-from .kernels.token_loss import mean_or_zero
+from ..kernels.attention import attention_scores
+from ..kernels.dropout import dropout
+from ..kernels.token_loss import mean_or_zero
 
 KeysAndValues = Sequence[Tensor]
 
