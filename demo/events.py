@@ -3,15 +3,16 @@
 import logging
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any
 
 import gradio as gr
+from gradio.blocks import Block
+from gradio.components import Component
 
 from .markup import notice
 
 logger = logging.getLogger(__name__)
 
-Updates = dict[Any, Any]  # component -> its new value
+Updates = dict[Block, object]  # component -> its new value
 _WITHOUT_SENT = "(now, sent) => sent && now.startsWith(sent) ? now.slice(sent.length) : now"
 
 
@@ -21,15 +22,20 @@ class Events:
     A handler that has used the text of `box` returns it as `sent`. That leaves the box, and what was typed since stays.
     """
 
-    def __init__(self, status: gr.HTML, box: gr.Textbox, outputs: Sequence[Any]) -> None:
+    def __init__(self, status: gr.HTML, box: gr.Textbox, outputs: Sequence[Component]) -> None:
         self.status, self.box, self.sent = status, box, gr.Textbox(visible="hidden", label="Sent")
         self.outputs = [status, *outputs, self.sent]
 
-    def on(self, triggers: Sequence[Any], handler: Callable[..., Updates], inputs: Sequence[Any] = ()) -> None:
+    def on(
+        self,
+        triggers: Sequence[Callable[..., object]],
+        handler: Callable[..., Updates],
+        inputs: Sequence[Component] = (),
+    ) -> None:
         """A handler returns new values and changes none in place, so one that fails leaves the tab as it was."""
 
         @wraps(handler)
-        def guarded(*values: Any) -> Updates:
+        def guarded(*values: object) -> Updates:
             try:
                 return {self.status: "", self.sent: ""} | handler(*values)
             except Exception as error:
@@ -37,7 +43,7 @@ class Events:
                 said = notice(f"The model could not answer: {str(error) or type(error).__name__}")
                 return {self.status: said, self.sent: ""}
 
-        # All visitors share the models and tokenizers, so every event of the page waits in one queue.
+        # One answer already uses every core, so all events of the page wait in one queue.
         gr.on(
             list(triggers),
             guarded,

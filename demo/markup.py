@@ -2,7 +2,9 @@
 
 import html
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from ..dialogue import Json, Message
 
 
 class Turn(NamedTuple):
@@ -11,7 +13,7 @@ class Turn(NamedTuple):
     notes: tuple[str, ...] = ()  # shown under it
 
 
-def as_messages(turns: Iterable[Turn]) -> list[dict[str, str]]:
+def as_messages(turns: Iterable[Turn]) -> list[Message]:
     return [{"role": turn.role, "content": turn.content} for turn in turns]
 
 
@@ -57,7 +59,7 @@ def state(slots: Mapping[str, str], before: Mapping[str, str]) -> str:
     )
 
 
-def suggestions(responses: Iterable[Mapping[str, Any]]) -> str:
+def suggestions(responses: Iterable[Mapping[str, Json]]) -> str:
     return "".join(
         f'<button type="button" class="suggestion"><span class="reply">{as_text(each["text"])}</span>'
         f'<span class="score">{each["score"]:.2f}</span></button>'

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
 
 import gradio as gr
 
+from ..pipelines.dialogue import DialoguePipeline
 from .persona import add_persona_tab
 from .style import CSS, THEME
 from .tasks import add_tasks_tab
@@ -13,8 +13,8 @@ from .tasks import add_tasks_tab
 _HOST = "127.0.0.1"
 
 
-def build_page(pipelines: Mapping[str, Any]) -> gr.Blocks:
-    """`pipelines` is keyed by job: any of `intent`, `dst`, `acts`, `next-acts`, `response` and `persona`."""
+def build_page(pipelines: Mapping[str, DialoguePipeline]) -> gr.Blocks:
+    """`pipelines` is keyed by the name of each job."""
     with gr.Blocks(title="todkit", analytics_enabled=False, fill_width=True) as page:
         gr.HTML('<h1 class="brand">todkit <span>dialogue models, turn by turn</span></h1>')
         if tasks := {job: each for job, each in pipelines.items() if job != "persona"}:
@@ -27,7 +27,7 @@ def build_page(pipelines: Mapping[str, Any]) -> gr.Blocks:
 
 
 @contextmanager
-def serving(pipelines: Mapping[str, Any], port: int | None = None) -> Iterator[str]:
+def serving(pipelines: Mapping[str, DialoguePipeline], port: int | None = None) -> Iterator[str]:
     """Serve the page from another thread, and yield its address."""
     page = build_page(pipelines)
     try:

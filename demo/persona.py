@@ -1,9 +1,8 @@
 """The demo's tab for chat with a persona."""
 
-from typing import Any
-
 import gradio as gr
 
+from ..pipelines.dialogue import DialoguePipeline
 from ..tokenization.personas import read_persona
 from . import markup as html
 from .events import Events, Updates
@@ -15,14 +14,14 @@ _FIRST_PERSONA = "location=Leeds\ntags=jazz, hiking\nI have two cats.\nI work as
 _INVITATION = "Say hello. The model replies in the persona beside this."
 
 
-def with_reply(turns: Turns, pipeline: Any, persona_text: str | None, alpha: float, predicted: bool) -> Turns:
-    persona = read_persona(persona_text or "")
+def with_reply(turns: Turns, pipeline: DialoguePipeline, typed: str | None, alpha: float, predicted: bool) -> Turns:
+    persona = read_persona(typed or "")
     answer = pipeline(as_messages(turns), persona=persona, alpha=None if predicted else alpha)
     reason = ", no persona" if not persona else ", predicted" if predicted else ""
     return (*turns, Turn("assistant", answer["response"], (f"α {answer['alpha']:.2f}{reason}",)))
 
 
-def add_persona_tab(pipeline: Any) -> None:
+def add_persona_tab(pipeline: DialoguePipeline) -> None:
     memory = gr.State(())
     with gr.Row():
         with gr.Column(scale=5):
@@ -44,15 +43,16 @@ def add_persona_tab(pipeline: Any) -> None:
     def show(turns: Turns) -> Updates:
         return {memory: turns, transcript: html.transcript(turns, _INVITATION)}
 
-    def say(turns: Turns, text: str | None, *settings: Any) -> Updates:
+    def say(turns: Turns, text: str | None, typed: str | None, share: float, is_predicted: bool) -> Updates:
         if not text or not text.strip():
             return {status: html.notice("Type something first.")}
-        return show(with_reply((*turns, Turn("user", text.strip())), pipeline, *settings)) | {events.sent: text}
+        turns = (*turns, Turn("user", text.strip()))
+        return show(with_reply(turns, pipeline, typed, share, is_predicted)) | {events.sent: text}
 
-    def reply_again(turns: Turns, *settings: Any) -> Updates:
+    def reply_again(turns: Turns, typed: str | None, share: float, is_predicted: bool) -> Updates:
         if not turns:
             return {status: html.notice("There is nothing to reply to yet.")}
-        return show(with_reply(turns[:-1], pipeline, *settings))
+        return show(with_reply(turns[:-1], pipeline, typed, share, is_predicted))
 
     def start_again() -> Updates:
         return show(())

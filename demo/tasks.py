@@ -2,23 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import gradio as gr
 
+from ..jobs import JOBS
 from ..modeling_tod.task import Answer
+from ..pipelines.dialogue import DialoguePipeline
 from . import markup as html
 from .events import Events, Updates
 from .markup import Turn, as_messages
 
 SUGGESTIONS = 3
-_TITLES = {
-    "intent": "Intent",
-    "acts": "Acts",
-    "next-acts": "Next acts",
-    "dst": "State",
-    "response": "Suggested replies",
-}
 _INVITATION = "Play both sides of a conversation. The models answer after each turn."
 _TAKE_A_SUGGESTION = """
 element.addEventListener("click", (event) => {
@@ -37,7 +31,7 @@ class Visit:
     before: Mapping[str, Answer] = field(default_factory=dict)
 
 
-def with_turn(visit: Visit, pipelines: Mapping[str, Any], role: str, content: str) -> Visit:
+def with_turn(visit: Visit, pipelines: Mapping[str, DialoguePipeline], role: str, content: str) -> Visit:
     messages = as_messages([*visit.turns, Turn(role, content)])
     answers = {
         job: answer(messages, **{"top_k": SUGGESTIONS} if job == "response" else {})
@@ -59,12 +53,14 @@ def _card(job: str, visit: Visit) -> str:
         body = html.chips(answer["acts"])
     elif "responses" in answer:
         body = html.suggestions(answer["responses"]) + html.hint("Click one to say it as the assistant.")
-    return html.card(job, _TITLES[job], body or html.hint("None"))
+    elif "intent" not in answer:
+        body = html.state(answer, visit.before.get(job, {}))
+    return html.card(job, JOBS[job].title or job.capitalize(), body or html.hint("None"))
 
 
-def add_tasks_tab(pipelines: Mapping[str, Any]) -> None:
+def add_tasks_tab(pipelines: Mapping[str, DialoguePipeline]) -> None:
     def cards_of(visit: Visit) -> str:
-        return f'<div class="cards">{"".join(_card(job, visit) for job in _TITLES if job in pipelines)}</div>'
+        return f'<div class="cards">{"".join(_card(job, visit) for job in JOBS if job in pipelines)}</div>'
 
     memory = gr.State(Visit())
     with gr.Row():

@@ -1,11 +1,15 @@
 """Answer a dialogue as it happens."""
 
-from copy import deepcopy
-from typing import Any
+from collections.abc import Mapping, Sequence
+from copy import copy, deepcopy
 
+from ..dialogue import Json, Message, exchanges, messages_of, system_is_agent
 from ..errors import UsageError
 from ..modeling_tod.backbones.turn_cache import TurnCache
-from ..modeling_tod.task import Answer
+from ..modeling_tod.task import Answer, TodBertTaskModel
+from ..tokenization.todbert import TodBertTokenizer
+from ..tokenization.windows import Turn
+from .sharing import answering
 
 
 class Conversation:
@@ -15,7 +19,7 @@ class Conversation:
     other model encodes its window again. Conversations may share a model; each belongs to one thread.
     """
 
-    def __init__(self, model: Any, tokenizer: Any, **options: Any) -> None:
+    def __init__(self, model: TodBertTaskModel, tokenizer: TodBertTokenizer, **options: object) -> None:
         """`options` are those of the model's `answer`, such as `top_k`."""
         if not hasattr(model, "answered_turns"):
             raise UsageError("A Conversation needs a model for intent, state, acts or response selection.")
@@ -24,10 +28,10 @@ class Conversation:
 
     def reset(self) -> None:
         """Forget the dialogue."""
-        self.messages: list[dict[str, str]] = []
-        self._turns: list[Any] = []  # those that a window may yet hold
-        self._memory: dict[str, Any] = {}
-        self._cache = TurnCache() if self.model.config.turn_causal else None
+        self.messages: list[Message] = []
+        self._turns: list[Turn] = []  # those that a window may yet hold
+        self._memory: dict[str, dict[str, float]] = {}
+        self._cache: TurnCache | None = None
         self._answer = self.model.no_answer()
 
     def user(self, text: str) -> Answer:
@@ -36,20 +40,54 @@ class Conversation:
     def assistant(self, text: str) -> Answer:
         return self.add("assistant", text)
 
-    def add(self, role: str, content: str) -> Answer:
-        """Add a turn, and return the answer. A turn that is refused leaves the conversation as it was."""
-        if role not in ("user", "assistant"):
-            raise UsageError(f'The role must be "user" or "assistant", not {role!r}.')
-        model, message = self.model, {"role": role, "content": content}
-        turns = self._turns + self.tokenizer.encode_turns([message], first_index=len(self.messages))
-        is_pair = role == "user" and bool(self.messages) and self.messages[-1]["role"] == "assistant"
-        exchange = turns[-2:] if is_pair else turns[-1:]
-        if answered := model.answered_turns([turn.role for turn in exchange]):
-            (window,) = model.windows(self.tokenizer, turns, [exchange[answered[-1]].index])
-            (reading,) = model.read(model.run([window], cache=self._cache), [window], **self.options)
-            self._answer = model.conclude(reading, self._memory)
-            if role == "user":  # the exchange is whole, so no later window starts before this one
-                turns = [turn for turn in turns if turn.index >= window.turns[0].index]
+    def add(self, role: str, content: Json = None, **fields: Json) -> Answer:
+        """Add a message, and return the answer. One that is refused leaves the conversation as it was.
+
+        Instructions and tool messages are no turns, so they change nothing.
+        """
+        if role == "system" and self.messages and system_is_agent([*(each["role"] for each in self.messages), role]):
+            raise UsageError(
+                'Here "system" may be the agent or an instruction. Say "user", "assistant" or "developer".'
+            )
+        # Beside an assistant's turn, `system` is an instruction.
+        turns = messages_of([{"role": role, "content": content, **fields}, {"role": "assistant", "content": "."}])[:-1]
+        return self._extend(turns)
+
+    def state_dict(self) -> dict[str, list[Message]]:
+        """All that is needed to go on elsewhere, as plain JSON values."""
+        return {"messages": deepcopy(self.messages)}
+
+    def load_state_dict(self, state: Mapping[str, Sequence[Message]]) -> Answer:
+        """Take up the conversation that `state_dict` described, and return its answer."""
+        if not isinstance(state, Mapping) or "messages" not in state:
+            raise UsageError(f"load_state_dict takes what a Conversation's state_dict gave, not {state!r:.60}.")
+        other = copy(self)
+        other.reset()
+        answer = other._extend([] if state["messages"] == [] else messages_of(state))
+        vars(self).update(vars(other))
+        return answer
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_cache": None}
+
+    def _extend(self, messages: list[Message]) -> Answer:
+        if not messages:
+            return deepcopy(self._answer)
+        model, known = self.model, len(self.messages)
+        turns = self._turns + self.tokenizer.encode_turns(messages, first_index=known)
+        said = [turn for turn in turns if turn.index >= 0]
+        # A user turn completes the exchange of the assistant turn before it, whose answer may then change.
+        start = next(each.start for each in exchanges([turn.role for turn in said]) if said[each[-1]].index >= known)
+        answered = [said[start + place].index for place in model.answered_turns([turn.role for turn in said[start:]])]
+        if self._cache is None and model.config.turn_causal:
+            self._cache = TurnCache()
+        with answering():
+            windows = model.windows(self.tokenizer, turns, answered if model.carries_state else answered[-1:])
+            for window in windows:
+                for reading in model.read(model.run([window], cache=self._cache), [window], **self.options):
+                    self._answer = model.conclude(reading, self._memory)
+        if windows and said[-1].role == "user":  # the exchange is whole, so no later window starts before the last
+            turns = [turn for turn in turns if turn.index >= windows[-1].turns[0].index]
         self._turns = turns
-        self.messages.append(message)
+        self.messages += [{"role": message["role"], "content": message["content"]} for message in messages]
         return deepcopy(self._answer)

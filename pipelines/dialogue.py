@@ -1,35 +1,69 @@
 """What pipelines over dialogues share."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+import os
+from collections.abc import Collection, Iterable, Iterator
+from numbers import Integral
+from typing import ClassVar, overload
 
-from transformers import Pipeline
+from transformers import Pipeline, PreTrainedModel, PreTrainedTokenizerBase
+
+from ..dialogue import Dialogue
+from ..errors import UsageError
+from ..modeling_tod.task import Answer
+from .inputs import checked, each_checked, is_one_dialogue, plain
+from .precision import in_dtype
+from .sharing import answering
+
+Options = dict[str, object]
+Stages = tuple[Options, Options, Options]  # for `preprocess`, `_forward` and `postprocess`
 
 
-def _is_one_dialogue(inputs: Any) -> bool:
-    if isinstance(inputs, str | Mapping):
-        return True
-    first = inputs[0] if isinstance(inputs, list | tuple) and inputs else None
-    return isinstance(first, Mapping) and "messages" not in first
+def _check_batch_size(size: object) -> None:
+    if size is not None and not (isinstance(size, Integral) and int(size) > 0):
+        raise UsageError(f"batch_size must be a whole number above 0, not {size!r}.")
 
 
 class DialoguePipeline(Pipeline):
-    """Takes one dialogue (a record, a list of messages or a string), or a list, Dataset or iterator of them."""
+    """Takes one dialogue (a record, a list of messages or a string), or a list, array, Dataset or iterator of them.
+
+    Threads may share a pipeline. With a `dtype` that is not the model's, it works on a copy of the model.
+    """
 
     _load_tokenizer = True
     _load_processor = _load_image_processor = _load_feature_extractor = False
+    options: ClassVar[tuple[str, ...]] = ()
 
-    def __call__(self, inputs: Any, **kwargs: Any) -> Any:
+    def __init__(
+        self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase | None = None, **kwargs: object
+    ) -> None:
+        _check_batch_size(kwargs.get("batch_size"))
+        super().__init__(in_dtype(model, kwargs.get("dtype")), tokenizer, **kwargs)
+
+    @classmethod
+    def check_options(cls, names: Collection[str]) -> None:
+        if unknown := set(names) - set(cls.options):
+            raise UsageError(f"This pipeline has no option {min(unknown)!r}. It has: {', '.join(cls.options)}.")
+
+    @overload
+    def __call__(self, inputs: Iterator[Dialogue], **kwargs: object) -> Iterator[Answer]: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, inputs: Dialogue, **kwargs: object) -> Answer: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, inputs: Iterable[Dialogue], **kwargs: object) -> list[Answer]: ...
+    def __call__(self, inputs: object, **kwargs: object) -> Answer | Iterable[Answer]:
+        _check_batch_size(kwargs.get("batch_size"))
+        inputs = plain(inputs)
         # Wrapping keeps the stock pipeline from reading lists of messages as its own chats.
-        if _is_one_dialogue(inputs):
-            return super().__call__({"dialogue": inputs}, **kwargs)
-        wrapped = ({"dialogue": dialogue} for dialogue in inputs)
+        if not isinstance(inputs, Iterable) or is_one_dialogue(inputs):
+            return super().__call__({"dialogue": checked(inputs)}, **kwargs)
+        wrapped = ({"dialogue": dialogue} for dialogue in each_checked(inputs))
         if isinstance(inputs, Iterator):
             return super().__call__(wrapped, **kwargs)
         dialogues = list(wrapped)
         return super().__call__(dialogues, **kwargs) if dialogues else []
 
-    def save_pretrained(self, save_directory: Any, **kwargs: Any) -> None:
+    def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: object) -> None:
         """Save the model and the tokenizer. The stock method would also copy this class, which todkit provides."""
-        self.model.save_pretrained(save_directory, **kwargs)
+        with answering():
+            self.model.save_pretrained(save_directory, **kwargs)
         self.tokenizer.save_pretrained(save_directory, **kwargs)

@@ -1,12 +1,13 @@
 """The `dialogue-embedding` pipeline."""
 
-from typing import Any
-
 from torch import Tensor
 from torch.nn.functional import normalize
+from transformers import BatchEncoding, PreTrainedModel
 
+from ..dialogue import Dialogue
 from ..errors import UsageError
-from .dialogue import DialoguePipeline
+from ..tokenization.todbert import TodBertTokenizer
+from .dialogue import DialoguePipeline, Stages
 
 
 class DialogueEmbeddingPipeline(DialoguePipeline):
@@ -15,21 +16,21 @@ class DialogueEmbeddingPipeline(DialoguePipeline):
     Vectors of a cosine model have unit length. To embed a response, give it as one `assistant` message.
     """
 
-    def __init__(self, model: Any, tokenizer: Any = None, **kwargs: Any) -> None:
+    options = ("max_length",)
+
+    def __init__(self, model: PreTrainedModel, tokenizer: TodBertTokenizer | None = None, **kwargs: object) -> None:
         if not hasattr(model.base_model, "embed") or not hasattr(tokenizer, "encode_dialogue"):
-            raise UsageError(
-                "dialogue-embedding needs a TOD-BERT checkpoint, such as one that `todkit pretrain` saved."
-            )
+            raise UsageError("dialogue-embedding needs a TOD-BERT checkpoint. For any other encoder, call todkit.load.")
         super().__init__(model, tokenizer, **kwargs)
 
-    def _sanitize_parameters(self, max_length: int | None = None, **_: Any) -> tuple[dict, dict, dict]:
+    def _sanitize_parameters(self, max_length: int | None = None, **_: object) -> Stages:
         return {} if max_length is None else {"max_length": max_length}, {}, {}
 
-    def preprocess(self, inputs: dict[str, Any], max_length: int | None = None) -> Any:
+    def preprocess(self, inputs: dict[str, Dialogue], max_length: int | None = None) -> BatchEncoding:
         max_length = self.model.config.window if max_length is None else max_length
         return self.tokenizer.encode_dialogue(inputs["dialogue"], max_length, return_tensors="pt")
 
-    def _forward(self, inputs: Any) -> dict[str, Tensor]:
+    def _forward(self, inputs: BatchEncoding) -> dict[str, Tensor]:
         return {"vectors": self.model.base_model.embed(inputs["input_ids"], inputs["attention_mask"])}
 
     def postprocess(self, outputs: dict[str, Tensor]) -> dict[str, list[float]]:

@@ -6,9 +6,10 @@ on first use, so reading data does not pay for importing torch.
 
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .import_hook import after_import
+from .jobs import JOBS, Lazy
 
 __version__ = "0.1.0"
 
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from .evaluation.persona_rule import shows_persona as shows_persona
     from .export.formats import export_model as export_model
     from .export.onnx_models import onnx_pipeline as onnx_pipeline
+    from .loading import load as load
     from .modeling_tod.acts import TodBertForDialogueActs as TodBertForDialogueActs
     from .modeling_tod.dst import TodBertForDST as TodBertForDST
     from .modeling_tod.intent import TodBertForIntentRecognition as TodBertForIntentRecognition
@@ -60,57 +62,34 @@ if TYPE_CHECKING:
     from .trainers.tasks.pretraining import TodBertPreTrainer as TodBertPreTrainer
     from .trainers.tasks.response import TodBertResponseTrainer as TodBertResponseTrainer
 
-_MODULES = {
-    "Conversation": "pipelines.conversation",
-    "DataError": "errors",
-    "DialogueActsPipeline": "pipelines.tasks",
-    "DialogueEmbeddingPipeline": "pipelines.embedding",
-    "DialogueIntentPipeline": "pipelines.tasks",
-    "DialogueStatePipeline": "pipelines.tasks",
-    "PersonaChatPipeline": "pipelines.persona_chat",
-    "PersonaSparseConfig": "configuration.persona",
-    "PersonaSparseEncoderDecoder": "modeling_tod.persona",
-    "PersonaSparseTokenizer": "tokenization.persona",
-    "PersonaSparseTrainer": "trainers.tasks.persona",
-    "PersonaSparseTrainingArguments": "trainers.arguments",
-    "ResponseIndex": "modeling_tod.response_index",
-    "ResponseSelectionPipeline": "pipelines.tasks",
-    "TodBertActTrainer": "trainers.tasks.acts",
-    "TodBertActsConfig": "configuration.tasks",
-    "TodBertConfig": "configuration.todbert",
-    "TodBertDSTConfig": "configuration.tasks",
-    "TodBertDSTTrainer": "trainers.tasks.dst",
-    "TodBertForDST": "modeling_tod.dst",
-    "TodBertForDialogueActs": "modeling_tod.acts",
-    "TodBertForIntentRecognition": "modeling_tod.intent",
-    "TodBertForPreTraining": "modeling_tod.todbert",
-    "TodBertForResponseSelection": "modeling_tod.response",
-    "TodBertIntentConfig": "configuration.tasks",
-    "TodBertIntentTrainer": "trainers.tasks.intent",
-    "TodBertModel": "modeling_tod.todbert",
-    "TodBertPreTrainer": "trainers.tasks.pretraining",
-    "TodBertResponseConfig": "configuration.tasks",
-    "TodBertResponseTrainer": "trainers.tasks.response",
-    "TodBertTaskArguments": "trainers.arguments",
-    "TodBertTokenizer": "tokenization.todbert",
-    "TodBertTrainingArguments": "trainers.arguments",
-    "UsageError": "errors",
-    "export_model": "export.formats",
-    "get_recipe": "trainers.recipes",
-    "load_dialogues": "corpora.loading",
-    "load_sample": "corpora.loading",
-    "lora_config": "trainers.lora",
-    "onnx_pipeline": "export.onnx_models",
-    "read_ontology": "corpora.ontology",
-    "shows_persona": "evaluation.persona_rule",
-}
-__all__ = list(_MODULES)
+_PATHS = [
+    *(part.path for job in JOBS.values() for part in (job.config, job.model, job.trainer, job.pipeline, job.tokenizer)),
+    "todkit.corpora.loading:load_dialogues",
+    "todkit.corpora.loading:load_sample",
+    "todkit.corpora.ontology:read_ontology",
+    "todkit.errors:DataError",
+    "todkit.errors:UsageError",
+    "todkit.evaluation.persona_rule:shows_persona",
+    "todkit.export.formats:export_model",
+    "todkit.export.onnx_models:onnx_pipeline",
+    "todkit.loading:load",
+    "todkit.modeling_tod.response_index:ResponseIndex",
+    "todkit.modeling_tod.todbert:TodBertModel",
+    "todkit.pipelines.conversation:Conversation",
+    "todkit.trainers.arguments:PersonaSparseTrainingArguments",
+    "todkit.trainers.arguments:TodBertTaskArguments",
+    "todkit.trainers.arguments:TodBertTrainingArguments",
+    "todkit.trainers.lora:lora_config",
+    "todkit.trainers.recipes:get_recipe",
+]
+_PUBLIC = {path.partition(":")[2]: Lazy[object](path) for path in _PATHS}
+__all__ = sorted(_PUBLIC)
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+def __getattr__(name: str) -> object:
+    if name not in _PUBLIC:
         raise AttributeError(f"module 'todkit' has no attribute {name!r}")
-    return getattr(import_module(f".{_MODULES[name]}", __name__), name)
+    return _PUBLIC[name]()
 
 
 def __dir__() -> list[str]:

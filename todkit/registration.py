@@ -1,61 +1,17 @@
-"""Importing this module tells the Auto classes and `pipeline` about ours."""
+"""Importing this module tells the Auto classes and `pipeline` about every job."""
 
-from typing import Any
+from inspect import getmodule
 
-from transformers import (
-    AutoConfig,
-    AutoModel,
-    AutoModelForMaskedLM,
-    AutoModelForPreTraining,
-    AutoModelForSeq2SeqLM,
-    AutoModelForSequenceClassification,
-    AutoTokenizer,
-)
+import transformers
 from transformers.pipelines import PIPELINE_REGISTRY
 
-from .configuration.persona import PersonaSparseConfig
-from .configuration.tasks import TodBertIntentConfig
-from .configuration.todbert import TodBertConfig
-from .modeling_tod.acts import TodBertForDialogueActs
-from .modeling_tod.dst import TodBertForDST
-from .modeling_tod.intent import TodBertForIntentRecognition
-from .modeling_tod.persona import PersonaSparseEncoderDecoder
-from .modeling_tod.response import TodBertForResponseSelection
-from .modeling_tod.todbert import TodBertForPreTraining, TodBertModel
-from .pipelines.embedding import DialogueEmbeddingPipeline
-from .pipelines.persona_chat import PersonaChatPipeline
-from .pipelines.tasks import (
-    DialogueActsPipeline,
-    DialogueIntentPipeline,
-    DialogueStatePipeline,
-    ResponseSelectionPipeline,
-)
-from .tokenization.persona import PersonaSparseTokenizer
-from .tokenization.todbert import TodBertTokenizer
+from .jobs import JOBS
 
-AutoConfig.register(TodBertConfig.model_type, TodBertConfig, exist_ok=True)
-AutoTokenizer.register(TodBertConfig, TodBertTokenizer, exist_ok=True)
-AutoModel.register(TodBertConfig, TodBertModel, exist_ok=True)
-AutoModelForMaskedLM.register(TodBertConfig, TodBertForPreTraining, exist_ok=True)
-AutoModelForPreTraining.register(TodBertConfig, TodBertForPreTraining, exist_ok=True)
-PIPELINE_REGISTRY.register_pipeline("dialogue-embedding", DialogueEmbeddingPipeline, pt_model=AutoModel, type="text")
-
-_TASKS: dict[str, tuple[Any, Any]] = {
-    "dialogue-intent": (TodBertForIntentRecognition, DialogueIntentPipeline),
-    "dialogue-state": (TodBertForDST, DialogueStatePipeline),
-    "dialogue-acts": (TodBertForDialogueActs, DialogueActsPipeline),
-    "response-selection": (TodBertForResponseSelection, ResponseSelectionPipeline),
-}
-for task, (model_class, pipeline_class) in _TASKS.items():
-    config_class = model_class.config_class
-    AutoConfig.register(config_class.model_type, config_class, exist_ok=True)
-    AutoTokenizer.register(config_class, TodBertTokenizer, exist_ok=True)
-    AutoModel.register(config_class, model_class, exist_ok=True)
-    PIPELINE_REGISTRY.register_pipeline(task, pipeline_class, pt_model=AutoModel, type="text")
-AutoModelForSequenceClassification.register(TodBertIntentConfig, TodBertForIntentRecognition, exist_ok=True)
-
-AutoConfig.register(PersonaSparseConfig.model_type, PersonaSparseConfig, exist_ok=True)
-AutoTokenizer.register(PersonaSparseConfig, PersonaSparseTokenizer, exist_ok=True)
-AutoModel.register(PersonaSparseConfig, PersonaSparseEncoderDecoder, exist_ok=True)
-AutoModelForSeq2SeqLM.register(PersonaSparseConfig, PersonaSparseEncoderDecoder, exist_ok=True)
-PIPELINE_REGISTRY.register_pipeline("persona-chat", PersonaChatPipeline, pt_model=AutoModelForSeq2SeqLM, type="text")
+for job in JOBS.values():
+    config, model = job.config(), job.model()
+    transformers.AutoConfig.register(config.model_type, config, exist_ok=True)
+    transformers.AutoTokenizer.register(config, job.tokenizer(), exist_ok=True)
+    for auto_class, name in model.auto_classes.items():
+        getattr(transformers, auto_class).register(config, getattr(getmodule(model), name), exist_ok=True)
+    if job.task not in PIPELINE_REGISTRY.get_supported_tasks():  # two jobs may share a pipeline
+        PIPELINE_REGISTRY.register_pipeline(job.task, job.pipeline(), pt_model=transformers.AutoModel, type="text")

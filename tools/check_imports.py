@@ -16,7 +16,7 @@ MAY_IMPORT = {
     "export": {"configuration", "tokenization", "modeling_tod", "pipelines"},
     "demo": {"configuration", "tokenization", "modeling_tod", "corpora", "pipelines"},
 }
-FOR_ALL = {"dialogue", "errors"}
+FOR_ALL = {"dialogue", "errors", "jobs"}
 WITHOUT_TORCH = {"corpora", "evaluation"}
 
 

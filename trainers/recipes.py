@@ -9,6 +9,7 @@ from ..configuration.persona import PersonaSparseConfig
 from ..configuration.tasks import TodBertActsConfig, TodBertDSTConfig, TodBertIntentConfig, TodBertResponseConfig
 from ..configuration.todbert import TodBertConfig
 from ..errors import UsageError
+from ..jobs import JOBS
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,9 @@ _FAST_TASK = {
 _FAST_TUNING = {"learning_rate": 2e-4, "head_learning_rate": 1e-3, "freeze_embeddings": True, "warmup_steps": 0.05}
 
 
-def _task(config_class: Any, config: dict[str, Any], arguments: dict[str, Any], **both: Any) -> dict[str, Recipe]:
+def task_recipes(
+    config_class: Any, config: dict[str, Any], arguments: dict[str, Any], **both: Any
+) -> dict[str, Recipe]:
     """A task's recipes, from what `fast` changes. The config fields in `both` hold for the two."""
     config = _FAST_TASK | config
     return {
@@ -91,12 +94,12 @@ _FAST_ACTS = {"per_device_train_batch_size": 2, "num_train_epochs": 3, "frozen_l
 _FAST_RANKING = {name: value for name, value in _FAST_PRETRAINING.items() if not name.endswith("_weight")}
 _FAST_RESPONSE = {"per_device_train_batch_size": 48, "num_train_epochs": 1, "frozen_layers": 2}
 
-_RECIPES = {
-    "intent": _task(TodBertIntentConfig, {"head": "prototypes"}, _FAST_INTENT),
-    "dst": _task(TodBertDSTConfig, {"head": "tracker", "hidden_dropout_prob": 0.1}, _FAST_TRACKING),
-    "acts": _task(TodBertActsConfig, {}, _FAST_ACTS, next_acts=False),
-    "next-acts": _task(TodBertActsConfig, {}, _FAST_ACTS, next_acts=True),
-    "response": _task(TodBertResponseConfig, _FAST_RANKING, _FAST_RESPONSE),
+RECIPES = {
+    "intent": task_recipes(TodBertIntentConfig, {"head": "prototypes"}, _FAST_INTENT),
+    "dst": task_recipes(TodBertDSTConfig, {"head": "tracker", "hidden_dropout_prob": 0.1}, _FAST_TRACKING),
+    "acts": task_recipes(TodBertActsConfig, {}, _FAST_ACTS, next_acts=False),
+    "next-acts": task_recipes(TodBertActsConfig, {}, _FAST_ACTS, next_acts=True),
+    "response": task_recipes(TodBertResponseConfig, _FAST_RANKING, _FAST_RESPONSE),
     "pretrain": {
         "paper": Recipe(
             _BERT,
@@ -140,6 +143,7 @@ _RECIPES = {
 
 def get_recipe(job: str, name: str = "fast") -> Recipe:
     """A job's `paper` recipe, or its `fast` one: what measured best per unit of compute."""
-    if job not in _RECIPES or name not in _RECIPES[job]:
-        raise UsageError(f"There is no recipe {name!r} for {job!r}. Jobs: {', '.join(_RECIPES)}. Recipes: paper, fast.")
-    return deepcopy(_RECIPES[job][name])
+    recipes = {each: named for row in JOBS.values() for each, named in row.recipes().items()}
+    if name not in recipes.get(job, ()):
+        raise UsageError(f"There is no recipe {name!r} for {job!r}. Jobs: {', '.join(recipes)}. Recipes: paper, fast.")
+    return deepcopy(recipes[job][name])

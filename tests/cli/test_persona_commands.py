@@ -5,7 +5,7 @@ import pytest
 from transformers import AutoConfig, AutoTokenizer
 
 from tests.dialogues import SMALL_TALK, write_lines
-from todkit.cli.checkpoints import parse_persona
+from todkit.cli.answering import parse_persona
 from todkit.cli.main import main
 
 TINY = ["--n_embd", "16", "--n_layer", "1", "--n_head", "2"]

@@ -4,11 +4,16 @@ import argparse
 import contextlib
 import json
 import sys
-from typing import Any
 
-from transformers import pipeline
+from torch import Tensor
 
-from .checkpoints import identify, parse_persona
+from ..dialogue import Json, Message
+from ..errors import UsageError
+from ..jobs import JOBS
+from ..loading import identify, load
+from ..pipelines.dialogue import DialoguePipeline
+from ..tokenization.persona import PersonaSparseTokenizer
+from .answering import own_flags, parse_persona
 from .main import share
 
 _COMMANDS = """\
@@ -22,11 +27,11 @@ _COMMANDS = """\
 class _Printer:
     """A streamer that prints a reply as it grows."""
 
-    def __init__(self, tokenizer: Any) -> None:
+    def __init__(self, tokenizer: PersonaSparseTokenizer) -> None:
         self.tokenizer, self.shown = tokenizer, ""
         self.ids: list[int] = []
 
-    def put(self, ids: Any) -> None:
+    def put(self, ids: Tensor) -> None:
         self.ids += ids.flatten().tolist()
         self._show(self.tokenizer.decode_reply(self.ids).rstrip("\ufffd "))  # a character may be only half written
 
@@ -39,9 +44,9 @@ class _Printer:
 
 
 class _Chat:
-    def __init__(self, answer: Any, persona: Any = None, alpha: float | None = None) -> None:
+    def __init__(self, answer: DialoguePipeline, persona: Json = None, alpha: Json = None) -> None:
         self.answer, self.persona, self.alpha = answer, persona or {}, alpha
-        self.messages: list[dict[str, str]] = []
+        self.messages: list[Message] = []
 
     def reply(self, text: str) -> None:
         self.messages.append({"role": "user", "content": text})
@@ -49,7 +54,7 @@ class _Chat:
         streamer = _Printer(self.answer.tokenizer)
         answer = self.answer(self.messages, persona=self.persona, alpha=self.alpha, streamer=streamer, num_beams=1)
         print(f"  [α {answer['alpha']:.2f}]", flush=True)
-        self.messages.append({"role": "assistant", "content": answer["response"]})
+        self.messages.append({"role": "assistant", "content": str(answer["response"])})
 
     def obey(self, command: str, value: str) -> str:
         """Carry out a command, and say what holds now."""
@@ -69,8 +74,8 @@ class _Chat:
 
 def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
     options = parser.parse_args(words)
-    kind, given = identify(options, "persona_sparse")
-    chat = _Chat(pipeline(kind.task, model=options.model, **{"do_sample": True} if options.sample else {}), **given)
+    given = own_flags(options, identify(options.model, JOBS["persona"]))
+    chat = _Chat(load(options.model, do_sample=True) if options.sample else load(options.model), **given)
     print(_COMMANDS, chat.obey("/persona", ""), sep="\n", file=sys.stderr)
     if sys.stdin.isatty():
         with contextlib.suppress(ImportError):
@@ -86,11 +91,7 @@ def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
         if command.startswith("/"):
             try:
                 print(chat.obey(command, value.strip()), file=sys.stderr)
-            except (
-                argparse.ArgumentTypeError,
-                ValueError,
-                OSError,
-            ) as error:  # a typing mistake must not end the conversation
+            except (argparse.ArgumentTypeError, UsageError, OSError) as error:  # the conversation goes on
                 print(error, file=sys.stderr)
         elif line:
             chat.reply(line)

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
-from ..corpora.options import ReadOptions
 from ..corpora.records import split_name
 from ..corpora.sources import Findings, locate, stream
 from ..errors import DataError, UsageError
@@ -43,7 +42,7 @@ def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
     with _printing_to(options.output):
         for source in options.data:
             findings = Findings()
-            for record in stream(locate(source), ReadOptions(**reading(options)), findings):
+            for record in stream(locate(source), reading(options), findings):
                 if wanted in (None, record["split"] or "train"):
                     print_json({key: value for key, value in record.items() if value is not None})
                     count += 1

@@ -2,11 +2,14 @@
 
 import argparse
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..corpora.loading import fitting_split, load_dialogues, read_sample
+from ..corpora.plain_text import read_texts_or_dialogues
+from ..corpora.records import Record
 from ..corpora.splits import (
     FEWEST_TO_DIVIDE,
     HOLD_OUT_SEED,
@@ -27,43 +30,48 @@ logger = logging.getLogger(__name__)
 
 _DEFAULT_SEED = 42  # that of TrainingArguments
 
-Read = Callable[..., Any]  # takes a source and the reading options, and gives a list or a Dataset of records
+Records = Sequence[Record]  # a list, or a Dataset
 
 
 class Splits(NamedTuple):
-    train: Any
-    dev: Any
-    test: Any
+    train: Records
+    dev: Records
+    test: Records
 
 
-def read_to_answer(options: argparse.Namespace, *wanted: str, read: Read = load_dialogues) -> Any:
+def _read(source: str, options: argparse.Namespace, prose: bool, format: str | None) -> Records:
+    read: Callable[..., Records] = read_texts_or_dialogues if prose else load_dialogues
+    return read(source, **asdict(reading(options)) | {"format": format})
+
+
+def read_to_answer(options: argparse.Namespace, *wanted: str, prose: bool = False) -> Records:
     """The dialogues of `evaluate` and `predict`: from each source, the first of the `wanted` splits that it has."""
-    records = join([fitting_split(source, read(source, **reading(options)), *wanted) for source in options.data])
+    records = join([fitting_split(each, _read(each, options, prose, options.format), *wanted) for each in options.data])
     return take(records, range(min(len(records), options.max_dialogues or len(records))))
 
 
-def _read_held_out(sources: list[str] | None, options: argparse.Namespace, read: Read, *wanted: str) -> Any:
-    def records(source: str) -> Any:
+def _read_held_out(sources: list[str] | None, options: argparse.Namespace, prose: bool, *wanted: str) -> Records:
+    def records(source: str) -> Records:
         # Held-out data need not be in DATA's format, so `--format` serves only where the content does not tell.
         try:
-            return read(source, **reading(options) | {"format": None})
+            return _read(source, options, prose, None)
         except DataError:
             if options.format is None:
                 raise
-            return read(source, **reading(options))
+            return _read(source, options, prose, options.format)
 
     return join([fitting_split(source, records(source), *wanted) for source in sources or []])
 
 
 def training_splits(
-    options: argparse.Namespace, sample: str = "task", read: Read = load_dialogues, labels_of: LabelsOf | None = None
+    options: argparse.Namespace, sample: str = "task", prose: bool = False, labels_of: LabelsOf | None = None
 ) -> Splits:
     """With `labels_of`, which gives a dialogue's classes, every class keeps a training dialogue."""
     train_parts, dev_parts, test_parts = [], [], []
     if not options.data:
         logger.info("No DATA given: using the embedded sample of model-written dialogues.")
     for source in options.data or [None]:
-        records = read_sample(sample) if source is None else read(source, **reading(options))
+        records = read_sample(sample) if source is None else _read(source, options, prose, options.format)
         chosen = in_split(records, "train") if source is None else fitting_split(source, records, "train")
         train_parts.append(chosen)
         if len(chosen) < len(records):
@@ -75,7 +83,7 @@ def training_splits(
 
     train, dev = join(train_parts), join(dev_parts)
     if options.eval_data:
-        dev = _read_held_out(options.eval_data, options, read, "dev", "test")
+        dev = _read_held_out(options.eval_data, options, prose, "dev", "test")
     elif not dev:
         if labels_of:
             dev, train = hold_out(train, 0.1, options.max_eval_dialogues, labels_of)
@@ -85,7 +93,7 @@ def training_splits(
             logger.info("The data has no dev split: held out %d dialogues. --eval_data names others.", len(dev))
         else:
             logger.info("Too few dialogues to hold any out: no evaluation. --eval_data names some.")
-    test = _read_held_out(options.test_data, options, read, "test", "dev")
+    test = _read_held_out(options.test_data, options, prose, "test", "dev")
 
     unseen = without_overlap(train, chain(dev, test, *dev_parts, *test_parts))
     if not unseen:
@@ -101,7 +109,7 @@ def training_splits(
     return splits
 
 
-def _few(train: Any, options: argparse.Namespace, labels_of: LabelsOf) -> Any:
+def _few(train: Records, options: argparse.Namespace, labels_of: LabelsOf) -> Records:
     """The dialogues that `--shots` or `--fraction` draws."""
     given = vars(options)
     seed = next((given[name] for name in ("data_seed", "seed") if given.get(name) is not None), _DEFAULT_SEED)

@@ -4,36 +4,33 @@ import argparse
 import logging
 import time
 from importlib.util import find_spec
-from typing import Any
-
-from transformers import pipeline
 
 from ..errors import UsageError
-from .checkpoints import kind_of
+from ..loading import identify, load
+from ..pipelines.dialogue import DialoguePipeline
 
 logger = logging.getLogger(__name__)
 
-_NEXT_JOB = {"pretrain": "JOB", "lm": "persona"}
 _LAST_PORT = 65535
 
 
-def load_pipelines(names: list[str]) -> dict[str, Any]:
+def load_pipelines(names: list[str]) -> dict[str, DialoguePipeline]:
     """Each checkpoint's pipeline, by job. No weights are read until every name has been checked."""
-    chosen: dict[str, tuple[str, str]] = {}
+    chosen: dict[str, str] = {}
     for name in names:
-        kind = kind_of(name)
-        if (job := kind.job) in _NEXT_JOB:
+        job = identify(name)
+        if job.prepares_for:
             raise UsageError(
                 f"{name} is only pre-trained, so it has no answers to show. Train it first: todkit train "
-                f"{_NEXT_JOB[job]} --model {name} --output_dir DIR"
+                f"{job.prepares_for} --model {name} --output_dir DIR"
             )
-        if job in chosen:
-            raise UsageError(f"{chosen[job][0]} and {name} are both {job} models. Give one of each kind.")
-        chosen[job] = name, kind.task
-    pipelines = {job: pipeline(task, model=name) for job, (name, task) in chosen.items()}
+        if job.name in chosen:
+            raise UsageError(f"{chosen[job.name]} and {name} are both {job.name} models. Give one of each kind.")
+        chosen[job.name] = name
+    pipelines = {job: load(name) for job, name in chosen.items()}
     if "response" in pipelines and pipelines["response"].model.index is None:
         raise UsageError(
-            f"{chosen['response'][0]} holds no replies to suggest. Give the output_dir of `todkit train response`, "
+            f"{chosen['response']} holds no replies to suggest. Give the output_dir of `todkit train response`, "
             "not a checkpoint-* folder in it."
         )
     return pipelines

@@ -2,16 +2,19 @@
 
 import argparse
 import json
-from collections.abc import Callable
+from argparse import SUPPRESS
+from collections.abc import Callable, Collection
 from dataclasses import fields
 from types import NoneType, UnionType
-from typing import Any, Union, get_args, get_origin
+from typing import Union, get_args, get_origin
+
+from ..dialogue import Json
 
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def _converter(kinds: set[Any]) -> Callable[[str], Any]:
-    def value(text: str) -> Any:
+def _converter(kinds: set[type]) -> Callable[[str], Json]:
+    def value(text: str) -> Json:
         if NoneType in kinds and text == "None":
             return None
         if bool in kinds and text.lower() in _TRUTH:
@@ -30,24 +33,23 @@ def _converter(kinds: set[Any]) -> Callable[[str], Any]:
     return value
 
 
-def add_field_flags(parser: argparse.ArgumentParser, owner: Any, only: Any = None) -> set[str]:
-    """Add a flag for each field that has none yet, or for `only` these. A flag that is not given sets nothing."""
+def add_field_flags(parser: argparse.ArgumentParser, owner: type, only: Collection[str]) -> set[str]:
+    """Add a flag for each of these fields that has none yet. A flag that is not given sets nothing."""
     added = set()
     for field in fields(owner):
-        if not field.init or f"--{field.name}" in parser._option_string_actions or (only and field.name not in only):
+        if not field.init or f"--{field.name}" in parser._option_string_actions or field.name not in only:
             continue
         members = get_args(field.type) if get_origin(field.type) in (Union, UnionType) else (field.type,)
-        kinds = {get_origin(member) or member for member in members}
+        kinds = {kind for member in members if isinstance(kind := get_origin(member) or member, type)}
         if field.name == "resume_from_checkpoint":  # alone, it means the last checkpoint in the output folder
             kinds.add(bool)
-        bare: dict[str, Any] = {"nargs": "?", "const": True} if bool in kinds else {}
         spellings = dict.fromkeys([f"--{field.name}", f"--{field.name.replace('_', '-')}"])
-        parser.add_argument(
-            *spellings, type=_converter(kinds), default=argparse.SUPPRESS, help=argparse.SUPPRESS, **bare
-        )
+        flag = parser.add_argument(*spellings, type=_converter(kinds), default=SUPPRESS, help=SUPPRESS)
+        if bool in kinds:
+            flag.nargs, flag.const = "?", True
         added.add(field.name)
     return added
 
 
-def given(options: argparse.Namespace, names: set[str]) -> dict[str, Any]:
+def given(options: argparse.Namespace, names: set[str]) -> dict[str, Json]:
     return {name: value for name, value in vars(options).items() if name in names}

@@ -2,9 +2,7 @@
 
 import argparse
 from collections import Counter
-from typing import Any
 
-from ..corpora.options import ReadOptions
 from ..corpora.sources import Findings, locate, stream
 from ..corpora.summary import Summary
 from .reading import print_json, reading
@@ -13,10 +11,10 @@ from .reading import print_json, reading
 def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
     options = parser.parse_intermixed_args(words)
     summary, formats = Summary(), Counter[str]()
-    left_out: dict[str, list[Any]] = {"skipped": [], "files_without_dialogues": [], "notes": []}
+    left_out: dict[str, list[object]] = {"skipped": [], "files_without_dialogues": [], "notes": []}
     for source in options.data:
         findings = Findings()
-        for record in stream(locate(source), ReadOptions(**reading(options)), findings):
+        for record in stream(locate(source), reading(options), findings):
             summary.add(record, source if len(options.data) > 1 else "")
         formats.update(findings.formats)
         left_out["skipped"] += findings.skipped

@@ -13,6 +13,8 @@ from importlib import import_module
 
 from .. import __version__
 from ..corpora.options import BadRecord
+from ..errors import UsageError
+from ..jobs import JOBS
 from .reading import add_reading_flags
 
 _MORE_FLAGS = """\
@@ -21,15 +23,6 @@ Every TrainingArguments field and each training field of the model's config is a
   --per_device_train_batch_size 64  --early_stopping_patience 3  --resume_from_checkpoint
   --overwrite_output_dir  --push_to_hub --hub_model_id NAME  --lora_rank 8
 """
-JOBS = {
-    "intent": "the intent of a user turn, or out of scope",
-    "dst": "the dialogue state",
-    "acts": "the acts of a turn that was said",
-    "next-acts": "the acts of the system turn to come",
-    "response": "the best of some candidate replies",
-    "persona": "replies in a persona",
-    "lm": "a language model on text or dialogues, from scratch or --model",
-}
 _DATA = "a file, folder, archive, glob or corpus name"
 
 
@@ -86,13 +79,14 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
         )
 
     pretraining_flags = "  --mlm_weight 0  --max_context_length 128  --pooling cls  --extra_negatives 2"
-    _add_training_options(command("pretrain", "pre-train TOD-BERT on dialogues", _MORE_FLAGS + pretraining_flags))
+    _add_training_options(command("pretrain", JOBS["pretrain"].summary, _MORE_FLAGS + pretraining_flags))
 
     job_flags = """\
   tasks:    --turn_causal false  --max_context_length 128  --head_learning_rate 1e-3  --frozen_layers 2
   persona:  --replies all  --fixed_alpha 1  --attribute_embeddings false  --lm_weight 0  --n_layer 6"""
     train = command("train", "train a model for a job", _MORE_FLAGS + job_flags)
-    train.add_argument("job", choices=JOBS, help="; ".join(f"{job}: {what}" for job, what in JOBS.items()))
+    jobs = {name: f"{name}: {job.summary}" for name, job in JOBS.items() if name != "pretrain"}
+    train.add_argument("job", choices=jobs, help="; ".join(jobs.values()))
     _add_training_options(train)
     train.add_argument("--tokenizer", metavar="NAME", help="for lm from scratch (default: one token per character)")
     few = train.add_mutually_exclusive_group()
@@ -109,6 +103,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     for parser in (evaluate, predict):
         parser.add_argument("data", nargs="+", metavar="DATA", help=f"{_DATA}; its test split, else its dev split")
         add_reading_flags(parser)
+        parser.add_argument("--dtype", choices=("float32", "fp16", "bf16", "int8"), help="default: the saved one")
         parser.add_argument("--max_dialogues", type=_count, metavar="N", help="use only the first N")
     for parser in (predict, chat):
         parser.add_argument("--persona", help='"location=Leeds; I have two cats.", JSON, or a .json or .txt file')
@@ -147,6 +142,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     parsers = build_parsers()
     if not words or not words[0] or words[0] not in parsers or {"-h", "--help"} & set(words):
         parsers[""].parse_args(words)  # prints help, the version or an error, and exits
+    if words[0] not in ("inspect", "convert"):  # which need no models
+        import_module("transformers.utils.logging").disable_progress_bar()
     notes = logging.getLogger("todkit")
     handler, level = logging.StreamHandler(), notes.level
     notes.addHandler(handler)
@@ -157,7 +154,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as under `| head`. Python would complain again when it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (ValueError, OSError) as error:
+    except (UsageError, OSError) as error:
         remedy = " --skip_bad leaves such records out." if isinstance(error, BadRecord) else ""
         print(f"todkit: error: {error}{remedy}", file=sys.stderr)
         return 2

@@ -1,22 +1,38 @@
 """`todkit predict`"""
 
 import argparse
-import json
+import logging
 import os
 
-from transformers import pipeline
-
+from ..corpora.records import Record
 from ..errors import DataError
-from ..export.onnx_models import is_onnx_export, onnx_pipeline
-from .checkpoints import identify
+from ..jobs import job_of
+from ..loading import load
+from ..tokenization.personas import persona_of
+from .answering import own_flags
 from .data import read_to_answer
+from .reading import print_json
+
+logger = logging.getLogger(__name__)
 
 _BATCH_SIZE = 16
 
 
+def _before_last_reply(record: Record) -> Record:
+    """Logs and test sets end with the true reply. The model's takes its place, in its speaker's persona."""
+    *context, last = record["messages"]
+    if not context or last["role"] != "assistant":
+        return record
+    personas = {**(record["personas"] or {}), "assistant": persona_of(record, last)}
+    return {**record, "messages": context, "personas": personas}
+
+
 def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
     options = parser.parse_intermixed_args(words)
-    kind, given = identify(options)
+    pipe = load(options.model, dtype=options.dtype, batch_size=_BATCH_SIZE)
+    job = job_of(pipe.model.config.to_dict())
+    assert job, "`load` gives a model of ours"
+    given = own_flags(options, job)
     try:
         dialogues = list(read_to_answer(options, "test", "dev", "train"))
     except DataError as error:
@@ -26,8 +42,8 @@ def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
     for number, record in enumerate(dialogues, 1):
         if not record["messages"]:
             raise DataError(f"Dialogue {number} has no message, so there is nothing to answer. Remove it.")
-    model = onnx_pipeline(options.model) if is_onnx_export(options.model) else pipeline(kind.task, model=options.model)
-    answers = model(iter(kind.to_answer(dialogues)), batch_size=_BATCH_SIZE, **given)
-    for record, answer in zip(dialogues, answers, strict=True):
-        named = {} if record["id"] is None else {"id": record["id"]}
-        print(json.dumps(named | answer, ensure_ascii=False), flush=True)
+    questions = list(map(_before_last_reply, dialogues)) if job.answers_for_reply else dialogues
+    if count := sum(new is not old for new, old in zip(questions, dialogues, strict=True)):
+        logger.info("%d dialogues end with the assistant: answering in place of that turn.", count)
+    for record, answer in zip(dialogues, pipe(iter(questions), **given), strict=True):
+        print_json({**({} if record["id"] is None else {"id": record["id"]}), **answer}, flush=True)

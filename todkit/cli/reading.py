@@ -3,9 +3,10 @@
 import argparse
 import json
 import sys
-from typing import Any
+from collections.abc import Mapping
 
 from ..corpora.format_table import FORMATS
+from ..corpora.options import ReadOptions
 
 
 def _pairs(text: str) -> dict[str, str]:
@@ -24,12 +25,11 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--skip_bad", "--skip-bad", action="store_true", help="count broken records, and go on")
 
 
-def reading(options: argparse.Namespace) -> dict[str, Any]:
-    """The keyword arguments of `load_dialogues` that the flags give."""
-    return {name: getattr(options, name) for name in ("format", "columns", "roles", "encoding", "skip_bad")}
+def reading(options: argparse.Namespace) -> ReadOptions:
+    return ReadOptions(options.format, options.columns, options.roles, options.encoding, options.skip_bad)
 
 
-def print_json(value: Any, indent: int | None = None) -> None:
+def print_json(value: Mapping[str, object], indent: int | None = None, flush: bool = False) -> None:
     """Print JSON that is UTF-8 whatever the terminal's encoding."""
     is_utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
-    print(json.dumps(value, ensure_ascii=not is_utf8, indent=indent, default=str))
+    print(json.dumps(value, ensure_ascii=not is_utf8, indent=indent, default=str), flush=flush)

@@ -6,16 +6,16 @@ import logging
 from collections.abc import Callable, Iterable
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
 
-from transformers import set_seed
-from transformers.utils.logging import disable_progress_bar
+from transformers import PreTrainedModel, PreTrainedTokenizerBase, Trainer, TrainingArguments, set_seed
 
 from ..configuration.checks import own_fields
+from ..errors import UsageError
+from ..jobs import Job
+from ..loading import check_model_name, opening
 from ..trainers.output_folder import check_output_folder
 from ..trainers.recipes import Recipe, get_recipe
-from .checkpoints import check_model_name
-from .data import Splits
+from .data import Records, Splits
 from .flags import add_field_flags, given
 
 logger = logging.getLogger(__name__)
@@ -32,18 +32,17 @@ _NOT_FLAGS = {
 def parse(
     parser: argparse.ArgumentParser,
     words: list[str],
-    job_of: Callable[[argparse.Namespace], str],
-    config_class: Any,
-    arguments_class: Any,
+    job: Job,
     not_flags: Iterable[str] = (),
+    recipe_name: Callable[[argparse.Namespace], str] | None = None,
 ) -> tuple[argparse.Namespace, Recipe]:
     """The options, and the recipe with the flags laid over it."""
-    hidden = _NOT_FLAGS | set(not_flags)
+    hidden, config_class, arguments_class = _NOT_FLAGS | set(not_flags), job.config(), job.trainer().arguments_class
     argument_fields = {field.name for field in fields(arguments_class)}
     argument_names = add_field_flags(parser, arguments_class, only=argument_fields - hidden) | {"output_dir"}
     config_names = add_field_flags(parser, config_class, only=set(own_fields(config_class)) - hidden)
     options = parser.parse_intermixed_args(words)
-    recipe = get_recipe(job_of(options), options.recipe)
+    recipe = get_recipe(recipe_name(options) if recipe_name else job.name, options.recipe)
     if getattr(options, "max_minutes", None):  # the time that was asked for replaces the recipe's length
         recipe.arguments.pop("num_train_epochs", None)
     recipe = replace(
@@ -59,7 +58,15 @@ def parse(
     return options, recipe
 
 
-def build_arguments(arguments_class: Any, recipe: Recipe, splits: Splits) -> Any:
+def arguments_from_flags(job: Job, **values: object) -> TrainingArguments:
+    build: Callable[..., TrainingArguments] = job.trainer().arguments_class
+    try:
+        return build(**values)
+    except (ValueError, TypeError, ImportError) as error:
+        raise UsageError(str(error).strip()) from error
+
+
+def build_arguments(job: Job, recipe: Recipe, splits: Splits) -> TrainingArguments:
     """The training arguments. Also seeds the generators, as the model is built next."""
     arguments = {"save_total_limit": 2} | recipe.arguments
     if "eval_steps" in arguments:
@@ -68,13 +75,18 @@ def build_arguments(arguments_class: Any, recipe: Recipe, splits: Splits) -> Any
         if arguments.pop("early_stopping_patience", None):
             logger.warning("Early stopping is off, as it needs held-out dialogues.")
         arguments.pop("eval_strategy", None)
-    args = arguments_class(**arguments)
+    args = arguments_from_flags(job, **arguments)
     set_seed(args.seed)
-    disable_progress_bar()
     return args
 
 
-def scores(trainer: Any, dialogues: Any, prefix: str) -> dict[str, float]:
+def start_from_backbone(job: Job, recipe: Recipe) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    with opening(name := str(recipe.backbone)):
+        tokenizer = job.tokenizer().from_pretrained(name)
+        return job.model().from_backbone(name, tokenizer, **recipe.config), tokenizer
+
+
+def scores(trainer: Trainer, dialogues: Records, prefix: str) -> dict[str, float]:
     """A trainer's metrics, without the prefix and the timings."""
     metrics = trainer.evaluate(dialogues, metric_key_prefix=prefix)
     return {
@@ -84,16 +96,23 @@ def scores(trainer: Any, dialogues: Any, prefix: str) -> dict[str, float]:
     }
 
 
-def describe_run(trainer: Any, options: argparse.Namespace) -> None:
-    """Tell the model card what only the command line knows. It names files, not their folders."""
-    sources = [Path(source).name for source in options.data] or ["todkit's sample of model-written dialogues"]
-    trainer.card_details |= {"dataset": sources, "recipe": options.recipe}
-
-
-def train_and_report(trainer: Any, splits: Splits, before: bool = True) -> None:
+def train_and_report(
+    job: Job,
+    model: PreTrainedModel,
+    tokenizer: PreTrainedTokenizerBase,
+    args: TrainingArguments,
+    splits: Splits,
+    options: argparse.Namespace,
+    before: bool = True,
+    **more: list[str],
+) -> None:
     """Train, save, and print one JSON object with the held-out metrics after, and perhaps `before`."""
+    data = {"train_dataset": splits.train, "eval_dataset": splits.dev or None}
+    trainer = job.trainer()(model=model, args=args, processing_class=tokenizer, **data, **more)
+    sources = [Path(source).name for source in options.data] or ["todkit's sample of model-written dialogues"]
+    trainer.card_details |= {"dataset": sources, "recipe": options.recipe}  # the card names no folders
     held_out = {name: data for name, data in (("dev", splits.dev), ("test", splits.test)) if data}
-    report: dict[str, Any] = {name: {} for name in held_out}
+    report: dict[str, dict[str, dict[str, float]]] = {name: {} for name in held_out}
 
     def score(moment: str) -> None:
         for name, dialogues in held_out.items():

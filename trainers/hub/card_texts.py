@@ -1,10 +1,9 @@
 """What a model card says about each kind of checkpoint."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 
 class CardText(NamedTuple):
-    task: str
     summary: str
     snippet: str  # NAME stands for the repository
     limits: tuple[str, ...]
@@ -18,7 +17,7 @@ tokenizer = AutoTokenizer.from_pretrained(NAME, trust_remote_code=True)
 messages = [{"role": "user", "content": "A cheap hotel in the north, please."}]
 """
 _EMBED = _LOAD + 'print(model(**tokenizer.encode_dialogue(messages, return_tensors="pt")).pooler_output[0].tolist())\n'
-_ANSWER = _LOAD + "print(model.answer(tokenizer, [messages])[0])\n"
+ANSWER = _LOAD + "print(model.answer(tokenizer, [messages])[0])\n"
 _RANK = _LOAD + (
     'index = model.build_index(tokenizer, ["For how many nights?", "Your taxi is booked."])\n'
     "print(model.answer(tokenizer, [messages], index=index)[0])\n"
@@ -33,50 +32,38 @@ _OWN_DATA = "Expect the metrics only on dialogues like the evaluation data, in i
 _WINDOW = "It reads the last `max_context_length` tokens of a dialogue."
 _WRITES = "It can write false or offensive text, and can repeat its training data."
 
-_TEXTS = {
-    "todbert": CardText(
-        "dialogue-embedding",
-        f"A {_TODBERT} encoder, pre-trained on dialogue. It gives a vector for a dialogue, and is a base for tasks.",
-        _EMBED,
-        (_OWN_DATA, _WINDOW),
-    ),
-    "todbert_intent": CardText(
-        "dialogue-intent",
-        f"A {_TODBERT} model that names the intent of a user turn.",
-        _ANSWER,
-        (_OWN_DATA, _WINDOW, "It gives one intent for a turn, and can take an out-of-scope request for a known one."),
-    ),
-    "todbert_dst": CardText(
-        "dialogue-state",
-        f"A {_TODBERT} model that tracks the value of each slot through a dialogue.",
-        _ANSWER,
-        (_OWN_DATA, "A new slot needs training.", "`config.json` holds every slot value of the training data."),
-    ),
-    "todbert_acts": CardText(
-        "dialogue-acts",
-        f"A {_TODBERT} model that names dialogue acts.",
-        _ANSWER,
-        (_OWN_DATA, _WINDOW, "With `next_acts` they are those of the turn to come, else of a turn that was said."),
-    ),
-    "todbert_response": CardText(
-        "response-selection",
-        f"A {_TODBERT} model that ranks candidate replies to a dialogue.",
-        _RANK,
-        (_OWN_DATA, _WINDOW, "It ranks replies even if none fits.", "`responses.index` holds replies word for word."),
-    ),
-    "persona_sparse": CardText(
-        "persona-chat",
-        "A PersonaSparse (Zheng et al. 2020, arXiv 1911.04700) model. It replies in a persona, and α, from 0 to 1, "
-        "sets how much of that shows.",
-        _REPLY,
-        (_OWN_DATA, _WRITES, "The tokenizer holds the attribute values of the training personas."),
-    ),
-}
-_LANGUAGE_MODEL = _TEXTS["persona_sparse"]._replace(
+ENCODER = CardText(
+    f"A {_TODBERT} encoder, pre-trained on dialogue. It gives a vector for a dialogue, and is a base for tasks.",
+    _EMBED,
+    (_OWN_DATA, _WINDOW),
+)
+INTENT = CardText(
+    f"A {_TODBERT} model that names the intent of a user turn.",
+    ANSWER,
+    (_OWN_DATA, _WINDOW, "It gives one intent for a turn, and can take an out-of-scope request for a known one."),
+)
+DST = CardText(
+    f"A {_TODBERT} model that tracks the value of each slot through a dialogue.",
+    ANSWER,
+    (_OWN_DATA, "A new slot needs training.", "`config.json` holds every slot value of the training data."),
+)
+ACTS = CardText(
+    f"A {_TODBERT} model that names dialogue acts.",
+    ANSWER,
+    (_OWN_DATA, _WINDOW, "With `next_acts` they are those of the turn to come, else of a turn that was said."),
+)
+RESPONSE = CardText(
+    f"A {_TODBERT} model that ranks candidate replies to a dialogue.",
+    _RANK,
+    (_OWN_DATA, _WINDOW, "It ranks replies even if none fits.", "`responses.index` holds replies word for word."),
+)
+PERSONA = CardText(
+    "A PersonaSparse (Zheng et al. 2020, arXiv 1911.04700) model. It replies in a persona, and α, from 0 to 1, "
+    "sets how much of that shows.",
+    _REPLY,
+    (_OWN_DATA, _WRITES, "The tokenizer holds the attribute values of the training personas."),
+)
+LANGUAGE_MODEL = PERSONA._replace(
     summary="A language model that is the first stage of PersonaSparse (Zheng et al. 2020, arXiv 1911.04700).",
     limits=(_OWN_DATA, _WRITES, "It has not been trained to read a persona."),
 )
-
-
-def card_text(config: Any) -> CardText:
-    return _LANGUAGE_MODEL if getattr(config, "stage", None) == "lm" else _TEXTS[config.model_type]

@@ -12,7 +12,7 @@ from huggingface_hub.errors import HTTPError
 from yaml import YAMLError
 
 from ...configuration.checks import own_fields
-from .card_texts import card_text
+from ...jobs import job_of
 
 logger = logging.getLogger(__name__)
 
@@ -107,7 +107,9 @@ def write_card(
     if file.is_file() and not any(mark.encode() in file.read_bytes() for mark in (_MARK, _STOCK_MARK)):
         logger.info("Kept %s, which todkit did not write.", file)
         return
-    text, base = card_text(facts.config), str(finetuned_from or facts.config.name_or_path or "")
+    job = job_of(facts.config.to_dict())
+    assert job, "a Trainer takes only the model of its job"
+    text, base = job.card(), str(finetuned_from or facts.config.name_or_path or "")
     on_hub = bool(_HUB_ID.fullmatch(base)) and not Path(base).exists()
     origin = "from scratch"
     if base:  # a local path is nobody else's business
@@ -122,7 +124,7 @@ def write_card(
         license=license,
         language=language,
         datasets=_listed(dataset_tags) or None,
-        tags=list(dict.fromkeys(["todkit", text.task, *_listed(tags)])),
+        tags=list(dict.fromkeys(["todkit", job.task, *_listed(tags)])),
     )
     sources = ", ".join(map(_as_text, _listed(dataset or dataset_tags)))
     name = json.dumps(facts.repository)
@@ -133,7 +135,7 @@ def write_card(
         _labels(facts.config),
         "## Use",
         f"```python\n{text.snippet.replace('NAME', name)}```",
-        f'With todkit installed, `import todkit` and call `pipeline("{text.task}", model=...)`, with no remote code.',
+        f'With todkit installed, `import todkit` and call `pipeline("{job.task}", model=...)`, with no remote code.',
         "## Training",
         f"Data: {facts.data}{f', from {sources}' if sources else ''}.",
         f"{f'Recipe: {_as_text(recipe)}. ' if recipe else ''}Config fields that are not listed have their defaults.",

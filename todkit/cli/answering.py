@@ -1,0 +1,34 @@
+"""The flags of `evaluate`, `predict` and `chat` that only some jobs take."""
+
+import argparse
+import json
+from pathlib import Path
+
+from ..dialogue import Json
+from ..errors import UsageError
+from ..jobs import JOBS, Job
+from ..tokenization.personas import as_persona, read_persona
+
+
+def own_flags(options: argparse.Namespace, job: Job) -> dict[str, Json]:
+    """The values of those of the job's own flags that were given."""
+    special = {flag for each in JOBS.values() for flag in each.answer_flags}
+    given = {flag: value for flag, value in vars(options).items() if flag in special and value is not None}
+    if foreign := given.keys() - set(job.answer_flags):
+        raise UsageError(f"--{min(foreign)} does not apply to {options.model}, which is a {job.task} model.")
+    if "persona" in given:
+        given["persona"] = parse_persona(given["persona"])
+    return given
+
+
+def parse_persona(text: str) -> dict[str, list[str]]:
+    """JSON, or text as `read_persona` takes it, or a file of either."""
+    try:
+        if text.endswith((".json", ".jsonl", ".txt")):
+            text = Path(text).read_text(encoding="utf-8-sig")
+        text.encode()  # a shell passes on bytes that are no text
+        return as_persona(json.loads(text)) if text.lstrip().startswith(("{", "[")) else read_persona(text)
+    except json.JSONDecodeError as error:
+        raise UsageError(f"The persona is broken JSON: {error}.") from None
+    except UnicodeError:
+        raise UsageError("The persona is not UTF-8 text. Save or type it in that encoding.") from None

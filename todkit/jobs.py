@@ -1,0 +1,172 @@
+"""The table of jobs. Registration, `load`, the command line, recipes, model cards and the demo all read it.
+
+Its references are lazy, so reading it imports no torch.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+if TYPE_CHECKING:
+    from argparse import ArgumentParser
+
+    from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
+
+    from .dialogue import Json
+    from .pipelines.dialogue import DialoguePipeline
+    from .trainers.dialogue_trainer import DialogueTrainer
+    from .trainers.hub.card_texts import CardText
+    from .trainers.recipes import Recipe
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Lazy(Generic[T]):
+    """What `module:name` stands for. Calling it imports the module."""
+
+    path: str
+
+    def __call__(self) -> T:
+        return resolve_name(self.path)
+
+
+@dataclass(frozen=True)
+class Job:
+    """One kind of checkpoint. The defaults are those of a task of TOD-BERT."""
+
+    name: str
+    summary: str  # for --help
+    task: str  # the name that `transformers.pipeline` takes
+    config: Lazy[type[PreTrainedConfig]]
+    model: Lazy[type[PreTrainedModel]]
+    trainer: Lazy[type[DialogueTrainer]]
+    recipes: Lazy[Mapping[str, Mapping[str, Recipe]]]  # by job, then `fast` and `paper`
+    card: Lazy[CardText]
+    pipeline: Lazy[type[DialoguePipeline]] = Lazy("todkit.pipelines.tasks:TaskPipeline")
+    tokenizer: Lazy[type[PreTrainedTokenizerBase]] = Lazy("todkit.tokenization.todbert:TodBertTokenizer")
+    command: Lazy[Callable[[ArgumentParser, list[str], Job], None]] = Lazy("todkit.cli.train_task:train")
+    marks: Mapping[str, Json] = field(default_factory=dict)  # config values that set it apart from a job with its model
+    training_flags: tuple[str, ...] = ()  # those of `train` that not every job takes
+    answer_flags: tuple[str, ...] = ("every_turn",)  # the same for `evaluate`, `predict` and `chat`
+    evaluation: Mapping[str, Json] = field(default_factory=dict)  # training arguments for `evaluate`
+    reads_prose: bool = False  # its data may be plain text
+    answers_for_reply: bool = False  # `predict` answers in place of a dialogue's closing assistant turn
+    prepares_for: str | None = None  # it is only a first stage, for this job
+    title: str | None = None  # of its card in the demo; by default its name
+
+
+_PRETRAIN = Job(
+    "pretrain",
+    "pre-train TOD-BERT on dialogues",
+    "dialogue-embedding",
+    Lazy("todkit.configuration.todbert:TodBertConfig"),
+    Lazy("todkit.modeling_tod.todbert:TodBertForPreTraining"),
+    Lazy("todkit.trainers.tasks.pretraining:TodBertPreTrainer"),
+    Lazy("todkit.trainers.recipes:RECIPES"),
+    Lazy("todkit.trainers.hub.card_texts:ENCODER"),
+    Lazy("todkit.pipelines.embedding:DialogueEmbeddingPipeline"),
+    command=Lazy("todkit.cli.pretrain:train"),
+    answer_flags=(),
+    prepares_for="JOB",
+)
+_INTENT = Job(
+    "intent",
+    "the intent of a user turn, or out of scope",
+    "dialogue-intent",
+    Lazy("todkit.configuration.tasks:TodBertIntentConfig"),
+    Lazy("todkit.modeling_tod.intent:TodBertForIntentRecognition"),
+    Lazy("todkit.trainers.tasks.intent:TodBertIntentTrainer"),
+    Lazy("todkit.trainers.recipes:RECIPES"),
+    Lazy("todkit.trainers.hub.card_texts:INTENT"),
+    Lazy("todkit.pipelines.tasks:DialogueIntentPipeline"),
+    answer_flags=("every_turn", "oos_threshold"),
+)
+_ACTS = Job(
+    "acts",
+    "the acts of a turn that was said",
+    "dialogue-acts",
+    Lazy("todkit.configuration.tasks:TodBertActsConfig"),
+    Lazy("todkit.modeling_tod.acts:TodBertForDialogueActs"),
+    Lazy("todkit.trainers.tasks.acts:TodBertActTrainer"),
+    Lazy("todkit.trainers.recipes:RECIPES"),
+    Lazy("todkit.trainers.hub.card_texts:ACTS"),
+    Lazy("todkit.pipelines.tasks:DialogueActsPipeline"),
+)
+_NEXT_ACTS = replace(
+    _ACTS,
+    name="next-acts",
+    summary="the acts of the system turn to come",
+    marks={"next_acts": True},
+    answers_for_reply=True,
+    title="Next acts",
+)
+_DST = Job(
+    "dst",
+    "the dialogue state",
+    "dialogue-state",
+    Lazy("todkit.configuration.tasks:TodBertDSTConfig"),
+    Lazy("todkit.modeling_tod.dst:TodBertForDST"),
+    Lazy("todkit.trainers.tasks.dst:TodBertDSTTrainer"),
+    Lazy("todkit.trainers.recipes:RECIPES"),
+    Lazy("todkit.trainers.hub.card_texts:DST"),
+    Lazy("todkit.pipelines.tasks:DialogueStatePipeline"),
+    training_flags=("ontology",),
+    title="State",
+)
+_RESPONSE = Job(
+    "response",
+    "the best of some candidate replies",
+    "response-selection",
+    Lazy("todkit.configuration.tasks:TodBertResponseConfig"),
+    Lazy("todkit.modeling_tod.response:TodBertForResponseSelection"),
+    Lazy("todkit.trainers.tasks.response:TodBertResponseTrainer"),
+    Lazy("todkit.trainers.recipes:RECIPES"),
+    Lazy("todkit.trainers.hub.card_texts:RESPONSE"),
+    Lazy("todkit.pipelines.tasks:ResponseSelectionPipeline"),
+    training_flags=("candidates",),
+    answer_flags=("every_turn", "candidates", "top_k"),
+    answers_for_reply=True,
+    title="Suggested replies",
+)
+_PERSONA = Job(
+    "persona",
+    "replies in a persona",
+    "persona-chat",
+    Lazy("todkit.configuration.persona:PersonaSparseConfig"),
+    Lazy("todkit.modeling_tod.persona:PersonaSparseEncoderDecoder"),
+    Lazy("todkit.trainers.tasks.persona:PersonaSparseTrainer"),
+    Lazy("todkit.trainers.recipes:RECIPES"),
+    Lazy("todkit.trainers.hub.card_texts:PERSONA"),
+    Lazy("todkit.pipelines.persona_chat:PersonaChatPipeline"),
+    Lazy("todkit.tokenization.persona:PersonaSparseTokenizer"),
+    Lazy("todkit.cli.train_persona:train"),
+    training_flags=("tokenizer",),
+    answer_flags=("alpha", "persona", "replies"),
+    evaluation={"predict_with_generate": True, "per_device_eval_batch_size": 4},
+    answers_for_reply=True,
+)
+_LM = replace(
+    _PERSONA,
+    name="lm",
+    summary="a language model on text or dialogues, from scratch or --model",
+    card=Lazy("todkit.trainers.hub.card_texts:LANGUAGE_MODEL"),
+    marks={"stage": "lm"},
+    evaluation={"stage": "lm"},
+    reads_prose=True,
+    prepares_for="persona",
+)
+JOBS = {job.name: job for job in (_PRETRAIN, _INTENT, _ACTS, _NEXT_ACTS, _DST, _RESPONSE, _PERSONA, _LM)}
+
+
+def job_of(settings: Mapping[str, Json]) -> Job | None:
+    """The job of the checkpoint with this config, or None if the model is not one of ours."""
+    fitting = [
+        job
+        for job in JOBS.values()
+        if job.config().model_type == settings.get("model_type") and job.marks.items() <= settings.items()
+    ]
+    return max(fitting, key=lambda job: len(job.marks), default=None)

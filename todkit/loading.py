@@ -1,0 +1,84 @@
+"""From a checkpoint's name to its job and its pipeline."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from json import JSONDecodeError
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from transformers import AutoModel, AutoTokenizer, PreTrainedConfig
+from transformers.utils import cached_file
+
+from .errors import UsageError
+from .export.onnx_models import GRAPH_FILE, onnx_pipeline
+from .jobs import JOBS, Job, job_of
+from .modeling_tod.backbones.checkpoints import HUB_OPTIONS, read_config
+from .modeling_tod.response import INDEX_FILE
+from .modeling_tod.todbert import TodBertModel
+from .pipelines.dialogue import DialoguePipeline
+from .tokenization.todbert import TodBertTokenizer
+
+
+def check_model_name(name: str) -> None:
+    if name.startswith(("/", ".", "~")) and not Path(name).is_dir():
+        raise UsageError(f"{name}: no such folder. Give a checkpoint's folder or a model's name on the Hub.")
+
+
+@contextmanager
+def opening(name: str) -> Iterator[None]:
+    """Reports a checkpoint that is missing or damaged as the user's mistake."""
+    check_model_name(name)
+    try:
+        yield
+    except (SafetensorError, JSONDecodeError, UnicodeDecodeError) as error:
+        raise UsageError(f"{name} has a damaged file ({error}). Copy or download it again.") from error
+
+
+def identify(name: str, *accepted: Job) -> Job:
+    """The job of one of our checkpoints. With `accepted`, it must have the model of one of those."""
+    with opening(name):
+        settings = read_config(name, tuple({job.config().model_type: 0 for job in accepted or JOBS.values()}))
+    job = job_of(settings)
+    assert job, "`read_config` has checked the type"
+    return job
+
+
+def load(
+    name: str | os.PathLike[str], *, dtype: str | torch.dtype | None = None, **options: object
+) -> DialoguePipeline:
+    """The pipeline of a checkpoint or an ONNX export. For any other encoder, that of embeddings.
+
+    Args:
+        name: A folder, or a name on the Hub.
+        dtype: `"bf16"`, `"int8"` or a floating-point type. By default that of the saved weights.
+        options: Download options such as `subfolder`, `revision` and `token`; `device` and `batch_size`; and those of
+            the pipeline, such as `top_k`.
+    """
+    name = os.path.expanduser(name)
+    hub = {option: options.pop(option) for option in HUB_OPTIONS if option in options}
+    with opening(name):
+        ours = job_of(PreTrainedConfig.get_config_dict(name, **hub)[0])
+        job = ours or JOBS["pretrain"]
+        job.pipeline().check_options(options.keys() - {"device", "batch_size", "num_workers"})
+        if ours and (folder := _onnx_folder(name, hub)):
+            if dtype is not None or str(options.pop("device", "cpu")) not in ("cpu", "-1"):
+                raise UsageError(f"{name} is an ONNX export, which runs on the CPU in the type that it was given.")
+            return onnx_pipeline(folder, None, **options)
+        if ours:
+            model, tokenizer = AutoModel.from_pretrained(name, **hub), AutoTokenizer.from_pretrained(name, **hub)
+        else:  # sentence encoders are trained for the cosine of the mean token
+            tokenizer = TodBertTokenizer.from_pretrained(name, **hub)
+            model = TodBertModel.from_backbone(name, tokenizer, pooling="last_turn", similarity="cosine", **hub)
+    return job.pipeline()(model, tokenizer, task=job.task, dtype=dtype, **options)
+
+
+def _onnx_folder(name: str, hub: dict[str, object]) -> Path | None:
+    """Where an ONNX export lies on this machine, or None if the checkpoint is not one."""
+    optional = {"_raise_exceptions_for_missing_entries": False, "_raise_exceptions_for_connection_errors": False}
+    graph = cached_file(name, GRAPH_FILE, **optional, **hub)
+    if graph:  # from the Hub, the rest of the export lands beside it
+        TodBertTokenizer.from_pretrained(name, **hub)
+        cached_file(name, INDEX_FILE, **optional, **hub)
+    return Path(graph).parent if graph else None
