@@ -40,6 +40,8 @@ def as_typed(text: str) -> str:
 def held_out(split: str, count: int) -> list[Record]:
     return [
         {
+            "id": None,
+            "split": None,
             "personas": {"assistant": {"facts": [as_typed(fact) for fact in each["personas"]["assistant"]["facts"]]}},
             "messages": [message | {"content": as_typed(message["content"])} for message in each["messages"]],
         }

@@ -80,7 +80,7 @@ def against_labels(rule: Rule, rows: list[tuple[str, Persona, str]]) -> dict[str
 
 def replies(records: list[Record], turns: slice) -> list[tuple[str, Persona]]:
     return [
-        (message["content"], (each["personas"] or {}).get(message.get("speaker", message["role"]), {}))
+        (message["content"], dict((each["personas"] or {}).get(message.get("speaker", message["role"])) or {}))
         for each in records
         for message in each["messages"][turns]
     ]

@@ -56,7 +56,7 @@ def changed_slots(records: Records) -> Labelled:
         for end, message in enumerate(messages):
             if (state := message.get("state")) is not None:
                 found.append((messages[: end + 1], [slot for slot in state if state[slot] != before.get(slot)]))
-                before = state
+                before = dict(state)
     return found
 
 

@@ -20,8 +20,9 @@ from transformers import pipeline
 
 import todkit
 from todkit.corpora.records import reply_positions
+from todkit.dialogue import Message
 
-Messages = list[dict[str, str]]
+Messages = list[Message]
 
 BACKBONE = "sentence-transformers/all-MiniLM-L6-v2"
 SEED, BATCH, LARGE_BATCH, STEPS, EMBEDDED = 0, 32, 512, 3, 320

@@ -31,6 +31,7 @@ from recording import path_of, record
 from tasks import BENCHMARKS, STAND_IN, Benchmark, multiwoz, read, run_todkit, write_files
 
 import todkit
+from todkit.corpora.records import to_record
 from todkit.corpora.splits import draw, without_overlap
 from todkit.trainers.blending import blend, weights_of
 from todkit.trainers.output_folder import whole_checkpoints
@@ -72,7 +73,7 @@ def pretraining_data() -> Benchmark:
     train = [each for each in records if each.get("split") in (None, "train")]
     others = (each for each in records if each.get("split") not in (None, "train"))
     unseen = without_overlap(train, chain(others, held_out.train, held_out.dev, held_out.test))
-    return Benchmark("pretrain", [{"messages": each["messages"]} for each in unseen], held_out.dev, [])
+    return Benchmark("pretrain", [to_record(each["messages"]) for each in unseen], held_out.dev, [])
 
 
 @cache

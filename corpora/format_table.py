@@ -95,4 +95,4 @@ def read_file(file: DataFile, format: str) -> Iterator[Record]:
             cause = f"it lacks the field {error}" if isinstance(error, KeyError) else str(error)
             file.reject(place, f"not a valid {format} dialogue ({cause}). Mend or remove it.")
         else:
-            yield record | {"split": record["split"] or split}
+            yield {**record, "split": record["split"] or split}

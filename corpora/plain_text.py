@@ -82,4 +82,4 @@ def _paragraphs(file: DataFile) -> list[Record] | None:
     blocks = [list(lines) for filled, lines in groupby(map(str.strip, file.lines()), key=bool) if filled]
     paragraphs = blocks[0] if len(blocks) == 1 else ["\n".join(lines) for lines in blocks]
     split = split_of_path(file.path)
-    return [to_record(paragraph) | {"split": split} for paragraph in paragraphs] or None
+    return [{**to_record(paragraph), "split": split} for paragraph in paragraphs] or None

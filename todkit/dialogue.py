@@ -1,6 +1,9 @@
 """What a dialogue is: its messages, what their roles mean, and its exchanges."""
 
-from collections.abc import Mapping, Sequence
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NotRequired, TypedDict, cast
 
@@ -9,6 +12,26 @@ from .errors import DataError
 Json = str | int | float | bool | None | Sequence["Json"] | Mapping[str, "Json"]
 # What callers may give: one user turn, a list of messages, or a record.
 Dialogue = str | Sequence[Mapping[str, object]] | Mapping[str, object]
+RoleOf = Callable[[str], str]  # from a speaker's name to a key of ROLE_NAMES
+Skip = Callable[[str], None]  # told the reason, a plural noun phrase, for each thing that is left out
+
+EXAMPLE = (
+    '{"messages": [{"role": "user", "content": "A taxi, please."}, {"role": "assistant", "content": "Where to?"}]}'
+)
+ROLE_NAMES = {
+    "user": "user usr human customer client caller visitor guest prompter",
+    "assistant": "assistant agent bot chatbot gpt chatgpt ai model operator support advisor representative wizard",
+    "system": "system sys",
+    "instruction": "developer",
+    "tool": "tool function functioncall functionresponse toolcall toolresult toolresponse observation ipython",
+}
+# Our own key comes first, and then those of OpenAI-style logs, ShareGPT and the like.
+MESSAGES_KEYS = ("messages", "conversations", "conversation")
+ROLE_KEYS = ("role", "from", "speaker", "sender", "author")
+TEXT_KEYS = ("content", "value", "text", "utterance", "message", "parts")
+CALL_KEYS = ("tool_calls", "function_call")
+TEXT_PARTS = (None, "text", "input_text", "output_text")
+_OTHER_PARTS = {"tool_use": "tool calls", "tool_result": "tool results"}
 
 
 class Message(TypedDict):
@@ -32,34 +55,146 @@ class Record(TypedDict):
     messages: list[Message]
 
 
-def system_is_agent(roles: Sequence[str]) -> bool:
+def plain_name(name: str) -> str:
+    """A name without its letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+@lru_cache(maxsize=1024)
+def usual_role(name: str) -> str | None:
+    """The key of `ROLE_NAMES` that a speaker's name stands for, if any."""
+    return next((role for role, names in ROLE_NAMES.items() if plain_name(name) in names.split()), None)
+
+
+def known_role(name: str) -> str:
+    if (role := usual_role(name)) is None:
+        raise DataError(f'has the role {name!r}, which is unknown. Use "user" or "assistant".')
+    return role
+
+
+def system_is_agent(dialogues: Iterable[Sequence[str | None]]) -> bool:
     """Whether `system` names the agent, as in research corpora. Otherwise it gives instructions, which are left out.
 
-    It is the agent when there is no `assistant`, unless it speaks only before the user's first turn.
+    It takes the roles of each dialogue of a file, or of one dialogue alone. `system` is the agent when there is no
+    `assistant`, unless it speaks only before the user's first turn.
     """
-    return "assistant" not in roles and ("user" not in roles or "system" in roles[roles.index("user") :])
+    has_user = answers = False
+    for roles in dialogues:
+        if "assistant" in roles:
+            return False
+        if "user" in roles:
+            has_user, answers = True, answers or "system" in roles[roles.index("user") :]
+    return answers or not has_user
+
+
+def first_of(value: object, keys: Sequence[str]) -> object:
+    """What a mapping holds under the first of these keys that is not None."""
+    if isinstance(value, (dict, Mapping)):  # the first test is many times faster
+        for key in keys:
+            if (found := value.get(key)) is not None:
+                return found
+    return None
+
+
+def speaker_of(message: object) -> str | None:
+    """A message's role as it is written, or None for what is no message."""
+    return None if (name := first_of(message, ROLE_KEYS)) is None else str(name)
+
+
+def _uncounted(reason: str) -> None:
+    """Only a file's reader counts what is left out."""
+
+
+def _as_list(value: object) -> Sequence[object]:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _text_of(parts: Sequence[object], skip: Skip) -> str | None:
+    texts = []
+    for part in parts:
+        if isinstance(part, str):
+            texts.append(part)
+        elif not isinstance(part, Mapping):
+            raise DataError(f"needs a string as its text, not {part!r:.60}.")
+        elif part.get("type") in TEXT_PARTS and isinstance(part.get("text"), str):
+            texts.append(part["text"])
+        else:
+            skip(_OTHER_PARTS.get(str(part.get("type")), "parts that are not text"))
+    if not parts:
+        skip("messages without text")
+    return "\n".join(texts) if texts else None
+
+
+def read_message(message: object, role_of: RoleOf = known_role, skip: Skip = _uncounted) -> Message | None:
+    """A message in our keys, or None for an instruction, a tool's call or result, or one that holds no text."""
+    if not isinstance(message, (dict, Mapping)) or (name := speaker_of(message)) is None:
+        raise DataError(f'needs a "role" and a "content", as in {{"role": "user", "content": "Hi"}}: {message!r:.60}')
+    if (role := role_of(name)) in ("instruction", "tool"):
+        skip("instructions" if role == "instruction" else "tool calls" if "call" in name.lower() else "tool results")
+        return None
+    # Arrow fills the keys that a message lacks with None.
+    fields = {key: value for key, value in message.items() if value is not None}
+    text, has_calls = None, False
+    for key in ROLE_KEYS:
+        if fields.pop(key, None) is not None:
+            break
+    for key in TEXT_KEYS:
+        if (text := fields.pop(key, None)) is not None:
+            break
+    for key in CALL_KEYS:
+        for _ in _as_list(calls) if (calls := fields.pop(key, None)) else ():
+            has_calls = True
+            skip("tool calls")
+    if text is None and not has_calls:
+        # A model may answer with no text, as when it refuses. A user's turn without one is a mistake.
+        if role == "user" or message.keys().isdisjoint(TEXT_KEYS):
+            raise DataError('needs a string as "content", and has none.')
+        skip("messages without text")
+    elif not isinstance(text, str | None):
+        text = _text_of(_as_list(text), skip)
+    if text is None or (has_calls and not text):
+        return None
+    if not text.isascii() and (half := re.search("[\ud800-\udfff]", text)):
+        raise DataError(f"holds {half[0]!a}, half of a cut character such as an emoji. Remove it.")
+    if usual_role(name) is None:
+        fields.setdefault("speaker", name.strip())
+    return cast(Message, {"role": role, "content": text, **fields})
+
+
+def read_messages(messages: Sequence[object], role_of: RoleOf = known_role, skip: Skip = _uncounted) -> list[Message]:
+    """The turns of the user and the assistant among one dialogue's messages."""
+    turns = []
+    for number, message in enumerate(messages, 1):
+        try:
+            if turn := read_message(message, role_of, skip):
+                turns.append(turn)
+        except DataError as error:
+            raise type(error)(f"message {number} {error}") from None
+    if not any(turn["role"] == "system" for turn in turns):
+        return turns
+    if system_is_agent([[role_of(str(speaker_of(message))) for message in messages]]):
+        return [{**turn, "role": "assistant"} if turn["role"] == "system" else turn for turn in turns]
+    return [turn for turn in turns if turn["role"] != "system"]
+
+
+def listed_messages(dialogue: object) -> Sequence[object]:
+    """The messages, not yet read, of a record, a list of messages, or a string (one user turn)."""
+    if isinstance(dialogue, str):
+        return [{"role": "user", "content": dialogue}]
+    messages = first_of(dialogue, MESSAGES_KEYS) if isinstance(dialogue, (dict, Mapping)) else dialogue
+    if isinstance(messages, (list, Sequence)) and not isinstance(messages, str | bytes):
+        return messages
+    raise DataError(
+        f'the record has no "messages" list: {dialogue!r:.60}. A dialogue is a string, a list of messages, or a record '
+        f"such as {EXAMPLE}"
+    )
 
 
 def messages_of(dialogue: Dialogue) -> list[Message]:
-    """The user and assistant messages of a record, a list of messages, or a string (one user turn)."""
-    if isinstance(dialogue, str):
-        return [{"role": "user", "content": dialogue}]
-    messages = dialogue.get("messages") if isinstance(dialogue, Mapping) else dialogue
-    if not isinstance(messages, Sequence) or not messages:
-        raise DataError('A dialogue is a string, a list of one or more messages, or a record with such "messages".')
-    roles = []
-    for number, message in enumerate(messages, 1):
-        if not isinstance(message, Mapping) or not isinstance(message.get("content"), str):
-            raise DataError(f'Message {number} must look like {{"role": "user", "content": "Hello"}}: {message!r}')
-        roles.append(str(message.get("role")).lower())
-        if roles[-1] not in ("user", "assistant", "system"):
-            raise DataError(f'Message {number} has the role {message.get("role")!r}; use "user" or "assistant".')
-    is_agent = system_is_agent(roles)
-    return [
-        cast(Message, {**message, "role": "user" if role == "user" else "assistant"})
-        for message, role in zip(messages, roles, strict=True)
-        if role != "system" or is_agent
-    ]
+    """The user and assistant messages of a dialogue, which must have one."""
+    if not (messages := read_messages(listed_messages(dialogue))):
+        raise DataError("A dialogue needs one or more messages with a text, from the user or the assistant.")
+    return messages
 
 
 def exchanges(roles: Sequence[str]) -> list[range]:

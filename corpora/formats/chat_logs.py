@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...errors import DataError
-from ..records import EXAMPLE, Record, is_plain
+from ..records import EXAMPLE
 from .roles import Roles, is_personal, roles_remedy
 
 MESSAGES_KEYS = ("messages", "conversations", "conversation")
@@ -41,17 +41,13 @@ def has_assistant(dialogue: Any, roles: Roles) -> bool:
     )
 
 
-def in_our_terms(dialogue: Any, roles: Roles, system_is_agent: Callable[[], bool], skip: Skip) -> Record:
+def in_our_terms(dialogue: Any, roles: Roles, system_is_agent: Callable[[], bool], skip: Skip) -> dict[str, Any]:
     """A dialogue with our keys and roles, for `to_record` to check. `system_is_agent` is asked only if it matters."""
-    if type(dialogue) is dict and dialogue.keys() <= _RECORD_KEYS and not roles.given:
-        messages = dialogue.get("messages")
-        if type(messages) is list and all(map(is_plain, messages)):
-            return dialogue
     messages = messages_of(dialogue)
     if not isinstance(messages, list | tuple):
         raise DataError(f'the record has no "messages" list. A valid record: {EXAMPLE}')
     converted = (_convert(message, number, roles, system_is_agent, skip) for number, message in enumerate(messages, 1))
-    record: Record = {"messages": [message for message in converted if message is not None]}
+    record: dict[str, Any] = {"messages": [message for message in converted if message is not None]}
     for key, value in dialogue.items() if isinstance(dialogue, Mapping) else ():
         if value is messages or value is None:
             continue
@@ -62,7 +58,9 @@ def in_our_terms(dialogue: Any, roles: Roles, system_is_agent: Callable[[], bool
     return record
 
 
-def _convert(message: Any, number: int, roles: Roles, system_is_agent: Callable[[], bool], skip: Skip) -> Record | None:
+def _convert(
+    message: Any, number: int, roles: Roles, system_is_agent: Callable[[], bool], skip: Skip
+) -> dict[str, Any] | None:
     if type(message) is dict and type(message.get("content")) is str and not roles.given:
         is_ours = message.get("role") in ("user", "assistant")
         if is_ours and "tool_calls" not in message and "function_call" not in message:

@@ -8,7 +8,6 @@ from ...errors import DataError
 from ..io.columns import given_columns, is_among
 from ..io.files import DataFile
 from ..io.tables import Table, cell_text, find_tables, likeliest_table, skip_the_rest
-from ..records import Record
 
 COLUMNS = {
     "text": ("text", "utterance", "query", "sentence", "message content question phrase example"),
@@ -32,7 +31,7 @@ def detect(file: DataFile) -> bool:
     )
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     if not (tables := find_tables(file, _fits)):
         table = likeliest_table(file, COLUMNS)
         raise DataError(
@@ -46,7 +45,7 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
             yield place, partial(_convert, row, table.split)
 
 
-def _convert(row: dict[str, Any], split: str | None) -> Record:
+def _convert(row: dict[str, Any], split: str | None) -> dict[str, Any]:
     if not (intent := cell_text(row["intent"]).strip()):
         raise DataError("the label is empty. Fill it in, or remove that row.")
     if not cell_text(row["text"]).strip():

@@ -10,7 +10,7 @@ from ..io.columns import SPLIT, given_columns
 from ..io.files import DataFile
 from ..io.sheets import skip_beside_wrapper, wrapped_items, wrapper_key
 from ..io.tables import Table, cell_text, cell_value, find_tables, is_blank, skip_the_rest
-from ..records import SPLIT_NAMES, Record
+from ..records import SPLIT_NAMES
 from .chat_logs import MESSAGES_KEYS, has_assistant, in_our_terms, is_message, messages_of
 from .roles import Roles
 
@@ -61,7 +61,7 @@ def _has_messages(table: Table) -> bool:
     return any(isinstance(cell, list) or "".join(str(cell)[:40].split()).startswith("[{") for cell in cells)
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     roles, key = Roles(file.options.roles), _messages_key(file)
     tables = [] if file.is_json else find_tables(file, _has_messages)
     items = _wrapped_dialogues(file)
@@ -93,7 +93,7 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
 
     split = SPLIT_NAMES.get((wrapper_key(file) or "").lower()) if items else None
 
-    def convert(place: str, dialogue: Any) -> Record:
+    def convert(place: str, dialogue: Any) -> dict[str, Any]:
         record = in_our_terms(prepare(dialogue), roles, system_is_agent, lambda reason: file.skip(reason, place))
         return {"split": split} | record if split else record
 
@@ -106,7 +106,7 @@ def _rows(table: Table, counting: bool) -> Iterator[tuple[str, dict[str, Any]]]:
         yield place, row | {"split": table.split} if is_blank(row.get("split")) else row
 
 
-def _from_cells(row: dict[str, Any]) -> Record:
+def _from_cells(row: dict[str, Any]) -> dict[str, Any]:
     messages = cell_value(row["messages"])
     return {
         "id": cell_text(row.get("conversation")).strip() or None,

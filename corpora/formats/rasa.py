@@ -8,7 +8,6 @@ from typing import Any
 from ...errors import DataError
 from ..io.files import DataFile
 from ..options import MAX_NESTING
-from ..records import Record
 
 _SECTION = re.compile(r"""["']?nlu["']?\s*:\s*(#.*|\[.*)?""")
 # [Leeds](city), [Leeds]{"entity": "city"} and [Leeds][{"entity": "city"}, {"entity": "place"}]
@@ -52,7 +51,7 @@ def _place(node: Any, below: int = 0) -> str:
     return f"line {node.start_mark.line + 1 + below}"
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     sections = _entries(_compose(file))
     if not any(key == "nlu" for key, _ in sections):
         raise DataError(f'{file.path} has no "nlu:" section, which is where Rasa keeps intents and their examples.')
@@ -66,7 +65,7 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
             file.skip("sections other than nlu", _place(section))
 
 
-def _read_item(file: DataFile, item: Any) -> Iterator[tuple[str, Callable[[], Record]]]:
+def _read_item(file: DataFile, item: Any) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     entries = _entries(item)
     fields = dict(entries)
     if "intent" not in fields and (kind := next((key for key in _OTHER_ITEMS if key in fields), None)):

@@ -7,7 +7,6 @@ from typing import Any
 from ...errors import DataError
 from ..io.files import DataFile
 from ..io.tables import Table, cell_text, find_tables, skip_the_rest
-from ..records import Record
 from .intent_table import COLUMNS as LABELLED
 
 COLUMNS = {"text": LABELLED["text"], "id": ("id", "ticket_id message_id row_id")}
@@ -21,7 +20,7 @@ def detect(file: DataFile) -> bool:
     return False  # any file would do, and a broken one of another format must stay an error
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     if tables := find_tables(file, _fits):
         skip_the_rest(file, tables)
         yield from ((place, partial(_convert, row)) for table in tables for place, row in table.fields(COLUMNS))
@@ -32,7 +31,7 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
         yield from ((f"line {number}", partial(_convert, {"text": line})) for number, line in lines if line)
 
 
-def _convert(row: dict[str, Any]) -> Record:
+def _convert(row: dict[str, Any]) -> dict[str, Any]:
     if not cell_text(row["text"]).strip():
         raise DataError("the text is empty. Fill it in, or remove that row.")
     return {"id": cell_text(row.get("id")) or None, "messages": [{"role": "user", "content": cell_text(row["text"])}]}

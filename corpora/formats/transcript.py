@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...errors import DataError
 from ..io.files import DataFile, short_list
-from ..records import Record
 from .roles import Roles, is_personal, roles_remedy
 
 _TIME = r"[\[(]?\d[\d:./,T -]{0,24}:\d\d(?: ?[AaPp][Mm])?[\])]?"
@@ -99,7 +98,7 @@ def _gap(lines: list[str]) -> int:
     return next((count for count, line in enumerate(reversed(lines[1:])) if line), len(lines) - 1)
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     roles = Roles(file.options.roles)
     # A first pass finds what divides dialogues: rules or headings, or else a wider gap than there is between turns.
     present, gaps, has_dividers = set(), Counter[int](), False
@@ -114,7 +113,7 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
         names = list(dict.fromkeys(labels_in(file.head))) or ["Anna", "Ben"]
         raise DataError(f'{file.path}: no line opens with a speaker such as "User:" or "Agent:". {roles_remedy(names)}')
     system = "instruction" if "assistant" in present else "assistant"
-    messages: list[Record] = []
+    messages: list[dict[str, Any]] = []
     labels: dict[str, int] = {}
     speakers: dict[tuple[str, str | None], str] = {}
     start = 0
@@ -147,7 +146,7 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
         file.note(f"has several names that were each read as the start of the assistant's turn: {short_list(agents)}.")
 
 
-def _message(file: DataFile, turn: _Turn, role: str | None, system: str) -> Record | None:
+def _message(file: DataFile, turn: _Turn, role: str | None, system: str) -> dict[str, Any] | None:
     place, text = f"line {turn.number}", "\n".join(turn.lines).strip()
     role = system if role == "system" else role
     if reason := {"instruction": "instructions", "tool": "tool results"}.get(role or "", not text and "empty turns"):

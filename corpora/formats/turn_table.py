@@ -14,7 +14,7 @@ from ...errors import DataError
 from ..io.columns import CONVERSATION, SPLIT, Names, given_columns
 from ..io.files import DataFile, short_list
 from ..io.tables import Table, cell_text, cell_value, find_tables, is_blank, likeliest_table, skip_the_rest
-from ..records import Record, split_name
+from ..records import split_name
 from .roles import Roles, is_personal, roles_remedy
 
 COLUMNS = {
@@ -47,9 +47,9 @@ class _Conversation:
     place: str
     split: str | None = None
     is_numbered: bool = False
-    turns: list[tuple[Any, Record]] = field(default_factory=list)  # the cell of the order column, and the message
+    turns: list[tuple[Any, dict[str, Any]]] = field(default_factory=list)
 
-    def record(self) -> Record:
+    def record(self) -> dict[str, Any]:
         return {"id": self.id, "split": self.split, "messages": [message for _, message in self.turns]}
 
 
@@ -81,7 +81,7 @@ def missing_columns(table: Table) -> str:
     return table.lacks(f"found no {' or '.join(missing)} column", ",".join(f"{name}=NAME" for name in missing))
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     tables = find_tables(file, lambda table: _has(table, *REQUIRED))
     if not tables and (tables := find_tables(file, lambda table: _has(table, "speaker", "text"))):
         file.note("has no conversation column, and was read as one conversation.")
@@ -154,7 +154,7 @@ def _add_turn(conversation: _Conversation, row: dict[str, Any], roles: Roles, sy
         raise DataError(f"the speaker {speaker!r} is unknown. {roles_remedy([speaker], has_user=True)}")
     if role in ("instruction", "tool"):
         return "instructions" if role == "instruction" else "tool calls" if "call" in speaker else "tool results"
-    message: Record = {"role": role, "content": cell_text(row["text"])}
+    message: dict[str, Any] = {"role": role, "content": cell_text(row["text"])}
     if name := cell_text(row.get("name")).strip() or (is_personal(speaker) and speaker):
         message["speaker"] = name
     for label, parse in (("intent", _intent), ("acts", _acts), ("state", _state)):

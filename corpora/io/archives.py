@@ -82,7 +82,7 @@ class Walk:
                         continue
                     file = DataFile(path, (archive, folder), self.options, self.skipped)
                     for record in self._file(file, f"{path.name} (in {archive.name})", paths.__contains__, depth):
-                        yield record | {"split": record["split"] or split}
+                        yield {**record, "split": record["split"] or split}
             except DataError as error:
                 raise type(error)(located(str(error))) from None
             self.skipped.notes[:] = map(located, self.skipped.notes)

@@ -9,7 +9,6 @@ from typing import Any
 
 from ...errors import DataError
 from ..io.files import DataFile
-from ..records import Record
 from .turns import has_turns
 
 _OPENING = re.compile(r'\s*\[\s*\{.*?"dial"\s*:\s*\[', re.DOTALL)
@@ -21,7 +20,7 @@ def detect(file: DataFile) -> bool:
     return has_turns(file, "dial", ("usr", "sys"))
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     for place, dialogue in _values_after_banner(file) if _has_banner(file) else file.values():
         yield place, partial(_convert, dialogue)
 
@@ -47,8 +46,8 @@ def _values_after_banner(file: DataFile) -> Iterable[tuple[str, Any]]:
     return ((f"item {number}", dialogue) for number, dialogue in enumerate(dialogues, 1))
 
 
-def _convert(dialogue: Any) -> Record:
-    messages: list[Record] = []
+def _convert(dialogue: Any) -> dict[str, Any]:
+    messages: list[dict[str, Any]] = []
     for turn in dialogue["dial"]:
         # Each turn informs of the whole goal so far. The slot named "slot" is something asked for.
         informed = (pair for act in turn["usr"].get("slu", []) if act["act"] == "inform" for pair in act["slots"])

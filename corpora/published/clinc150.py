@@ -6,7 +6,7 @@ from typing import Any
 
 from ...errors import DataError
 from ..io.files import DataFile
-from ..records import SPLIT_NAMES, Record
+from ..records import SPLIT_NAMES
 
 
 def detect(file: DataFile) -> bool:
@@ -19,7 +19,7 @@ def detect(file: DataFile) -> bool:
     )
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     for place, splits in file.values():
         if not isinstance(splits, dict) or not all(isinstance(rows, list) for rows in splits.values()):
             raise DataError(f"{file.path}, {place}: CLINC150 is one JSON object that maps splits to lists of rows.")
@@ -28,7 +28,7 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
                 yield f"row {number} of {key}", partial(_convert, key.removeprefix("oos_"), row)
 
 
-def _convert(split: str, row: Any) -> Record:
+def _convert(split: str, row: Any) -> dict[str, Any]:
     if not (isinstance(row, list) and len(row) == 2 and all(isinstance(cell, str) for cell in row)):
         raise DataError('expected a text and its intent, as in ["wake me at six", "alarm"]. Mend or remove it.')
     return {"split": split, "messages": [{"role": "user", "content": row[0], "intent": row[1]}]}

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 from ...errors import DataError
 from ..io.files import DataFile
-from ..records import Record
 
 _PERSONA = re.compile(r"\d+ (your|partner's) persona:(.*)")
 _EXCHANGE = re.compile(r"\d+ ([^\t]*)\t([^\t]*)")  # a reward and candidate replies may follow
@@ -19,7 +19,7 @@ def detect(file: DataFile) -> bool:
     return first.startswith("1 ") and bool(_PERSONA.match(first))
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     for lines in _dialogues(file):
         broken = (number for number, line in lines.items() if not (_PERSONA.match(line) or _EXCHANGE.match(line)))
         yield f"line {next(broken, min(lines))}", partial(_convert, file, lines)
@@ -38,7 +38,7 @@ def _dialogues(file: DataFile) -> Iterator[dict[int, str]]:
         yield lines
 
 
-def _convert(file: DataFile, lines: dict[int, str]) -> Record:
+def _convert(file: DataFile, lines: dict[int, str]) -> dict[str, Any]:
     personas: dict[str, dict[str, list[str]]] = {}
     messages = []
     for number, line in lines.items():

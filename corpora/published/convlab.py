@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from ..io.files import DataFile
-from ..records import Record
 from .turns import has_turns, role_of
 
 
@@ -13,12 +12,12 @@ def detect(file: DataFile) -> bool:
     return has_turns(file, "turns", ("speaker", "utterance"), beside=("dataset", "data_split", "dialogue_id"))
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     for place, dialogue in file.values():
         yield place, partial(_convert, dialogue)
 
 
-def _convert(dialogue: Any) -> Record:
+def _convert(dialogue: Any) -> dict[str, Any]:
     messages = []
     for turn in dialogue["turns"]:
         message = {"role": role_of(turn["speaker"], "user", "system"), "content": turn["utterance"].strip()}

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 from ...errors import DataError
 from ..io.files import DataFile
-from ..records import Record
 
 _END = "__eou__"
 
@@ -16,13 +16,13 @@ def detect(file: DataFile) -> bool:
     return 2 * sum(line.split("\t")[0].rstrip().endswith(_END) for line in filled) > len(filled)
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     for number, line in enumerate(file.lines(), 1):
         if line.strip():
             yield f"line {number}", partial(_convert, line)
 
 
-def _convert(line: str) -> Record:
+def _convert(line: str) -> dict[str, Any]:
     text, end, rest = line.rpartition(_END)
     if not end or rest.split("\t")[0].strip():
         raise DataError(f"each turn must end in {_END}. Mend or remove that line.")

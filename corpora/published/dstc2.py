@@ -6,9 +6,9 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+from ...dialogue import Record
 from ...errors import DataError
 from ..io.files import DataFile, short_list
-from ..records import Record
 from ..splits import split_of_path
 
 logger = logging.getLogger(__name__)
@@ -18,7 +18,7 @@ def detect(file: DataFile) -> bool:
     return file.has_objects_with("session-id", "turns") and file.path.name.startswith(("log.json", "label.json"))
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     is_label = file.path.name.startswith("label.json")
     wanted = "log.json" if is_label else "label.json"
     beside = (file.path.with_name(wanted + suffix) for suffix in ("", ".gz", ".xz", ".bz2"))
@@ -30,11 +30,11 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
             yield f"with {other.name}", partial(_convert, file, log, other)
 
 
-def _convert(file: DataFile, log: Any, label_path: Path) -> Record:
+def _convert(file: DataFile, log: Any, label_path: Path) -> dict[str, Any]:
     labels: Any = next((value for _, value in DataFile(label_path).values()), None)
     if log["session-id"] != labels["session-id"] or len(log["turns"]) != len(labels["turns"]):
         raise DataError('the two files must have the same "session-id" and number of turns. Fetch them again.')
-    messages: list[Record] = []
+    messages: list[dict[str, Any]] = []
     for turn, label in zip(log["turns"], labels["turns"], strict=True):
         acts = sorted({act["act"].lower() for act in turn["output"]["dialog-acts"]})
         messages += [
@@ -67,7 +67,7 @@ def each_call_once(source: str, records: list[Record], origins: list[tuple[str, 
     if all(format != "dstc2" for format, _ in origins):
         return records
     kept, converted, repeats = [], [], 0
-    calls: dict[str, Record] = {}
+    calls: dict[str | None, Record] = {}
     for record, (format, name) in zip(records, origins, strict=True):
         if format == "woz" and "dstc2" in name.lower():
             converted.append(name)

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from ..io.files import DataFile
-from ..records import Record
 
 
 def detect(file: DataFile) -> bool:
@@ -17,13 +16,13 @@ def detect(file: DataFile) -> bool:
     )
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     for place, dialogue in file.values():
         yield place, partial(_convert, dialogue)
 
 
-def _convert(dialogue: Any) -> Record:
-    messages: list[Record] = []
+def _convert(dialogue: Any) -> dict[str, Any]:
+    messages: list[dict[str, Any]] = []
     for turn in dialogue["turns"]:
         if "system_utterance" in turn:
             acts = sorted({act["type"].lower() for act in turn.get("system_acts", [])})

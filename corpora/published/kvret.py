@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from ..io.files import DataFile
-from ..records import Record
 from .turns import has_turns, role_of
 
 
@@ -13,7 +12,7 @@ def detect(file: DataFile) -> bool:
     return has_turns(file, "dialogue", ("turn", "data"), beside=("scenario",))
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     for place, dialogue in file.values():
         if isinstance(dialogue, dict) and dialogue.get("dialogue") == []:
             file.skip("dialogues with no turn", place)
@@ -21,8 +20,8 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
             yield place, partial(_convert, dialogue)
 
 
-def _convert(dialogue: Any) -> Record:
-    messages: list[Record] = []
+def _convert(dialogue: Any) -> dict[str, Any]:
+    messages: list[dict[str, Any]] = []
     state: dict[str, str] = {}
     for turn in dialogue["dialogue"]:
         role = role_of(turn["turn"], "driver", "assistant")

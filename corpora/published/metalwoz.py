@@ -6,19 +6,18 @@ from typing import Any
 
 from ...errors import DataError
 from ..io.files import DataFile
-from ..records import Record
 
 
 def detect(file: DataFile) -> bool:
     return file.has_objects_with("id", "bot_id", "task_id", "turns")
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     for place, dialogue in file.values():
         yield place, partial(_convert, dialogue)
 
 
-def _convert(dialogue: Any) -> Record:
+def _convert(dialogue: Any) -> dict[str, Any]:
     if not isinstance(dialogue["turns"], list):
         raise DataError('"turns" must be a list of strings. Mend or remove it.')
     return {

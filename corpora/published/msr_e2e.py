@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby
+from typing import Any
 
 from ...errors import DataError
 from ..io.files import DataFile
-from ..records import Record
 from .turns import role_of
 
 _COLUMNS = ["session.ID", "Message.ID", "Message.Timestamp", "Message.From", "Message.Text"]
@@ -20,7 +20,7 @@ def detect(file: DataFile) -> bool:
     return _is_header(next((line for line in file.head if line.strip()), ""))
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     rows = (
         (number, line.split("\t"))
         for number, line in enumerate(file.lines(), 1)
@@ -35,7 +35,7 @@ def _is_header(line: str) -> bool:
     return [cell.strip() for cell in line.split("\t")[: len(_COLUMNS)]] == _COLUMNS
 
 
-def _convert(session: str, turns: list[tuple[int, list[str]]]) -> Record:
+def _convert(session: str, turns: list[tuple[int, list[str]]]) -> dict[str, Any]:
     messages = []
     for number, cells in turns:
         if len(cells) < len(_COLUMNS):
@@ -43,7 +43,7 @@ def _convert(session: str, turns: list[tuple[int, list[str]]]) -> Record:
         speaker, text, *labels = cells[3:]
         if quoted := _QUOTED.fullmatch(text):
             text = quoted[1].replace('""', '"')
-        message: Record = {"role": role_of(speaker, "user", "agent"), "content": text.strip()}
+        message: dict[str, Any] = {"role": role_of(speaker, "user", "agent"), "content": text.strip()}
         acts = sorted({act[1].lower() for label in labels if (act := _ACT.match(label))})
         if acts and message["role"] == "assistant":
             message["acts"] = acts

@@ -8,7 +8,6 @@ from typing import Any
 
 from ...errors import DataError
 from ..io.files import DataFile
-from ..records import Record
 from .multiwoz_acts import act_types, acts_near
 
 logger = logging.getLogger(__name__)
@@ -27,7 +26,7 @@ def detect(file: DataFile) -> bool:
     )
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     listed = {
         key.removesuffix(".json"): split
         for split, pattern in _SPLIT_LISTS.items()
@@ -51,10 +50,10 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
             yield f"dialogue {key}", partial(_convert, identifier, split, acts.get(identifier, {}), dialogue)
 
 
-def _convert(identifier: str, split: str | None, acts: dict[int, list[str]], dialogue: Any) -> Record:
+def _convert(identifier: str, split: str | None, acts: dict[int, list[str]], dialogue: Any) -> dict[str, Any]:
     if any("dialog_act" in turn for turn in dialogue["log"]):  # later releases correct the acts in place
         acts = {}
-    messages: list[Record] = []
+    messages: list[dict[str, Any]] = []
     for position, turn in enumerate(dialogue["log"]):
         message = {"role": "assistant" if position % 2 else "user", "content": turn["text"].strip()}
         if position % 2:

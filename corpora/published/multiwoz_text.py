@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby
+from typing import Any
 
 from ..io.files import DataFile
-from ..records import Record
 
 # The conversion to text put brackets round slot values, not always in pairs.
 _NO_BRACKETS = str.maketrans("", "", "[]")
@@ -22,14 +22,14 @@ def detect(file: DataFile) -> bool:
     )
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     for filled, run in groupby(enumerate(file.lines(), 1), key=lambda numbered: bool(numbered[1].strip())):
         if filled:
             numbers, lines = zip(*run, strict=True)
             yield f"line {numbers[0]}", partial(_convert, lines)
 
 
-def _convert(lines: tuple[str, ...]) -> Record:
+def _convert(lines: tuple[str, ...]) -> dict[str, Any]:
     return {
         "messages": [
             {"role": "assistant" if position % 2 else "user", "content": line.translate(_NO_BRACKETS).strip()}

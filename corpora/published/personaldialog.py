@@ -7,7 +7,6 @@ from typing import Any
 
 from ...errors import DataError
 from ..io.files import DataFile
-from ..records import Record
 
 _LATIN = "[0-9A-Za-zÀ-ÖØ-öø-ɏ]"
 _SEGMENT_SPACE = re.compile(f"(?<!{_LATIN}) | (?!{_LATIN})")
@@ -17,12 +16,12 @@ def detect(file: DataFile) -> bool:
     return file.has_objects_with("dialog", "profile", "uid")
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     for place, dialogue in file.values():
         yield place, partial(_convert, dialogue)
 
 
-def _convert(dialogue: Any) -> Record:
+def _convert(dialogue: Any) -> dict[str, Any]:
     profiles = [_persona(profile) for profile in dialogue["profile"]]
     texts, speakers = [_text(turn) for turn in dialogue["dialog"]], list(dialogue["uid"])
     if len(speakers) != len(texts) or not all(speaker in range(len(profiles)) for speaker in speakers):

@@ -7,7 +7,6 @@ from typing import Any
 
 from ...errors import DataError
 from ..io.files import DataFile
-from ..records import Record
 from .two_people import roles_of
 
 _PEOPLE_NAMES = [f"interlocutors.json{suffix}" for suffix in ("", ".gz", ".xz", ".bz2")]
@@ -17,7 +16,7 @@ def detect(file: DataFile) -> bool:
     return file.has_objects_with("dialogue_id", "interlocutors", "utterances") or _lists_people(file)
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     if _lists_people(file):  # part of the corpus, and read with each dialogue
         return
     folder = file.path.absolute().parent
@@ -46,7 +45,7 @@ def _read_people(path: Path, modified: int) -> dict[str, Any]:
     return people
 
 
-def _convert(people: dict[str, Any], dialogue: Any) -> Record:
+def _convert(people: dict[str, Any], dialogue: Any) -> dict[str, Any]:
     turns = [(turn["interlocutor_id"], turn["text"].strip()) for turn in dialogue["utterances"]]
     roles = roles_of([speaker for speaker, _ in turns])
     if unknown := [speaker for speaker in roles if speaker not in people]:

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from ..io.files import DataFile
-from ..records import Record
 from .multiwoz_acts import Acts, acts_near
 from .turns import role_of
 
@@ -14,7 +13,7 @@ def detect(file: DataFile) -> bool:
     return file.has_objects_with("dialogue_id", "services", "turns")
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     acts = acts_near(file)
     for place, dialogue in file.values():
         yield place, partial(_convert, acts, dialogue)
@@ -26,7 +25,7 @@ def slot_name(service: str, slot: str) -> str:
     return prefix + slot.removeprefix(prefix)
 
 
-def _convert(multiwoz_acts: Acts, dialogue: Any) -> Record:
+def _convert(multiwoz_acts: Acts, dialogue: Any) -> dict[str, Any]:
     acts_apart = multiwoz_acts.get(str(dialogue["dialogue_id"]).removesuffix(".json"), {})
     messages = []
     services: dict[str, dict[str, str]] = {}  # a turn restates only the services that it is about

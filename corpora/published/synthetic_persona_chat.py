@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 from ...errors import DataError
 from ..io.files import DataFile
-from ..records import Record
 from .two_people import roles_of
 
 _COLUMNS = ("user 1 personas", "user 2 personas", "Best Generated Conversation")
@@ -17,7 +17,7 @@ def detect(file: DataFile) -> bool:
     return bool(file.head) and set(_COLUMNS) <= {cell.strip('"') for cell in file.head[0].split(",")}
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     for place, (first, second, conversation) in _rows(file):
         matches = [_TURN.match(line) for line in _filled_lines(conversation)]
         if other_lines := matches.count(None):
@@ -41,7 +41,7 @@ def _filled_lines(cell: str) -> list[str]:
     return [line.strip() for line in cell.split("\n") if line.strip()]
 
 
-def _convert(facts: dict[str, list[str]], turns: list[tuple[str, str]]) -> Record:
+def _convert(facts: dict[str, list[str]], turns: list[tuple[str, str]]) -> dict[str, Any]:
     roles = roles_of([turns[0][0], *facts])
     return {
         "personas": {role: {"facts": facts[speaker]} for speaker, role in roles.items() if facts[speaker]} or None,

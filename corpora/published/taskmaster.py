@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from ..io.files import DataFile
-from ..records import Record
 from .turns import has_turns, role_of
 
 
@@ -13,7 +12,7 @@ def detect(file: DataFile) -> bool:
     return has_turns(file, "utterances", ("index", "speaker", "text"), beside=("conversation_id",))
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     # Only Taskmaster-1 has these lists, and they cover only its written dialogues.
     listed = {
         line.split(",")[0].strip(): split
@@ -25,7 +24,7 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
         yield place, partial(_convert, listed, dialogue)
 
 
-def _convert(listed: dict[str, str], dialogue: Any) -> Record:
+def _convert(listed: dict[str, str], dialogue: Any) -> dict[str, Any]:
     return {
         "id": dialogue["conversation_id"],
         "split": listed.get(dialogue["conversation_id"]),

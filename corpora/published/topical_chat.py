@@ -6,7 +6,6 @@ from typing import Any
 
 from ...errors import DataError
 from ..io.files import DataFile
-from ..records import Record
 from .two_people import roles_of
 
 
@@ -19,7 +18,7 @@ def detect(file: DataFile) -> bool:
     )
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     for place, conversations in file.values():
         if not isinstance(conversations, dict):
             raise DataError(f"{file.path}, {place}: Topical-Chat is one JSON object that maps ids to conversations.")
@@ -27,7 +26,7 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
             yield f"conversation {identifier}", partial(_convert, identifier, conversation)
 
 
-def _convert(identifier: str, conversation: Any) -> Record:
+def _convert(identifier: str, conversation: Any) -> dict[str, Any]:
     turns = conversation["content"]
     roles = roles_of([turn["agent"] for turn in turns])
     return {

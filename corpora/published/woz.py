@@ -5,20 +5,19 @@ from functools import partial
 from typing import Any
 
 from ..io.files import DataFile
-from ..records import Record
 
 
 def detect(file: DataFile) -> bool:
     return file.has_objects_with("dialogue_idx", "dialogue")
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], Record]]]:
+def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
     for place, dialogue in file.values():
         yield place, partial(_convert, dialogue)
 
 
-def _convert(dialogue: Any) -> Record:
-    messages: list[Record] = []
+def _convert(dialogue: Any) -> dict[str, Any]:
+    messages: list[dict[str, Any]] = []
     state: dict[str, str] = {}
     for turn in dialogue["dialogue"]:
         if messages or turn["system_transcript"].strip():  # empty in the first turn when the user opens

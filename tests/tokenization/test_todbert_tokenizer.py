@@ -89,7 +89,7 @@ def test_a_cased_tokenizer_survives_saving(vocabulary, tmp_path):
 
 @pytest.mark.parametrize(
     ("dialogue", "message"),
-    [([], "one or more messages"), ([{"role": "bot", "content": ""}], "role 'bot'"), (["hi"], "Message 1 must")],
+    [([], "one or more messages"), ([{"role": "Ann", "content": ""}], "role 'Ann'"), (["hi"], "message 1 needs")],
 )
 def test_what_is_not_a_dialogue_is_refused(tokenizer, dialogue, message):
     with pytest.raises(ValueError, match=message):

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from ...corpora.records import EXAMPLE, Record, to_record
+from ...dialogue import Message
 from ...errors import DataError
 from ...evaluation.generation import PersonaRule
 from ...modeling_tod.kernels.token_loss import IGNORE
@@ -62,7 +63,7 @@ class ReplyExamples(Examples):
             if message["content"].strip() and (self.replies != "assistant" or message["role"] == "assistant")
         ]
 
-    def is_related(self, message: Record, persona: dict[str, list[str]]) -> bool:
+    def is_related(self, message: Message, persona: dict[str, list[str]]) -> bool:
         """The label r: the message's own, else the rule's. Nothing relates to an empty persona."""
         if not persona:
             return False

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...configuration.todbert import TodBertConfig
-from ...corpora.records import EXAMPLE, Record, reply_positions, to_record
+from ...corpora.records import EXAMPLE, reply_positions, to_record
+from ...dialogue import Message
 from ...errors import DataError
 from ...modeling_tod.kernels.token_loss import IGNORE
 from .masking import Masker
@@ -56,7 +57,7 @@ class PreTrainingExamples(Examples):
         if self.extra_negatives and self.with_responses:
             self.negatives = NegativePool(messages[-1]["content"] for messages in self.answered_prefixes())
 
-    def _is_usable(self, messages: list[Record]) -> bool:
+    def _is_usable(self, messages: list[Message]) -> bool:
         return bool(reply_positions(messages)) if self.with_responses else any(m["content"].strip() for m in messages)
 
     def __len__(self) -> int:
@@ -65,7 +66,7 @@ class PreTrainingExamples(Examples):
     def response_ids(self, text: str) -> list[int]:
         return self.tokenizer.dialogue_ids([{"role": "assistant", "content": text}], self.window)
 
-    def answered_prefixes(self) -> Iterator[list[Record]]:
+    def answered_prefixes(self) -> Iterator[list[Message]]:
         """Every context, with its response as the last message."""
         for record in self.records():
             for position in reply_positions(record["messages"]):
@@ -90,13 +91,13 @@ class PreTrainingExamples(Examples):
         corrupted, labels = self.masker(context, generator) if self.masker else (context, None)
         return Example(corrupted, labels, [self.response_ids(text) for text in responses], turn_mask)
 
-    def windows(self, messages: list[Record]) -> list[Any]:
+    def windows(self, messages: list[Message]) -> list[Any]:
         """The windows that hold a dialogue's contexts, each of which ends at a user turn that is answered."""
         if not (ends := [position - 1 for position in reply_positions(messages)]):
             return []
         return self.tokenizer.windows(self.tokenizer.encode_turns(messages), ends, self.window, self.turn_causal)
 
-    def _end_of_window(self, messages: list[Record], generator: np.random.Generator) -> int:
+    def _end_of_window(self, messages: list[Message], generator: np.random.Generator) -> int:
         """MLM alone reads the whole dialogue, or a random stretch of one that is longer than the window."""
         ends = np.cumsum([len(ids) + 1 for ids in self.tokenizer.encode_texts([m["content"] for m in messages])])
         fitting = max(int((ends + 2 <= self.window).sum()), 1)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tests.dialogues import chat
 from todkit.corpora import options
 from todkit.corpora.loading import read_source
-from todkit.corpora.records import DataError
+from todkit.errors import DataError
 
 LINE = json.dumps({"messages": chat("a taxi", "where to")}) + "\n"
 
