@@ -12,8 +12,8 @@ import numpy as np
 from todkit import PersonaSparseTrainer
 from todkit.tokenization.persona import Turn
 from todkit.tokenization.personas import persona_lines
+from todkit.trainers.data.examples import Batch, pad_rows, pad_with_mask
 from todkit.trainers.data.persona_examples import Passage, ReplyExamples
-from todkit.trainers.data.sampling import Batch, pad_rows, pad_with_mask
 
 CONFIG = {"routing": "joint", "attribute_embeddings": False, "fixed_alpha": 0.0, "lm_weight": 0}
 

@@ -19,8 +19,8 @@ from transformers import GPT2LMHeadModel
 import todkit
 from todkit.corpora.loading import read_source
 from todkit.corpora.splits import draw
+from todkit.trainers.data.examples import Batch
 from todkit.trainers.data.persona_examples import Passage, ReplyExamples
-from todkit.trainers.data.sampling import Batch
 
 REPLIES_IN_A_BATCH = 8
 NEW_TOKENS = 32

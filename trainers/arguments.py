@@ -1,20 +1,40 @@
 """Training arguments: the stock ones, and what our Trainers add."""
 
 import logging
+import math
 import os
 from dataclasses import dataclass, field, fields
-from typing import Any, Self
+from numbers import Integral, Real
+from typing import Self
 
 import torch
 from transformers import TrainingArguments
 
 from ..configuration.checks import check_choice, check_range
+from ..dialogue import Json
 from ..errors import UsageError
+from .refusals import check_supported
 
 logger = logging.getLogger(__name__)
 
 _UNTIL_TIME_IS_UP = 1e6  # epochs
 _UNTIL_NO_BETTER = 30.0
+_LOWER_IS_BETTER = ("loss", "perplexity", "unknown_labels", "runtime")
+_NEITHER_IS_BETTER = ("alpha", "replies", "chance_persona_rate")
+# The lowest value of each number that is set. A whole number here asks for one.
+_LOWEST: dict[str, float] = {
+    **dict.fromkeys(("per_device_train_batch_size", "per_device_eval_batch_size", "gradient_accumulation_steps"), 1),
+    **dict.fromkeys(("stream_buffer_size", "lora_rank", "early_stopping_patience", "mini_batch_size"), 1),
+    **dict.fromkeys(("kmeans_clusters", "max_candidates"), 1),
+    **dict.fromkeys(("seed", "data_seed", "dataloader_num_workers", "extra_negatives", "frozen_layers"), 0),
+    **dict.fromkeys(("learning_rate", "head_learning_rate", "weight_decay", "warmup_steps", "num_train_epochs"), 0.0),
+    **dict.fromkeys(("logging_steps", "eval_steps", "save_steps", "dev_share", "backbone_share"), 0.0),
+    **dict.fromkeys(("max_minutes", "lora_alpha", "mlm_probability"), 1e-6),
+}
+
+
+def cpu_has_bf16() -> bool:
+    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
 
 
 @dataclass(repr=False)
@@ -34,6 +54,8 @@ class DialogueTrainingArguments(TrainingArguments):
             the first buffer.
         lora_rank, lora_alpha: Train LoRA adapters of this rank, with the markers and the head. The alpha is twice the
             rank by default.
+        fit_machine: Where they are unset, use bf16 on a CPU that has it too, and loader workers for a GPU.
+        batch_size_range: On a GPU, a batch of the first size grows towards the second, as memory and data allow.
         hub_license: The licence that the model card states. By default it is the base model's.
     """
 
@@ -47,6 +69,7 @@ class DialogueTrainingArguments(TrainingArguments):
     max_minutes: float | None = None
     early_stopping_patience: int | None = None
     overwrite_output_dir: bool = False
+    dataloader_num_workers: int | None = None
     remove_unused_columns: bool = False
     ddp_find_unused_parameters: bool | None = True  # a stage or a batch may leave a head out
     label_names: list[str] | None = field(default_factory=lambda: ["labels"])
@@ -54,37 +77,60 @@ class DialogueTrainingArguments(TrainingArguments):
     lora_rank: int | None = field(default=None, kw_only=True)
     lora_alpha: float | None = field(default=None, kw_only=True)
     hub_license: str | None = field(default=None, kw_only=True)
+    fit_machine: bool = field(default=False, kw_only=True)
+    batch_size_range: list[int] | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        check_range(self, "per_device_train_batch_size", "per_device_eval_batch_size", at_least=1)
-        check_range(self, "gradient_accumulation_steps", "stream_buffer_size", at_least=1)
-        if self.lora_rank is not None:
-            check_range(self, "lora_rank", at_least=1)
-        if self.lora_alpha is not None and (self.lora_rank is None or self.lora_alpha <= 0):
-            raise UsageError("lora_alpha must be above 0, and has no effect without lora_rank.")
-        check_range(self, "learning_rate", "weight_decay")
+        self._check_numbers()
+        if self.lora_alpha is not None and self.lora_rank is None:
+            raise UsageError("lora_alpha has no effect without lora_rank.")
         check_choice(self, "train_sampling_strategy", "random", "sequential")  # nothing is padded, so lengths may mix
-        if self.label_smoothing_factor:
-            raise UsageError("These losses have no label smoothing. Leave label_smoothing_factor at 0.")
-        check_range(self, "seed", below=2**32)
+        check_supported(self)
         if self.num_train_epochs is None:
             untimed = 3.0 if self.early_stopping_patience is None else _UNTIL_NO_BETTER
             self.num_train_epochs = untimed if self.max_minutes is None else _UNTIL_TIME_IS_UP
         if self.max_steps == 0 or (self.max_steps < 0 and self.num_train_epochs <= 0):
             raise UsageError("max_steps or num_train_epochs is 0, which leaves nothing to train.")
-        if self.max_minutes is not None:
-            check_range(self, "max_minutes", at_least=1e-6)
         if self.early_stopping_patience is not None:
             self._keep_best_checkpoint()
-        self._choose_precision()
+        self._choose_direction()
+        self._fit_machine()
         if not torch.accelerator.is_available() and (self.bf16 or int(os.environ.get("WORLD_SIZE", 1)) > 1):
             self.use_cpu = True  # without it, bf16 is refused and processes do not find each other
         if not torch.cuda.is_available():
             self.dataloader_pin_memory = False
-        super().__post_init__()
+        self.logging_nan_inf_filter = False  # it reads every step's loss, and such a loss ends the run anyway
+        try:
+            super().__post_init__()
+        except ValueError as error:
+            raise UsageError(str(error)) from error
+        if self.lr_scheduler_type in ("reduce_lr_on_plateau", "greedy"):
+            mode = {"mode": "max" if self.greater_is_better else "min"}
+            self.lr_scheduler_kwargs: dict[str, Json] = mode | (self.lr_scheduler_kwargs or {})
+
+    @property
+    def best_metric(self) -> str:
+        """The key of the metric that chooses the best checkpoint."""
+        return "eval_" + (self.metric_for_best_model or "loss").removeprefix("eval_")
+
+    def _check_numbers(self) -> None:
+        for each in fields(self):
+            value, lowest = getattr(self, each.name), _LOWEST.get(each.name)
+            if lowest is not None and (value is not None or each.default is not None):
+                if not isinstance(value, Integral if isinstance(lowest, int) else Real):
+                    kind = "whole number" if isinstance(lowest, int) else "number"
+                    raise UsageError(f"{each.name} must be a {kind}, not {value!r}.")
+                check_range(self, each.name, at_least=lowest, below=2**32 if "seed" in each.name else math.inf)
+
+    def _choose_direction(self) -> None:
+        if self.greater_is_better is None and self.metric_for_best_model:
+            if self.best_metric.endswith(_NEITHER_IS_BETTER):
+                raise UsageError(
+                    f"Neither more nor less {self.metric_for_best_model} is better. Set greater_is_better."
+                )
+            self.greater_is_better: bool | None = not self.best_metric.endswith(_LOWER_IS_BETTER)
 
     def _keep_best_checkpoint(self) -> None:
-        check_range(self, "early_stopping_patience", at_least=1)
         own_saves = None if self.save_steps == TrainingArguments.save_steps else self.save_steps
         self.eval_steps = self.eval_steps or own_saves
         if self.eval_strategy == "no":
@@ -97,16 +143,22 @@ class DialogueTrainingArguments(TrainingArguments):
         self.save_strategy, self.save_steps = self.eval_strategy, interval
         self.load_best_model_at_end = True
 
-    def _choose_precision(self) -> None:
+    def _fit_machine(self) -> None:
         on_cuda = torch.cuda.is_available() and not self.use_cpu
+        on_cpu = self.use_cpu or not torch.accelerator.is_available()
         if on_cuda and self.bf16 is None and self.fp16 is None:
             self.bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
             self.fp16 = not self.bf16
-        elif self.bf16 and not on_cuda:
-            logger.warning("bf16 is many times slower than float32 on a CPU without instructions for it.")
+        elif on_cpu and self.fit_machine and self.bf16 is None and not self.fp16:
+            self.bf16 = cpu_has_bf16()
+        elif on_cpu and self.bf16 and not cpu_has_bf16():
+            logger.warning("bf16 is many times slower than float32 on this CPU, which has no instructions for it.")
         self.bf16, self.fp16 = bool(self.bf16), bool(self.fp16)
+        if self.dataloader_num_workers is None:
+            spare = (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 1
+            self.dataloader_num_workers = max(min(spare, 8), 0) if self.fit_machine and on_cuda else 0
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         # These arguments are pickled into training_args.bin, which is uploaded with the model.
         return vars(self) | {"hub_token": None}
 
@@ -116,7 +168,10 @@ class DialogueTrainingArguments(TrainingArguments):
         if isinstance(args, cls):
             return args
         known = {each.name for each in fields(args)}
-        return cls(**{each.name: getattr(args, each.name) for each in fields(cls) if each.init and each.name in known})
+        values = {each.name: getattr(args, each.name) for each in fields(cls) if each.init and each.name in known}
+        if (metric := args.metric_for_best_model or "").endswith(_LOWER_IS_BETTER) and not metric.endswith("loss"):
+            values["greater_is_better"] = False  # the stock class takes all but a loss to be better when greater
+        return cls(**values)
 
 
 @dataclass(repr=False)
@@ -130,11 +185,6 @@ class RankingArguments(DialogueTrainingArguments):
 
     mini_batch_size: int | None = field(default=None, kw_only=True)
     gather_across_devices: bool = field(default=True, kw_only=True)
-
-    def __post_init__(self) -> None:
-        if self.mini_batch_size is not None:
-            check_range(self, "mini_batch_size", at_least=1)
-        super().__post_init__()
 
 
 @dataclass(repr=False)
@@ -158,16 +208,13 @@ class TodBertTrainingArguments(RankingArguments):
     backbone_share: float = field(default=0.0, kw_only=True)
 
     def __post_init__(self) -> None:
-        check_range(self, "mlm_probability", at_least=1e-6, below=1)
-        check_range(self, "extra_negatives")
-        check_range(self, "backbone_share", below=1)
-        check_range(self, "kmeans_clusters", at_least=1)
+        super().__post_init__()
+        check_range(self, "mlm_probability", "backbone_share", below=1)
         check_choice(self, "negative_sampling", "random", "kmeans")
         if self.negative_sampling == "kmeans" and not self.extra_negatives:
             raise UsageError("negative_sampling='kmeans' has no effect while extra_negatives is 0. Raise that too.")
         if self.negative_sampling == "kmeans" and self.dataloader_persistent_workers:
             raise UsageError("Persistent workers would keep the first epoch's k-means clusters. Turn them off.")
-        super().__post_init__()
 
 
 @dataclass(repr=False)
@@ -192,11 +239,8 @@ class TodBertTaskArguments(RankingArguments):
     max_candidates: int | None = None
 
     def __post_init__(self) -> None:
-        check_range(self, "frozen_layers", *["head_learning_rate"] * (self.head_learning_rate is not None))
-        check_range(self, "dev_share", below=1)
-        if self.max_candidates is not None:
-            check_range(self, "max_candidates", at_least=1)
         super().__post_init__()
+        check_range(self, "dev_share", below=1)
 
 
 @dataclass(repr=False)

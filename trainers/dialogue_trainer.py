@@ -1,322 +1,378 @@
-"""The training path that every job shares."""
+"""The one base of every job's Trainer."""
 
-import hashlib
-import logging
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, ClassVar
+from contextlib import AbstractContextManager, nullcontext
+from functools import reduce
+from itertools import islice
+from operator import add, itemgetter
+from pathlib import Path
+from typing import ClassVar, Generic, TypeVar, cast
 
 import torch
-from torch import Tensor
-from torch.optim.lr_scheduler import LambdaLR
+from accelerate.utils import send_to_device
+from datasets import Dataset
+from huggingface_hub import CommitInfo
+from torch import Tensor, nn
+from torch.nn.modules.module import _IncompatibleKeys
+from torch.optim.lr_scheduler import LambdaLR, LRScheduler
 from torch.utils.data import DataLoader
-from tqdm import tqdm
-from transformers import PrinterCallback, ProgressCallback
-from transformers.trainer_utils import EvalLoopOutput
+from transformers import (
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+    PrinterCallback,
+    ProgressCallback,
+    Trainer,
+    TrainingArguments,
+)
+from transformers.trainer_utils import BestRun, EvalLoopOutput, TrainOutput
 
-from ..configuration.checks import own_fields
-from ..corpora.records import Record
-from ..errors import DataError, UsageError
+from ..dialogue import Json, Record
+from ..errors import UsageError
 from .arguments import DialogueTrainingArguments
 from .callbacks import EarlyStopping, Progress, TimeLimit
-from .data.sampling import Batch, EpochSampler, Examples, ProcessBatches, checked_stream
-from .data.streaming import StreamedBatches, buffers, fit_to_stream, is_stream
-from .interruption import leave_process_group
-from .lora import LoraTrainer
-from .processes import share_out
+from .data.examples import Batch, Dialogues, Examples
+from .data.loaders import Evaluated, evaluation_loader, training_loader
+from .data.streaming import is_stream
+from .evaluating import Predicted, evaluate
+from .hub.model_card import CardDetails
+from .hub.publishing import Publisher, reaching_hub
+from .interruption import Interruption, forgiving_stderr
+from .lora import Adapter, is_peft_wrapped
+from .losses import LossSums, shares_of, step_totals
+from .output_folder import Resume
+from .ranking import Ranking
+from .refusals import check_trainer
+from .run import fit_arguments, prepared_run, stop_if_interrupted, training_examples
+from .saving import Saver
 
-logger = logging.getLogger(__name__)
-
-# Evaluation draws the same cuts and masks in every run, whatever its seed.
-EVALUATION_SEED = 0
-
-Evaluated = list[tuple[Batch, Any]]  # each evaluation batch, with the model's output for it
+Own = TypeVar("Own", bound=Examples)
+Tensors = TypeVar("Tensors", Tensor, Batch)
+Loss = TypeVar("Loss", Tensor, float)
 
 
-class DialogueTrainer(LoraTrainer):
+class DialogueTrainer(Trainer, Generic[Own]):
     """A Trainer that takes raw dialogues, and trains a weighted sum of losses that it logs apart.
 
-    A job supplies `build_examples`, `count_terms` and `job_metrics`. Its model returns each loss as a mean, under the
-    name that the model's `loss_weights` gives it.
+    A job supplies `build_examples`, `count_terms`, `job_metrics` and `predictions`. Its model returns each loss as a
+    mean, under the name that the model's `loss_weights` gives it. A `data_collator` gets a list of the job's examples.
     """
 
     arguments_class: ClassVar[type[DialogueTrainingArguments]] = DialogueTrainingArguments
+    # A job with in-batch negatives names that loss, and the model's arguments that give vectors in its place.
+    ranking_loss: ClassVar[str | None] = None
+    vector_options: ClassVar[dict[str, bool]] = {}
     loss_is_scaled_for_ga = True
+    model: PreTrainedModel
+    train_dataset: Dataset
+    eval_dataset: Dataset
+    optimizer: torch.optim.Optimizer | None
+    lr_scheduler: LRScheduler | None
 
-    def __init__(self, model: Any = None, args: Any = None, *more: Any, **options: Any) -> None:
+    @forgiving_stderr()
+    def __init__(
+        self,
+        model: PreTrainedModel | None = None,
+        args: TrainingArguments | None = None,
+        data_collator: Callable[..., Batch] | None = None,
+        train_dataset: Dialogues | None = None,
+        eval_dataset: Dialogues | Mapping[str, Dialogues] | None = None,
+        processing_class: PreTrainedTokenizerBase | None = None,
+        *more: object,
+        **options: object,
+    ) -> None:
         args = self.arguments_class() if args is None else self.arguments_class.extending(args)
-        if args.n_gpu > 1:  # DataParallel would split a batch's tensors without regard to which rows belong together
-            logger.warning("Training on one of %d GPUs: each further GPU needs a process of its own.", args.n_gpu)
-            args._n_gpu = 1
-        if is_stream(more[1] if len(more) > 1 else options.get("train_dataset")):
-            fit_to_stream(args)
-        super().__init__(model, args, *more, **options)
-        if self.processing_class is None:
-            raise UsageError(f"{type(self).__name__} tokenizes dialogues itself. Pass processing_class=tokenizer.")
-        if options.get("data_collator") or options.get("compute_metrics") or options.get("compute_loss_func"):
-            raise UsageError(
-                f"{type(self).__name__} builds its own batches, losses and metrics. To change them, override "
-                "build_examples, compute_loss or job_metrics in a subclass."
-            )
-        if args.early_stopping_patience is not None:
-            self.add_callback(EarlyStopping)
-        self._time_limit = TimeLimit()
+        fit_arguments(args, is_stream(train_dataset))
+        collator = data_collator or self.collate
+        with reaching_hub("Nothing was trained."):  # a task may yet hold out dev data
+            super().__init__(model, args, collator, train_dataset, (), processing_class, *more, **options)
+        self.eval_dataset = eval_dataset
+        self.card_details: CardDetails = {}
+        self.saver, self.publisher = Saver(self), Publisher(self)
+        self.ranking = Ranking(self, self.ranking_loss, self.vector_options) if self.ranking_loss else None
+        self.adapter: Adapter | None = None
+        self.known_dialogues: Dialogues = []  # the training data, or a stream's first buffer
+        self._interruption, self.losses = Interruption(), LossSums()
+        self._host_batch: Batch | None = None
+        check_trainer(self)
         self.remove_callback(PrinterCallback if args.disable_tqdm else ProgressCallback)
-        self.add_callback(self._time_limit)
-        self.add_callback(Progress(self._time_limit))
-        self._loss_sums: dict[str, Tensor] = {}
-        self._summed_steps = 0
-        self.train_examples = None if self.train_dataset is None else self._training_examples()
+        for callback in (EarlyStopping, TimeLimit, Progress):
+            self.add_callback(callback)
+        self.set_up()
+        self.train_examples: Own | None = None if train_dataset is None else training_examples(self)
         if args.eval_strategy != "no":  # unusable dev data must show now, not after an epoch
             for name in self.eval_dataset if isinstance(self.eval_dataset, Mapping) else [None]:
                 self.get_eval_dataloader(name)
 
-    def build_examples(self, dialogues: Any, training: bool) -> Examples:
+    # What a job supplies
+
+    def set_up(self) -> None:
+        """Refuse a model or tokenizer of another job, before any data is read."""
+
+    def build_examples(self, dialogues: Dialogues, training: bool) -> Own:
         """Check the dialogues, and wrap them as this job's examples."""
         raise NotImplementedError
 
+    def fit_model(self, examples: Own) -> None:
+        """Start the model's new parts from the training examples."""
+
+    def examples_of_buffer(self, dialogues: list[Record]) -> Own:
+        """The examples of one buffer of a stream."""
+        assert self.train_examples is not None, "`train` has checked this"
+        return self.train_examples.over(dialogues)
+
     def count_terms(self, batch: Batch) -> dict[str, int]:
-        """For each loss, the number of terms that its mean over this batch has."""
+        """For each loss, the number of terms that its mean over this batch has. The batch is on the CPU."""
         raise NotImplementedError
 
-    def count_training_terms(self, batch: Batch) -> dict[str, int]:
-        return self.count_terms(batch)
+    def during_training(self, resuming: bool) -> AbstractContextManager[Mapping[str, Json]]:
+        """Surrounds the training loop, and gives further settings that a resumed run must share."""
+        return nullcontext({})
 
-    def job_metrics(self, examples: Any, losses: dict[str, float], evaluated: Evaluated) -> dict[str, float]:
-        """What evaluation reports besides the losses."""
-        raise NotImplementedError
-
-    def evaluation_options(self) -> dict[str, Any]:
+    def evaluation_options(self) -> dict[str, bool | float | None]:
         """What the model is given in evaluation, besides a batch."""
         return {"skip_logits": True}
 
-    def check_vocabulary(self) -> None:
-        if len(self.processing_class) > self.model.config.vocab_size:
-            raise UsageError(
-                f"The tokenizer has {len(self.processing_class)} tokens and the model {self.model.config.vocab_size}. "
-                "Build the model with from_backbone, or call model.resize_token_embeddings(len(tokenizer))."
-            )
+    def job_metrics(self, examples: Own, losses: dict[str, float], evaluated: Evaluated) -> dict[str, float]:
+        """What evaluation reports besides the losses."""
+        raise NotImplementedError
+
+    def predictions(self, examples: Own, evaluated: Evaluated) -> Predicted:
+        """What `predict` returns and `compute_metrics` gets: predictions and labels, in the order of the data."""
+        raise NotImplementedError
 
     @property
     def loss_weights(self) -> dict[str, float]:
         return self.model.loss_weights
 
+    # Data
+
     @property
     def data_seed(self) -> int:
         return self.args.seed if self.args.data_seed is None else self.args.data_seed
-
-    def _training_examples(self) -> Any:
-        """For a stream, those of its first buffer, which stands for it wherever the whole data would be read."""
-        dialogues, args = self.train_dataset, self.args
-        if is_stream(dialogues):
-            dialogues = next(buffers(dialogues, args.stream_buffer_size), [])
-        examples = self.build_examples(dialogues, True)
-        examples.source, self.known_dialogues = self.train_dataset, dialogues
-        if len(examples) < args.world_size:
-            raise DataError(f"{args.world_size} processes need an example each, and the data has {len(examples)}.")
-        return examples
-
-    def examples_of_buffer(self, dialogues: list[Record]) -> Examples:
-        """The examples of one buffer of a stream."""
-        assert self.train_examples is not None, "`train` has checked this"
-        return self.train_examples.over(dialogues)
 
     def data_summary(self) -> str:
         if self.train_dataset is None:
             return "not recorded"
         return "a stream of dialogues" if is_stream(self.train_dataset) else f"{len(self.train_dataset):,} dialogues"
 
-    def train(self, resume_from_checkpoint: Any = None, *more: Any, **options: Any) -> Any:
-        start = self.starting_point(resume_from_checkpoint)
-        if self.train_dataset is None:
-            raise UsageError("Training needs a train_dataset.")
-        if self.train_examples is None or self.train_examples.source is not self.train_dataset:
-            self.train_examples = self._training_examples()
-        self._loss_sums, self._summed_steps, self._time_limit.used = {}, 0, 0.0
-        settings = self._run_settings(self.train_examples)
-        with self.adapted(resuming=bool(start)) as base, self.checkpointed_run(start, settings | base):
-            result = super().train(start and str(start), *more, **options)
-        self._scores = {}  # the best checkpoint may have been loaded since
-        return result
+    def collate(self, examples: list[object]) -> Batch:
+        """The job's own batch, and the default `data_collator`."""
+        assert self.train_examples is not None, "evaluation alone uses its own examples' method"
+        return self.train_examples.collate(examples)
 
-    def _run_settings(self, examples: Examples) -> dict[str, Any]:
-        """What a resumed run must share with the one that it continues."""
-        config, digest = self.model.config, hashlib.sha256()
-        for record in examples.records():
-            digest.update(repr([message["content"] for message in record["messages"]]).encode())
-        own = type(self.args).__annotations__.keys() - DialogueTrainingArguments.__annotations__.keys()
-        names = ["per_device_train_batch_size", "gradient_accumulation_steps", "learning_rate", *sorted(own)]
-        names += ["world_size", "lora_rank", "lora_alpha", *["stream_buffer_size"] * is_stream(self.train_dataset)]
-        names += ["gather_across_devices"] * (self.args.world_size > 1 and hasattr(self, "ranking_loss"))
-        return (
-            {name: getattr(config, name) for name in own_fields(type(config)) if name in vars(config)}
-            | {name: getattr(self.args, name) for name in names}
-            | {"the seed": self.data_seed, "the data's digest": digest.hexdigest()[:12]}
-        )
+    def get_train_dataloader(self, skipped: int = 0) -> DataLoader[Batch]:
+        return training_loader(self, self._train_batch_size, skipped)
 
-    def _run_epoch(self, *args: Any, **options: Any) -> None:
-        # The stock loop takes a step before it looks, which would move the weights of a run that had finished.
-        state, out_of_time = self.state, self._time_limit.used >= 1
-        if state.global_step >= state.max_steps or out_of_time or EarlyStopping.is_due(self.args, state):
-            self.control.should_training_stop = True
-        else:
-            super()._run_epoch(*args, **options)
-
-    def _batches(self, examples: Examples, epoch: Callable[[], int]) -> ProcessBatches:
-        args = self.args
-        keys = EpochSampler(len(examples), self.data_seed, epoch, args.train_sampling_strategy != "sequential")
-        size, drop_last = self._train_batch_size, args.dataloader_drop_last
-        return ProcessBatches(keys, size, drop_last, args.process_index, args.world_size)
-
-    def get_train_dataloader(self, skipped: int = 0) -> DataLoader[Any]:
-        # The loader is not handed to Accelerate, which would fill the last batches with repeats. With a generator of
-        # its own it does not move the global one, which dropout follows.
-        examples, args = self.train_examples, self.args
-        assert examples is not None, "`train` has checked this"
-        self.data_collator = examples.collate
-        common = {"collate_fn": examples.collate, "pin_memory": args.dataloader_pin_memory}
-        if is_stream(self.train_dataset):
-            batches = StreamedBatches(
-                self.train_dataset,
-                self.examples_of_buffer,
-                lambda each, number: self._batches(each, lambda: number),
-                args.stream_buffer_size,
-                skipped,
-            )
-            return DataLoader(batches, batch_size=None, generator=torch.Generator(), **common)
-        workers = ("num_workers", "persistent_workers", "multiprocessing_context", "prefetch_factor", "in_order")
-        common |= {name: getattr(args, f"dataloader_{name}") for name in workers}
-        common["worker_init_fn"] = leave_process_group
-        # The epoch comes from the state because `set_epoch` does not reach a sampler in a resumed loader.
-        sampler = self._batches(examples, lambda: int(self.state.epoch or 0))
-        return DataLoader(examples, batch_sampler=sampler, generator=torch.Generator(), **common)
-
-    def get_resumed_dataloader(self, dataloader: DataLoader[Any], num_batches: int) -> DataLoader[Any]:
+    def get_resumed_dataloader(self, dataloader: DataLoader[Batch], num_batches: int) -> DataLoader[Batch]:
         if is_stream(self.train_dataset):
             return self.get_train_dataloader(num_batches)
         return super().get_resumed_dataloader(dataloader, num_batches)
 
-    def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
-        is_new = self.lr_scheduler is None
-        scheduler = super().create_scheduler(num_training_steps, optimizer)
-        if is_new and self.args.max_minutes is not None and isinstance(scheduler, LambdaLR):
-            counted_warmup = self.args.warmup_steps if self.args.warmup_steps >= 1 else 0
-
-            def on_time(factor: Callable[[Any], float]) -> Callable[[int], float]:
-                return lambda step: factor(
-                    step if step <= counted_warmup else max(step, min(self._time_limit.used, 1) * num_training_steps)
-                )
-
-            scheduler.lr_lambdas = [on_time(factor) for factor in scheduler.lr_lambdas]
-        return scheduler
-
-    def get_batch_samples(self, epoch_iterator: Iterator[Batch], num_batches: int, device: Any) -> tuple[list, Any]:
-        """The batches of one optimizer step, and each loss's number of terms in them, as a mean over processes."""
-        self.stop_if_interrupted()
-        self._scores = {}
-        batches, _ = super().get_batch_samples(epoch_iterator, num_batches, device)
-        totals: Counter[str] = Counter()
-        for batch in batches:
-            totals.update(self.count_training_terms(batch))
-        self._summed_steps += 1
-        counts = self.accelerator.reduce(torch.tensor(list(totals.values()), device=device).float(), "mean")
-        return batches, dict(zip(totals, counts.tolist(), strict=True))
-
-    @staticmethod
-    def shares_of(outputs: Any, counts: dict[str, int], totals: Mapping[str, float]) -> dict[str, Tensor]:
-        return {name: outputs[name] * (count and count / totals[name]) for name, count in counts.items()}
-
-    def loss_shares(self, model: Any, batch: Batch, totals: dict[str, float]) -> dict[str, Tensor]:
-        """This batch's share of each loss, so that the batches of a step add up to the loss's exact mean."""
-        return self.shares_of(model(**batch), self.count_terms(batch), totals)
-
-    def weighted_sum(self, losses: Mapping[str, Any]) -> Any:
-        return sum(self.loss_weights[name] * value for name, value in losses.items())
-
-    def compute_loss(
-        self, model: Any, inputs: Batch, return_outputs: bool = False, num_items_in_batch: Any = None
-    ) -> Any:
-        """In training, this batch's share of the step's loss. `num_items_in_batch` is from `get_batch_samples`."""
-        if return_outputs or not num_items_in_batch:
-            outputs, counts = model(**inputs), self.count_terms(inputs)
-            shares = self.shares_of(outputs, counts, num_items_in_batch or counts)
-        else:
-            shares = self.loss_shares(model, inputs, num_items_in_batch)
-        if num_items_in_batch:
-            self._loss_sums = {name: self._loss_sums.get(name, 0) + share.detach() for name, share in shares.items()}
-        return (self.weighted_sum(shares), outputs) if return_outputs else self.weighted_sum(shares)
-
-    def training_step(self, model: Any, *args: Any, **options: Any) -> Tensor:
-        loss = super().training_step(model, *args, **options)
-        if not (overall := self.accelerator.reduce(loss, "mean")).isfinite():  # so all processes stop together
-            model.zero_grad()
-            raise UsageError(f"The loss is {overall.item()} at step {self.state.global_step + 1}. Lower learning_rate.")
-        return loss
-
-    def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
-        if "loss" in logs:
-            for name, total in self._loss_sums.items():
-                logs[name] = self.accelerator.reduce(total, "mean").item() / self._summed_steps
-            self._loss_sums, self._summed_steps = {}, 0
-        super().log(logs, start_time)
-
-    def get_eval_dataloader(self, eval_dataset: Any = None) -> DataLoader[Any]:
-        if isinstance(eval_dataset, str) and isinstance(self.eval_dataset, Mapping):
-            eval_dataset = self.eval_dataset[eval_dataset]
-        dialogues = self.eval_dataset if eval_dataset is None else eval_dataset
-        if dialogues is None:
-            raise UsageError("Evaluation needs an eval_dataset.")
-        examples = self.build_examples(list(checked_stream(dialogues)) if is_stream(dialogues) else dialogues, False)
-        examples.source = dialogues
-        sampler = EpochSampler(len(examples), EVALUATION_SEED, lambda: 0, shuffle=True)
-        # With a generator of its own, evaluating does not move the global one, which training's dropout follows.
-        return DataLoader(
-            examples,
-            self.args.eval_batch_size,
-            sampler=sampler,
-            collate_fn=examples.collate,
-            generator=torch.Generator(),
-        )
+    def get_eval_dataloader(self, eval_dataset: Dialogues | None = None) -> DataLoader[Batch]:
+        return evaluation_loader(self, eval_dataset)
 
     get_test_dataloader = get_eval_dataloader
 
-    def progress(self, items: Any, description: str) -> Any:
-        """Show a passing bar over `items` on a terminal."""
-        hidden = self.args.disable_tqdm or not self.is_world_process_zero()
-        return tqdm(items, description, leave=False, disable=hidden or None)
+    def on_device(self, tensors: Tensors) -> Tensors:
+        return send_to_device(tensors, self.args.device, non_blocking=self.args.device.type == "cuda")
 
-    def shared_work(self, items: Any, description: str, work: Callable[[Any], Any]) -> list[Any]:
-        """`work` for each item, divided among the processes."""
-        return share_out(self.accelerator, self.progress(items, description), work)
+    # The run
 
-    @torch.no_grad()
+    @forgiving_stderr()
+    def train(
+        self, resume_from_checkpoint: Resume = None, trial: object = None, *more: object, **options: object
+    ) -> TrainOutput:
+        with prepared_run(self, resume_from_checkpoint, trial) as start, self._interruption.deferred():
+            self._train_batch_size, self.losses = self.args.train_batch_size, LossSums()
+            result = super().train(start and str(start), trial, *more, **options)
+            self.publisher.wait()
+        self.publisher.scores = {}  # the best checkpoint may have been loaded since
+        return result
+
+    def hyperparameter_search(
+        self,
+        hp_space: Callable[..., Mapping[str, Json]] | None = None,
+        compute_objective: Callable[[dict[str, float]], float] | None = None,
+        n_trials: int = 20,
+        direction: str | list[str] | None = None,
+        *more: object,
+        **options: object,
+    ) -> BestRun | list[BestRun]:
+        """The stock search, whose objective is by default `metric_for_best_model` or the loss, in its direction."""
+        own = "maximize" if self.args.greater_is_better and not compute_objective else "minimize"
+        if not compute_objective and direction not in (None, own):
+            raise UsageError(f"The objective is {self.args.best_metric}, to {own}. Set another metric_for_best_model.")
+        objective = compute_objective or itemgetter(self.args.best_metric)
+        return super().hyperparameter_search(hp_space, objective, n_trials, direction or own, *more, **options)
+
+    def create_scheduler(self, num_training_steps: int, optimizer: torch.optim.Optimizer | None = None) -> LRScheduler:
+        is_new, args = self.lr_scheduler is None, self.args
+        scheduler = super().create_scheduler(num_training_steps, optimizer)
+        if is_new and args.max_minutes is not None and isinstance(scheduler, LambdaLR):
+            scheduler.lr_lambdas = [TimeLimit.on_time(self, each, num_training_steps) for each in scheduler.lr_lambdas]
+        return scheduler
+
+    # A step
+
+    def get_batch_samples(
+        self, epoch_iterator: Iterator[Batch], num_batches: int, device: torch.device
+    ) -> tuple[list[Batch], dict[str, float]]:
+        """The batches of one optimizer step, and each loss's number of terms in them."""
+        stop_if_interrupted(self, self._interruption)
+        self.publisher.scores = {}
+        self.losses.steps += 1
+        batches = list(islice(epoch_iterator, num_batches))
+        counts = [self.count_terms(batch) for batch in batches]
+        for each in counts:  # a lone context has the other processes' negatives
+            if self.ranking and self.ranking.gathers and each.get(self.ranking.name) == 0:
+                each[self.ranking.name] = 1
+        return batches, step_totals(counts)
+
+    def training_step(self, model: nn.Module, inputs: Batch, num_items_in_batch: object = None) -> Tensor:
+        if self.args.device.type == "cpu":  # reading the loss costs nothing here, and the weights stay finite
+            loss = super().training_step(model, inputs, num_items_in_batch)
+            self.losses.means(self.state.global_step + 1)
+            return loss
+        self._host_batch = inputs
+        try:
+            return super().training_step(model, self.on_device(inputs), num_items_in_batch)
+        finally:
+            self._host_batch = None
+
+    def weighted_sum(self, losses: Mapping[str, Loss]) -> Loss:
+        return reduce(add, (self.loss_weights[name] * value for name, value in losses.items()))
+
+    def compute_loss(
+        self,
+        model: nn.Module,
+        inputs: Batch,
+        return_outputs: bool = False,
+        num_items_in_batch: Mapping[str, float] | None = None,
+    ) -> Tensor | tuple[Tensor, Mapping[str, Tensor]]:
+        """In training, this batch's share of the step's loss. `num_items_in_batch` is from `get_batch_samples`."""
+        batch = self._host_batch or send_to_device(inputs, "cpu")
+        if num_items_in_batch and not return_outputs and self.ranking and self.ranking.is_needed(batch):
+            shares = self.ranking.shares(model, inputs, batch, num_items_in_batch)
+        else:
+            outputs, counts = model(**inputs), self.count_terms(batch)
+            shares = shares_of(outputs, counts, num_items_in_batch or counts)
+        if num_items_in_batch:
+            self.losses.add(shares)
+        return (self.weighted_sum(shares), outputs) if return_outputs else self.weighted_sum(shares)
+
+    def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
+        if "loss" in logs:
+            logs |= self.losses.means(self.state.global_step)
+            self.losses = LossSums()
+        super().log(logs, start_time)
+
+    # Evaluating, saving and publishing
+
+    @forgiving_stderr()
     def evaluation_loop(
-        self, dataloader: DataLoader[Any], description: str, metric_key_prefix: str = "eval", **_: Any
+        self,
+        dataloader: DataLoader[Batch],
+        description: str,
+        prediction_loss_only: bool | None = None,
+        ignore_keys: list[str] | None = None,
+        metric_key_prefix: str = "eval",
     ) -> EvalLoopOutput:
-        self.model.eval()
-        sums: dict[str, float] = defaultdict(float)
-        totals: Counter[str] = Counter()
-        batches, options = list(dataloader), self.evaluation_options()
-        with self.accelerator.autocast():
-            results = self.shared_work(
-                batches, description, lambda batch: self.model(**self._prepare_inputs(batch), **options)
-            )
-            evaluated = list(zip(batches, results, strict=True))
-            for batch, outputs in evaluated:
-                for name, count in self.count_terms(batch).items():
-                    sums[name] += outputs[name].item() * count
-                    totals[name] += count
-            losses = {name: total / max(totals[name], 1) for name, total in sums.items()}
-            metrics = {"loss": self.weighted_sum(losses), **losses}
-            metrics |= self.job_metrics(dataloader.dataset, losses, evaluated)
-        if metric_key_prefix != "eval" or dataloader.dataset.source is self.eval_dataset:  # type: ignore[attr-defined]
-            self._scores[metric_key_prefix] = metrics
-        named = {f"{metric_key_prefix}_{name}": value for name, value in metrics.items()}
-        return EvalLoopOutput(None, None, named, num_samples=len(dataloader.dataset))  # type: ignore[arg-type]
+        predicts = not (prediction_loss_only or self.args.prediction_loss_only)
+        return evaluate(self, cast(Own, dataloader.dataset), list(dataloader), metric_key_prefix, predicts)
 
-    def _evaluate(self, *args: Any, **options: Any) -> dict[str, float]:
-        metrics, wanted = super()._evaluate(*args, **options), self.args.metric_for_best_model
-        if wanted and f"eval_{wanted.removeprefix('eval_')}" not in metrics:
+    @forgiving_stderr()
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        self.saver.save_model(Path(output_dir or self.args.output_dir))
+        if self.args.push_to_hub and not _internal_call:
+            self.push_to_hub(commit_message="Model save")
+
+    def create_model_card(
+        self,
+        language: str | None = None,
+        license: str | None = None,
+        tags: str | list[str] | None = None,
+        model_name: str | None = None,
+        finetuned_from: str | None = None,
+        tasks: str | list[str] | None = None,
+        dataset_tags: str | list[str] | None = None,
+        dataset: str | list[str] | None = None,
+        dataset_args: str | list[str] | None = None,
+        recipe: str | None = None,
+    ) -> None:
+        """Write README.md, unless a person wrote the one that is there. `card_details` keeps the arguments."""
+        given = {name: value for name, value in locals().items() if value and name in CardDetails.__annotations__}
+        if is_peft_wrapped(self.model):  # only an adapter is saved, which the stock card describes
+            stock = language, license, tags, model_name, finetuned_from, tasks, dataset_tags, dataset, dataset_args
+            super().create_model_card(*stock)
+        elif self.is_world_process_zero():
+            self.card_details |= cast(CardDetails, given)
+            with self.saver.staging(Path(self.args.output_dir)) as stage:
+                self.publisher.write_card(stage)
+
+    def push_to_hub(
+        self,
+        commit_message: str | None = "End of training",
+        blocking: bool = True,
+        token: str | None = None,
+        revision: str | None = None,
+        *more: bool | None,
+        **details: object,
+    ) -> CommitInfo | None:
+        """Save, then upload the weights, tokenizer, code and card. The card reports the dev set's metrics."""
+        self.publisher.wait()
+        if self.hub_model_id is None:  # the stock method asks the Hub for a repository before it saves
+            self.save_model(_internal_call=True)
+        if not self.publisher.scores and self.eval_dataset is not None:
+            self.evaluate()
+        with reaching_hub(f"The model is whole in {self.args.output_dir}."):
+            pushed = super().push_to_hub(commit_message, blocking, token, revision, *more, **details)
+            if self.is_world_process_zero():
+                self.publisher.delete_outdated(token, revision)
+        return pushed
+
+    # All overrides of private stock methods, each with the reason why no public hook will do
+
+    def _run_epoch(self, *args: object, **options: object) -> None:
+        """The stock loop takes a step before it looks at `control`, which would move a finished run's weights."""
+        state = self.state
+        out_of_time = TimeLimit.used(self.args, state) >= 1
+        if state.global_step >= state.max_steps or out_of_time or EarlyStopping.is_due(self.args, state):
+            self.control.should_training_stop = True
+        else:
+            super()._run_epoch(*args, **options)
+            self.losses.means(state.global_step)
+            stop_if_interrupted(self, self._interruption)
+
+    def _evaluate(self, *args: object, **options: object) -> dict[str, float]:
+        """Only here are the metrics of all dev sets together, before a missing one becomes a KeyError."""
+        self.losses.means(self.state.global_step)
+        metrics = super()._evaluate(*args, **options)
+        if (wanted := self.args.metric_for_best_model) and self.args.best_metric not in metrics:
             names = ", ".join(name.removeprefix("eval_") for name in metrics)
             raise UsageError(f"metric_for_best_model is {wanted}, and this dev data gives only {names}.")
         return metrics
+
+    def _save_checkpoint(self, model: nn.Module, trial: object) -> None:
+        """The stock method writes and deletes in place, where a kill leaves part of a checkpoint or a model."""
+        checkpoint = self.saver.save_checkpoint(self.args.save_only_model)
+        if self.args.push_to_hub:
+            self.publisher.push_checkpoint(checkpoint)
+
+    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: nn.Module | None = None) -> None:
+        """Under LoRA a checkpoint's weights are merged, and the run goes on from its adapter."""
+        if self.adapter:
+            self.adapter.load(Path(resume_from_checkpoint))
+        else:
+            super()._load_from_checkpoint(resume_from_checkpoint, model)
+
+    def _load_best_model(self) -> None:
+        """Under LoRA the best step is its adapter."""
+        if self.adapter:
+            self.adapter.load(Path(self.state.best_model_checkpoint))
+        else:
+            super()._load_best_model()
+
+    def _issue_warnings_after_load(self, load_result: _IncompatibleKeys) -> None:
+        """The stock method reports tied weights, which no checkpoint holds, as missing."""
+        missing = [key for key in load_result.missing_keys if key not in self.model.all_tied_weights_keys]
+        super()._issue_warnings_after_load(load_result._replace(missing_keys=missing))

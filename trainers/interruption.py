@@ -1,12 +1,14 @@
-"""Put off Ctrl-C and SIGTERM until a run is between two steps."""
+"""Put off Ctrl-C and SIGTERM until a run is between two steps, and outlive a closed standard error."""
 
+import io
 import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, NoReturn
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, suppress
+from types import FrameType
+from typing import NoReturn, TextIO
 
 
 def leave_process_group(worker: int) -> None:
@@ -15,19 +17,46 @@ def leave_process_group(worker: int) -> None:
         os.setpgid(0, 0)
 
 
+class _Forgiving:
+    """A stream whose failures are ignored."""
+
+    def __init__(self, stream: TextIO | None) -> None:
+        self._stream = io.StringIO() if stream is None or stream.closed else stream
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with suppress(OSError, ValueError):
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with suppress(OSError, ValueError):
+            self._stream.flush()
+
+
+@contextmanager
+def forgiving_stderr() -> Iterator[None]:
+    """A terminal or a pipe that has gone away must not end a run, through our progress lines or a library's."""
+    with redirect_stderr(_Forgiving(sys.stderr)):
+        yield
+
+
 class Interruption:
     """`number` is the signal that has arrived, or 0."""
 
     def __init__(self) -> None:
         self.number = 0
-        self._before: dict[int, Any] = {}
+        self._before: dict[int, Callable[[int, FrameType | None], object] | int | None] = {}
 
-    def _note(self, number: int, frame: Any) -> None:
+    def _note(self, number: int, frame: FrameType | None) -> None:
         if self.number and number == signal.SIGINT:
             raise KeyboardInterrupt
         self.number = number
-        if os.environ.get("RANK", "0") == "0":  # not through `logging`, which may be in the middle of a line
-            os.write(2, b"\nStopping after this step, with a checkpoint. Another Ctrl-C stops at once.\n")
+        if sys.__stderr__ and os.environ.get("RANK", "0") == "0":
+            with suppress(OSError):  # not through `logging`, which may be in the middle of a line
+                os.write(2, b"\nStopping after this step, with a checkpoint. Another Ctrl-C stops at once.\n")
 
     @contextmanager
     def deferred(self) -> Iterator[None]:

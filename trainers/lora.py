@@ -1,74 +1,84 @@
 """LoRA (Hu et al. 2021, arXiv 2106.09685) through PEFT."""
 
 import copy
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from safetensors.torch import load_file, save_file
-from torch import nn
+from torch import Tensor, nn
+from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
 from ..errors import UsageError
 from .blending import digest_of, weights_of
-from .hub.publishing import PublishingTrainer
+
+if TYPE_CHECKING:
+    from peft import LoraConfig
 
 ADAPTER_FOLDER = "adapter"
 _WEIGHTS_FILE = "adapter_model.safetensors"
-# The layers that get adapters, and the small parts that train in full, in any of our models.
-_STACKS = ("bert.encoder.layer.", "transformer.h.")
+# The small parts that train in full, in any of our models.
 _HEADS = ("head", "cls.predictions.transform.dense", "transformer.attributes", "transformer.predictor")
 
 
-def _peft() -> Any:
-    try:
-        import peft
-    except ImportError:
-        raise UsageError("LoRA needs PEFT. Install it with `pip install 'todkit[lora]'`.") from None
-    return peft
+def is_peft_wrapped(model: nn.Module) -> bool:
+    return hasattr(model, "get_base_model")
 
 
-def lora_config(model: Any, rank: int = 8, alpha: float | None = None) -> Any:
+def plain_model(model: PreTrainedModel) -> PreTrainedModel:
+    """Our model, inside PEFT's wrapper if it has one."""
+    return model.get_base_model() if is_peft_wrapped(model) else model
+
+
+def _layers(model: PreTrainedModel) -> nn.ModuleList:
+    return model.transformer.h if model.config.is_encoder_decoder else model.base_model.encoder.layer
+
+
+def lora_config(model: PreTrainedModel, rank: int = 8, alpha: float | None = None) -> "LoraConfig":
     """A `peft.LoraConfig` for one of our models, which also trains its markers or separator, and its head.
 
     Every dense layer of the stack gets an adapter, unless it is frozen. `alpha` is twice the rank by default.
     """
-    modules, config = dict(model.named_modules()), model.config
-    dense = {name: each for name, each in modules.items() if isinstance(each, nn.Linear | Conv1D)}
-    words = next(name for name, each in modules.items() if each is model.get_input_embeddings())
-    markers = [getattr(config, f"{kind}_token_id", None) for kind in ("usr", "sys", "eos")]
-    return _peft().LoraConfig(
+    try:
+        from peft import LoraConfig
+    except ImportError:
+        raise UsageError("LoRA needs PEFT. Install it with `pip install 'todkit[lora]'`.") from None
+    modules, names = dict(model.named_modules()), {each: name for name, each in model.named_modules()}
+    dense = [each for each in _layers(model).modules() if isinstance(each, nn.Linear | Conv1D)]
+    markers = [getattr(model.config, f"{kind}_token_id", None) for kind in ("usr", "sys", "eos")]
+    markers = markers[2:] if model.config.is_encoder_decoder else markers[:2]
+    return LoraConfig(
         r=rank,
-        lora_alpha=alpha or 2 * rank,
-        target_modules=[name for name, each in dense.items() if name.startswith(_STACKS) and each.weight.requires_grad],
-        fan_in_fan_out=any(isinstance(each, Conv1D) for each in dense.values()),
+        lora_alpha=alpha or 2 * rank,  # type: ignore[arg-type]
+        target_modules=[names[each] for each in dense if each.weight.requires_grad],
+        fan_in_fan_out=any(isinstance(each, Conv1D) for each in dense),
         modules_to_save=[name for name in _HEADS if name in modules and list(modules[name].parameters())],
-        trainable_token_indices={words: [each for each in markers if each is not None]},
+        trainable_token_indices={names[model.get_input_embeddings()]: [each for each in markers if each is not None]},
     )
 
 
 class Adapter:
     """Sits in a model's layers from its creation until `merge`, so that the model keeps its class and methods."""
 
-    def __init__(self, model: Any, rank: int, alpha: float | None) -> None:
+    def __init__(self, model: PreTrainedModel, rank: int, alpha: float | None) -> None:
         self._trained_before = {name: each.requires_grad for name, each in model.named_parameters()}
         self.base_weights = weights_of(model)
+        # Tells the weights that an adapter was trained on from those that it has been merged into.
+        self.base_digest = digest_of([each for each in _layers(model).parameters() if each.ndim == 2][-1])
         self._config = lora_config(model, rank, alpha)
-        self._wrapped = _peft().get_peft_model(model, self._config)
-        self._final_weights: dict[str, Any] | None = None
+        from peft import get_peft_model
 
-    @property
-    def is_merged(self) -> bool:
-        return self._final_weights is not None
+        self._model, self._wrapped = model, get_peft_model(model, self._config)
+        self._final_weights: dict[str, Tensor] | None = None
 
-    def _weights(self) -> dict[str, Any]:
-        weights = _peft().get_peft_model_state_dict(self._wrapped, save_embedding_layers=False)
+    def _weights(self) -> dict[str, Tensor]:
+        from peft import get_peft_model_state_dict
+
+        weights = get_peft_model_state_dict(self._wrapped, save_embedding_layers=False)
         return {name: each.detach().cpu().clone() for name, each in weights.items()}
 
-    def merged_copy(self) -> Any:
-        return copy.deepcopy(self._wrapped).merge_and_unload()
+    def merged_model(self) -> PreTrainedModel:
+        return self._model if self._final_weights else copy.deepcopy(self._wrapped).merge_and_unload()
 
     def merge(self) -> None:
         self._final_weights = self._weights()
@@ -76,68 +86,12 @@ class Adapter:
             each.requires_grad_(self._trained_before[name])
 
     def save(self, checkpoint: Path) -> None:
-        self._config.save_pretrained(checkpoint / ADAPTER_FOLDER)
+        self._config.save_pretrained(str(checkpoint / ADAPTER_FOLDER))
         save_file(self._final_weights or self._weights(), checkpoint / ADAPTER_FOLDER / _WEIGHTS_FILE)
 
     def load(self, checkpoint: Path) -> None:
+        from peft import set_peft_model_state_dict
+
         if not (checkpoint / ADAPTER_FOLDER / _WEIGHTS_FILE).is_file():
             raise UsageError(f"{checkpoint} is from a run without LoRA. Resume without lora_rank.")
-        _peft().set_peft_model_state_dict(self._wrapped, load_file(checkpoint / ADAPTER_FOLDER / _WEIGHTS_FILE))
-
-
-class LoraTrainer(PublishingTrainer):
-    """Under `lora_rank`, every save holds an ordinary merged model, and beside it the adapter that resuming reads."""
-
-    _adapter: Adapter | None = None
-    model: Any
-    optimizer: Any
-
-    def _base_digest(self) -> str:
-        """Tells the weights that an adapter was trained on from those that it has been merged into."""
-        stack = (each for name, each in self.model.named_parameters() if name.startswith(_STACKS) and each.ndim == 2)
-        return digest_of(list(stack)[-1])
-
-    @contextmanager
-    def adapted(self, resuming: bool) -> Iterator[dict[str, str]]:
-        """Surround the training loop. Gives what a resumed run must share with this one."""
-        earlier, self._adapter = self._adapter, None
-        if self.args.lora_rank is None:
-            yield {}
-            return
-        if earlier and resuming:
-            self.model.load_state_dict(earlier.base_weights)
-        if self.optimizer is not None or hasattr(self.model, "peft_config"):
-            raise UsageError("lora_rank adds the adapters itself. Pass a plain model, and no optimizer.")
-        settings = {"the digest of the weights under the adapter": self._base_digest()}
-        self._adapter = Adapter(self.model, self.args.lora_rank, self.args.lora_alpha)
-        try:
-            yield settings
-        finally:
-            self._adapter.merge()
-            self.model_wrapped, self.optimizer = self.model, None  # both hold the adapters' weights
-
-    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
-        if not self.args.should_save:
-            return
-        folder, adapter, model = Path(output_dir or self.args.output_dir), self._adapter, self.model
-        self.model = adapter.merged_copy() if adapter and not adapter.is_merged else model
-        try:
-            super()._save(output_dir, state_dict)
-        finally:
-            self.model = model
-        if adapter:
-            adapter.save(folder)
-        elif (folder / ADAPTER_FOLDER / _WEIGHTS_FILE).is_file() and self.args.overwrite_output_dir:
-            shutil.rmtree(folder / ADAPTER_FOLDER)  # that of the model that was here before
-
-    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
-        if self._adapter:
-            self._adapter.load(Path(resume_from_checkpoint))
-        else:
-            super()._load_from_checkpoint(resume_from_checkpoint, model)
-
-    def _load_best_model(self) -> None:
-        if self._adapter:
-            self._adapter.load(Path(self.state.best_model_checkpoint))
-        else:
-            super()._load_best_model()
+        set_peft_model_state_dict(self._wrapped, load_file(checkpoint / ADAPTER_FOLDER / _WEIGHTS_FILE))

@@ -45,6 +45,8 @@ def parse(
     recipe = get_recipe(recipe_name(options) if recipe_name else job.name, options.recipe)
     if getattr(options, "max_minutes", None):  # the time that was asked for replaces the recipe's length
         recipe.arguments.pop("num_train_epochs", None)
+    if hasattr(options, "per_device_train_batch_size"):
+        recipe.arguments.pop("batch_size_range", None)
     recipe = replace(
         recipe,
         backbone=options.model or recipe.backbone,
@@ -107,8 +109,7 @@ def train_and_report(
     **more: list[str],
 ) -> None:
     """Train, save, and print one JSON object with the held-out metrics after, and perhaps `before`."""
-    data = {"train_dataset": splits.train, "eval_dataset": splits.dev or None}
-    trainer = job.trainer()(model=model, args=args, processing_class=tokenizer, **data, **more)
+    trainer = job.trainer()(model, args, None, splits.train, splits.dev or None, tokenizer, **more)
     sources = [Path(source).name for source in options.data] or ["todkit's sample of model-written dialogues"]
     trainer.card_details |= {"dataset": sources, "recipe": options.recipe}  # the card names no folders
     held_out = {name: data for name, data in (("dev", splits.dev), ("test", splits.test)) if data}

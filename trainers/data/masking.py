@@ -1,10 +1,9 @@
 """BERT's masking."""
 
-from typing import Any
-
 import numpy as np
 
 from ...modeling_tod.kernels.token_loss import IGNORE
+from ...tokenization.todbert import TodBertTokenizer
 
 
 class Masker:
@@ -13,7 +12,7 @@ class Masker:
     Special tokens, the markers among them, are never chosen and never put in.
     """
 
-    def __init__(self, tokenizer: Any, probability: float) -> None:
+    def __init__(self, tokenizer: TodBertTokenizer, probability: float) -> None:
         self.mask_id, self.probability = tokenizer.mask_token_id, probability
         self.is_word = np.ones(len(tokenizer), dtype=bool)
         self.is_word[tokenizer.all_special_ids] = False

@@ -1,19 +1,18 @@
 """From dialogues and text to PersonaSparse's batches."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from ...corpora.records import EXAMPLE, Record, to_record
-from ...dialogue import Message
+from ...corpora.records import EXAMPLE
+from ...dialogue import Message, Record
 from ...errors import DataError
 from ...evaluation.generation import PersonaRule
 from ...modeling_tod.kernels.token_loss import IGNORE
-from ...tokenization.persona import Turn
+from ...tokenization.persona import PersonaSparseTokenizer, Turn
 from ...tokenization.personas import persona_of
-from .sampling import Batch, Examples, pad_rows, pad_with_mask
+from .examples import Batch, DialogueExamples, Dialogues, Examples, pad_rows, pad_with_mask
 
 
 class Reply(NamedTuple):
@@ -31,13 +30,13 @@ class Passage(NamedTuple):
     replies: list[Reply]
 
 
-class ReplyExamples(Examples):
+class ReplyExamples(DialogueExamples[list[Passage]]):
     """One example per dialogue: a passage, or several where the dialogue outgrows the window."""
 
     def __init__(
         self,
-        dialogues: Sequence[Any],
-        tokenizer: Any,
+        dialogues: Dialogues,
+        tokenizer: PersonaSparseTokenizer,
         rule: PersonaRule,
         replies: str = "assistant",
         with_lm: bool = False,
@@ -48,11 +47,8 @@ class ReplyExamples(Examples):
         if not self.usable:
             raise DataError(f"None of the {len(dialogues)} dialogues has a reply to learn. A usable record: {EXAMPLE}")
 
-    def index(self) -> None:
-        self.usable = [index for index, record in enumerate(self.records()) if self.reply_positions(record)]
-
-    def __len__(self) -> int:
-        return len(self.usable)
+    def is_usable(self, record: Record) -> bool:
+        return bool(self.reply_positions(record))
 
     def reply_positions(self, record: Record) -> list[int]:
         messages = record["messages"]
@@ -72,7 +68,7 @@ class ReplyExamples(Examples):
         )
 
     def draw(self, index: int, generator: np.random.Generator) -> list[Passage]:
-        record = to_record(self.dialogues[self.usable[index]])
+        record = self.record(index, generator)
         turns = self.tokenizer.encode_turns(record, record["messages"])
         context_turns, starts = self.tokenizer.contexts(turns)
         passages: dict[int, Passage] = {}
@@ -110,10 +106,10 @@ class ReplyExamples(Examples):
         return batch
 
 
-class TextExamples(Examples):
+class TextExamples(Examples[np.ndarray]):
     """Texts and dialogues for the language model, in pieces of at most one window. Every token is predicted once."""
 
-    def __init__(self, dialogues: Sequence[Any], tokenizer: Any) -> None:
+    def __init__(self, dialogues: Dialogues, tokenizer: PersonaSparseTokenizer) -> None:
         super().__init__(dialogues, seed=0)
         self.tokenizer, self.pad_id = tokenizer, tokenizer.pad_token_id
         self.index()

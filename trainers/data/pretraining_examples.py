@@ -1,18 +1,21 @@
 """From dialogues to pre-training batches."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from ...configuration.todbert import TodBertConfig
-from ...corpora.records import EXAMPLE, reply_positions, to_record
-from ...dialogue import Message
+from ...corpora.records import EXAMPLE, reply_positions
+from ...dialogue import Message, Record
 from ...errors import DataError
 from ...modeling_tod.kernels.token_loss import IGNORE
+from ...tokenization.todbert import TodBertTokenizer
+from ...tokenization.windows import Window
+from .examples import Batch, DialogueExamples, Dialogues, pad_rows, pad_with_mask
 from .masking import Masker
 from .negatives import NegativePool
-from .sampling import Batch, Examples, pad_rows, pad_with_mask
 
 
 class Example(NamedTuple):
@@ -26,7 +29,7 @@ class Example(NamedTuple):
         return sum(self.turn_mask or [1])
 
 
-class PreTrainingExamples(Examples):
+class PreTrainingExamples(DialogueExamples[Example]):
     """One example per usable dialogue, cut and masked anew each epoch.
 
     Under turn-causal attention it is one of the dialogue's windows, in which every answered turn gives a pair.
@@ -34,8 +37,8 @@ class PreTrainingExamples(Examples):
 
     def __init__(
         self,
-        dialogues: Sequence[Any],
-        tokenizer: Any,
+        dialogues: Dialogues,
+        tokenizer: TodBertTokenizer,
         config: TodBertConfig,
         seed: int = 0,
         mlm_probability: float = 0.15,
@@ -45,23 +48,21 @@ class PreTrainingExamples(Examples):
         self.tokenizer, self.window, self.with_responses = tokenizer, config.window, bool(config.rcl_weight)
         self.turn_causal = config.turn_causal
         self.masker = Masker(tokenizer, mlm_probability) if config.mlm_weight else None
-        self.extra_negatives = extra_negatives
+        self.extra_negatives = extra_negatives * self.with_responses
         self.index()
         if not self.usable:
             need = "an assistant turn that answers a user turn, as RCL needs" if self.with_responses else "any text"
             raise DataError(f"None of the {len(dialogues)} dialogues has {need}. A usable record: {EXAMPLE}")
 
     def index(self) -> None:
-        self.usable = [index for index, record in enumerate(self.records()) if self._is_usable(record["messages"])]
+        super().index()
         self.negatives = None
-        if self.extra_negatives and self.with_responses:
+        if self.extra_negatives and not self.is_sampled:
             self.negatives = NegativePool(messages[-1]["content"] for messages in self.answered_prefixes())
 
-    def _is_usable(self, messages: list[Message]) -> bool:
+    def is_usable(self, record: Record) -> bool:
+        messages = record["messages"]
         return bool(reply_positions(messages)) if self.with_responses else any(m["content"].strip() for m in messages)
-
-    def __len__(self) -> int:
-        return len(self.usable)
 
     def response_ids(self, text: str) -> list[int]:
         return self.tokenizer.dialogue_ids([{"role": "assistant", "content": text}], self.window)
@@ -73,7 +74,7 @@ class PreTrainingExamples(Examples):
                 yield record["messages"][: position + 1]
 
     def draw(self, index: int, generator: np.random.Generator) -> Example:
-        messages = to_record(self.dialogues[self.usable[index]])["messages"]
+        messages = self.record(index, generator)["messages"]
         responses, turn_mask = [], None
         if self.with_responses:
             cut = generator.choice(reply_positions(messages))
@@ -88,10 +89,20 @@ class PreTrainingExamples(Examples):
             context = self.tokenizer.dialogue_ids(messages[:cut], self.window)
         if self.negatives:
             responses += self.negatives.draw(messages[cut]["content"], self.extra_negatives, generator, responses)
+        elif self.extra_negatives:
+            responses += self._random_replies(generator, responses)
         corrupted, labels = self.masker(context, generator) if self.masker else (context, None)
         return Example(corrupted, labels, [self.response_ids(text) for text in responses], turn_mask)
 
-    def windows(self, messages: list[Message]) -> list[Any]:
+    def _random_replies(self, generator: np.random.Generator, true: list[str]) -> list[str]:
+        """Extra negatives from a corpus that has not been read, and so has no pool."""
+        records = (
+            self.record(index, generator) for index in generator.integers(len(self), size=4 * self.extra_negatives)
+        )
+        texts = (each["messages"][generator.choice(reply_positions(each["messages"]))]["content"] for each in records)
+        return list(islice((text for text in texts if text not in true), self.extra_negatives))
+
+    def windows(self, messages: list[Message]) -> list[Window]:
         """The windows that hold a dialogue's contexts, each of which ends at a user turn that is answered."""
         if not (ends := [position - 1 for position in reply_positions(messages)]):
             return []
@@ -107,11 +118,11 @@ class PreTrainingExamples(Examples):
         batch, pad_id = {}, self.tokenizer.pad_token_id
         batch["input_ids"], batch["attention_mask"] = pad_with_mask([each.context for each in examples], pad_id)
         if self.masker:
-            batch["labels"] = pad_rows([each.labels for each in examples], IGNORE)
+            batch["labels"] = pad_rows([each.labels for each in examples if each.labels is not None], IGNORE)
         if self.with_responses:
             rows = [row for each in examples for row in each.responses[: each.pairs]]
             rows += [row for each in examples for row in each.responses[each.pairs :]]
             if self.turn_causal:
-                batch["turn_mask"] = pad_rows([each.turn_mask for each in examples], 0)
+                batch["turn_mask"] = pad_rows([each.turn_mask or [] for each in examples], 0)
             batch["response_input_ids"], batch["response_attention_mask"] = pad_with_mask(rows, pad_id)
         return batch

@@ -1,77 +1,76 @@
 """From labelled dialogues to batches of windows, for every task."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Generic, TypeVar
 
 import numpy as np
 
-from ...corpora.records import Record, to_record
-from .sampling import Batch, Examples
+from ...corpora.records import to_record
+from ...dialogue import Record
+from ...modeling_tod.task import TodBertTaskModel
+from ...tokenization.todbert import TodBertTokenizer
+from ...tokenization.windows import Window
+from .examples import Batch, Dialogues, Examples
 
-Targets = dict[int, Any]  # an answered message's index -> its label, as the record gives it
+Target = TypeVar("Target")  # a turn's label
 
 
 @dataclass
-class Item:
+class Item(Generic[Target]):
     """One window of a dialogue, with the label of each turn that it answers."""
 
     dialogue: int
-    window: Any
-    targets: list[Any]
+    window: Window
+    targets: list[Target]
     generator: np.random.Generator
+    training: bool
 
 
-class TaskBatch(dict[str, Any]):
-    """The model's arguments, which remember the items that they came from."""
-
-    items_: Sequence[Item] = ()
-
-
-class TaskExamples(Examples):
+class TaskExamples(Examples[Item[Target]]):
     """One example per window: a labelled turn with its history, or under `turn_causal` all that fit together."""
 
     def __init__(
         self,
-        dialogues: Sequence[Any],
+        dialogues: Dialogues,
         seed: int,
-        model: Any,
-        tokenizer: Any,
-        targets_of: Callable[[Record], Targets],
-        encode_targets: Callable[[Sequence[Item], Batch], Batch],
+        model: TodBertTaskModel,
+        tokenizer: TodBertTokenizer,
+        targets_of: Callable[[Record, bool], Mapping[int, Target]],
+        encode_targets: Callable[[Sequence[Item[Target]], Batch, bool], Batch],
+        training: bool,
     ) -> None:
         super().__init__(dialogues, seed)
-        self.model, self.tokenizer, self.encode_targets = model, tokenizer, encode_targets
-        self.targets_of = targets_of
+        self.model, self.tokenizer, self.training = model, tokenizer, training
+        self.targets_of, self.encode_targets = targets_of, encode_targets
         self.index()
 
     def index(self) -> None:
-        model, tokenizer = self.model, self.tokenizer
-        self.places: list[tuple[int, Targets]] = []  # a dialogue, and what one of its windows answers
+        model, tokenizer, is_causal = self.model, self.tokenizer, self.model.config.turn_causal
+        self.places: list[tuple[int, Mapping[int, Target]]] = []  # a dialogue, and what one of its windows answers
         self.unlabelled = 0
         for number, record in enumerate(self.records()):
-            targets = self.targets_of(record)
+            targets = self.targets_of(record, self.training)
             self.unlabelled += not targets
-            groups = [[turn] for turn in targets]
-            if model.config.turn_causal and len(targets) > 1:
-                groups = [each.answered for each in model.windows(tokenizer, tokenizer.encode_turns(record), targets)]
-            self.places += [(number, {turn: targets[turn] for turn in group}) for group in groups]
+            if is_causal and len(targets) > 1:
+                windows = model.windows(tokenizer, tokenizer.encode_turns(record), list(targets))
+                self.places += [(number, {turn: targets[turn] for turn in each.answered}) for each in windows]
+            else:
+                self.places += [(number, {turn: target}) for turn, target in targets.items()]
 
     def __len__(self) -> int:
         return len(self.places)
 
-    def targets(self, index: int) -> list[Any]:
+    def targets(self, index: int) -> list[Target]:
         return list(self.places[index][1].values())
 
-    def draw(self, index: int, generator: np.random.Generator) -> Item:
+    def draw(self, index: int, generator: np.random.Generator) -> Item[Target]:
         number, targets = self.places[index]
         # One message more, as a tagged system turn is read with the user turn after it.
         messages = to_record(self.dialogues[number])["messages"][: max(targets) + 2]
-        (window,) = self.model.windows(self.tokenizer, self.tokenizer.encode_turns(messages), targets)
-        return Item(number, window, self.targets(index), generator)
+        (window,) = self.model.windows(self.tokenizer, self.tokenizer.encode_turns(messages), list(targets))
+        return Item(number, window, self.targets(index), generator, self.training)
 
-    def collate(self, examples: list[Item]) -> Batch:
+    def collate(self, examples: list[Item[Target]]) -> Batch:
         inputs = self.model.inputs([item.window for item in examples])
-        batch = TaskBatch(inputs | self.encode_targets(examples, inputs))
-        batch.items_ = examples
-        return batch
+        return inputs | self.encode_targets(examples, inputs, examples[0].training)

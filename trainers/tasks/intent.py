@@ -3,26 +3,30 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
+from transformers import PreTrainedConfig
 
-from ...corpora.records import Record
+from ...corpora.records import to_record
+from ...dialogue import Json, Record
 from ...errors import DataError, UsageError
 from ...evaluation.labels import choose_threshold, intent_metrics
 from ...modeling_tod.kernels.token_loss import IGNORE
-from ..data.sampling import Batch, checked_records
+from ..data.examples import Batch, CheckedRecords, Dialogues, checked_records
+from ..data.loaders import Evaluated
 from ..data.streaming import is_stream
-from ..data.task_examples import Item, Targets, TaskExamples
-from ..dialogue_trainer import Evaluated
+from ..data.task_examples import Item, TaskExamples
+from ..lora import plain_model
 from .task import TaskTrainer
 
 logger = logging.getLogger(__name__)
 
 _EXAMPLES_IN_A_PROTOTYPE = 16
+_FEWEST_TO_CHOOSE_AGAIN = 100  # dev turns, to replace the threshold of a model that is trained further
 _FEWEST_OUT_OF_SCOPE = 5  # with fewer in the dev data, stand-ins choose the threshold
 
 
@@ -32,7 +36,7 @@ def name_as_words(label: str) -> str:
     return " ".join(words).lower() if any(len(word) > 1 for word in words) else ""
 
 
-class TodBertIntentTrainer(TaskTrainer):
+class TodBertIntentTrainer(TaskTrainer[str]):
     """Trains `TodBertForIntentRecognition`, and reports accuracy and out-of-scope recall.
 
     Prototypes start as the mean vector of their intent's examples, and their threshold is chosen when training ends.
@@ -44,7 +48,7 @@ class TodBertIntentTrainer(TaskTrainer):
     dev_size = 5000  # utterances are short, and a threshold needs many
 
     @staticmethod
-    def targets_of(record: Record, config: Any) -> Targets:
+    def targets_of(record: Record, config: PreTrainedConfig) -> dict[int, str]:
         messages = enumerate(record["messages"])
         return {index: each["intent"] for index, each in messages if each["role"] == "user" and each.get("intent")}
 
@@ -56,9 +60,9 @@ class TodBertIntentTrainer(TaskTrainer):
     def _has_prototypes(self) -> bool:
         return self.model.config.head == "prototypes"
 
-    def learn_labels(self, dialogues: Any) -> Any:
+    def learn_labels(self, dialogues: CheckedRecords) -> CheckedRecords:
         config = self.model.config
-        labels = {label for record in checked_records(dialogues) for label in self.targets_of(record, config).values()}
+        labels = {label for record in dialogues for label in self.targets_of(record, config).values()}
         if len(known := labels | set(config.labels or [])) < 2:
             raise DataError(f"The data has one intent, {known.pop()!r}. Add a second, or out-of-scope turns.")
         self.model.add_labels(labels | {config.oos_label} if self._has_prototypes else labels)
@@ -66,33 +70,32 @@ class TodBertIntentTrainer(TaskTrainer):
             return dialogues
         words = {label: name_as_words(label) for label in sorted(labels - {config.oos_label})}
         uses = Counter(words.values())  # `intent_1` and `intent_2` say nothing
-        named = [(label, text) for label, text in words.items() if text and uses[text] == 1]
-        return [*([{"role": "user", "content": text, "intent": label}] for label, text in named), *dialogues]
+        named = ({"role": "user", "content": text, "intent": label} for label, text in words.items() if uses[text] == 1)
+        return CheckedRecords([*(to_record([each]) for each in named if each["content"]), *dialogues])
 
-    def build_examples(self, dialogues: Any, training: bool) -> TaskExamples:
-        examples = super().build_examples(dialogues, training)
-        if training and self._has_prototypes:
-            self._start_prototypes(examples)
-        return examples
-
-    def _vectors(self, items: Sequence[Item]) -> tuple[Tensor, Tensor]:
+    def _vectors(self, items: Sequence[Item[str]]) -> tuple[Tensor, Tensor]:
         """The unit vector and the label's number of each turn that the items answer."""
-        size, parts = self.args.eval_batch_size, []
-        with torch.no_grad(), self.model.without_dropout():
-            for start in self.progress(range(0, len(items), size), "Embedding"):
-                inputs = self.model.inputs([item.window for item in items[start : start + size]])
-                parts.append(normalize(self.model.bert.embed(**self._prepare_input(inputs))))
-        return torch.cat(parts), self._prepare_input(self._numbers(items))
+        model, size, parts = plain_model(self.model), self.args.eval_batch_size, []
+        with torch.no_grad(), model.without_dropout():
+            for start in range(0, len(items), size):
+                inputs = model.inputs([item.window for item in items[start : start + size]])
+                parts.append(normalize(model.base_model.embed(**self.on_device(inputs))))
+        return torch.cat(parts), self.on_device(self._numbers(items))
 
-    def _start_prototypes(self, examples: TaskExamples) -> None:
+    def fit_model(self, examples: TaskExamples[str]) -> None:
+        super().fit_model(examples)
+        if not self._has_prototypes:
+            return
         weight, config = self.model.head.weight.data, self.model.config
         blank = [label for label, row in zip(config.labels, weight, strict=True) if not row.any()]
         wanted = Counter({label: _EXAMPLES_IN_A_PROTOTYPE for label in blank if label != config.oos_label})
 
-        def first_examples() -> Iterator[Item]:
-            for index in range(len(examples)):
-                if any(wanted[label] > 0 for label in examples.targets(index)):
-                    wanted.subtract(examples.targets(index))
+        def first_examples() -> Iterator[Item[str]]:
+            lacking = set(wanted)
+            for index, (_, targets) in enumerate(examples.places):
+                if not lacking.isdisjoint(targets.values()):
+                    wanted.subtract(targets.values())
+                    lacking -= {label for label in targets.values() if wanted[label] <= 0}
                     yield examples[0, index]
 
         if wanted and (items := list(first_examples())):
@@ -100,50 +103,62 @@ class TodBertIntentTrainer(TaskTrainer):
             means = normalize(torch.zeros_like(weight).index_add(0, numbers, vectors.to(weight.dtype)))
             weight += means * ~weight.any(1, keepdim=True)
 
-    def _numbers(self, items: Sequence[Item]) -> Tensor:
+    def _numbers(self, items: Sequence[Item[str]]) -> Tensor:
         numbers = {label: number for number, label in enumerate(self.model.labels)}
         return torch.tensor([numbers.get(label, IGNORE) for item in items for label in item.targets])
 
-    def encode_targets(self, items: Sequence[Item], inputs: Batch, training: bool) -> Batch:
+    def encode_targets(self, items: Sequence[Item[str]], inputs: Batch, training: bool) -> Batch:
         return {"labels": self._numbers(items)}
 
     def count_terms(self, batch: Batch) -> dict[str, int]:
         return {"loss": int((batch["labels"] != IGNORE).sum())}
 
-    def score(self, evaluated: Evaluated) -> dict[str, float]:
+    def score(self, evaluated: Evaluated[Item[str]]) -> dict[str, float]:
         gold, answers = zip(*self.targets_and_answers(evaluated), strict=True)
         unknown = self.report_unknown(label for label in gold if label not in self.model.config.label2id)
         metrics = intent_metrics(gold, [answer["intent"] for answer in answers], self.model.config.oos_label)
         return metrics | {"unknown_labels": unknown}
 
-    def train(self, *args: Any, **options: Any) -> Any:
-        if not self._has_prototypes or self.train_dataset is None:
-            return super().train(*args, **options)
-        config = self.model.config
+    @contextmanager
+    def during_training(self, resuming: bool) -> Iterator[Mapping[str, Json]]:
+        if not self._has_prototypes:
+            with super().during_training(resuming) as settings:
+                yield settings
+            return
+        config, earlier = self.model.config, self.model.config.oos_threshold
         dev = next(iter(self.eval_dataset.values())) if isinstance(self.eval_dataset, dict) else self.eval_dataset
         dev = list(dev) if is_stream(dev) else dev
+        turns = 0 if dev is None else self._count_in_scope(dev)
+        config.oos_threshold = None
+        try:
+            with super().during_training(resuming) as settings:
+                yield settings
+        finally:
+            config.oos_threshold = earlier
+        if earlier is not None and turns < _FEWEST_TO_CHOOSE_AGAIN:
+            logger.warning(
+                "Kept the out-of-scope threshold, %.3f: %d dev turns are too few to choose it.", earlier, turns
+            )
+            return
         if dev is None:
             logger.warning("With no dev data, the out-of-scope threshold is chosen on the training data.")
-        else:
-            self._check_in_scope(dev)
-        config.oos_threshold = None
-        result = super().train(*args, **options)
         self.choose_oos_threshold(self.known_dialogues if dev is None else dev)
-        return result
 
-    def _check_in_scope(self, dialogues: Any) -> None:
+    def _count_in_scope(self, dialogues: Dialogues) -> int:
         config, known = self.model.config, set(self.model.labels) - {self.model.config.oos_label}
-        if not any(known & self.labels_of(record, config) for record in checked_records(dialogues)):
+        labels = (label for record in checked_records(dialogues) for label in self.targets_of(record, config).values())
+        if not (count := sum(label in known for label in labels)):
             raise DataError("Choosing a threshold needs dev data with some of the intents that the model knows.")
+        return count
 
-    def choose_oos_threshold(self, dialogues: Any) -> float:
+    def choose_oos_threshold(self, dialogues: Dialogues) -> float:
         """Set `config.oos_threshold` to weigh in-scope accuracy and out-of-scope recall alike on these dialogues.
 
         Where they have next to no out-of-scope turns, each turn stands in for one, as if its intent were unknown.
         """
         if not self._has_prototypes:
             raise UsageError('Only head="prototypes" has a threshold. The linear head learns out-of-scope as a class.')
-        self._check_in_scope(dialogues)
+        self._count_in_scope(dialogues)
         config, examples = self.model.config, self.build_examples(dialogues, False)
         vectors, numbers = self._vectors([examples[0, index] for index in range(len(examples))])
         oos = config.label2id[config.oos_label]

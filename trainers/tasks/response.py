@@ -2,26 +2,29 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import ClassVar
 
-import numpy as np
 import torch
+from transformers import PreTrainedConfig
 
-from ...corpora.records import EXAMPLE, Record, reply_positions
+from ...corpora.records import EXAMPLE, reply_positions
+from ...dialogue import Json, Record
 from ...errors import UsageError
 from ...evaluation.ranking import k_of_100
-from ..data.sampling import Batch, checked_records
-from ..data.task_examples import Item, Targets, TaskExamples
-from ..dialogue_trainer import Evaluated
-from ..hub.publishing import is_peft_wrapped
-from ..ranking import RankingTrainer
-from .task import TaskTrainer
+from ..data.examples import Batch, checked_records
+from ..data.loaders import Evaluated
+from ..data.task_examples import Item, TaskExamples
+from ..evaluating import Predicted
+from ..lora import plain_model
+from ..ranking import count_pairs
+from .task import TaskTrainer, in_order, turn_order
 
 logger = logging.getLogger(__name__)
 
 
-class TodBertResponseTrainer(TaskTrainer, RankingTrainer):
+class TodBertResponseTrainer(TaskTrainer[str]):
     """Trains `TodBertForResponseSelection` with the batch's other responses as negatives. Reports k-of-100.
 
     When training ends, `candidates`, or else the training replies, are encoded into the model's `index`.
@@ -33,63 +36,64 @@ class TodBertResponseTrainer(TaskTrainer, RankingTrainer):
     ranking_loss = "loss"
     vector_options: ClassVar = {"return_loss": False}
 
-    def __init__(self, *args: Any, candidates: Sequence[str] | None = None, **options: Any) -> None:
-        super().__init__(*args, **options)
+    def __init__(self, *args: object, candidates: Sequence[str] | None = None, **options: object) -> None:
+        self.candidates = candidates
+        super().__init__(*args, **options)  # type: ignore[arg-type]
         if candidates is not None:  # a mistake must show before training
             self.model.build_index(self.processing_class, candidates[:1])
-        self.candidates = candidates
 
     @staticmethod
-    def targets_of(record: Record, config: Any) -> Targets:
+    def targets_of(record: Record, config: PreTrainedConfig) -> dict[int, str]:
         return {turn - 1: record["messages"][turn]["content"] for turn in reply_positions(record["messages"])}
 
     @staticmethod
     def label_names(target: str) -> Iterable[str]:
         return ()
 
-    def build_examples(self, dialogues: Any, training: bool) -> TaskExamples:
-        examples = super().build_examples(dialogues, training)
+    def fit_model(self, examples: TaskExamples[str]) -> None:
+        super().fit_model(examples)
         sizes = sorted(len(answered) for _, answered in examples.places)
-        if training and sum(sizes[-self.args.per_device_train_batch_size :]) < 2 and not self._gathers:
+        if sum(sizes[-self.args.per_device_train_batch_size :]) < 2 and not (self.ranking and self.ranking.gathers):
             raise UsageError(
                 "Each response is ranked against the others in its batch, so a batch with one teaches nothing. Raise "
                 "per_device_train_batch_size, or add data."
             )
-        return examples
 
-    def encode_targets(self, items: Sequence[Item], inputs: Batch, training: bool) -> Batch:
+    def encode_targets(self, items: Sequence[Item[str]], inputs: Batch, training: bool) -> Batch:
         return self.model.response_inputs(self.processing_class, [text for item in items for text in item.targets])
 
     def count_terms(self, batch: Batch) -> dict[str, int]:
-        return {"loss": self.count_pairs(batch)}
+        return {"loss": count_pairs(batch)}
 
-    def score(self, evaluated: Evaluated) -> dict[str, float]:
-        items: list[Item] = [item for batch, _ in evaluated for item in batch.items_]  # type: ignore[attr-defined]
-        texts = [text for item in items for text in item.targets]
-        places = [(item.dialogue, turn) for item in items for turn in item.window.answered]
+    def predictions(self, examples: TaskExamples[str], evaluated: Evaluated[Item[str]]) -> Predicted:
+        """The vectors of contexts and of their responses, and the row of each context's response."""
+        contexts, responses = (in_order(evaluated, name).float() for name in ("context_vectors", "response_vectors"))
+        return (contexts, responses), torch.arange(len(contexts))
+
+    def score(self, evaluated: Evaluated[Item[str]]) -> dict[str, float]:
         contexts, responses = (
-            torch.cat([outputs[name] for _, outputs in evaluated]).float().cpu().numpy()
-            for name in ("context_vectors", "response_vectors")
+            in_order(evaluated, f"{side}_vectors").float().numpy() for side in ("context", "response")
         )
-        order = np.array(sorted(range(len(places)), key=places.__getitem__))
-        one_of_each = {text: index for index, text in enumerate(texts)}  # equal replies must tie exactly
-        return k_of_100(contexts[order], responses[[one_of_each[texts[index]] for index in order]])
+        texts = [text for batch, _ in evaluated for item in batch.examples for text in item.targets]
+        texts = [texts[row] for row in turn_order(evaluated)]
+        one_of_each = {text: row for row, text in enumerate(texts)}  # equal replies must tie exactly
+        return k_of_100(contexts, responses[[one_of_each[text] for text in texts]])
 
-    def train(self, *args: Any, **options: Any) -> Any:
-        model = self.model.get_base_model() if is_peft_wrapped(self.model) else self.model
+    @contextmanager
+    def during_training(self, resuming: bool) -> Iterator[Mapping[str, Json]]:
+        model, step = plain_model(self.model), self.state.global_step
         index, model.index = model.index, None  # it would not fit the weights of the checkpoints to come
-        step = self.state.global_step
         try:
-            result = super().train(*args, **options)
+            with super().during_training(resuming) as settings:
+                yield settings
         except ValueError:
             model.index = index if self.state.global_step == step else None
             raise
         texts = self._training_replies() if self.candidates is None else self.candidates
         logger.info("Encoding %d candidate replies.", len(texts))
         model.index = model.build_index(self.processing_class, texts)
-        return result
 
     def _training_replies(self) -> list[str]:
         records = checked_records(self.known_dialogues)
-        counts = Counter(text for record in records for text in self.targets_of(record, None).values())
+        counts = Counter(text for record in records for text in self.targets_of(record, self.model.config).values())
         return [text for text, _ in counts.most_common(self.args.max_candidates)]

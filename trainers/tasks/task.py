@@ -1,34 +1,50 @@
 """The training path that TOD-BERT's four tasks share."""
 
 import logging
-import multiprocessing
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
-from itertools import islice
-from typing import Any, ClassVar
+from itertools import chain, groupby
+from typing import ClassVar
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedConfig
 
 from ...corpora.io.files import short_list
-from ...corpora.records import Record
 from ...corpora.splits import hold_out
 from ...corpora.summary import lookalikes
+from ...dialogue import Json, Record
 from ...errors import DataError, UsageError
+from ...modeling_tod.task import Answer
 from ..arguments import TodBertTaskArguments
-from ..data.sampling import Batch, checked_records
+from ..data.examples import Batch, CheckedRecords, Dialogues, checked_records
+from ..data.loaders import EVALUATION_SEED, Evaluated
 from ..data.streaming import is_stream
-from ..data.task_examples import Item, Targets, TaskExamples
-from ..dialogue_trainer import EVALUATION_SEED, DialogueTrainer, Evaluated
-from ..hub.publishing import is_peft_wrapped
-from ..token_cache import caching
+from ..data.task_examples import Item, Target, TaskExamples
+from ..data.vocabulary import warn_of_unknown_text
+from ..dialogue_trainer import DialogueTrainer
+from ..evaluating import Predicted
+from ..lora import is_peft_wrapped, plain_model
 
 logger = logging.getLogger(__name__)
 
 
-def _start_method() -> str:
-    return multiprocessing.get_start_method(allow_none=True) or multiprocessing.get_all_start_methods()[0]
+def turn_order(evaluated: Evaluated[Item[Target]]) -> list[int]:
+    """The rows of all batches' answered turns, in the order of the data."""
+    places = [
+        (item.dialogue, turn) for batch, _ in evaluated for item in batch.examples for turn in item.window.answered
+    ]
+    return sorted(range(len(places)), key=places.__getitem__)
 
 
-class TaskTrainer(DialogueTrainer):
+def in_order(evaluated: Evaluated[Item[Target]], name: str) -> Tensor:
+    """An input or an output that has a row for each answered turn, in the order of the data."""
+    return torch.cat([{**batch, **outputs}[name] for batch, outputs in evaluated])[turn_order(evaluated)]
+
+
+class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
     """Fine-tunes one task's model on raw dialogues, whose labels it adds to the model.
 
     A task supplies `targets_of`, `label_names`, `learn_labels`, `encode_targets` and `score`.
@@ -41,90 +57,64 @@ class TaskTrainer(DialogueTrainer):
     example: ClassVar[str]
     # The most dialogues that are held out as dev data.
     dev_size: ClassVar[int] = 200
-    optimizer: Any
 
-    def __init__(
-        self,
-        model: Any = None,
-        args: Any = None,
-        data_collator: Any = None,
-        train_dataset: Any = None,
-        eval_dataset: Any = None,
-        **options: Any,
-    ) -> None:
-        args = self.arguments_class() if args is None else self.arguments_class.extending(args)
-        if model is None:
-            raise UsageError(f"{type(self).__name__} fits a model to its data's labels. Pass model=, not model_init=.")
-        if model.config.model_type != self.model_type or not hasattr(options.get("processing_class"), "dialogue_ids"):
+    def set_up(self) -> None:
+        config, dialogues, share = self.model.config, self.train_dataset, self.args.dev_share
+        if config.model_type != self.model_type or not hasattr(self.processing_class, "dialogue_ids"):
             raise UsageError(
                 f"{type(self).__name__} needs a model of type {self.model_type}, and a TodBertTokenizer as "
-                f"processing_class. It got a {type(model).__name__}."
+                f"processing_class. It got a {type(self.model).__name__}."
             )
-        if args.mini_batch_size and not hasattr(self, "ranking_loss"):
-            raise UsageError("mini_batch_size is for in-batch negatives. This task takes gradient_accumulation_steps.")
-        if train_dataset is not None and eval_dataset is None and args.dev_share and not is_stream(train_dataset):
-            labels_of = partial(self.labels_of, config=model.config)
-            held, rest = hold_out(list(checked_records(train_dataset)), args.dev_share, self.dev_size, labels_of)
+        self._reported: set[str] = set()
+        if dialogues is not None and self.eval_dataset is None and share and not is_stream(dialogues):
+            labels_of = partial(self.labels_of, config=config)
+            held, rest = hold_out(list(checked_records(dialogues)), share, self.dev_size, labels_of)
             if held:
                 logger.warning("Held out %d dialogues as dev data. dev_share=0 trains on all.", len(held))
-                train_dataset, eval_dataset = rest, held
-        if args.dataloader_num_workers and (args.dataloader_multiprocessing_context or _start_method()) != "fork":
-            logger.warning("Batches are built in this process: workers for tasks must start by fork.")
-            args.dataloader_num_workers, args.dataloader_prefetch_factor = 0, None
-            args.dataloader_persistent_workers, args.dataloader_multiprocessing_context = False, None
-        self._reported: set[str] = set()
-        super().__init__(
-            model, args, data_collator=data_collator, train_dataset=train_dataset, eval_dataset=eval_dataset, **options
-        )
+                self.train_dataset, self.eval_dataset = rest, held
 
     @staticmethod
-    def targets_of(record: Record, config: Any) -> Targets:
+    def targets_of(record: Record, config: PreTrainedConfig) -> Mapping[int, Target]:
         """The label of each message that gets an answer."""
         raise NotImplementedError
 
     @staticmethod
-    def label_names(target: Any) -> Iterable[str]:
+    def label_names(target: Target) -> Iterable[str]:
         """The classes that a label belongs to, for drawing dialogues by class."""
         raise NotImplementedError
 
     @classmethod
-    def labels_of(cls, record: Record, config: Any) -> set[str]:
+    def labels_of(cls, record: Record, config: PreTrainedConfig) -> set[str]:
         """The classes of a dialogue. The empty name stands for having a label at all."""
         return {name for target in cls.targets_of(record, config).values() for name in ("", *cls.label_names(target))}
 
     @classmethod
-    def check_labels(cls, dialogues: Any, config: Any, name: str = "dialogues") -> None:
+    def check_labels(cls, dialogues: Dialogues, config: PreTrainedConfig, name: str = "dialogues") -> None:
         if not any(cls.targets_of(record, config) for record in checked_records(dialogues)):
             raise DataError(f"None of the {len(dialogues)} {name} has {cls.needs}. A valid record: {cls.example}")
 
-    def learn_labels(self, dialogues: Any) -> Any:
+    def learn_labels(self, dialogues: CheckedRecords) -> CheckedRecords:
         """Add the training data's labels to the model, and return the dialogues to train on."""
         return dialogues
 
-    def encode_targets(self, items: Sequence[Item], inputs: Batch, training: bool) -> Batch:
+    def encode_targets(self, items: Sequence[Item[Target]], inputs: Batch, training: bool) -> Batch:
         """The model's arguments that give the loss."""
         raise NotImplementedError
 
-    def score(self, evaluated: Evaluated) -> dict[str, float]:
+    def score(self, evaluated: Evaluated[Item[Target]]) -> dict[str, float]:
         """The task's metrics."""
         raise NotImplementedError
 
-    def answered_targets(self, record: Record, training: bool) -> Targets:
+    def answered_targets(self, record: Record, training: bool) -> Mapping[int, Target]:
         """The turns that examples answer."""
         return self.targets_of(record, self.model.config)
 
-    def build_examples(self, dialogues: Any, training: bool) -> TaskExamples:
-        self.check_vocabulary()
-        model, tokenizer, head = self.model, self.processing_class, self.model.head
-        self.check_labels(dialogues, model.config)
-        examples = TaskExamples(
-            self.learn_labels(dialogues) if training else dialogues,
-            self.data_seed if training else EVALUATION_SEED,
-            model,
-            caching(tokenizer, dialogues),
-            lambda record: self.answered_targets(record, training),
-            lambda items, inputs: self.encode_targets(items, inputs, training),
-        )
+    def build_examples(self, dialogues: Dialogues, training: bool) -> TaskExamples[Target]:
+        model, head, records = self.model, self.model.head, CheckedRecords(checked_records(dialogues))
+        self.check_labels(records, model.config)
+        records, seed = (self.learn_labels(records), self.data_seed) if training else (records, EVALUATION_SEED)
+        hooks = self.answered_targets, self.encode_targets
+        examples = TaskExamples(records, seed, model, self.processing_class, *hooks, training)
         if model.head is not head and is_peft_wrapped(model):
             raise UsageError("The data adds labels to a model that PEFT has wrapped. Pass it plain, with lora_rank.")
         if model.head is not head and self.optimizer is not None:  # it holds the weights from before the new labels
@@ -138,11 +128,14 @@ class TaskTrainer(DialogueTrainer):
             self._say_once(f"Left out {examples.unlabelled} of {len(dialogues)} dialogues, which lack {self.needs}.")
         return examples
 
+    def fit_model(self, examples: TaskExamples[Target]) -> None:
+        warn_of_unknown_text(examples, self.processing_class)
+
     def _known_labels(self) -> list[str]:
         """The model's intents, acts or slots."""
         return list(getattr(self.model.config, "labels", None) or getattr(self.model.config, "ontology", None) or ())
 
-    def examples_of_buffer(self, dialogues: list[Record]) -> Any:
+    def examples_of_buffer(self, dialogues: list[Record]) -> TaskExamples[Target]:
         config, known = self.model.config, self._known_labels()
         if new := {name for record in dialogues for name in self.labels_of(record, config)} - {"", *known}:
             self._say_once(
@@ -151,7 +144,7 @@ class TaskTrainer(DialogueTrainer):
             )
         assert self.train_examples is not None, "`train` has checked this"
         added = self.train_examples.dialogues[: -len(self.known_dialogues)]  # what `learn_labels` put in front
-        return super().examples_of_buffer([*added, *dialogues])
+        return super().examples_of_buffer([*checked_records(added), *dialogues])
 
     def _say_once(self, message: str) -> None:
         if message not in self._reported:
@@ -169,44 +162,48 @@ class TaskTrainer(DialogueTrainer):
     def count_terms(self, batch: Batch) -> dict[str, int]:
         return {"loss": int(batch["turn_mask"].sum())}
 
-    def evaluation_options(self) -> dict[str, Any]:
+    def evaluation_options(self) -> dict[str, bool | float | None]:
         return {}
 
-    def job_metrics(self, examples: Any, losses: dict[str, float], evaluated: Evaluated) -> dict[str, float]:
+    def job_metrics(
+        self, examples: TaskExamples[Target], losses: dict[str, float], evaluated: Evaluated[Item[Target]]
+    ) -> dict[str, float]:
         return self.score(evaluated)
 
-    def targets_and_answers(self, evaluated: Evaluated) -> list[tuple[Any, Any]]:
+    def predictions(self, examples: TaskExamples[Target], evaluated: Evaluated[Item[Target]]) -> Predicted:
+        return in_order(evaluated, "logits"), in_order(evaluated, "labels")
+
+    def targets_and_answers(self, evaluated: Evaluated[Item[Target]]) -> list[tuple[Target, Answer]]:
         """Each evaluated turn's label with the model's answer, in the order of the data."""
-        dialogues: dict[int, dict[int, tuple[Any, Any]]] = defaultdict(dict)
-        for batch, outputs in evaluated:
-            items = batch.items_  # type: ignore[attr-defined]
-            readings = iter(self.model.read(outputs, [item.window for item in items]))
-            for item in items:
-                pairs = zip(item.targets, islice(readings, len(item.targets)), strict=True)
-                dialogues[item.dialogue].update(zip(item.window.answered, pairs, strict=True))
+        turns = [(item.dialogue, each) for batch, _ in evaluated for item in batch.examples for each in item.targets]
+        read = (self.model.read(outputs, [item.window for item in batch.examples]) for batch, outputs in evaluated)
+        readings = list(chain.from_iterable(read))
         results = []
-        for _, turns in sorted(dialogues.items()):
-            memory: dict[str, Any] = {}
-            results += [(turns[turn][0], self.model.conclude(turns[turn][1], memory)) for turn in sorted(turns)]
+        for _, rows in groupby(turn_order(evaluated), key=lambda row: turns[row][0]):
+            conclude = partial(self.model.conclude, memory={})
+            results += [(turns[row][1], conclude(readings[row])) for row in rows]
         return results
 
-    def train(self, *args: Any, **options: Any) -> Any:
-        layers, count = self.model.bert.encoder.layer, self.args.frozen_layers
-        if count >= len(layers):
-            self._say_once(f"frozen_layers is {count} and the model has {len(layers)} layers. The last one will train.")
-        parts = [self.model.bert.embeddings, *layers[:-1][:count]] if count or self.args.freeze_embeddings else []
+    @contextmanager
+    def during_training(self, resuming: bool) -> Iterator[Mapping[str, Json]]:
+        encoder, count = plain_model(self.model).base_model, self.args.frozen_layers
+        if count >= (layers := len(encoder.encoder.layer)):
+            self._say_once(f"frozen_layers is {count} and the model has {layers} layers. The last one will train.")
+        parts = (
+            [encoder.embeddings, *encoder.encoder.layer[:-1][:count]] if count or self.args.freeze_embeddings else []
+        )
         frozen = [parameter for part in parts for parameter in part.parameters() if parameter.requires_grad]
         for parameter in frozen:
             parameter.requires_grad_(False)
         try:
-            return super().train(*args, **options)
+            yield {}
         finally:
             for parameter in frozen:
                 parameter.requires_grad_(True)
 
-    def create_optimizer(self, *args: Any, **options: Any) -> Any:
+    def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
         is_new = self.optimizer is None
-        optimizer = super().create_optimizer(*args, **options)
+        optimizer = super().create_optimizer(model)
         if is_new and self.args.head_learning_rate is not None:
             in_head = set(self.model.head.parameters())
             for group in list(optimizer.param_groups):

@@ -1,0 +1,168 @@
+"""Raw dialogues as a job's examples, whose randomness depends only on the seed, the epoch and the item."""
+
+import copy
+import hashlib
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import chain, starmap
+from statistics import fmean
+from typing import Self, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset
+from transformers import PreTrainedTokenizerBase
+
+from ...corpora.records import to_record
+from ...corpora.splits import take
+from ...dialogue import Dialogue, Record
+from ...errors import DataError
+
+logger = logging.getLogger(__name__)
+
+Batch = dict[str, Tensor]
+Dialogues = Sequence[Dialogue]  # a list or a `datasets.Dataset`
+Example = TypeVar("Example")
+
+WHOLE_DIGEST = "the data's digest"
+_SAMPLE = 1000  # dialogues that stand for a corpus of twice as many or more
+_RARE = 0.05
+
+
+class CheckedRecords(list[Record]):
+    """Records in memory, which a further pass need neither decode nor check."""
+
+
+def _checked(index: int, dialogue: Dialogue) -> Record:
+    try:
+        return to_record(dialogue)
+    except DataError as error:
+        raise DataError(f"Dialogue {index + 1} of the dataset: {error}") from None
+
+
+def checked_stream(dialogues: Iterable[Dialogue]) -> Iterator[Record]:
+    return starmap(_checked, enumerate(dialogues))
+
+
+def checked_records(dialogues: Dialogues) -> Iterator[Record]:
+    """Every dialogue of a dataset, checked as it is reached."""
+    if isinstance(dialogues, str | Mapping) or not hasattr(dialogues, "__len__"):
+        raise DataError("A dataset must be a list or a Dataset of dialogues. `todkit.load_dialogues` reads files.")
+    return iter(dialogues) if isinstance(dialogues, CheckedRecords) else checked_stream(dialogues)
+
+
+class Examples(Dataset[Example], ABC):
+    """Turns raw dialogues into batches for one job. An item's key is (epoch, index).
+
+    While `is_sampled`, an even sample stands for a large corpus, so that the first step does not wait for all of it.
+    """
+
+    def __init__(self, dialogues: Dialogues, seed: int) -> None:
+        checked_records(dialogues)  # refuses at once what is not a dataset
+        self.dialogues, self.seed, self.is_sampled = dialogues, seed, len(dialogues) >= 2 * _SAMPLE
+        self.source = dialogues  # the dataset as it was given, before a job added anything to it
+
+    def records(self) -> Iterator[Record]:
+        return checked_records(self.dialogues)
+
+    def spaced(self, count: int) -> Iterator[Record]:
+        """That many evenly spaced records, or up to twice as many."""
+        places = range(0, len(self.dialogues), max(len(self.dialogues) // count, 1))
+        return map(_checked, places, take(self.dialogues, places))
+
+    @cached_property
+    def sample(self) -> list[Record]:
+        return list(self.spaced(_SAMPLE))
+
+    def read_all(self) -> None:
+        self.is_sampled = False
+
+    def over(self, dialogues: Dialogues) -> Self:
+        """The same job's examples for other dialogues, of which there may be none."""
+        other = copy.copy(self)
+        other.dialogues, other.is_sampled = dialogues, False
+        other.index()
+        return other
+
+    def index(self) -> None:
+        """Find the examples that the dialogues hold. A job needs this to train on a stream."""
+        raise NotImplementedError
+
+    def digest(self) -> dict[str, str]:
+        digest = hashlib.sha256()
+        for record in self.sample if self.is_sampled else self.records():
+            digest.update(repr([message["content"] for message in record["messages"]]).encode())
+        if self.is_sampled:
+            return {"the data": f"{len(self.dialogues)} dialogues with the sample {digest.hexdigest()[:12]}"}
+        return {WHOLE_DIGEST: digest.hexdigest()[:12]}
+
+    def token_counts(self, tokenizer: PreTrainedTokenizerBase, dialogues: int) -> np.ndarray:
+        """How often each id occurs in about that many evenly spaced dialogues."""
+        texts = [message["content"] for record in self.spaced(dialogues) for message in record["messages"]]
+        ids = np.fromiter(chain.from_iterable(tokenizer.encode_texts(texts)), np.int64)
+        return np.bincount(ids, minlength=len(tokenizer))
+
+    def __getitem__(self, key: tuple[int, int]) -> Example:
+        epoch, index = key
+        # The last entry keeps item 0 apart from the sampler's stream, as trailing zeros do not change a seed.
+        return self.draw(index, np.random.default_rng([self.seed, epoch, index, 1]))
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def draw(self, index: int, generator: np.random.Generator) -> Example:
+        """One example, with all its random choices taken from `generator`."""
+
+    @abstractmethod
+    def collate(self, examples: list[Example]) -> Batch:
+        """The model's keyword arguments for a batch."""
+
+
+class DialogueExamples(Examples[Example]):
+    """One example for each usable dialogue. Where a sample shows that nearly all are, none is read before it is due."""
+
+    @abstractmethod
+    def is_usable(self, record: Record) -> bool: ...
+
+    def index(self) -> None:
+        if self.is_sampled and (share := 1 - fmean(map(self.is_usable, self.sample))) <= _RARE:
+            self.usable: Sequence[int] = range(len(self.dialogues))
+            self.left_out = f"about {share:.1%}" if share else ""
+        else:
+            self.usable = [index for index, record in enumerate(self.records()) if self.is_usable(record)]
+            self.left_out = str(len(self.dialogues) - len(self.usable) or "")
+
+    def read_all(self) -> None:
+        if self.is_sampled:
+            super().read_all()
+            self.index()
+
+    def __len__(self) -> int:
+        return len(self.usable)
+
+    def record(self, index: int, generator: np.random.Generator) -> Record:
+        """An example's dialogue, or a random other one if it proves unusable."""
+        while True:
+            try:
+                if self.is_usable(record := _checked(self.usable[index], self.dialogues[self.usable[index]])):
+                    return record
+            except DataError as error:
+                logger.warning("%s. Another is drawn in its place.", error)
+            index = int(generator.integers(len(self)))
+
+
+def pad_rows(rows: Sequence[Sequence[int] | np.ndarray], fill: int) -> Tensor:
+    """Lists of ids as one [rows, longest] tensor."""
+    padded = np.full((len(rows), max(map(len, rows), default=0)), fill, dtype=np.int64)
+    for target, row in zip(padded, rows, strict=True):
+        target[: len(row)] = row
+    return torch.from_numpy(padded)
+
+
+def pad_with_mask(rows: Sequence[Sequence[int] | np.ndarray], fill: int) -> tuple[Tensor, Tensor]:
+    """Padded ids, and their attention mask."""
+    return pad_rows(rows, fill), pad_rows([np.ones(len(row)) for row in rows], 0)

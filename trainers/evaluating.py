@@ -1,0 +1,64 @@
+"""The evaluation loop: every example once, divided among the processes, with the same result in each."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import torch
+from accelerate.utils import send_to_device
+from torch import Tensor
+from tqdm import tqdm
+from transformers import EvalPrediction
+from transformers.trainer_pt_utils import nested_numpify
+from transformers.trainer_utils import EvalLoopOutput, denumpify_detensorize
+
+from .data.loaders import Collated
+from .processes import Result, Work, share_out
+
+if TYPE_CHECKING:
+    from .dialogue_trainer import DialogueTrainer, Own
+
+Predicted = tuple[Tensor | tuple[Tensor, Tensor], Tensor]
+
+
+@torch.no_grad()
+def shared_work(
+    trainer: "DialogueTrainer", items: Sequence[Work], description: str, work: Callable[[Work], Result]
+) -> list[Result]:
+    """The model's `work` for each item, on the CPU, with a passing bar on a terminal."""
+    trainer.model.eval()
+    hidden = trainer.args.disable_tqdm or not trainer.is_world_process_zero()
+    bar = tqdm(items, description, leave=False, disable=hidden or None)
+    return share_out(trainer.accelerator, bar, lambda item: send_to_device(work(item), "cpu"))
+
+
+def evaluate(
+    trainer: "DialogueTrainer[Own]", examples: "Own", batches: list[Collated], prefix: str, predicts: bool
+) -> EvalLoopOutput:
+    sums: dict[str, float] = defaultdict(float)
+    totals: Counter[str] = Counter()
+    options, predictions, labels = trainer.evaluation_options(), None, None
+    with torch.no_grad(), trainer.accelerator.autocast():
+        results = shared_work(
+            trainer, batches, "Evaluating", lambda b: trainer.model(**trainer.on_device(b), **options)
+        )
+        evaluated = list(zip(batches, results, strict=True))
+        for batch, outputs in evaluated:
+            for name, count in trainer.count_terms(batch).items():
+                sums[name] += outputs[name].item() * count
+                totals[name] += count
+        losses = {name: total / max(totals[name], 1) for name, total in sums.items()}
+        metrics = {"loss": trainer.weighted_sum(losses), **losses} | trainer.job_metrics(examples, losses, evaluated)
+        if predicts:
+            predictions, labels = trainer.predictions(examples, evaluated)
+            if trainer.preprocess_logits_for_metrics:
+                predictions = trainer.preprocess_logits_for_metrics(predictions, labels)
+            predictions, labels = nested_numpify((predictions, labels))
+    if predicts and trainer.compute_metrics:
+        at_once = {"compute_result": True} if trainer.args.batch_eval_metrics else {}
+        own = denumpify_detensorize(trainer.compute_metrics(EvalPrediction(predictions, labels), **at_once))
+        metrics |= {name.removeprefix(f"{prefix}_"): value for name, value in own.items()}
+    if prefix != "eval" or examples.source is trainer.eval_dataset:
+        trainer.publisher.scores[prefix] = metrics
+    named = {f"{prefix}_{name}": value for name, value in metrics.items()}
+    return EvalLoopOutput(predictions, labels, named, num_samples=len(examples))

@@ -1,0 +1,44 @@
+"""Each loss as an exact mean over an optimizer step, and its sum between two log lines."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from torch import Tensor
+
+from ..errors import UsageError
+from .processes import from_all
+
+
+def step_totals(counts: Iterable[Mapping[str, int]]) -> dict[str, float]:
+    """Each loss's number of terms in the batches of a step, as a mean over processes."""
+    totals: Counter[str] = Counter()
+    everyone = from_all(list(counts))
+    for own in everyone:
+        for batch in own:
+            totals.update(batch)
+    return {name: total / len(everyone) for name, total in totals.items()}
+
+
+def shares_of(means: Mapping[str, Tensor], counts: Mapping[str, int], totals: Mapping[str, float]) -> dict[str, Tensor]:
+    """A batch's share of each loss, so that the batches of a step add up to the loss's mean."""
+    return {name: means[name] * (count and count / totals[name]) for name, count in counts.items()}
+
+
+class LossSums:
+    """Adds up on the device. Only `means` waits for it."""
+
+    def __init__(self) -> None:
+        self.sums: dict[str, Tensor] = {}
+        self.steps = 0
+
+    def add(self, shares: Mapping[str, Tensor]) -> None:
+        self.sums = {name: self.sums.get(name, 0) + share.detach() for name, share in shares.items()}
+
+    def means(self, step: int) -> dict[str, float]:
+        """Each loss's mean over steps and processes. If one is not finite, all processes stop together."""
+        everyone = from_all({name: total.item() for name, total in self.sums.items()})
+        means = {name: sum(own[name] for own in everyone) / len(everyone) / max(self.steps, 1) for name in self.sums}
+        if not math.isfinite(loss := sum(means.values())):
+            raise UsageError(f"The loss is {loss} at step {step}. Lower learning_rate.")
+        return means

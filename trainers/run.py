@@ -1,0 +1,154 @@
+"""What surrounds the stock loop: a run's arguments, model, examples, batch size and adapter, and its stop."""
+
+import logging
+import multiprocessing
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import torch
+from transformers import set_seed
+
+from ..configuration.checks import own_fields
+from ..dialogue import Json
+from ..errors import DataError, UsageError
+from .arguments import DialogueTrainingArguments
+from .data.examples import WHOLE_DIGEST, Examples
+from .data.streaming import buffers, is_stream
+from .interruption import Interruption
+from .lora import Adapter
+from .output_folder import Resume, check_same_run, settings_of, step_of
+from .processes import from_all
+
+if TYPE_CHECKING:
+    from .dialogue_trainer import DialogueTrainer, Own
+
+logger = logging.getLogger(__name__)
+
+_UNTIL_TIME_IS_UP = 10**9  # steps
+_FEWEST_STEPS = 200  # in an epoch, for a batch to grow
+_BATCH = "per_device_train_batch_size"
+
+
+def fit_arguments(args: DialogueTrainingArguments, streams: bool) -> None:
+    if args.n_gpu > 1:  # DataParallel would split a batch's tensors without regard to which rows belong together
+        logger.warning("Training on one of %d GPUs: each further GPU needs a process of its own.", args.n_gpu)
+        args._n_gpu = 1
+    method = multiprocessing.get_start_method(allow_none=True) or multiprocessing.get_all_start_methods()[0]
+    if args.dataloader_num_workers and (args.dataloader_multiprocessing_context or method) != "fork":
+        logger.warning("Batches are built in this process: workers read the model, so they must start by fork.")
+        args.dataloader_num_workers, args.dataloader_prefetch_factor = 0, None
+        args.dataloader_persistent_workers, args.dataloader_multiprocessing_context = False, None
+    if streams:
+        if args.max_steps < 0 and args.max_minutes is None:
+            raise UsageError("A stream has no length to count epochs by. Set max_steps or max_minutes.")
+        if "epoch" in (args.eval_strategy, args.save_strategy):
+            raise UsageError("A stream has no epochs to evaluate, save or stop after. Set eval_steps or save_steps.")
+        args.max_steps = args.max_steps if args.max_steps > 0 else _UNTIL_TIME_IS_UP
+
+
+def training_examples(trainer: "DialogueTrainer[Own]") -> "Own":
+    """For a stream, those of its first buffer, which stands for it wherever the whole data would be read."""
+    dialogues, args = trainer.train_dataset, trainer.args
+    if is_stream(dialogues):
+        dialogues = next(buffers(dialogues, args.stream_buffer_size), [])
+    examples = trainer.build_examples(dialogues, True)
+    examples.source, trainer.known_dialogues = trainer.train_dataset, dialogues
+    if len(examples) < (needed := args.world_size * (args.train_batch_size if args.dataloader_drop_last else 1)):
+        raise DataError(f"A batch for each process takes {needed} examples, and the data has {len(examples)}.")
+    trainer.fit_model(examples)
+    return examples
+
+
+def fit_batch(args: DialogueTrainingArguments, examples: int, saved: Mapping[str, Json]) -> None:
+    """On a GPU, double the batch while it fits and an epoch keeps enough steps. A resumed run keeps its own."""
+    size, most = args.batch_size_range or (0, 0)
+    if getattr(args, _BATCH) == size and args.device.type == "cuda":
+        memory = min(torch.cuda.get_device_properties(args.device).total_memory / 15e9, 1)
+        while 2 * size <= min(most * memory, examples / args.world_size / _FEWEST_STEPS):
+            size *= 2
+        setattr(args, _BATCH, saved.get(_BATCH, size))
+    if args.fit_machine:
+        precision = "bf16" if args.bf16 else "fp16" if args.fp16 else "float32"
+        said = "On this machine: %s, optim %s, per_device_train_batch_size %d, dataloader_num_workers %d."
+        logger.info(said, precision, args.optim.value, args.train_batch_size, args.dataloader_num_workers)
+
+
+def _settings(trainer: "DialogueTrainer", examples: Examples) -> dict[str, Json]:
+    """What a resumed run must share with the one that it continues."""
+    args, config = trainer.args, trainer.model.config.to_dict()
+    own = type(args).__annotations__.keys() - DialogueTrainingArguments.__annotations__.keys()
+    names = [_BATCH, "gradient_accumulation_steps", "learning_rate", *sorted(own), "world_size", "lora_rank"]
+    names += ["lora_alpha", *["stream_buffer_size"] * is_stream(trainer.train_dataset)]
+    names += ["gather_across_devices"] * bool(args.world_size > 1 and trainer.ranking)
+    fields = [name for name in own_fields(type(trainer.model.config)) if name in config and name != "format_version"]
+    settings = {name: config[name] for name in fields} | {name: getattr(args, name) for name in names}
+    return settings | {"the seed": trainer.data_seed} | examples.digest()
+
+
+@contextmanager
+def _own_model(trainer: "DialogueTrainer", trial: object) -> Iterator[None]:
+    """Call `model_init` before labels and adapters are added. The stock method would discard them afterwards."""
+    if model_init := trainer.model_init:
+        trainer._hp_search_setup(trial)
+        set_seed(trainer.args.seed)
+        trainer.model = trainer.model_wrapped = trainer.call_model_init(trial).to(trainer.args.device)
+        trainer.optimizer = trainer.lr_scheduler = trainer.train_examples = trainer.adapter = trainer.model_init = None
+    try:
+        yield
+    finally:
+        trainer.model_init = model_init
+
+
+@contextmanager
+def _adapted(trainer: "DialogueTrainer", resuming: bool) -> Iterator[dict[str, str]]:
+    earlier, trainer.adapter = trainer.adapter, None
+    if trainer.args.lora_rank is None:
+        yield {}
+        return
+    if earlier and resuming:
+        trainer.model.load_state_dict(earlier.base_weights)
+    if trainer.optimizer is not None or hasattr(trainer.model, "peft_config"):
+        raise UsageError("lora_rank adds the adapters itself. Pass a plain model, and no optimizer.")
+    trainer.adapter = Adapter(trainer.model, trainer.args.lora_rank, trainer.args.lora_alpha)
+    try:
+        yield {"the digest of the weights under the adapter": trainer.adapter.base_digest}
+    finally:
+        trainer.adapter.merge()
+        trainer.model_wrapped, trainer.optimizer = trainer.model, None  # both hold the adapters' weights
+
+
+@contextmanager
+def prepared_run(trainer: "DialogueTrainer", resume: Resume, trial: object) -> Iterator[Path | None]:
+    """Surround the stock training loop, and give the checkpoint that it starts from."""
+    if trainer.train_dataset is None:
+        raise UsageError("Training needs a train_dataset.")
+    with trainer.saver.holding(Path(trainer._get_output_dir(trial)), resume) as start, _own_model(trainer, trial):
+        if trainer.train_examples is None or trainer.train_examples.source is not trainer.train_dataset:
+            trainer.train_examples = training_examples(trainer)
+        examples, saved = trainer.train_examples, settings_of(start)
+        if WHOLE_DIGEST in saved:  # that run had read every dialogue, which decides the order of its examples
+            examples.read_all()
+        fit_batch(trainer.args, len(examples), saved)
+        trainer.accelerator.state.dynamo_plugin.dynamic = True  # every batch has other lengths
+        with trainer.during_training(bool(start)) as own, _adapted(trainer, bool(start)) as base:
+            trainer.saver.settings = {**_settings(trainer, examples), **own, **base}
+            check_same_run(start, trainer.saver.settings)
+            trainer.saver.owned.add(trainer.saver.folder)
+            from_all(None)  # every process has checked the folder
+            yield start
+
+
+def stop_if_interrupted(trainer: "DialogueTrainer", interruption: Interruption) -> None:
+    """Between two steps: if any process has had a signal, all save and stop."""
+    if not (number := max(from_all(interruption.number))):
+        return
+    step, saver = trainer.state.global_step, trainer.saver
+    if step and (saver.last is None or step_of(saver.last) != step or trainer.args.save_only_model):
+        saver.save_checkpoint(only_model=False)
+    trainer.callback_handler.call_event("on_train_end", trainer.args, trainer.state, trainer.control)
+    if step and trainer.is_world_process_zero():
+        remedy = "repeat the command with --resume_from_checkpoint, or call trainer.train(resume_from_checkpoint=True)"
+        logger.warning("Stopped at step %d, which is saved in %s. To go on, %s.", step, saver.last, remedy)
+    interruption.deliver(number)

@@ -1,0 +1,147 @@
+"""Write a Trainer's model and its checkpoints."""
+
+import json
+import logging
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from safetensors import SafetensorError
+from transformers import Trainer, TrainerState
+from transformers.trainer_callback import ExportableState
+
+from ..dialogue import Json
+from ..errors import UsageError
+from . import output_folder as folders
+from .lora import ADAPTER_FOLDER
+from .output_folder import SETTINGS_FILE, STAGE, STATE_FILE, Resume, step_checkpoints, step_of
+from .processes import from_all
+
+if TYPE_CHECKING:
+    from .dialogue_trainer import DialogueTrainer
+
+logger = logging.getLogger(__name__)
+
+
+class Saver:
+    """Holds a run's folder. `settings` is what a resumed run must share with the one that it continues."""
+
+    def __init__(self, trainer: "DialogueTrainer") -> None:
+        self.trainer = trainer
+        self.folder = Path(trainer.args.output_dir)  # a trial of a search has its own
+        self.settings: Mapping[str, Json] = {}
+        self.arrays: dict[str, np.ndarray] = {}  # further files for each checkpoint
+        self.last: Path | None = None  # the run's newest checkpoint
+        self.owned: set[Path] = set()  # folders that this Trainer has trained in
+        self._held: Path | None = None
+        self._stale: list[Path] = []
+
+    def _lock(self, folder: Path) -> AbstractContextManager[None]:
+        is_needed = self.trainer.is_world_process_zero() and folder.resolve() != self._held
+        return folders.locked(folder) if is_needed else nullcontext()
+
+    @contextmanager
+    def holding(self, folder: Path, resume: Resume) -> Iterator[Path | None]:
+        """Keep other runs out of the folder, and give the checkpoint that this one starts from."""
+        args = self.trainer.args
+        folders.check_output_folder(folder, True, None)
+        with self._lock(folder):
+            from_all(None)  # the first process may have had a save to finish
+            resume = args.resume_from_checkpoint if resume is None else resume
+            start = folders.check_output_folder(folder, args.overwrite_output_dir or folder in self.owned, resume)
+            kept = step_of(start) if start and start.resolve().parent == folder.resolve() else None
+            self.folder, self._held, self.last = folder, folder.resolve(), start
+            self._stale = step_checkpoints(folder, after=kept)
+            for damage in filter(None, map(folders.damage_of, self._stale if resume is True else ())):
+                logger.warning("%s. Resuming from %s.", damage, start)
+            try:
+                yield start
+            finally:
+                self._held = None
+
+    @contextmanager
+    def staging(self, folder: Path, name: str = "") -> Iterator[Path]:
+        """A place to write, which becomes `folder / name` if all goes well."""
+        try:
+            with self._lock(folder):
+                (folder / STAGE / name).mkdir(parents=True, exist_ok=True)
+                yield folder / STAGE / name
+                if self.trainer.args.should_save:
+                    folders.commit(folder)
+        except (OSError, RuntimeError, SafetensorError) as error:  # each library reports a full disk in its own way
+            shutil.rmtree(folder / STAGE, ignore_errors=True)
+            whole = folders.whole_checkpoints(self.folder)
+            remedy = f" Then resume_from_checkpoint goes on from {whole[-1]}." if whole else ""
+            raise OSError(
+                f"Could not save {folder / name}: {error}. If the disk is full, make room.{remedy}"
+            ) from error
+
+    def save_model(self, folder: Path) -> None:
+        trainer = self.trainer
+        for name, weight in trainer.model.named_parameters():
+            if not weight.isfinite().all():
+                step = trainer.state.global_step
+                raise UsageError(f"{name} is not finite at step {step}, so nothing is saved. Lower learning_rate.")
+        if not trainer.args.should_save:
+            return
+        if folder.parent.name == STAGE:  # part of a checkpoint
+            self._write_model(folder)
+            (folder / SETTINGS_FILE).write_text(json.dumps(self.settings, indent=2), encoding="utf-8")
+            for name, array in self.arrays.items():
+                np.save(folder / name, array)
+            return
+        with self.staging(folder) as stage:
+            if has_card := (folder / "README.md").is_file():  # PEFT adds to it
+                shutil.copyfile(folder / "README.md", stage / "README.md")
+            if (folder / ADAPTER_FOLDER).is_dir() and not trainer.args.overwrite_output_dir:
+                shutil.copytree(folder / ADAPTER_FOLDER, stage / ADAPTER_FOLDER)
+            self._write_model(stage)
+            trainer.state.save_to_json(stage / STATE_FILE)
+            if has_card or trainer.args.push_to_hub:
+                trainer.publisher.write_card(stage)
+
+    def _write_model(self, stage: Path) -> None:
+        """Under LoRA that is an ordinary merged model, and beside it the adapter that resuming reads."""
+        trainer, model, adapter = self.trainer, self.trainer.model, self.trainer.adapter
+        trainer.model = adapter.merged_model() if adapter else model
+        try:
+            Trainer.save_model(trainer, str(stage), _internal_call=True)
+        finally:
+            trainer.model = model
+        if adapter:
+            adapter.save(stage)
+
+    def save_checkpoint(self, only_model: bool) -> Path:
+        """Write the stock files of a checkpoint, and only then delete those that it replaces."""
+        trainer, state, args = self.trainer, self.trainer.state, self.trainer.args
+        folder = self.folder / f"checkpoint-{state.global_step}"
+        trainer.losses.means(state.global_step)  # refuses a loss that is not finite
+        trainer.store_flos()
+        if (best := folder.with_name(f"checkpoint-{state.best_global_step}")) == folder or best.is_dir():
+            state.best_model_checkpoint = str(best)
+        best_step = step_of(Path(state.best_model_checkpoint or ""))
+        callbacks = [*trainer.callback_handler.callbacks, trainer.control]
+        exportable = [each for each in callbacks if isinstance(each, ExportableState)]
+        state.stateful_callbacks |= TrainerState(stateful_callbacks=exportable).stateful_callbacks
+        with self.staging(folder.parent, folder.name) as stage:
+            trainer.save_model(str(stage), _internal_call=True)
+            if not only_model:
+                trainer._save_optimizer_and_scheduler(str(stage))
+                trainer._save_scaler(str(stage))
+                trainer._save_rng_state(str(stage))
+            if args.should_save:
+                state.save_to_json(stage / STATE_FILE)
+            from_all(None)  # every process has written its generators
+        if args.should_save:
+            for stale in set(self._stale) - {folder}:
+                folders.remove(stale)
+            *older, _ = step_checkpoints(folder.parent)
+            excess = len(older) + 1 - (args.save_total_limit or len(older) + 1)
+            for old in [each for each in older if step_of(each) != best_step][: max(excess, 0)]:
+                folders.remove(old)
+        self.last, self._stale = folder, []
+        from_all(None)  # a process that ends or reads the best checkpoint must find it whole
+        return folder
