@@ -1,8 +1,8 @@
 """Slots, their values, and when two spellings are one value."""
 
 from collections.abc import Mapping
-from typing import Any
 
+from ..dialogue import Json
 from ..errors import UsageError
 
 NONE, DONTCARE = "none", "dontcare"
@@ -28,7 +28,7 @@ def value_key(value: str) -> str:
     return spelling(value[4:] if value[:4].lower() == "the " else value)
 
 
-def alternatives(value: Any) -> list[str]:
+def alternatives(value: Json) -> list[str]:
     """The values that a label accepts: `a|b` or a list accepts either, and an unset slot has none."""
     if isinstance(value, Mapping):
         raise UsageError(f'A slot\'s value must be text, not {value!r}. Flatten it, as in {{"hotel-area": "north"}}.')
@@ -39,7 +39,7 @@ def alternatives(value: Any) -> list[str]:
     return [DONTCARE if value_key(part) == DONTCARE else part for part in parts if value_key(part) != NONE]
 
 
-def tidy_ontology(*ontologies: Mapping[str, Any]) -> dict[str, list[str]]:
+def tidy_ontology(*ontologies: Mapping[str, Json]) -> dict[str, list[str]]:
     """Join ontologies: slots sorted, and each value once, in the place and spelling that it first has."""
     joined: dict[str, dict[str, str]] = {}
     for ontology in ontologies:
@@ -62,7 +62,7 @@ class Ontology:
         self.indices = [{value_key(value): index for index, value in enumerate(values)} for values in self.values]
         self.sizes = [len(values) for values in self.values]
 
-    def index(self, slot: int, value: Any) -> int | None:
+    def index(self, slot: int, value: Json) -> int | None:
         """The number of the first value that a label accepts, or None if the slot has none of them."""
         found = (self.indices[slot].get(value_key(each)) for each in alternatives(value) or [NONE])
         return next((index for index in found if index is not None), None)

@@ -12,6 +12,8 @@ from importlib.util import resolve_name
 from pathlib import Path
 from typing import ClassVar
 
+from .staging import staged
+
 _PREFIX = "todkit_"
 _RELATIVE_IMPORT = re.compile(r"^from (\.[\w.]+) import", re.MULTILINE)
 
@@ -40,6 +42,12 @@ class ShipsCode:
 
     # Auto class name -> name of a class in the module that sets this attribute
     auto_classes: ClassVar[dict[str, str]]
+    # Files of an earlier model that must go, even if this save writes none of their names.
+    replaced_files: ClassVar[tuple[str, ...]] = (
+        "model.safetensors",
+        "model.safetensors.index.json",
+        "model-*-of-*.safetensors",
+    )
 
     def ship_code(self, folder: str | os.PathLike[str]) -> dict[str, str]:
         """Write the source files into `folder`, and return the `auto_map` that points at them."""
@@ -51,19 +59,30 @@ class ShipsCode:
             auto_map["AutoConfig"] = f"{_flat_name(config_class.__module__)}.{config_class.__name__}"
         return auto_map
 
-    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: object, **kwargs: object) -> object:
-        if kwargs.get("is_main_process", True):
-            auto_map = self.ship_code(save_directory)
-            if config := getattr(self, "config", None):
-                config.auto_map = auto_map
-            else:
-                self._auto_map = {"AutoTokenizer": [None, auto_map["AutoTokenizer"]]}
-        return super().save_pretrained(save_directory, *args, **kwargs)  # type: ignore[misc]
+    def save_own_files(self, folder: Path) -> None:
+        """Write what the stock `save_pretrained` knows nothing of."""
+        auto_map = self.ship_code(folder)
+        if config := getattr(self, "config", None):
+            config.auto_map = auto_map
+        else:
+            self._auto_map = {"AutoTokenizer": [None, auto_map["AutoTokenizer"]]}
+
+    def save_pretrained(
+        self, save_directory: str | os.PathLike[str], *args: object, **kwargs: object
+    ) -> tuple[str, ...] | None:
+        """As the stock method, but a save that fails leaves the folder's earlier checkpoint as it was."""
+        save = super().save_pretrained  # type: ignore[misc]
+        if not kwargs.get("is_main_process", True):
+            return save(save_directory, *args, **kwargs)
+        key_file = "config.json" if hasattr(self, "config") else "tokenizer.json"
+        with staged(Path(save_directory), key_file, self.replaced_files if hasattr(self, "config") else ()) as folder:
+            self.save_own_files(folder)
+            paths = save(folder, *args, **kwargs)
+        return paths and tuple(os.path.join(save_directory, os.path.relpath(path, folder)) for path in paths)
 
     def _get_files_timestamps(self, working_dir: str | os.PathLike[str]) -> dict[str, float]:
-        # `save_pretrained(push_to_hub=True)` uploads only files that are newer than these stamps.
-        stamps = super()._get_files_timestamps(working_dir)  # type: ignore[misc]
-        return {name: stamp for name, stamp in stamps.items() if not name.startswith(_PREFIX)}
+        # `save_pretrained(push_to_hub=True)` uploads only files that are newer than these stamps, and all are new.
+        return {}
 
     @classmethod
     def register_for_auto_class(cls, auto_class: str | type | None = None) -> None:

@@ -1,7 +1,5 @@
 """The configurations of TOD-BERT's four tasks. The defaults are the paper's heads."""
 
-from typing import Any
-
 from ..errors import UsageError
 from .checks import check_choice, check_range
 from .ontology import tidy_ontology
@@ -84,7 +82,7 @@ class TodBertDSTConfig(TodBertConfig):
     model_type = "todbert_dst"
 
     head: str = "cosine"
-    ontology: dict[str, Any] | None = None
+    ontology: dict[str, list[str]] | None = None
     max_value_length: int = 10
 
     def check(self) -> None:

@@ -1,17 +1,18 @@
 """The configuration of TOD-BERT."""
 
-from typing import Any
-
 from transformers import PreTrainedConfig
 
+from ..dialogue import Json
 from ..errors import UsageError
-from .checks import FORMAT_VERSION, check_choice, check_format_version, check_range
+from .checks import BACKBONES_VERSION, FORMAT_VERSION, check_choice, check_format_version, check_range
 
 
 class TodBertConfig(PreTrainedConfig):
-    """BERT's shape, and the choices that TOD-BERT adds. The defaults compute the paper's equations on BERT-base.
+    """The backbone's shape in BERT's terms, and the choices that TOD-BERT adds. The defaults are the paper's.
 
     Args:
+        backbone_settings: The stock config of a backbone that is not BERT. `from_backbone` sets it.
+        packed: Several sequences may share a row of input. `from_backbone` turns it off where that is not exact.
         usr_token_id, sys_token_id: Ids of the markers that open a turn. `from_backbone` sets them.
         max_context_length: Tokens of a dialogue that trainers and pipelines keep. The oldest go first.
         turn_causal: A token sees only its own exchange (a system turn and the user turn after it) and earlier ones,
@@ -41,6 +42,8 @@ class TodBertConfig(PreTrainedConfig):
     tie_word_embeddings: bool = True
     pad_token_id: int | None = 0
 
+    backbone_settings: dict[str, Json] | None = None
+    packed: bool = True
     usr_token_id: int | None = None
     sys_token_id: int | None = None
     max_context_length: int = 512
@@ -54,7 +57,7 @@ class TodBertConfig(PreTrainedConfig):
     rcl_weight: float = 1.0
     format_version: int = FORMAT_VERSION
 
-    def __post_init__(self, **kwargs: Any) -> None:
+    def __post_init__(self, **kwargs: object) -> None:
         super().__post_init__(**kwargs)
         self.check()
 
@@ -66,6 +69,8 @@ class TodBertConfig(PreTrainedConfig):
     def check(self) -> None:
         """Raise a ValueError that names the first field with an impossible value."""
         check_format_version(self)
+        if self.backbone_settings is not None:
+            self.format_version = max(self.format_version, BACKBONES_VERSION)
         check_choice(self, "pooling", "cls", "last_turn")
         check_choice(self, "similarity", "dot", "cosine")
         check_range(self, "mlm_weight", "rcl_weight")

@@ -1,10 +1,11 @@
 """How an export is compared with the checkpoint that it came from."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from torch import Tensor
 
 from ..errors import UsageError
+from ..tokenization.todbert import TodBertTokenizer
 
 # The most that an output row may differ from ours, as a share of that row's length.
 FLOAT_TOLERANCE = 1e-4
@@ -30,7 +31,7 @@ PROBES = [
 ]
 
 
-def fitting_probes(tokenizer: Any, length: int) -> list[list[dict[str, str]]]:
+def fitting_probes(tokenizer: TodBertTokenizer, length: int) -> list[list[dict[str, str]]]:
     """The probes that are not cut at this length, since stock tokenizers cut differently. The first always fits."""
     return [probe for probe in PROBES if len(tokenizer.dialogue_ids(probe, length + 2)) <= length]
 

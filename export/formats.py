@@ -6,26 +6,27 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import torch
 from transformers import AutoModel
 
+from ..dialogue import Json
 from ..errors import UsageError
 from ..modeling_tod.backbones.checkpoints import read_config
-from ..modeling_tod.backbones.conversion import TODBERT_TYPES
-from ..modeling_tod.todbert import TodBertForPreTraining
+from ..modeling_tod.backbones.conversion import is_todbert
+from ..modeling_tod.todbert import TodBertForPreTraining, TodBertPreTrainedModel
 from ..tokenization.todbert import TodBertTokenizer
 from .check import Exported
 from .onnx_graph import write_int8_onnx, write_onnx
 from .onnx_models import is_onnx_export
 from .sentence_encoder import write_sentence_transformer
-from .stock import write_bert
+from .stock import write_stock
 
 logger = logging.getLogger(__name__)
 
-_WRITERS: dict[str, Callable[[Any, Any, Path], Exported]] = {
-    "bert": write_bert,
+_WRITERS: dict[str, Callable[[TodBertPreTrainedModel, TodBertTokenizer, Path], Exported]] = {
+    "transformers": write_stock,
+    "bert": write_stock,
     "sentence-transformers": write_sentence_transformer,
     "onnx": write_onnx,
 }
@@ -34,13 +35,13 @@ _INT8_WRITERS = {"onnx": write_int8_onnx}
 
 def export_model(
     model: str | os.PathLike[str], output_dir: str | os.PathLike[str], format: str, int8: bool = False
-) -> dict[str, Any]:
+) -> dict[str, Json]:
     """Export a TOD-BERT checkpoint, and check the result against it. A failed export leaves nothing behind.
 
     Args:
         model: A checkpoint's folder, or its name on the Hub.
         output_dir: A new or empty folder.
-        format: `"bert"`, `"sentence-transformers"` or `"onnx"`.
+        format: `"transformers"` (or `"bert"`, which is the same), `"sentence-transformers"` or `"onnx"`.
         int8: For ONNX, quantize the encoder's weights.
 
     Returns:
@@ -56,19 +57,21 @@ def export_model(
         exported = (_INT8_WRITERS if int8 else _WRITERS)[format](*_load(os.fspath(model)), folder)
     if exported.dropped:
         logger.warning("The %s format has no place for %s.", format, " or ".join(exported.dropped))
-    return {"output_dir": os.fspath(output_dir), "format": format, "int8": int8} | exported._asdict()
+    return {"output_dir": os.fspath(output_dir), "format": format, "int8": int8, **exported._asdict()}
 
 
-def _load(name: str) -> tuple[Any, Any]:
+def _load(name: str) -> tuple[TodBertPreTrainedModel, TodBertTokenizer]:
     if is_onnx_export(name):
         raise UsageError(f"{name} is an ONNX export. Give the checkpoint that it was made from.")
-    settings = read_config(name, (*TODBERT_TYPES, "persona_sparse"))
-    if settings["model_type"] not in TODBERT_TYPES:
+    settings = read_config(name)
+    if settings["model_type"] == "persona_sparse":
         raise UsageError(
             f"{name} is a PersonaSparse model, whose decoder none of the formats can hold. Share the checkpoint "
             "itself: it loads without todkit, given trust_remote_code=True."
         )
-    has_mlm_head = TodBertForPreTraining.__name__ in (settings.get("architectures") or [])
+    if not is_todbert(settings):
+        raise UsageError(f"{name} is a model of type {settings['model_type']!r}. Only TOD-BERT's can be exported.")
+    has_mlm_head = settings.get("architectures") == [TodBertForPreTraining.__name__]
     loader = TodBertForPreTraining if has_mlm_head else AutoModel
     model, tokenizer = loader.from_pretrained(name, dtype=torch.float32), TodBertTokenizer.from_pretrained(name)
     if (tokenizer.usr_token_id, tokenizer.sys_token_id) != (model.config.usr_token_id, model.config.sys_token_id):

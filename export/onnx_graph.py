@@ -4,9 +4,8 @@ import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import copy, deepcopy
+from copy import deepcopy
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -14,32 +13,54 @@ from torch.nn.functional import normalize
 
 from ..errors import UsageError
 from ..modeling_tod.labelled import TodBertLabelModel
+from ..modeling_tod.layout import find_turns
 from ..modeling_tod.response import INDEX_FILE
+from ..modeling_tod.todbert import TodBertModel, TodBertPreTrainedModel
+from ..tokenization.todbert import TodBertTokenizer
 from .check import INT8_TOLERANCE, PROBES, Exported, checked_difference
 from .onnx_models import GRAPH_FILE, INPUTS, SERVED, OnnxGraph
 from .optional_packages import import_optional
-from .padded_encoder import PaddedEncoder
 
 _OPSET = 17  # the first with layer normalization as one operator
 
 
-class _Traceable(nn.Module):
-    def __init__(self, model: Any) -> None:
+class _PaddedEncoder(nn.Module):
+    """Computes `TodBertModel.embed` without a layout. It reads no value in Python, so it can be traced."""
+
+    def __init__(self, bert: TodBertModel) -> None:
         super().__init__()
-        self.encoder, self.is_cosine = PaddedEncoder(model.base_model), model.config.similarity == "cosine"
-        self.head: Any = None
-        if isinstance(model, TodBertLabelModel):
-            # The task's own `forward` makes the logits, thresholds included, and is handed vectors in place of ids.
-            self.head = copy(model)
-            self.head._encode = lambda vectors, *_: vectors
+        self.bert = bert
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor, turn_mask: Tensor) -> Tensor:
+        config, backbone, real = self.bert.config, self.bert.backbone, attention_mask != 0
+        turns = find_turns(config, input_ids, real, turn_mask)
+        counted = torch.ones_like(input_ids) if config.backbone_settings is None else real.long()
+        arguments = {
+            "input_ids": input_ids,
+            "position_ids": (counted.cumsum(1) - 1).clamp(min=0) + backbone.first_position,
+        }
+        if config.packed or config.turn_causal:
+            exchange = turns.exchange if config.turn_causal else torch.zeros_like(input_ids)
+            states = backbone.masked(arguments, real[:, None, :] & (exchange[:, :, None] >= exchange[:, None, :]))[0]
+        else:
+            states = backbone.stock(input_ids, attention_mask)[0]
+        weights = turns.pooled.float()
+        return (weights[:, None] @ states[turns.rows])[:, 0] / weights.sum(1, keepdim=True)
+
+
+class _Traceable(nn.Module):
+    def __init__(self, model: TodBertPreTrainedModel) -> None:
+        super().__init__()
+        self.config, self.encoder = model.config, _PaddedEncoder(model.base_model)
+        self.head = model.head if isinstance(model, TodBertLabelModel) else None
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor, turn_mask: Tensor) -> tuple[Tensor, ...]:
         vectors = self.encoder(input_ids, attention_mask, turn_mask)
-        embedding = normalize(vectors) if self.is_cosine else vectors
-        return (embedding,) if self.head is None else (embedding, self.head(vectors, return_dict=True).logits)
+        embedding = normalize(vectors) if self.config.similarity == "cosine" else vectors
+        return (embedding,) if self.head is None else (embedding, self.head.logits(vectors, self.config))
 
 
-def _probe_inputs(model: Any, tokenizer: Any) -> dict[str, Tensor]:
+def _probe_inputs(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer) -> dict[str, Tensor]:
     """The probes twice: with no mark, and with every turn marked."""
     inputs = dict(tokenizer.encode_dialogues(PROBES * 2, return_tensors="pt"))
     markers = torch.tensor([model.config.usr_token_id, model.config.sys_token_id])
@@ -48,7 +69,7 @@ def _probe_inputs(model: Any, tokenizer: Any) -> dict[str, Tensor]:
     return inputs
 
 
-def _our_outputs(model: Any, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+def _our_outputs(model: TodBertPreTrainedModel, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
     vectors = model.base_model.embed(**inputs)
     outputs = {"embedding": normalize(vectors) if model.config.similarity == "cosine" else vectors}
     if isinstance(model, TodBertLabelModel):
@@ -56,7 +77,7 @@ def _our_outputs(model: Any, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
     return outputs
 
 
-def write_onnx(model: Any, tokenizer: Any, folder: Path) -> Exported:
+def write_onnx(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, folder: Path) -> Exported:
     if model.config.model_type not in SERVED:
         raise UsageError(
             f"{model.name_or_path} tracks dialogue state, which matches an ontology's values against the text in "
@@ -107,7 +128,7 @@ def _without_root_handler() -> Iterator[None]:
         logging.root.removeHandler(silent)
 
 
-def write_int8_onnx(model: Any, tokenizer: Any, folder: Path) -> Exported:
+def write_int8_onnx(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, folder: Path) -> Exported:
     """The float graph, checked, and then with its encoder's weights in 8 bits. Activations are scaled on each call."""
     dropped = write_onnx(model, tokenizer, folder).dropped
     path = folder / GRAPH_FILE

@@ -2,20 +2,22 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import NoReturn
 
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
+from ..configuration.todbert import TodBertConfig
 from ..errors import UsageError
 from ..modeling_tod.acts import TodBertForDialogueActs
 from ..modeling_tod.backbones.checkpoints import read_config
 from ..modeling_tod.intent import TodBertForIntentRecognition
-from ..modeling_tod.response import INDEX_FILE, TodBertForResponseSelection
+from ..modeling_tod.response import INDEX_FILE, TodBertForResponseSelection, TodBertResponseOutput
 from ..modeling_tod.response_index import ResponseIndex
 from ..modeling_tod.task import TodBertTaskOutput
 from ..modeling_tod.todbert import TodBertPreTrainedModel
+from ..pipelines.dialogue import DialoguePipeline
 from ..pipelines.embedding import DialogueEmbeddingPipeline
 from ..pipelines.tasks import DialogueActsPipeline, DialogueIntentPipeline, ResponseSelectionPipeline
 from ..tokenization.todbert import TodBertTokenizer
@@ -57,7 +59,7 @@ class OnnxEncoder(TodBertPreTrainedModel):
 
     device, dtype = torch.device("cpu"), torch.float32
 
-    def __init__(self, config: Any, graph: OnnxGraph) -> None:
+    def __init__(self, config: TodBertConfig, graph: OnnxGraph) -> None:
         PreTrainedModel.__init__(self, config)
         self.graph = graph
         self.eval()
@@ -67,14 +69,16 @@ class OnnxEncoder(TodBertPreTrainedModel):
             raise UsageError(f"A sequence has {input_ids.shape[1]} tokens and the model takes {most}. Cut it.")
         return self.graph(input_ids, attention_mask, turn_mask)["embedding"]
 
-    def save_pretrained(self, *args: Any, **kwargs: Any) -> Any:
+    def save_pretrained(self, *args: object, **kwargs: object) -> NoReturn:
         raise UsageError(f"A model under ONNX Runtime has no weights to save. Copy its folder, {self.name_or_path}.")
 
 
 class _OnnxLabels(OnnxEncoder):
-    def forward(self, *args: Any, **kwargs: Any) -> Any:
-        """Takes `input_ids`, `attention_mask` and `turn_mask`. There is no cache: each call reads its whole window."""
-        return TodBertTaskOutput(logits=self.graph(*args, **{n: kwargs[n] for n in INPUTS if n in kwargs})["logits"])
+    def forward(
+        self, input_ids: Tensor, attention_mask: Tensor | None = None, turn_mask: Tensor | None = None, **_: object
+    ) -> TodBertTaskOutput:
+        """There is no cache: each call reads its whole window."""
+        return TodBertTaskOutput(logits=self.graph(input_ids, attention_mask, turn_mask)["logits"])
 
 
 class OnnxIntentRecognition(_OnnxLabels, TodBertForIntentRecognition):
@@ -88,15 +92,21 @@ class OnnxDialogueActs(_OnnxLabels, TodBertForDialogueActs):
 class OnnxResponseSelection(OnnxEncoder, TodBertForResponseSelection):
     config_class = TodBertForResponseSelection.config_class
 
-    def __init__(self, config: Any, graph: OnnxGraph) -> None:
+    def __init__(self, config: TodBertConfig, graph: OnnxGraph) -> None:
         super().__init__(config, graph)
         saved = Path(config.name_or_path, INDEX_FILE)
         self.index = ResponseIndex.load(saved) if saved.is_file() else None
 
-    def _encode(self, input_ids: Tensor, attention_mask: Tensor | None, turn_mask: Tensor | None, cache: Any) -> Tensor:
-        return self.embed(input_ids, attention_mask, turn_mask)
+    def forward(self, **batch: Tensor) -> TodBertResponseOutput:
+        """Takes contexts, responses or both, and gives their vectors."""
+        vectors = {
+            f"{side}_vectors": self.embed(batch[names[0]], *map(batch.get, names[1:]))
+            for side, names in (("context", INPUTS), ("response", [f"response_{name}" for name in INPUTS]))
+            if names[0] in batch
+        }
+        return TodBertResponseOutput(**vectors)
 
-    def check_index(self, tokenizer: Any, index: ResponseIndex) -> None:
+    def check_index(self, tokenizer: TodBertTokenizer, index: ResponseIndex) -> None:
         if self.graph.is_int8:  # its vectors are only near those of the checkpoint, whose indexes it must take
             saved, now = index.vectors[:1], self.build_index(tokenizer, index.texts[:1]).vectors
             if saved.shape == now.shape and relative_difference(now, saved) <= INT8_TOLERANCE:
@@ -105,7 +115,7 @@ class OnnxResponseSelection(OnnxEncoder, TodBertForResponseSelection):
 
 
 # model type -> the class that serves it, and its pipeline
-SERVED: dict[str, tuple[Any, Any]] = {
+SERVED: dict[str, tuple[type[OnnxEncoder], type[DialoguePipeline]]] = {
     "todbert": (OnnxEncoder, DialogueEmbeddingPipeline),
     "todbert_intent": (OnnxIntentRecognition, DialogueIntentPipeline),
     "todbert_acts": (OnnxDialogueActs, DialogueActsPipeline),
@@ -117,7 +127,7 @@ def is_onnx_export(folder: str | os.PathLike[str]) -> bool:
     return Path(folder, GRAPH_FILE).is_file()
 
 
-def onnx_pipeline(folder: str | os.PathLike[str], threads: int | None = None, **options: Any) -> Any:
+def onnx_pipeline(folder: str | os.PathLike[str], threads: int | None = None, **options: object) -> DialoguePipeline:
     """The pipeline of the checkpoint that was exported to `folder`, running on ONNX Runtime.
 
     Args:
@@ -129,7 +139,7 @@ def onnx_pipeline(folder: str | os.PathLike[str], threads: int | None = None, **
         raise UsageError(f"{name} holds no {GRAPH_FILE}. Make one with `todkit export MODEL {name} --format onnx`.")
     if threads is not None and threads < 1:
         raise UsageError(f"threads must be at least 1, not {threads}.")
-    model_class, pipeline_class = SERVED[read_config(name, tuple(SERVED))["model_type"]]
+    model_class, pipeline_class = SERVED[str(read_config(name, tuple(SERVED))["model_type"])]
     config = model_class.config_class.from_pretrained(name)
     config.name_or_path = name
     model = model_class(config, OnnxGraph(Path(name, GRAPH_FILE), threads))

@@ -1,7 +1,7 @@
 """Import a package that todkit does not require."""
 
 from importlib import import_module
-from typing import Any
+from types import ModuleType
 
 from ..errors import UsageError
 
@@ -9,7 +9,7 @@ _ONNX_EXTRA = '"todkit[onnx]"'
 _REQUIREMENTS = {"onnx": _ONNX_EXTRA, "onnxruntime": _ONNX_EXTRA, "sentence_transformers": "sentence-transformers"}
 
 
-def import_optional(name: str) -> Any:
+def import_optional(name: str) -> ModuleType:
     """The module, or a ValueError that says what to install."""
     package = name.partition(".")[0]
     try:

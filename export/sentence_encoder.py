@@ -2,34 +2,35 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import torch
 from torch.nn.functional import normalize
 
+from ..modeling_tod.todbert import TodBertPreTrainedModel
+from ..tokenization.todbert import TodBertTokenizer
 from .check import Exported, checked_difference, fitting_probes
 from .optional_packages import import_optional
-from .stock import stock_bert, stock_tokenizer, task_parts
+from .stock import stock_model, stock_tokenizer, task_parts
 
 # The library leaves a prompt out of the mean, except a special token at its end. With the turn's marker at the end
 # of the prompt, what remains is our last turn.
-_POOLING: dict[str, dict[str, Any]] = {
+_POOLING: dict[str, dict[str, str | bool]] = {
     "cls": {"pooling_mode": "cls"},
     "last_turn": {"pooling_mode": "mean", "include_prompt": False},
 }
 
 
-def _prompt(tokenizer: Any, messages: list[dict[str, str]]) -> str:
+def _prompt(tokenizer: TodBertTokenizer, messages: list[dict[str, str]]) -> str:
     """All that stands between `[CLS]` and the last message's text."""
     opening = [*messages[:-1], messages[-1] | {"content": ""}]
     return tokenizer.apply_chat_template(opening, tokenize=False).removeprefix(tokenizer.cls_token).lstrip()
 
 
-def write_sentence_transformer(model: Any, tokenizer: Any, folder: Path) -> Exported:
-    config, encoder = model.config, stock_bert(model.base_model)
+def write_sentence_transformer(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, folder: Path) -> Exported:
+    config, encoder = model.config, stock_model(model.base_model)
     library = import_optional("sentence_transformers")
     modules = import_optional("sentence_transformers.sentence_transformer.modules")
-    user, assistant = (_prompt(tokenizer, [{"role": role}]) for role in ("user", "assistant"))
+    user, assistant = (_prompt(tokenizer, [{"role": role, "content": ""}]) for role in ("user", "assistant"))
     is_cosine = config.similarity == "cosine"
     with TemporaryDirectory(dir=folder.parent) as scratch:
         encoder.save_pretrained(scratch)

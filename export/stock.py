@@ -1,53 +1,43 @@
-"""Export to stock BERT, which transformers loads with none of our code."""
+"""Export to the backbone's own stock class, which transformers loads with none of our code."""
 
 from copy import deepcopy
 from pathlib import Path
-from typing import Any
 
 import torch
 from tokenizers.processors import TemplateProcessing
-from transformers import AutoTokenizer, BertConfig, BertForMaskedLM, BertModel, PreTrainedTokenizerFast
+from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerFast
 
 from ..errors import UsageError
+from ..modeling_tod.backbones.conversion import head_names
+from ..modeling_tod.backbones.stock_config import stock_config
+from ..modeling_tod.todbert import TodBertPreTrainedModel
+from ..tokenization.todbert import TodBertTokenizer
 from .check import Exported, checked_difference, fitting_probes
 
-_BERT_FIELDS = (
-    "vocab_size",
-    "hidden_size",
-    "num_hidden_layers",
-    "num_attention_heads",
-    "intermediate_size",
-    "hidden_act",
-    "hidden_dropout_prob",
-    "attention_probs_dropout_prob",
-    "max_position_embeddings",
-    "type_vocab_size",
-    "initializer_range",
-    "layer_norm_eps",
-    "tie_word_embeddings",
-    "pad_token_id",
-)
 
-
-def stock_bert(model: Any) -> Any:
-    """`BertForMaskedLM` for a model with that head, and else the encoder as `BertModel`."""
+def stock_model(model: TodBertPreTrainedModel) -> PreTrainedModel:
+    """The backbone's masked language model for a model with that head, and else its encoder."""
     if model.config.turn_causal:
         raise UsageError(
-            f"{model.name_or_path} has turn-causal attention. Stock BERT lets every token see every other, and would "
-            "give other outputs. Export to onnx, which takes all but state trackers, or train with --turn_causal false."
+            f"{model.name_or_path} has turn-causal attention. A stock encoder lets every token see every other, and "
+            "would give other outputs. Export to onnx, which takes all but state trackers, or train with "
+            "--turn_causal false."
         )
-    config = BertConfig(**{name: getattr(model.config, name) for name in _BERT_FIELDS})
+    stock = (AutoModelForMaskedLM if hasattr(model, "cls") else AutoModel).from_config(stock_config(model.config))
+    # We have no pooler, and one that is left out would be drawn at random on every load.
+    pooler = {
+        name: torch.eye(len(each)) if each.ndim == 2 else torch.zeros_like(each)
+        for name, each in stock.base_model.state_dict().items()
+        if name.startswith("pooler.")
+    }
+    stock.base_model.load_state_dict(model.base_model.state_dict() | pooler)
     if hasattr(model, "cls"):
-        stock, weights = BertForMaskedLM(config), model.state_dict()
-    else:  # we have no pooler, and one that is left out would be drawn at random on every load
-        width = config.hidden_size
-        pooler = {"pooler.dense.weight": torch.eye(width), "pooler.dense.bias": torch.zeros(width)}
-        stock, weights = BertModel(config), model.base_model.state_dict() | pooler
-    stock.load_state_dict(weights)
+        weights = model.state_dict()
+        stock.load_state_dict({theirs: weights[ours] for theirs, ours in head_names(stock).items()}, strict=False)
     return stock.eval()
 
 
-def stock_tokenizer(tokenizer: Any, chat_template: str | None) -> Any:
+def stock_tokenizer(tokenizer: TodBertTokenizer, chat_template: str | None) -> PreTrainedTokenizerFast:
     """Our vocabulary, with no `[SEP]` after a text. `BertTokenizer` would put that back whenever it loads."""
     backend, cls, sep = deepcopy(tokenizer.backend_tokenizer), tokenizer.cls_token, tokenizer.sep_token
     backend.no_truncation()
@@ -67,14 +57,14 @@ def stock_tokenizer(tokenizer: Any, chat_template: str | None) -> Any:
     )
 
 
-def task_parts(model: Any) -> list[str]:
+def task_parts(model: TodBertPreTrainedModel) -> list[str]:
     """What a model holds for its task, besides the encoder."""
     has_head = any(name.startswith("head.") for name in model.state_dict())
     return ["the task head"] * has_head + ["the response index"] * (getattr(model, "index", None) is not None)
 
 
-def write_bert(model: Any, tokenizer: Any, folder: Path) -> Exported:
-    stock = stock_bert(model)
+def write_stock(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, folder: Path) -> Exported:
+    stock = stock_model(model)
     stock.save_pretrained(folder)
     stock_tokenizer(tokenizer, tokenizer.chat_template).save_pretrained(folder)
 

@@ -2,30 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar, cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import layer_norm, normalize
+from torch.nn.functional import layer_norm, normalize, pad
 from torch.nn.utils.rnn import pad_sequence
-from transformers import initialization as init
 from transformers.utils import ModelOutput, can_return_tuple
 
 from ..configuration.ontology import NONE, Ontology, tidy_ontology, value_key
 from ..configuration.tasks import TodBertDSTConfig
+from ..dialogue import Json
 from ..errors import UsageError
+from ..tokenization.todbert import TodBertTokenizer
+from ..tokenization.windows import Window
+from .answers import Answer, Memory, Reading
+from .backbones.checkpoints import Settings
 from .backbones.turn_cache import TurnCache
 from .heads.mentions import Mentions
-from .heads.tracker import Row, TrackerHead
-from .kernels.token_loss import IGNORE
-from .losses.state import IMPOSSIBLE, carry, carry_losses, dst_loss, slot_value_scores
-from .task import Answer, TodBertTaskModel
-
-_AJAR = 0.02  # a gate below this writes nothing
-_CHOICES = 4  # values that are kept for a slot, of those written at a turn and of those believed
-
-Reading = dict[str, tuple[float, list[tuple[str, float]]]]
+from .heads.slot_cosines import CosineHead
+from .heads.tracker import CHOICES, TrackerHead, writable
+from .layout import Layout, plan
+from .losses.state import carry
+from .task import TodBertTaskModel
+from .todbert import Batch
 
 
 @dataclass
@@ -43,33 +43,13 @@ class TodBertDSTOutput(ModelOutput):
     probabilities: Tensor | None = None
 
 
-class CosineHead(nn.Module):
-    """The paper's head: a projection G_j for each slot, and the fixed vectors F(v)."""
-
-    value_vectors: Tensor  # [all values, hidden]
-
-    def __init__(self, config: TodBertDSTConfig, sizes: list[int]) -> None:
-        super().__init__()
-        self.sizes, self.temperature, self.spread = sizes, config.temperature, config.initializer_range
-        self.register_buffer("value_vectors", torch.zeros(sum(sizes), config.hidden_size))
-        self.slot_weights = nn.Parameter(torch.empty(len(sizes), config.hidden_size, config.hidden_size))
-        self.slot_biases = nn.Parameter(torch.empty(len(sizes), config.hidden_size))
-
-    def reset(self) -> None:
-        init.normal_(self.slot_weights, std=self.spread)
-        init.zeros_(self.slot_biases)
-
-    def forward(self, vectors: Tensor) -> Tensor:
-        projected = torch.einsum("ai,soi->aso", vectors, self.slot_weights) + self.slot_biases
-        return slot_value_scores(projected, self.value_vectors.split(self.sizes)).float() / self.temperature
-
-
 class TodBertForDST(TodBertTaskModel):
     """Tracks each slot's value. Answers `{"state": {...}}`, without the slots that are unset."""
 
     config_class = TodBertDSTConfig
     auto_classes: ClassVar = {"AutoModel": "TodBertForDST"}
     head_fields = ("head", "ontology", "max_value_length")
+    head: CosineHead | TrackerHead
 
     def __init__(self, config: TodBertDSTConfig) -> None:
         super().__init__(config)
@@ -79,26 +59,25 @@ class TodBertForDST(TodBertTaskModel):
 
     def _build_head(self) -> None:
         self.ontology = Ontology(self.config.ontology)
-        self.head = (TrackerHead if self.carries_state else CosineHead)(self.config, self.ontology.sizes)
-        self.__dict__.pop("mentions", None)
+        self.head = (TrackerHead if self.carries_state else CosineHead)(self.config, self.ontology)
 
-    @cached_property
+    @property
     def mentions(self) -> Mentions:
-        return Mentions(self.ontology, self.config.max_value_length)
+        return cast(TrackerHead, self.head).mentions
 
     def _init_weights(self, module: nn.Module) -> None:
         super()._init_weights(module)
         if isinstance(module, TrackerHead | CosineHead):
             module.reset()
 
-    def _start_new_head(self, tokenizer: Any, settings: dict[str, Any]) -> None:
+    def _start_new_head(self, tokenizer: TodBertTokenizer, settings: Settings) -> None:
         ontology, self.config.ontology = self.config.ontology, {}
         self._build_head()
         self.head.apply(self._init_weights)
         self.add_values(tokenizer, ontology, new_slots=True)
 
     @torch.no_grad()
-    def add_values(self, tokenizer: Any, values: Mapping[str, Any], new_slots: bool = False) -> None:
+    def add_values(self, tokenizer: TodBertTokenizer, values: Mapping[str, Json], new_slots: bool = False) -> None:
         """Add values to slots, as in `{"hotel-name": ["Rose Inn"]}`. They can be answers at once.
 
         A slot that the model lacks would need training, and is refused unless `new_slots` is set.
@@ -130,19 +109,28 @@ class TodBertForDST(TodBertTaskModel):
             known = computed.get(slot, target[:0])
             target.copy_(torch.cat([known, *self._value_vectors(tokenizer, texts[len(known) :])]))
 
-    def _mean_word_vectors(self, tokenizer: Any, texts: Sequence[str]) -> Tensor:
+    def _mean_word_vectors(self, tokenizer: TodBertTokenizer, texts: Sequence[str]) -> Tensor:
         table = self.bert.get_input_embeddings().weight
         means = [table[ids or [tokenizer.unk_token_id]].mean(0) for ids in tokenizer.encode_texts(texts)]
-        return torch.stack(means) - table.mean(0)
+        # Word vectors can be narrower than the states, as in ELECTRA and ALBERT.
+        return pad(torch.stack(means) - table.mean(0), (0, self.config.hidden_size - table.shape[1]))
 
-    def _value_vectors(self, tokenizer: Any, texts: Sequence[str], batch_size: int = 64) -> list[Tensor]:
+    def _value_vectors(self, tokenizer: TodBertTokenizer, texts: Sequence[str], batch_size: int = 64) -> list[Tensor]:
         """F(v), in batches. The tracker takes word vectors, which training moves far less than it does the encoder."""
         batches = [texts[start : start + batch_size] for start in range(0, len(texts), batch_size)]
         if self.carries_state:
             return [normalize(self._mean_word_vectors(tokenizer, batch)) for batch in batches]
-        encoded = (tokenizer.encode_dialogues(batch, self.config.window, "pt").to(self.device) for batch in batches)
+        encoded = (self.placed(tokenizer.encode_dialogues(batch, self.config.window, "pt")) for batch in batches)
         with self.without_dropout():
             return [self.bert.embed(**batch) for batch in encoded]
+
+    def layout_of(self, batch: Batch, as_padded: bool = False) -> Layout:
+        if not self.carries_state:
+            return super().layout_of(batch, as_padded)
+        layout = plan(self.config, batch["input_ids"], batch.get("attention_mask"), batch.get("turn_mask"))
+        if (labels := batch.get("labels")) is not None:
+            layout["written"] = writable(labels, batch.get("previous_labels", 0 * labels)).nonzero().T.contiguous()
+        return layout
 
     @can_return_tuple
     def forward(
@@ -154,6 +142,7 @@ class TodBertForDST(TodBertTaskModel):
         previous_labels: Tensor | None = None,
         spans: Tensor | None = None,
         cache: TurnCache | None = None,
+        layout: Layout | None = None,
     ) -> TodBertDSTOutput:
         """Score the values of every slot. `inputs` builds the arguments from text.
 
@@ -164,89 +153,70 @@ class TodBertForDST(TodBertTaskModel):
         """
         if not self.ontology.slots:
             raise UsageError("The model has no slots. Train it, or give its config an ontology.")
-        if not self.carries_state:
-            logits = self.head(self._encode(input_ids, attention_mask, turn_mask, cache))
-            return TodBertDSTOutput(loss=None if labels is None else dst_loss(logits, labels), logits=logits)
-        if spans is None:
+        if self.carries_state and spans is None:
             raise UsageError("The tracker reads the text's spans too. Call model.answer(tokenizer, dialogues).")
-
-        states, layout = self._encode_tokens(input_ids, attention_mask, turn_mask, cache)
-        lengths, ages = layout.packing.lengths, layout.ages()
-        parts = zip(states.split(lengths), ages, layout.packing.pack(spans).split(lengths), strict=True)
-        rows = [Row.of(*part, self.mentions.value_of) for part in parts]
-        targets: Sequence[Tensor | None] = [None] * len(rows)
-        if labels is not None:
-            previous = torch.zeros_like(labels) if previous_labels is None else previous_labels
-            targets = torch.stack([labels, previous]).split([len(each) for each in ages], 1)
-        losses, gates, probabilities, choices = map(torch.cat, zip(*map(self._track, rows, targets), strict=True))
+        masks = {"attention_mask": attention_mask, "turn_mask": turn_mask}
+        states, layout = self.token_states(
+            input_ids, layout, cache, labels=labels, previous_labels=previous_labels, **masks
+        )
+        if not self.carries_state:
+            loss, logits = self.head(states, layout, labels)
+            return TodBertDSTOutput(loss=loss, logits=logits)
+        targets = (
+            None
+            if labels is None
+            else torch.stack([labels, 0 * labels if previous_labels is None else previous_labels])
+        )
+        losses, gates, probabilities, choices = self.head(states, layout, spans, targets)
         loss = None if labels is None else losses.mean()
         return TodBertDSTOutput(loss=loss, gates=gates, choices=choices, probabilities=probabilities)
 
-    def _track(self, row: Row, targets: Tensor | None) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """For each turn that one window answers: its loss, and the three outputs."""
-        slots = self.head.read_slots(row)
-        gates = self.head.gates(slots)
-        opening = gates.detach().sigmoid()
-        opening = opening * (opening >= _AJAR)
-        # Q is worked out only where it can matter: for an open gate, and for a slot that is set or was.
-        needed = torch.zeros_like(gates, dtype=torch.bool) if self.training and targets is not None else opening > 0
-        if targets is not None:
-            labels, previous = targets
-            writable = (labels != IGNORE) & ((labels != 0) | (previous != 0))
-            needed = needed | writable
-        pairs = needed.nonzero(as_tuple=True)
-        options = self.head.choices(row, slots, *pairs)
-
-        losses = gates.new_zeros(len(gates))
-        if targets is not None:
-            true = options.gather(1, labels[pairs].clamp(min=0)[:, None])[:, 0].clamp(min=1e-30).log()
-            written = torch.full_like(gates, IMPOSSIBLE).index_put(pairs, true).masked_fill(~writable, IMPOSSIBLE)
-            losses = (carry_losses(gates, written, labels == previous) * (labels != IGNORE)).sum(1)
-        best = options.detach().topk(_CHOICES)
-        return losses, opening, *(part.new_zeros(*gates.shape, _CHOICES).index_put(pairs, part) for part in best)
-
-    def inputs(self, windows: Sequence[Any]) -> dict[str, Tensor]:
+    def inputs(self, windows: Sequence[Window]) -> dict[str, Tensor]:
         inputs = super().inputs(windows)
         if self.carries_state:
             inputs["spans"] = pad_sequence([self.mentions.window_spans(each) for each in windows], batch_first=True)
         return inputs
 
-    def read(self, outputs: Any, windows: Sequence[Any], **_: Any) -> list[Reading]:
+    def read(self, outputs: TodBertDSTOutput, windows: Sequence[Window], **_: object) -> list[Reading]:
         """For each turn, the slots that are written, each with its gate and its likeliest values."""
         slots, values = self.ontology.slots, self.ontology.values
         if not self.carries_state:
             return [
-                {slot: (1.0, [(each[index], 1.0)]) for slot, each, index in zip(slots, values, turn, strict=True)}
-                for turn in outputs.logits.argmax(-1).tolist()
+                {
+                    "written": {
+                        slot: (1.0, [(each[best], 1.0)]) for slot, each, best in zip(slots, values, turn, strict=True)
+                    }
+                }
+                for turn in outputs["logits"].argmax(-1).tolist()
             ]
         sources, most = [window for window in windows for _ in window.answered], max(self.ontology.sizes)
-        readings: list[Reading] = [{} for _ in sources]
-        pairs = outputs.gates.nonzero(as_tuple=True)
-        columns = (*pairs, outputs.gates[pairs], outputs.choices[pairs], outputs.probabilities[pairs])
+        readings: list[Reading] = [{"written": {}} for _ in sources]
+        pairs = outputs["gates"].nonzero(as_tuple=True)
+        columns = (*pairs, *(outputs[name][pairs] for name in ("gates", "choices", "probabilities")))
         for turn, slot, gate, choices, probabilities in zip(*(each.tolist() for each in columns), strict=True):
             written = [
                 (values[slot][choice] if choice < most else self._copied(sources[turn], choice - most, slot), share)
                 for choice, share in zip(choices, probabilities, strict=True)
                 if share
             ]
-            readings[turn][slots[slot]] = (gate, written)
+            readings[turn]["written"][slots[slot]] = (gate, written)
         return readings
 
-    def _copied(self, window: Any, span: int, slot: int) -> str:
+    def _copied(self, window: Window, span: int, slot: int) -> str:
         text = self.mentions.text(window, span)
         index = self.ontology.indices[slot].get(value_key(text))
         return text if index is None else self.ontology.values[slot][index]
 
-    def conclude(self, reading: Reading, memory: dict[str, Any]) -> Answer:
+    def conclude(self, reading: Reading, memory: Memory) -> Answer:
         """`memory` holds each slot's likeliest values, so the state outlives the window."""
-        for slot, (gate, written) in reading.items():
+        for slot, (gate, written) in reading["written"].items():
             belief = memory.get(slot, {NONE: 1.0})
             spelt = {value_key(text): text for text in belief}  # two spellings of a copied value are one value
             merged: dict[str, float] = {}
             for text, probability in written:
                 text = spelt.setdefault(value_key(text), text)
                 merged[text] = merged.get(text, 0) + probability
-            memory[slot] = dict(sorted(carry(belief, gate, merged).items(), key=lambda pair: -pair[1])[:_CHOICES])
+            memory[slot] = dict(sorted(carry(belief, gate, merged).items(), key=lambda pair: -pair[1])[:CHOICES])
         state = {slot: next(iter(memory[slot])) for slot in sorted(memory)}
         return {"state": {slot: value for slot, value in state.items() if value != NONE}}
 

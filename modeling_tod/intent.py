@@ -1,27 +1,26 @@
 """Intent recognition."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from numbers import Real
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, normalize
 from transformers import initialization as init
 from transformers.utils import can_return_tuple
 
 from ..configuration.tasks import TodBertIntentConfig
 from ..errors import UsageError
+from ..tokenization.turns import pad_rows
+from ..tokenization.windows import Window
+from .answers import Answer, Reading
+from .backbones.encoder import Inputs
 from .backbones.turn_cache import TurnCache
-from .kernels.token_loss import IGNORE
+from .heads.labels import LabelHead, PrototypeHead, with_threshold
 from .labelled import TodBertLabelModel
-from .task import Answer, TodBertTaskOutput
-
-
-class Prototypes(nn.Linear):
-    """One vector for each intent. It is zero until the Trainer sets it from that intent's examples."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        return normalize(input) @ normalize(self.weight).T
+from .layout import Layout
+from .task import TodBertTaskOutput
+from .todbert import given
 
 
 class TodBertForIntentRecognition(TodBertLabelModel):
@@ -34,14 +33,12 @@ class TodBertForIntentRecognition(TodBertLabelModel):
     }
     head_fields = ("labels", "head")
 
-    def _new_head(self) -> nn.Linear:
-        if self.config.head == "linear":
-            return super()._new_head()
-        return Prototypes(self.config.hidden_size, len(self.config.labels or [None]), bias=False)
+    def _new_head(self) -> LabelHead:
+        return (LabelHead if self.config.head == "linear" else PrototypeHead)(self.config)
 
     def _init_weights(self, module: nn.Module) -> None:
         super()._init_weights(module)
-        if isinstance(module, Prototypes):
+        if isinstance(module, PrototypeHead):
             init.zeros_(module.weight)
 
     @can_return_tuple
@@ -53,35 +50,64 @@ class TodBertForIntentRecognition(TodBertLabelModel):
         labels: Tensor | None = None,
         turn_mask: Tensor | None = None,
         cache: TurnCache | None = None,
+        layout: Layout | None = None,
+        inputs_embeds: None = None,
+        output_hidden_states: bool | None = None,
+        output_attentions: bool | None = None,
     ) -> TodBertTaskOutput:
         """`labels` [turns] holds each intent's place in `config.labels`, or -100. `token_type_ids` are not read.
 
-        With prototypes, `logits` are cosines over the temperature, and the threshold takes the out-of-scope column.
+        A row without markers, as `tokenizer(text)` and the `text-classification` pipeline make it, is read as a user's
+        turn.
         """
-        config = self.config
-        logits = trained = self.head(self._encode(input_ids, attention_mask, turn_mask, cache)).float()
-        if config.head == "prototypes":
-            is_oos = self._is_oos()
-            threshold = config.oos_margin if config.oos_threshold is None else config.oos_threshold
-            logits, trained = (
-                logits.masked_fill(is_oos, level) / config.temperature for level in (threshold, config.oos_margin)
-            )
-        if labels is None:
-            return TodBertTaskOutput(logits=logits)
-        loss = cross_entropy(trained, labels, reduction="sum") / (labels != IGNORE).sum().clamp(min=1)
-        return TodBertTaskOutput(loss=loss, logits=logits)
+        if inputs_embeds is not None:
+            raise UsageError("The intent model finds turns by their markers, so it takes input_ids only.")
+        if layout is None and turn_mask is None:
+            input_ids, attention_mask = self._with_markers(input_ids, attention_mask)
+        wanted = self.bert.wanted(output_hidden_states, output_attentions) if cache is None else {}
+        if layout is None or wanted:
+            batch = given(input_ids=input_ids, attention_mask=attention_mask, turn_mask=turn_mask)
+            layout = self.layout_of(batch, as_padded=bool(wanted))
+        states, inner = self.bert.encode(Inputs(input_ids), layout, cache, **wanted)
+        loss, logits = self.head(states, layout, self.config, labels)
+        return TodBertTaskOutput(loss=loss, logits=logits, **inner)
 
-    def read(self, outputs: Any, windows: Sequence[Any], oos_threshold: float | None = None, **_: Any) -> list[Answer]:
-        logits = outputs.logits
+    @torch.compiler.disable
+    def _with_markers(self, ids: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        """`[CLS] text [SEP]` -> `[CLS] [SYS] [USR] text`, cut as `encode_dialogue` cuts it."""
+        config, real = self.config, torch.ones_like(ids) if mask is None else mask
+        markers, rows = (
+            [config.sys_token_id, config.usr_token_id],
+            [row[kept != 0].tolist() for row, kept in zip(ids, real, strict=True)],
+        )
+        plain = [row for row in rows if len(row) > 1 and row[1] not in markers]
+        if None in markers or not plain:
+            return ids, mask
+        for row in plain:
+            if set(markers) & set(row):
+                raise UsageError(
+                    'A text holds "[USR]" or "[SYS]", which `tokenizer(text)` reads as the start of a turn. Use the '
+                    "dialogue-intent pipeline or `tokenizer.encode_dialogue`, which keep it as text."
+                )
+            text = row[1:-1][2 - config.window :]
+            row[1:] = [*markers, *text][1 - config.window :]
+        new_ids, new_mask = (torch.from_numpy(each).to(ids.device) for each in pad_rows(rows))
+        return new_ids, new_mask
+
+    def read(
+        self, outputs: TodBertTaskOutput, windows: Sequence[Window], oos_threshold: object = None, **_: object
+    ) -> list[Reading]:
+        logits, config = outputs["logits"], self.config
         if oos_threshold is not None:
-            if self.config.head != "prototypes" or not -1 <= oos_threshold <= 1:
+            if (
+                config.head != "prototypes"
+                or not isinstance(oos_threshold, Real)
+                or not -1 <= float(oos_threshold) <= 1
+            ):
                 raise UsageError(f'oos_threshold is a cosine, -1 to 1, for head="prototypes". It is {oos_threshold}.')
-            logits = logits.masked_fill(self._is_oos(), oos_threshold / self.config.temperature)
+            logits = with_threshold(logits * config.temperature, config, float(oos_threshold))
         scores, indices = (part.tolist() for part in logits.softmax(-1).max(-1))
         return [{"intent": self.labels[index], "score": score} for index, score in zip(indices, scores, strict=True)]
-
-    def _is_oos(self) -> Tensor:
-        return torch.tensor([label == self.config.oos_label for label in self.labels], device=self.device)
 
     def no_answer(self) -> Answer:
         return {"intent": None, "score": 0.0}

@@ -1,33 +1,54 @@
 """What the tasks with a list of labels share."""
 
 from collections.abc import Iterable
-from typing import Any, ClassVar
 
 import torch
-from torch import nn
+from torch import Tensor
+from transformers.utils import can_return_tuple
 
+from ..configuration.tasks import TodBertLabelConfig
 from ..errors import UsageError
-from .task import TodBertTaskModel
+from ..tokenization.todbert import TodBertTokenizer
+from .backbones.checkpoints import Settings
+from .backbones.turn_cache import TurnCache
+from .heads.labels import LabelHead
+from .layout import Layout
+from .task import TodBertTaskModel, TodBertTaskOutput
 
 
 class TodBertLabelModel(TodBertTaskModel):
     """A task whose head is one row of weights for each of `config.labels`."""
 
-    head_fields: ClassVar[tuple[str, ...]] = ("labels",)
+    head: LabelHead
 
-    def __init__(self, config: Any) -> None:
+    def __init__(self, config: TodBertLabelConfig) -> None:
         super().__init__(config)
         self.head = self._new_head()
         self.post_init()
 
-    def _new_head(self) -> nn.Linear:
-        return nn.Linear(self.config.hidden_size, len(self.config.labels or [None]))
+    def _new_head(self) -> LabelHead:
+        return LabelHead(self.config)
 
-    def _start_new_head(self, tokenizer: Any, settings: dict[str, Any]) -> None:
+    def _start_new_head(self, tokenizer: TodBertTokenizer, settings: Settings) -> None:
         if self.config.labels and self.config.labels == settings.get("labels"):  # they went with the old head
             self.config.labels = None
             self.head = self._new_head()
             self._init_weights(self.head)
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        labels: Tensor | None = None,
+        turn_mask: Tensor | None = None,
+        cache: TurnCache | None = None,
+        layout: Layout | None = None,
+    ) -> TodBertTaskOutput:
+        """`labels` has a row for each answered turn, in the form that the head's loss takes."""
+        states, layout = self.token_states(input_ids, layout, cache, attention_mask=attention_mask, turn_mask=turn_mask)
+        loss, logits = self.head(states, layout, self.config, labels)
+        return TodBertTaskOutput(loss=loss, logits=logits)
 
     @property
     def labels(self) -> list[str]:
@@ -37,12 +58,14 @@ class TodBertLabelModel(TodBertTaskModel):
 
     @torch.no_grad()
     def add_labels(self, labels: Iterable[str]) -> None:
-        """Put the labels that are new after the known ones, sorted, with untrained weights."""
+        """Put the labels that are new after the known ones, sorted. They are no answer until training teaches them."""
         known, old = self.config.labels or [], self.head
         if new := sorted(set(labels) - set(known)):
             self.config.labels = [*known, *new]
             self.config.check()
             self.head = self._new_head().to(old.weight)
             self._init_weights(self.head)
-            for grown, kept in zip(self.head.parameters(), old.parameters(), strict=True):
-                grown[: len(known)] = kept[: len(known)]
+            if known:
+                for grown, kept in zip(self.head.parameters(), old.parameters(), strict=True):
+                    grown[: len(known)] = kept
+                self.head.silence(len(known), self.config)

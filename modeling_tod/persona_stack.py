@@ -15,7 +15,7 @@ from transformers.utils import ModelOutput
 
 from ..configuration.persona import PersonaSparseConfig
 from ..errors import UsageError
-from .kernels.attention import ragged_attention
+from .kernels.attention import looped_attention, runs_of
 from .kernels.dropout import Dropout
 from .kernels.packing import Packing, stack_padded, up_to
 from .losses.persona import KeysAndValues, Routes, joint_routing, separate_routing
@@ -124,7 +124,7 @@ class PersonaSparseStack(nn.Module):
 
         def attend(projected: Tensor) -> Tensor:
             query, key, value = projected.unbind(1)
-            return ragged_attention(query, key, value, lengths, lengths, rate, causal=True)
+            return looped_attention(query, key, value, runs_of(lengths, lengths), rate, causal=True)
 
         hidden, projections = self.drop(embedded), []
         for block in self.h:

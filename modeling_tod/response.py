@@ -4,21 +4,26 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar, Self
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import normalize
 from transformers.utils import ModelOutput, cached_file, can_return_tuple
 
 from ..configuration.tasks import TodBertResponseConfig
 from ..errors import UsageError
+from ..tokenization.todbert import TodBertTokenizer
+from ..tokenization.windows import Window
+from .answers import Answer, Reading
 from .backbones.checkpoints import HUB_OPTIONS
+from .backbones.encoder import Inputs
 from .backbones.turn_cache import TurnCache
-from .kernels.packing import equal_rows, stack_padded
-from .losses.pretraining import rcl_loss, similarity_scores
+from .heads.ranking import RankingHead, joined, plan_pairs
+from .layout import Layout
 from .response_index import ResponseIndex
-from .task import Answer, TodBertTaskModel, exchange_ends
+from .task import TodBertTaskModel, exchange_ends
+from .todbert import Batch, given
 
 INDEX_FILE = "responses.index"
 
@@ -41,11 +46,21 @@ class TodBertForResponseSelection(TodBertTaskModel):
     config_class = TodBertResponseConfig
     auto_classes: ClassVar = {"AutoModel": "TodBertForResponseSelection"}
     index: ResponseIndex | None = None
+    head: RankingHead
+    replaced_files = (*TodBertTaskModel.replaced_files, INDEX_FILE)  # an index must not outlive its weights
 
     def __init__(self, config: TodBertResponseConfig) -> None:
         super().__init__(config)
-        self.head = nn.Module()  # the scores need no weights of their own
+        self.head = RankingHead()
         self.post_init()
+
+    def layout_of(self, batch: Batch, as_padded: bool = False) -> Layout:
+        ids, mask, responses, response_mask = (
+            batch.get(side + name) for side in ("", "response_") for name in ("input_ids", "attention_mask")
+        )
+        if ids is None:
+            ids, mask, responses = batch["response_input_ids"], response_mask, None
+        return plan_pairs(self.config, ids, mask, responses, response_mask, batch.get("turn_mask"), 0 * ids, as_padded)
 
     @can_return_tuple
     def forward(
@@ -57,38 +72,31 @@ class TodBertForResponseSelection(TodBertTaskModel):
         turn_mask: Tensor | None = None,
         cache: TurnCache | None = None,
         return_loss: bool = True,
+        layout: Layout | None = None,
     ) -> TodBertResponseOutput:
         """Encode contexts, responses or both. With both, response i answers context i and the rest are negatives."""
-        sides = [(input_ids, attention_mask), (response_input_ids, response_attention_mask)]
-        given = [(ids, torch.ones_like(ids) if mask is None else mask) for ids, mask in sides if ids is not None]
-        if not given:
+        sides = given(input_ids=input_ids, response_input_ids=response_input_ids)
+        if not sides:
             raise UsageError("Give input_ids, response_input_ids or both.")
-        ids, mask = given[0]
-        if len(given) == 2:  # one pass serves both
-            ids, mask = stack_padded(ids, given[1][0]), stack_padded(mask, given[1][1])
-            turn_mask = None if turn_mask is None else stack_padded(turn_mask, torch.zeros_like(given[1][0]))
-
-        config = self.config
-        vectors = self._encode(ids, mask, turn_mask, cache)
-        vectors = normalize(vectors) if config.similarity == "cosine" else vectors
-        count = len(vectors) - (0 if response_input_ids is None else len(response_input_ids))
-        contexts, responses, loss = vectors[:count], vectors[count:], None
-        if return_loss and len(given) == 2:
-            if len(responses) < count:
-                raise UsageError(f"The loss needs a response for each of the {count} contexts, not {len(responses)}.")
-            groups = equal_rows(*given[1]) if config.mask_equal_responses else None
-            scores = similarity_scores(contexts, responses, config.similarity, config.temperature)
-            loss = rcl_loss(scores, config.symmetric_loss, groups)
+        if layout is None:
+            masks = given(
+                attention_mask=attention_mask, response_attention_mask=response_attention_mask, turn_mask=turn_mask
+            )
+            layout = self.layout_of({**sides, **masks})
+        states, _ = self.bert.encode(Inputs(joined(*sides.values())), layout, cache)
+        vectors = self.head(states, layout, 0 if response_input_ids is None else response_input_ids.shape[0])
+        contexts, responses = map(normalize, vectors) if self.config.similarity == "cosine" else vectors
+        loss = self.head.loss(self.config, contexts, responses, layout) if return_loss and len(sides) == 2 else None
         return TodBertResponseOutput(loss=loss, context_vectors=contexts, response_vectors=responses)
 
-    def response_inputs(self, tokenizer: Any, texts: Sequence[str]) -> dict[str, Tensor]:
+    def response_inputs(self, tokenizer: TodBertTokenizer, texts: Sequence[str]) -> dict[str, Tensor]:
         """The arguments of `forward` that give these responses."""
         alone = [[{"role": "assistant", "content": text}] for text in texts]
         encoded = tokenizer.encode_dialogues(alone, self.config.window, return_tensors="pt")
         return {f"response_{name}": tensor for name, tensor in encoded.items()}
 
     @torch.no_grad()
-    def build_index(self, tokenizer: Any, texts: Iterable[str], batch_size: int = 64) -> ResponseIndex:
+    def build_index(self, tokenizer: TodBertTokenizer, texts: Iterable[str], batch_size: int = 64) -> ResponseIndex:
         """Encode each distinct reply once."""
         listed = [] if isinstance(texts, str) else list(texts)
         distinct = list(dict.fromkeys(text for text in listed if isinstance(text, str) and text.strip()))
@@ -98,11 +106,11 @@ class TodBertForResponseSelection(TodBertTaskModel):
         with self.without_dropout():
             for start in range(0, len(distinct), batch_size):
                 inputs = self.response_inputs(tokenizer, distinct[start : start + batch_size])
-                outputs = self(**{name: each.to(self.device) for name, each in inputs.items()}, return_dict=True)
+                outputs = self(**self.placed(inputs), return_dict=True)
                 parts.append(outputs.response_vectors.float().cpu())
         return ResponseIndex(distinct, torch.cat(parts))
 
-    def check_index(self, tokenizer: Any, index: ResponseIndex) -> None:
+    def check_index(self, tokenizer: TodBertTokenizer, index: ResponseIndex) -> None:
         """Raise a ValueError if other weights than these built the index."""
         (saved,), (now,) = index.vectors[:1], self.build_index(tokenizer, index.texts[:1]).vectors
         tolerance = 1e-3 if self.dtype == torch.float32 and self.device.type == "cpu" else 5e-2
@@ -112,32 +120,30 @@ class TodBertForResponseSelection(TodBertTaskModel):
     def answered_turns(self, roles: Sequence[str]) -> list[int]:
         return exchange_ends(roles)
 
-    def read(
-        self, outputs: Any, windows: Sequence[Any], index: ResponseIndex | None = None, top_k: int = 5, **_: Any
-    ) -> list[Answer]:
+    def read(  # type: ignore[override]
+        self,
+        outputs: TodBertResponseOutput,
+        windows: Sequence[Window],
+        index: ResponseIndex | None = None,
+        top_k: int = 5,
+        **_: object,
+    ) -> list[Reading]:
         if (index := index or self.index) is None:
             raise UsageError("This model holds no replies to choose from. Give it candidates.")
-        return [{"responses": best} for best in index.search(outputs.context_vectors, top_k)]
+        return [{"responses": best} for best in index.search(outputs["context_vectors"], top_k)]
 
     def no_answer(self) -> Answer:
         return {"responses": []}
 
-    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:
-        if kwargs.get("is_main_process", True):
-            path = Path(save_directory, INDEX_FILE)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.unlink(missing_ok=True)  # an earlier model's index must not outlive its weights
-            if self.index is not None:
-                self.index.save(path)
-        return super().save_pretrained(save_directory, *args, **kwargs)
-
-    def _get_files_timestamps(self, working_dir: str | os.PathLike[str]) -> dict[str, float]:
-        # The index is written before the stock method takes these stamps, and would not count as new for a push.
-        stamps = super()._get_files_timestamps(working_dir)
-        return {name: stamp for name, stamp in stamps.items() if name != INDEX_FILE}
+    def save_own_files(self, folder: Path) -> None:
+        super().save_own_files(folder)
+        if self.index is not None:
+            self.index.save(folder / INDEX_FILE)
 
     @classmethod
-    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+    def from_pretrained(
+        cls, pretrained_model_name_or_path: str | os.PathLike[str] | None, *args: object, **kwargs: object
+    ) -> Self:
         hub = {name: kwargs[name] for name in HUB_OPTIONS if kwargs.get(name) is not None}
         loaded = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
         if pretrained_model_name_or_path is not None:

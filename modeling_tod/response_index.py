@@ -3,14 +3,16 @@
 import json
 import os
 from collections.abc import Sequence
-from typing import Any, Self
+from pathlib import Path
+from typing import Self
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 from ..errors import UsageError
+from .answers import Reply
 
 
 class ResponseIndex:
@@ -22,7 +24,7 @@ class ResponseIndex:
     def __len__(self) -> int:
         return len(self.texts)
 
-    def search(self, contexts: Tensor, top_k: int) -> list[list[dict[str, Any]]]:
+    def search(self, contexts: Tensor, top_k: int) -> list[list[Reply]]:
         """The best replies for each context's vector, best first."""
         if top_k < 1:
             raise UsageError(f"top_k must be at least 1, not {top_k}.")
@@ -35,7 +37,9 @@ class ResponseIndex:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one safetensors file, which holds the texts too."""
         texts = torch.frombuffer(bytearray(json.dumps(self.texts).encode()), dtype=torch.uint8)
-        save_file({"vectors": self.vectors.contiguous(), "texts": texts}, os.fspath(path))
+        partial = Path(f"{os.fspath(path)}.partial")
+        partial.write_bytes(save({"vectors": self.vectors.contiguous(), "texts": texts}))
+        partial.replace(path)
 
     @staticmethod
     def is_in(path: str | os.PathLike[str]) -> bool:

@@ -1,27 +1,30 @@
 """What the models of TOD-BERT's tasks share: the way from turns of text to answers in text."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import torch
-from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
+from torch import Tensor, nn
 from transformers.utils import ModelOutput
 
+from ..configuration.todbert import TodBertConfig
+from ..dialogue import Dialogue, exchanges
 from ..errors import UsageError
-from .backbones.checkpoints import read_weights
+from ..tokenization.todbert import TodBertTokenizer
+from ..tokenization.turns import pad_rows
+from ..tokenization.windows import Turn, Window
+from .answers import Answer, Memory, Reading
+from .backbones.checkpoints import Options, Settings, read_weights
+from .backbones.encoder import Inputs
 from .backbones.turn_cache import TurnCache
-from .kernels.packing import Packing
-from .todbert import TodBertModel, TodBertPreTrainedModel
-from .turn_layout import TurnLayout
+from .layout import Layout, plan
+from .todbert import Batch, TodBertModel, TodBertPreTrainedModel, given
 
 logger = logging.getLogger(__name__)
-
-Answer = dict[str, Any]
 
 
 @dataclass
@@ -30,18 +33,20 @@ class TodBertTaskOutput(ModelOutput):
 
     loss: Tensor | None = None
     logits: Tensor | None = None
+    hidden_states: tuple[Tensor, ...] | None = None
+    attentions: tuple[Tensor, ...] | None = None
 
 
 def exchange_ends(roles: Sequence[str]) -> list[int]:
     """The turns after which nothing more belongs to their exchange."""
-    return [index for index, role in enumerate(roles) if role == "user" or "user" not in roles[index + 1 : index + 2]]
+    return [exchange[-1] for exchange in exchanges(roles)]
 
 
 class TodBertTaskModel(TodBertPreTrainedModel):
     """The encoder, `bert`, under a `head`.
 
-    A task supplies `forward`, `answered_turns`, `read` and `no_answer`. Its `forward` takes `turn_mask` and `cache` as
-    `TodBertModel` does.
+    A task supplies `forward`, `answered_turns`, `read` and `no_answer`. Its `forward` takes `turn_mask`, `cache` and
+    `layout` as `TodBertModel` does, and hands what `token_states` gives to the head.
     """
 
     loss_weights: ClassVar = {"loss": 1.0}
@@ -49,13 +54,13 @@ class TodBertTaskModel(TodBertPreTrainedModel):
     head_fields: ClassVar[tuple[str, ...]] = ()
     # Whether an answer builds on those of the turns before it.
     carries_state = False
-    head: Any
+    head: nn.Module
 
-    def __init__(self, config: Any) -> None:
+    def __init__(self, config: TodBertConfig) -> None:
         super().__init__(config)
         self.bert = TodBertModel(config)
 
-    def _start_head(self, name: str, settings: dict[str, Any], tokenizer: Any, hub: dict[str, Any]) -> None:
+    def _start_head(self, name: str, settings: Settings, tokenizer: TodBertTokenizer, hub: Options) -> None:
         config = self.config
         changed = [
             each for each in self.head_fields if settings.get(each, getattr(config, each)) != getattr(config, each)
@@ -73,34 +78,30 @@ class TodBertTaskModel(TodBertPreTrainedModel):
             )
         self._start_new_head(tokenizer, settings)
 
-    def _start_new_head(self, tokenizer: Any, settings: dict[str, Any]) -> None:
+    def _start_new_head(self, tokenizer: TodBertTokenizer, settings: Settings) -> None:
         """Start an untrained head over a backbone with these settings."""
 
-    def _encode_tokens(
-        self, input_ids: Tensor, attention_mask: Tensor | None, turn_mask: Tensor | None, cache: TurnCache | None
-    ) -> tuple[Tensor, TurnLayout]:
-        """The packed states of all tokens, and their layout."""
-        mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
-        encoded = self.bert(input_ids, mask, read_mask=mask, turn_mask=turn_mask, cache=cache, return_dict=True)
-        layout = TurnLayout(self.config, input_ids, Packing(mask), turn_mask)
-        return encoded.last_hidden_state, layout
+    def layout_of(self, batch: Batch, as_padded: bool = False) -> Layout:
+        """This suits a head that reads only the answers' vectors."""
+        ids = batch["input_ids"]
+        return plan(self.config, ids, batch.get("attention_mask"), batch.get("turn_mask"), 0 * ids, as_padded)
 
-    def _encode(
-        self, input_ids: Tensor, attention_mask: Tensor | None, turn_mask: Tensor | None, cache: TurnCache | None
-    ) -> Tensor:
-        """The answers' vectors."""
-        options = {"read_mask": torch.zeros_like(input_ids), "turn_mask": turn_mask, "cache": cache}
-        return self.bert(input_ids, attention_mask, **options, return_dict=True).pooler_output
+    def token_states(
+        self, input_ids: Tensor, layout: Layout | None, cache: TurnCache | None, **batch: Tensor | None
+    ) -> tuple[Tensor, Layout]:
+        """What a head reads. Without a `layout`, it is planned from the ids and the rest of the `batch`."""
+        layout = self.layout_of(given(input_ids=input_ids, **batch)) if layout is None else layout
+        return self.bert.encode(Inputs(input_ids), layout, cache)[0], layout
 
     def answered_turns(self, roles: Sequence[str]) -> list[int]:
         """The messages that this task answers."""
         return [index for index, role in enumerate(roles) if role == "user"]
 
-    def read(self, outputs: Any, windows: Sequence[Any], **options: Any) -> list[Any]:
+    def read(self, outputs: ModelOutput, windows: Sequence[Window], **options: object) -> list[Reading]:
         """What the outputs say about each answered turn."""
         raise NotImplementedError
 
-    def conclude(self, reading: Any, memory: dict[str, Any]) -> Answer:
+    def conclude(self, reading: Reading, memory: Memory) -> Answer:
         """The answer that a reading gives. A model that carries state updates the dialogue's `memory`."""
         return reading
 
@@ -108,17 +109,18 @@ class TodBertTaskModel(TodBertPreTrainedModel):
         """The answer before the first turn that has one."""
         raise NotImplementedError
 
-    def windows(self, tokenizer: Any, turns: Sequence[Any], answered: Sequence[int]) -> list[Any]:
+    def windows(self, tokenizer: TodBertTokenizer, turns: Sequence[Turn], answered: Sequence[int]) -> list[Window]:
         return tokenizer.windows(turns, answered, self.config.window, self.config.turn_causal)
 
-    def inputs(self, windows: Sequence[Any]) -> dict[str, Tensor]:
+    def inputs(self, windows: Sequence[Window]) -> dict[str, Tensor]:
         """The arguments of `forward` for some windows, on the CPU."""
+        ids, mask = pad_rows([window.ids for window in windows])
         rows = {
-            "input_ids": [torch.tensor(window.ids) for window in windows],
-            "turn_mask": [torch.tensor(window.turn_mask) for window in windows],
+            "input_ids": ids,
+            "turn_mask": pad_rows([each.turn_mask for each in windows])[0],
+            "attention_mask": mask,
         }
-        rows["attention_mask"] = [torch.ones_like(ids) for ids in rows["input_ids"]]
-        return {name: pad_sequence(each, batch_first=True) for name, each in rows.items()}
+        return {name: torch.from_numpy(each) for name, each in rows.items()}
 
     @contextmanager
     def without_dropout(self) -> Iterator[None]:
@@ -132,27 +134,38 @@ class TodBertTaskModel(TodBertPreTrainedModel):
                 module.training = True
 
     @torch.no_grad()
-    def run(self, windows: Sequence[Any], **arguments: Any) -> Any:
+    def run(self, windows: Sequence[Window], cache: TurnCache | None = None) -> ModelOutput:
         """The outputs for some windows."""
-        inputs = {name: tensor.to(self.device) for name, tensor in self.inputs(windows).items()}
         with self.without_dropout():
-            return self(**inputs, **arguments, return_dict=True)
+            return self(**self.placed(self.inputs(windows)), cache=cache, return_dict=True)
 
-    def as_dialogue(self, dialogue: Any) -> Any:
+    def placed(self, batch: Batch) -> Batch:
+        """The batch on the model's device. Weights that are offloaded have none, and fetch their inputs themselves."""
+        device = self.device
+        return batch if device.type == "meta" else {name: each.to(device) for name, each in batch.items()}
+
+    def as_dialogue(self, dialogue: Dialogue) -> Dialogue:
         """What a caller's input means to this task."""
         return dialogue
 
     def answer(
-        self, tokenizer: Any, dialogues: Sequence[Any], every_turn: bool = False, batch_size: int = 8, **options: Any
+        self,
+        tokenizer: TodBertTokenizer,
+        dialogues: Sequence[Dialogue],
+        every_turn: bool = False,
+        batch_size: int = 8,
+        **options: object,
     ) -> list[Answer]:
         """The answer for each dialogue's last turn.
 
         With `every_turn` it is `{"turns": [...]}`: every answer, with its place among the user and assistant
         messages as `"turn"`.
         """
-        if isinstance(dialogues, str | dict):
+        if isinstance(dialogues, str | Mapping):
             raise UsageError("answer takes a list of dialogues. Put this one in a list.")
-        windows: list[Any] = []
+        if batch_size < 1:
+            raise UsageError(f"batch_size must be at least 1, not {batch_size}.")
+        windows: list[Window] = []
         owners: list[int] = []
         for number, dialogue in enumerate(dialogues):
             turns = tokenizer.encode_turns(self.as_dialogue(dialogue))
@@ -160,7 +173,7 @@ class TodBertTaskModel(TodBertPreTrainedModel):
             windows += self.windows(tokenizer, turns, answered if every_turn or self.carries_state else answered[-1:])
             owners += [number] * (len(windows) - len(owners))
         answers: list[dict[int, Answer]] = [{} for _ in dialogues]
-        memories: list[dict[str, Any]] = [{} for _ in dialogues]
+        memories: list[Memory] = [{} for _ in dialogues]
         for start in range(0, len(windows), batch_size):
             batch = windows[start : start + batch_size]
             readings = iter(self.read(self.run(batch), batch, **options))
@@ -168,5 +181,5 @@ class TodBertTaskModel(TodBertPreTrainedModel):
                 for turn, reading in zip(window.answered, islice(readings, len(window.answered)), strict=True):
                     answers[owner][turn] = self.conclude(reading, memories[owner])
         if every_turn:
-            return [{"turns": [{"turn": turn} | answer for turn, answer in each.items()]} for each in answers]
+            return [{"turns": [Answer(turn=turn) | answer for turn, answer in each.items()]} for each in answers]
         return [each[max(each)] if each else self.no_answer() for each in answers]

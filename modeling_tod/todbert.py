@@ -4,12 +4,13 @@ Both take and return padded batches like stock BERT. Inside, only real tokens ar
 """
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self, cast
 
 import torch
 from torch import Tensor, nn
-from transformers import BertForMaskedLM, DistilBertForMaskedLM, PreTrainedModel
+from transformers import PreTrainedModel
 from transformers import initialization as init
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 from transformers.utils import ModelOutput, can_return_tuple
@@ -17,74 +18,106 @@ from transformers.utils import ModelOutput, can_return_tuple
 from ..configuration.shipping import ShipsCode
 from ..configuration.todbert import TodBertConfig
 from ..errors import UsageError
-from .backbones.checkpoints import check_same_words, read_config, read_weights, split_options
-from .backbones.conversion import HEAD, HEAD_PREFIXES, TODBERT_TYPES, convert_config, convert_weights
+from ..tokenization.todbert import TodBertTokenizer
+from .backbones.checkpoints import Options, Settings, check_same_words, read_config, read_model, split_options
+from .backbones.conversion import HEAD, complete_weights, convert_config, is_todbert, read_stock, stock_weights
+from .backbones.encoder import Backbone, Inputs, first_position
+from .backbones.probe import choose_packing
+from .backbones.stock_config import our_fields
 from .backbones.turn_cache import TurnCache
-from .bert_layers import Embeddings, Layer, VocabularyHead
-from .kernels.packing import Packing, equal_rows, stack_padded
+from .heads.ranking import RankingHead, joined, plan_pairs
+from .heads.vocabulary import VocabularyHead
 from .kernels.token_loss import IGNORE
-from .losses.pretraining import mlm_loss, rcl_loss, similarity_scores
-from .turn_layout import TurnLayout
+from .layout import Layout, padded, plan, pool
+
+Batch = Mapping[str, Tensor]
+PlannedBatch = dict[str, Tensor | Layout]
 
 
 class TodBertPreTrainedModel(ShipsCode, PreTrainedModel):
     config_class = TodBertConfig
     base_model_prefix = "bert"
-    supports_gradient_checkpointing = True
     _supports_sdpa = True
-    _no_split_modules: ClassVar = ["Embeddings", "Layer"]
     auto_classes: ClassVar = {
         "AutoModel": "TodBertModel",
         "AutoModelForMaskedLM": "TodBertForPreTraining",
         "AutoModelForPreTraining": "TodBertForPreTraining",
     }
 
-    def _init_weights(self, module: nn.Module) -> None:
-        super()._init_weights(module)
-        if isinstance(module, VocabularyHead):
-            init.zeros_(module.bias)
+    @property
+    def supports_gradient_checkpointing(self) -> bool:
+        return self.base_model.backbone.stock.supports_gradient_checkpointing
 
     @classmethod
-    def from_backbone(cls, name: str | os.PathLike[str], tokenizer: Any, **options: Any) -> Self:
-        """Start from a BERT, DistilBERT or TOD-BERT checkpoint, adding marker embeddings where it has none.
+    def from_backbone(cls, name: str | os.PathLike[str], tokenizer: TodBertTokenizer, **options: object) -> Self:
+        """Start from a stock encoder or a TOD-BERT checkpoint, adding marker embeddings where it has none.
 
         Args:
             name: A name on the Hub, or a folder.
             tokenizer: The checkpoint's `TodBertTokenizer`.
-            options: Config fields, and download options such as `revision` and `token`.
+            options: Config fields, `dtype`, and download options such as `revision` and `token`.
         """
         name = os.fspath(name)
-        hub, overrides = split_options(options, cls.config_class, fixed=("num_attention_heads",))
-        settings = read_config(name, ("bert", "distilbert", *TODBERT_TYPES), **hub)
+        hub, overrides = split_options(options, cls.config_class, fixed=("num_attention_heads", "backbone_settings"))
+        settings = saved = read_config(name, (), **hub)
+        if is_todbert(saved):  # a task's encoder is read like a pre-trained one that lacks its MLM head
+            config = TodBertConfig(**{key: saved[key] for key in saved.keys() & TodBertConfig.__annotations__.keys()})
+            source, missing = read_model(
+                TodBertForPreTraining, name, lambda key: key.startswith(HEAD), config=config, **hub
+            )
+            weights = {key: value for key, value in source.state_dict().items() if key not in missing}
+        else:
+            source, missing = read_stock(name, saved, hub)
+            settings = dict(our_fields(source.config, first_position(source.base_model)))
+            weights = stock_weights(source, missing)
         if not hasattr(tokenizer, "dialogue_ids"):
             raise UsageError(f"from_backbone needs the tokenizer TodBertTokenizer.from_pretrained({name!r}).")
         check_same_words(name, settings, tokenizer)
-        config = convert_config(name, settings, tokenizer, overrides, cls.config_class)
-        readers = {"bert": BertForMaskedLM, "distilbert": DistilBertForMaskedLM}
-        if settings["model_type"] in readers:
-            weights = read_weights(readers[settings["model_type"]], name, HEAD_PREFIXES, **hub)
-        else:  # a task's encoder is read like a pre-trained one that lacks its MLM head
-            saved = convert_config(name, settings | {"model_type": "todbert"}, None, {}, TodBertConfig)
-            weights = read_weights(TodBertForPreTraining, name, HEAD_PREFIXES, config=saved, **hub)
-        converted = convert_weights(weights, config, tokenizer, is_ours=settings["model_type"] not in readers)
-        model = cls(config)
+        dtype = overrides.pop("dtype", None) or torch.float32
+        config = convert_config(cls.config_class, settings, tokenizer, overrides)
+        config.name_or_path, config.dtype = name, saved.get("dtype") or "float32" if dtype == "auto" else dtype
+        model = cls(config).eval()
+        whole = complete_weights(weights, f"bert.{model.base_model.words_name}", config, tokenizer, is_todbert(saved))
         prefix = "bert." if model.base_model is model else ""
         own = {key: value for key, value in model.state_dict().items() if not key.startswith("head.")}
         for key, value in own.items():
-            if converted.get(prefix + key, torch.empty(0)).shape != value.shape:
+            if whole.get(prefix + key, torch.empty(0)).shape != value.shape:
                 raise UsageError(f"The config does not fit {name} at {key}. A backbone's shape cannot be changed.")
-        model.load_state_dict({key: converted[prefix + key] for key in own}, strict=False)
-        model.has_new_head = not any(key.startswith((f"{HEAD}transform", "vocab_transform")) for key in weights)
-        model._start_head(name, settings, tokenizer, hub)
+        model.load_state_dict({key: whole[prefix + key] for key in own}, strict=False)
+        choose_packing(name, config, model.base_model.backbone)
+        model.has_new_head = f"{HEAD}transform.dense.weight" not in weights
+        model._start_head(name, saved, tokenizer, hub)
         tokenizer.max_dialogue_length = config.window
-        return model.eval()
+        config.dtype = getattr(torch, config.dtype) if isinstance(config.dtype, str) else config.dtype
+        return model.eval().to(config.dtype)
 
-    def _start_head(self, name: str, settings: dict[str, Any], tokenizer: Any, hub: dict[str, Any]) -> None:
+    def _start_head(self, name: str, settings: Settings, tokenizer: TodBertTokenizer, hub: Options) -> None:
         """Give a task's `head` its first weights, once the encoder has the backbone's."""
+
+    def planned(self, batch: Batch) -> PlannedBatch:
+        """The batch with its `layout`, with which `forward` reads no tensor's value on the host.
+
+        A collator calls this last. Plan a batch again if its ids, masks or labels change.
+        """
+        return {**batch, "layout": self.layout_of(batch)}
+
+    def layout_of(self, batch: Batch) -> Layout:
+        masks = (batch.get(name) for name in ("attention_mask", "turn_mask", "read_mask"))
+        return plan(self.config, batch["input_ids"], *masks)
+
+
+def given(**arguments: Tensor | None) -> Batch:
+    return {name: value for name, value in arguments.items() if value is not None}
+
+
+def either(input_ids: Tensor | None, inputs_embeds: Tensor | None) -> Tensor:
+    if len(tokens := given(ids=input_ids, vectors=inputs_embeds)) != 1:
+        raise UsageError("Give exactly one of input_ids and inputs_embeds.")
+    return next(iter(tokens.values()))
 
 
 class TodBertModel(TodBertPreTrainedModel):
-    """The encoder. Its `pooler_output` is the dialogue's vector, as `config.pooling` defines it."""
+    """A stock encoder that knows turns. `pooler_output` is the dialogue's vector, as `config.pooling` defines it."""
 
     _keys_to_ignore_on_load_unexpected: ClassVar = [r"^cls\.", r"pooler\."]
 
@@ -92,16 +125,51 @@ class TodBertModel(TodBertPreTrainedModel):
         """`add_pooling_layer` is taken for code written against stock BERT. Pooling here has no weights."""
         super().__init__(config)
         config.check()  # `from_pretrained` sets its keyword arguments after the config's own check
-        self.embeddings = Embeddings(config)
-        self.encoder: Any = nn.Module()
-        self.encoder.layer = nn.ModuleList(Layer(config) for _ in range(config.num_hidden_layers))
+        self.backbone = Backbone(config, self)
+        self._no_split_modules = self.backbone.stock._no_split_modules | {type(self.layers[0]).__name__}
         self.post_init()
 
+    def _init_weights(self, module: nn.Module) -> None:
+        self.backbone.stock._init_weights(module)
+
     def get_input_embeddings(self) -> nn.Embedding:
-        return self.embeddings.word_embeddings
+        return self.backbone.stock.get_input_embeddings()
 
     def set_input_embeddings(self, value: nn.Embedding) -> None:
-        self.embeddings.word_embeddings = value
+        self.backbone.stock.set_input_embeddings(value)
+
+    @property
+    def words_name(self) -> str:
+        """The name of the table of word vectors among the weights."""
+        return next(f"{name}.weight" for name, each in self.named_modules() if each is self.get_input_embeddings())
+
+    @property
+    def layers(self) -> nn.ModuleList:
+        return next(module for module in self.modules() if isinstance(module, nn.ModuleList))
+
+    def wanted(self, output_hidden_states: bool | None, output_attentions: bool | None) -> dict[str, bool]:
+        """Those of the two options that are on, by the caller's word or else the config's."""
+        options = {"output_hidden_states": output_hidden_states, "output_attentions": output_attentions}
+        return {name: True for name, on in options.items() if (getattr(self.config, name) if on is None else on)}
+
+    def encode(
+        self, inputs: Inputs, layout: Layout, cache: TurnCache | None = None, **wanted: bool
+    ) -> tuple[Tensor, dict[str, tuple[Tensor, ...]]]:
+        """The [tokens, hidden] states that heads read, and the inner states that are `wanted`.
+
+        Those need a layout that was planned `as_padded`.
+        """
+        if cache and (not self.config.turn_causal or inputs.tokens.shape[::2] != (1,) or wanted):
+            raise UsageError("A cache needs turn_causal and one row of input_ids, and keeps no inner states.")
+        self.backbone.stock.training = self.training
+        if not wanted:
+            return self.backbone.token_states(self.config, inputs, layout, cache), {}
+        outputs, real = self.backbone.on_grid(self.config, inputs, layout, **wanted), layout["grid"][1] > 0
+        masks = {"hidden_states": real[..., None], "attentions": real[:, None, :, None]}
+        inner = {
+            name: tuple(each * masks[name] for each in outputs[name]) for name in masks if f"output_{name}" in wanted
+        }
+        return outputs.last_hidden_state[real], inner
 
     @can_return_tuple
     def forward(
@@ -116,6 +184,7 @@ class TodBertModel(TodBertPreTrainedModel):
         read_mask: Tensor | None = None,
         turn_mask: Tensor | None = None,
         cache: TurnCache | None = None,
+        layout: Layout | None = None,
     ) -> BaseModelOutputWithPooling:
         """Encode a padded batch. States at padding are zero.
 
@@ -125,49 +194,14 @@ class TodBertModel(TodBertPreTrainedModel):
             turn_mask: [batch, length], 1 at the markers of turns. `pooler_output` has a vector for each, row by row. A
                 row with no mark has one for its last turn.
             cache: For one dialogue under turn-causal attention. Exchanges that it holds are not encoded again.
+            layout: From `planned`.
         """
-        tokens = inputs_embeds if input_ids is None else input_ids
-        if tokens is None or (input_ids is not None and inputs_embeds is not None):
-            raise UsageError("Give exactly one of input_ids and inputs_embeds.")
-        packing = Packing(tokens.new_ones(tokens.shape[:2]) if attention_mask is None else attention_mask)
-        if max(packing.lengths) > self.config.max_position_embeddings:
-            raise UsageError(
-                f"A sequence has {max(packing.lengths)} tokens and the model takes "
-                f"{self.config.max_position_embeddings}. `tokenizer.encode_dialogue` drops the oldest ones."
-            )
-        want_states = self.config.output_hidden_states if output_hidden_states is None else output_hidden_states
-        want_weights = self.config.output_attentions if output_attentions is None else output_attentions
-        layout = TurnLayout(self.config, input_ids, packing, turn_mask)
-        pooled, exchanges = layout.pooled, layout.exchange if self.config.turn_causal else None
-        marked = None if read_mask is None else packing.pack(read_mask).bool()
-        read = None if marked is None or want_states or cache else marked | pooled
-        new = packing
-        if cache:
-            if exchanges is None or input_ids is None or len(input_ids) > 1 or want_states or want_weights:
-                raise UsageError("A cache needs turn_causal and one row of input_ids, and keeps no inner states.")
-            known = cache.reuse(packing.pack(input_ids), exchanges)
-            new = Packing(packing.unpack(packing.rank >= known))
-
-        hidden = self.embeddings(tokens, new, token_type_ids, position_ids)
-        states, weights = [], []
-        for number, layer in enumerate(self.encoder.layer):
-            if want_states:
-                states.append(packing.unpack(hidden))
-            if want_weights:
-                weights.append(layer.attention["self"].weights(hidden, packing, exchanges))
-            past = (cache.parts[f"keys {number}"], cache.parts[f"values {number}"]) if cache else None
-            hidden = layer(hidden, new, read if layer is self.encoder.layer[-1] else None, exchanges, past)
-        if cache:
-            hidden = cache.parts["states"].extend(hidden)
-            cache.remember(packing.pack(tokens), layout.exchange)
-
-        rows = slice(None) if read is None else read
-        return BaseModelOutputWithPooling(
-            last_hidden_state=packing.unpack(hidden) if marked is None else hidden[marked[rows]],
-            pooler_output=layout.pool(hidden[pooled[rows]], pooled),
-            hidden_states=(*states, packing.unpack(hidden)) if want_states else None,
-            attentions=tuple(weights) if want_weights else None,
-        )
+        tokens, wanted = either(input_ids, inputs_embeds), self.wanted(output_hidden_states, output_attentions)
+        if layout is None or wanted:
+            layout = plan(self.config, tokens, attention_mask, turn_mask, read_mask, as_padded=bool(wanted))
+        states, inner = self.encode(Inputs(tokens, token_type_ids, position_ids), layout, cache, **wanted)
+        last = states[layout["marked"]] if "marked" in layout else padded(states, layout, tokens.shape)
+        return BaseModelOutputWithPooling(last_hidden_state=last, pooler_output=pool(states, layout), **inner)
 
     def embed(self, input_ids: Tensor, attention_mask: Tensor | None = None, turn_mask: Tensor | None = None) -> Tensor:
         """The `pooler_output` alone, which spares most of the last layer."""
@@ -192,32 +226,51 @@ class TodBertPreTrainingOutput(ModelOutput):
 class TodBertForPreTraining(TodBertPreTrainedModel):
     """The encoder with the masked-language-model (MLM) and response contrastive (RCL) losses."""
 
-    _tied_weights_keys: ClassVar = {
-        "cls.predictions.decoder.weight": "bert.embeddings.word_embeddings.weight",
-        "cls.predictions.decoder.bias": "cls.predictions.bias",
-    }
     # True while the head is one that `from_backbone` made up, which knows nothing of word frequencies yet.
     has_new_head = False
 
     def __init__(self, config: TodBertConfig) -> None:
         super().__init__(config)
         self.bert = TodBertModel(config)
-        self.cls: Any = nn.Module()
-        self.cls.predictions = VocabularyHead(config)
+        self.cls = nn.ModuleDict({"predictions": VocabularyHead(config, self.get_input_embeddings().embedding_dim)})
+        self.ranking = RankingHead()
+        self._tied_weights_keys = {
+            f"{HEAD}decoder.weight": f"bert.{self.bert.words_name}",
+            f"{HEAD}decoder.bias": f"{HEAD}bias",
+        }
         self.post_init()
 
+    def _init_weights(self, module: nn.Module) -> None:
+        super()._init_weights(module)
+        if isinstance(module, VocabularyHead):
+            init.zeros_(module.bias)
+
+    @property
+    def words_head(self) -> VocabularyHead:
+        return cast(VocabularyHead, self.cls["predictions"])
+
     def get_output_embeddings(self) -> nn.Linear:
-        return self.cls.predictions.decoder
+        return self.words_head.decoder
 
     def set_output_embeddings(self, new_embeddings: nn.Linear) -> None:
-        self.cls.predictions.decoder = new_embeddings
-        self.cls.predictions.bias = new_embeddings.bias
+        self.words_head.decoder = new_embeddings
+        self.words_head.bias = new_embeddings.bias
 
     @torch.no_grad()
     def set_word_prior(self, counts: Tensor) -> None:
         """Start the output bias at the log frequency of each word, which gradient steps take very long to reach."""
-        self.cls.predictions.decoder.bias.copy_(((counts + 0.1) / (counts + 0.1).sum()).log())
+        self.words_head.decoder.bias.copy_(((counts + 0.1) / (counts + 0.1).sum()).log())
         self.has_new_head = False
+
+    def layout_of(self, batch: Batch, as_padded: bool = False) -> Layout:
+        tokens = either(batch.get("input_ids"), batch.get("inputs_embeds"))
+        masked = batch.get("labels", tokens.new_full(tokens.shape[:2], IGNORE)) != IGNORE
+        masked = masked & (batch["attention_mask"] != 0) if "attention_mask" in batch else masked
+        names = ("attention_mask", "response_input_ids", "response_attention_mask", "turn_mask")
+        mask, responses, response_mask, turn_mask = map(batch.get, names)
+        layout = plan_pairs(self.config, tokens, mask, responses, response_mask, turn_mask, masked, as_padded)
+        layout["masked"] = masked.flatten().nonzero()[:, 0]
+        return layout
 
     @can_return_tuple
     def forward(
@@ -235,6 +288,7 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
         output_attentions: bool | None = None,
         turn_mask: Tensor | None = None,
         return_vectors: bool = False,
+        layout: Layout | None = None,
     ) -> TodBertPreTrainingOutput:
         """Encode contexts, and compute each loss whose targets are given.
 
@@ -245,63 +299,50 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
             skip_logits: Compute only what the losses read. The default in training mode when there is a loss.
             turn_mask: [batch, length], 1 at the marker of each turn that ends a context, for several in a row.
             return_vectors: Give `context_vectors` and `response_vectors` in place of `rcl_loss`.
+            layout: From `planned`.
         """
-        tokens = inputs_embeds if input_ids is None else input_ids
-        if tokens is None:
-            raise UsageError("Give exactly one of input_ids and inputs_embeds.")
-        count, width = tokens.shape[:2]
-        pairs = count if turn_mask is None else int(turn_mask.count_nonzero(dim=1).clamp(min=1).sum())
+        tokens, responses = either(input_ids, inputs_embeds), response_input_ids
+        if responses is not None and (input_ids is None or position_ids is not None):
+            raise UsageError("RCL needs input_ids without position_ids.")
+        wanted, (count, width) = self.bert.wanted(output_hidden_states, output_attentions), tokens.shape[:2]
+        if layout is None or wanted:
+            masks = given(
+                attention_mask=attention_mask, response_attention_mask=response_attention_mask, turn_mask=turn_mask
+            )
+            batch = given(input_ids=input_ids, inputs_embeds=inputs_embeds, labels=labels, response_input_ids=responses)
+            layout = self.layout_of({**batch, **masks}, as_padded=bool(wanted))
         if skip_logits is None:
-            skip_logits = self.training and (labels is not None or response_input_ids is not None)
-        mask = tokens.new_ones(count, width, dtype=torch.long) if attention_mask is None else attention_mask
-        targets = torch.full_like(mask, IGNORE, dtype=torch.long) if labels is None else labels
-        masked = (targets != IGNORE) & mask.bool()
-        read = masked if skip_logits else mask.bool()
+            skip_logits = self.training and (labels is not None or responses is not None)
+        if not skip_logits:
+            layout = layout.copy()
+            del layout["read"]
+        rows = joined(tokens, responses)
+        if token_type_ids is not None and responses is not None:
+            token_type_ids = joined(token_type_ids, 0 * responses)
+        states, inner = self.bert.encode(Inputs(rows, token_type_ids, position_ids), layout, None, **wanted)
 
-        if response_input_ids is not None:  # one pass serves contexts and responses
-            too_few = len(response_input_ids) < pairs and not return_vectors
-            if input_ids is None or position_ids is not None or too_few:
-                raise UsageError("RCL needs input_ids without position_ids, and a response for every context.")
-            if response_attention_mask is None:
-                response_attention_mask = torch.ones_like(response_input_ids)
-            blank = torch.zeros_like(response_input_ids)
-            input_ids = stack_padded(input_ids, response_input_ids)
-            mask = stack_padded(mask, response_attention_mask)
-            token_type_ids = None if token_type_ids is None else stack_padded(token_type_ids, blank)
-            turn_mask = None if turn_mask is None else stack_padded(turn_mask, blank)
-        encoded = self.bert(
-            input_ids,
-            mask,
-            token_type_ids,
-            position_ids,
-            inputs_embeds,
-            output_hidden_states,
-            output_attentions,
-            read_mask=read if response_input_ids is None else stack_padded(read, blank.bool()),
-            turn_mask=turn_mask,
-            return_dict=True,
-        )
-
-        head, config, losses, vectors = self.cls.predictions, self.config, {}, {}
+        losses, outputs = {}, {}
         if labels is not None:
-            features = head.features(encoded.last_hidden_state[masked[read]])
-            bias = getattr(head.decoder, "bias", head.bias)  # PEFT's wrapper hides the decoder's, which is tied to this
-            losses["mlm_loss"] = mlm_loss(features, head.decoder.weight, bias, labels[masked])
-        contexts, responses = encoded.pooler_output[:pairs], encoded.pooler_output[pairs:]
+            losses["mlm_loss"] = self.words_head(
+                states.index_select(0, layout["marked"]), labels.flatten()[layout["masked"]]
+            )
+        contexts, replies = self.ranking(states, layout, rows.shape[0] - count)
         if return_vectors:
-            vectors = {"context_vectors": contexts, "response_vectors": responses}
-        elif response_input_ids is not None:
-            groups = equal_rows(response_input_ids, response_attention_mask) if config.mask_equal_responses else None
-            scores = similarity_scores(contexts, responses, config.similarity, config.temperature)
-            losses["rcl_loss"] = rcl_loss(scores, config.symmetric_loss, groups)
+            outputs = {"context_vectors": contexts, "response_vectors": replies}
+        elif responses is not None:
+            losses["rcl_loss"] = self.ranking.loss(self.config, contexts, replies, layout)
+        if not skip_logits:
+            logits = self.words_head(padded(states, layout, rows.shape)[:count, :width])
+            outputs["logits"] = (
+                logits if attention_mask is None else logits.masked_fill_(attention_mask[..., None] == 0, 0)
+            )
         terms = [self.loss_weights[name] * value for name, value in losses.items()]
         return TodBertPreTrainingOutput(
             loss=torch.stack(terms).sum() if terms else None,
-            logits=None if skip_logits else Packing(read).unpack(head(encoded.last_hidden_state)),
-            hidden_states=encoded.hidden_states and tuple(state[:count, :width] for state in encoded.hidden_states),
-            attentions=encoded.attentions and tuple(each[:count, :, :width, :width] for each in encoded.attentions),
+            hidden_states=tuple(state[:count, :width] for state in inner.get("hidden_states", ())) or None,
+            attentions=tuple(each[:count, :, :width, :width] for each in inner.get("attentions", ())) or None,
             **losses,
-            **vectors,
+            **outputs,
         )
 
     @property

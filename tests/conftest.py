@@ -1,5 +1,6 @@
 import os
 import string
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from transformers import BertConfig, BertForMaskedLM, BertTokenizer, GPT2Config,
 
 import todkit
 from tests.dialogues import PERSONAS
+from tests.encoders import save_encoder
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -57,6 +59,12 @@ def backbone(tmp_path_factory, vocabulary):
     model.save_pretrained(folder)
     BertTokenizer(vocab=vocabulary).save_pretrained(folder)
     return str(folder)
+
+
+@pytest.fixture(scope="session")
+def encoders(tmp_path_factory):
+    """Gives the folder of one of `ENCODERS`."""
+    return cache(lambda name: save_encoder(name, tmp_path_factory.mktemp(name)))
 
 
 @pytest.fixture

@@ -1,18 +1,24 @@
 """The tokenizer of TOD-BERT."""
 
+import os
+import re
 from collections.abc import Collection, Sequence
-from itertools import count
-from typing import Any, ClassVar
+from itertools import accumulate, count, pairwise
+from typing import ClassVar, Self
 
-from tokenizers import AddedToken
-from transformers import BatchEncoding, BertTokenizer
+from tokenizers import AddedToken, Encoding, Tokenizer, models, pre_tokenizers
+from transformers import AutoTokenizer, BatchEncoding, BertTokenizer, PreTrainedConfig, TokenizersBackend
+from transformers.models.auto.tokenization_auto import get_tokenizer_config
 
 from ..configuration.shipping import ShipsCode
 from ..dialogue import Dialogue, messages_of
 from ..errors import UsageError
-from .turns import EncodesText
+from .turns import EncodesText, pad_rows
 from .windows import Turn, Window, cut_windows, newest
 
+_BERT_TOKENIZERS = ("BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer", "TodBertTokenizer")
+_LETTERS = re.compile(r"[^\W_\u2e80-\U0010ffff]{2}")
+_NEEDED = ("cls_token", "sep_token", "pad_token", "mask_token")
 _BERT_LENGTH = 512
 _CHAT_TEMPLATE = """\
 {%- set roles = messages | map(attribute='role') | list -%}
@@ -25,10 +31,13 @@ _CHAT_TEMPLATE = """\
 
 
 class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
-    """BERT's tokenizer with two more special tokens, `[USR]` and `[SYS]`, which open turns.
+    """An encoder's tokenizer with two more special tokens, `[USR]` and `[SYS]`, which open turns.
 
-    Markers that the vocabulary already has, in either letter case, are reused. `max_dialogue_length` is the
-    model's window, which `from_backbone` and the trainer copy here from its config.
+    Markers that the vocabulary already has, in either letter case, are reused.
+
+    Args:
+        max_dialogue_length: The model's window, which `from_backbone` and the trainer copy here from its config.
+        wraps: The rules are those of another tokenizer than BERT's, and tokenizer.json holds them whole.
     """
 
     auto_classes: ClassVar = {"AutoTokenizer": "TodBertTokenizer"}
@@ -39,28 +48,66 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
         usr_token: str | None = None,
         sys_token: str | None = None,
         max_dialogue_length: int | None = None,
-        **kwargs: Any,
+        wraps: bool = False,
+        **kwargs: object,
     ) -> None:
-        if kwargs.get("merges") or kwargs.get("word_tokenizer_type") or str(kwargs.get("cls_token")) == "<s>":
-            raise UsageError(
-                f"{kwargs.get('name_or_path')} does not use BERT's WordPiece tokenizer, which TOD-BERT needs. Choose a "
-                "BERT or DistilBERT checkpoint such as google-bert/bert-base-multilingual-cased."
+        kwargs = {"chat_template": _CHAT_TEMPLATE, "model_max_length": _BERT_LENGTH} | kwargs
+        source = kwargs.get("name_or_path")
+        if wraps and (kwargs.get("tokenizer_file") or kwargs.get("tokenizer_object")):
+            TokenizersBackend.__init__(self, max_dialogue_length=max_dialogue_length, wraps=True, **kwargs)
+        else:
+            super().__init__(
+                vocab=vocab or kwargs.pop("vocab_file", None), max_dialogue_length=max_dialogue_length, **kwargs
             )
-        kwargs.setdefault("chat_template", _CHAT_TEMPLATE)
-        kwargs.setdefault("model_max_length", _BERT_LENGTH)
-        super().__init__(
-            vocab=vocab or kwargs.pop("vocab_file", None), max_dialogue_length=max_dialogue_length, **kwargs
-        )
+        if source and self.vocab_size <= len(self.all_special_tokens):  # the library makes one up of special tokens
+            raise UsageError(f"{source} lacks its tokenizer's vocabulary, tokenizer.json. Copy or download it again.")
         self.max_dialogue_length = max_dialogue_length
+        # Whether a token can hold the space before it, or both a word and a sign.
+        self._keeps_spaces = not isinstance(self.backend_tokenizer.model, models.WordPiece)
         markers = {"sys_token": self._add_marker(sys_token, "[SYS]"), "usr_token": self._add_marker(usr_token, "[USR]")}
         self._set_model_specific_special_tokens(markers)
 
     def _add_marker(self, given: str | None, default: str) -> str:
         known = (token for token in (default, default.lower()) if self.backend_tokenizer.token_to_id(token) is not None)
-        marker = str(given or next(known, default))
+        marker, strip = str(given or next(known, default)), self._keeps_spaces
         # A lower-case marker is matched after lower-casing, so "[SYS]" in a hand-built string still finds it.
-        self.add_tokens([AddedToken(marker, special=True, normalized=marker.islower())], special_tokens=True)
+        token = AddedToken(marker, special=True, normalized=marker.islower(), lstrip=strip, rstrip=strip)
+        self.add_tokens([token], special_tokens=True)
         return marker
+
+    @classmethod
+    def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: object) -> dict[str, object]:
+        return kwargs if kwargs.get("wraps") else super().convert_to_native_format(trust_remote_code, **kwargs)
+
+    @classmethod
+    def from_pretrained(
+        cls, pretrained_model_name_or_path: str | os.PathLike[str], *args: object, **kwargs: object
+    ) -> Self:
+        """Load a saved `TodBertTokenizer`, or add the markers to any encoder's tokenizer."""
+        name = os.fspath(pretrained_model_name_or_path)
+        kind = get_tokenizer_config(name, **kwargs).get("tokenizer_class") or ""
+        is_bert = kind.removesuffix("Fast") in _BERT_TOKENIZERS
+        if not kind:
+            model_type = PreTrainedConfig.get_config_dict(name, **kwargs)[0].get("model_type", "bert")
+            is_bert = model_type.startswith(("bert", "distilbert", "todbert"))
+        if not is_bert:
+            return cls._wrapping(
+                name, AutoTokenizer.from_pretrained(name, *args, **{"trust_remote_code": False} | kwargs)
+            )
+        return super().from_pretrained(name, *args, **kwargs)
+
+    @classmethod
+    def _wrapping(cls, name: str, stock: TokenizersBackend) -> Self:
+        if not stock.is_fast or any(getattr(stock, token) is None for token in _NEEDED):
+            raise UsageError(
+                f"{name} has a {type(stock).__name__}. TOD-BERT needs an encoder's tokenizer that the `tokenizers` "
+                f"library runs and that has {', '.join(_NEEDED)}, such as that of FacebookAI/xlm-roberta-base."
+            )
+        _space_before_each_text(stock.backend_tokenizer)
+        settings = {key: getattr(stock, key) for key in ("model_input_names", "padding_side", "truncation_side")}
+        settings |= {"model_max_length": stock.model_max_length} if stock.model_max_length < 10**9 else {}
+        backend = stock.backend_tokenizer
+        return cls(wraps=True, tokenizer_object=backend, name_or_path=name, **settings, **stock.special_tokens_map)
 
     def encode_dialogue(
         self, dialogue: Dialogue, max_length: int | None = None, return_tensors: str | None = None
@@ -77,13 +124,9 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
         self, dialogues: Sequence[Dialogue], max_length: int | None = None, return_tensors: str | None = None
     ) -> BatchEncoding:
         """Encode several dialogues, padded on the right to the longest."""
-        rows = [self.dialogue_ids(dialogue, max_length) for dialogue in dialogues]
-        width = max(map(len, rows), default=0)
-        encoded = {
-            "input_ids": [row + [self.pad_token_id] * (width - len(row)) for row in rows],
-            "attention_mask": [[1] * len(row) + [0] * (width - len(row)) for row in rows],
-        }
-        return BatchEncoding(encoded, tensor_type=return_tensors)
+        ids, mask = pad_rows([self.dialogue_ids(dialogue, max_length) for dialogue in dialogues], self.pad_token_id)
+        encoded = {"input_ids": ids, "attention_mask": mask}
+        return BatchEncoding({name: rows.tolist() for name, rows in encoded.items()}, tensor_type=return_tensors)
 
     def dialogue_ids(self, dialogue: Dialogue, max_length: int | None = None) -> list[int]:
         """The `input_ids` of `encode_dialogue`, as a list."""
@@ -105,12 +148,35 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
         markers = {"user": self.usr_token_id, "assistant": self.sys_token_id}
         roles, texts = ([message[key] for message in messages] for key in ("role", "content"))
         return [
-            Turn(index, role, text, [markers[role], *encoded.ids], encoded.offsets, encoded.word_ids)
+            Turn(index, role, text, [markers[role], *encoded.ids], *self._words(text, encoded))
             for index, role, text, encoded in zip(count(first_index), roles, texts, self._text_encodings(texts))
         ]
+
+    def _words(self, text: str, encoded: Encoding) -> tuple[list[tuple[int, int]], list[int]]:
+        """Each token's place in the text, without spaces, and the number of its word. A sign is a word by itself."""
+        if not self._keeps_spaces:
+            return encoded.offsets, [word or 0 for word in encoded.word_ids]
+        offsets = [(end - len(text[start:end].lstrip()), end) for start, end in encoded.offsets]
+        # Tokens that share a character are of one word, as are touching letters in scripts that have spaces. A token
+        # that is only a space opens the next word.
+        breaks = (
+            first < end <= start and not (end == start and _LETTERS.fullmatch(text, end - 1, end + 1))
+            for (first, end), (start, _) in pairwise(offsets)
+        )
+        return offsets, list(accumulate(breaks, initial=0))[: len(offsets)]
 
     def windows(
         self, turns: Sequence[Turn], answered: Collection[int], max_length: int | None = None, turn_causal: bool = False
     ) -> list[Window]:
         """The rows of input that answer the messages with these indices. See `cut_windows`."""
         return cut_windows(turns, answered, self._checked_length(max_length), turn_causal, self.cls_token_id)
+
+
+def _space_before_each_text(backend: Tokenizer) -> None:
+    """A word then has the same tokens at the start of a turn as within it, and in a chat template."""
+    rules = backend.pre_tokenizer
+    for rule in rules if isinstance(rules, pre_tokenizers.Sequence) else [rules]:  # type: ignore[union-attr]
+        if isinstance(rule, pre_tokenizers.ByteLevel):
+            rule.add_prefix_space = True
+        elif isinstance(rule, pre_tokenizers.Metaspace):
+            rule.prepend_scheme = "always"

@@ -1,8 +1,11 @@
 """Cut a dialogue into the stretches that the encoder reads."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+
+import numpy as np
+
+from ..dialogue import exchanges
 
 _HISTORY_SHARE = 4  # a new turn-causal window opens with up to this fraction of itself from the one before
 
@@ -17,7 +20,7 @@ class Turn:
     ids: list[int]
     offsets: list[tuple[int, int]]
     words: list[int]
-    notes: dict[Any, Any] = field(default_factory=dict)  # what a model has worked out about this turn
+    notes: dict[Hashable, np.ndarray] = field(default_factory=dict)  # what a model has worked out about this turn
 
     def last(self, count: int) -> "Turn":
         """The turn in at most `count` tokens: its marker and its end."""
@@ -46,13 +49,7 @@ class Window:
 
 
 def _exchanges(turns: Sequence[Turn]) -> list[list[Turn]]:
-    exchanges: list[list[Turn]] = []
-    for turn in turns:
-        if exchanges and turn.role == "user" and exchanges[-1][-1].role == "assistant":
-            exchanges[-1].append(turn)
-        else:
-            exchanges.append([turn])
-    return exchanges
+    return [[turns[turn] for turn in exchange] for exchange in exchanges([turn.role for turn in turns])]
 
 
 def _size(turns: Sequence[Turn]) -> int:

@@ -1,24 +1,27 @@
 """Open other people's checkpoints."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
 
 import torch
-from transformers import PreTrainedConfig
+from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import logging
 
+from ...dialogue import Json
 from ...errors import UsageError
 
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
 _SPARE_ROWS = 1024  # an embedding table may be padded to a round size
 
+Options = Mapping[str, object]  # keyword arguments that are passed on to the library
+Settings = Mapping[str, Json]  # a config.json
+
 
 def split_options(
-    options: Mapping[str, Any], config_class: Any, fixed: tuple[str, ...] = ()
-) -> tuple[dict[str, Any], dict[str, Any]]:
+    options: Options, config_class: type[PreTrainedConfig], fixed: tuple[str, ...] = ()
+) -> tuple[dict[str, object], dict[str, object]]:
     """Divide keyword arguments into download options and config fields, and refuse any other and the `fixed` ones."""
     hub = {name: value for name, value in options.items() if name in HUB_OPTIONS}
     overrides = {name: value for name, value in options.items() if name not in hub}
@@ -29,17 +32,17 @@ def split_options(
     return hub, overrides
 
 
-def check_same_words(name: str, settings: Mapping[str, Any], tokenizer: Any) -> None:
+def check_same_words(name: str, settings: Settings, tokenizer: PreTrainedTokenizerBase) -> None:
     """Refuse a tokenizer whose vocabulary cannot be the backbone's."""
-    known = settings.get("vocab_size", len(tokenizer))
-    if tokenizer.vocab_size > known or len(tokenizer) < known - _SPARE_ROWS:
+    known = settings.get("vocab_size")
+    if isinstance(known, int) and (tokenizer.vocab_size > known or len(tokenizer) < known - _SPARE_ROWS):
         raise UsageError(
             f"The tokenizer has {tokenizer.vocab_size} words and {name} {known}. Load both from the same checkpoint."
         )
 
 
-def read_config(name: str, accepted: tuple[str, ...], **hub: Any) -> dict[str, Any]:
-    """A checkpoint's config.json, provided that its model type is one of `accepted`."""
+def read_config(name: str, accepted: tuple[str, ...] = (), **hub: object) -> dict[str, Json]:
+    """A checkpoint's config.json, provided that its model type is one of `accepted`, if any are given."""
     settings, _ = PreTrainedConfig.get_config_dict(name, **hub)
     if not settings and any(Path(name).glob("checkpoint-*")):
         raise UsageError(
@@ -49,14 +52,14 @@ def read_config(name: str, accepted: tuple[str, ...], **hub: Any) -> dict[str, A
         raise UsageError(f"{name} has no config.json. Give a model's name on the Hub, or a folder that holds one.")
     # Early checkpoints name only their class, such as BertForMaskedLM.
     architecture = str((settings.get("architectures") or [""])[0]).lower()
-    kind = settings.setdefault("model_type", next((k for k in accepted if architecture.startswith(k)), "unknown"))
-    if kind not in accepted:
+    early = (kind for kind in ("bert", "distilbert", "roberta", "gpt2") if architecture.startswith(kind))
+    if (kind := settings.setdefault("model_type", next(early, "unknown"))) not in accepted and accepted:
         raise UsageError(f"{name} is a model of type {kind!r}. Expected one of: {', '.join(accepted)}.")
     return settings
 
 
 @contextmanager
-def _without_load_report() -> Iterator[None]:
+def without_load_report() -> Iterator[None]:
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
     try:
@@ -65,11 +68,20 @@ def _without_load_report() -> Iterator[None]:
         logging.set_verbosity(verbosity)
 
 
-def read_weights(model_class: Any, name: str, optional: tuple[str, ...], **options: Any) -> dict[str, torch.Tensor]:
-    """The weights that a checkpoint holds, as `model_class` names them. Only `optional` prefixes may be absent."""
-    with _without_load_report():
+def read_model(
+    model_class: type[PreTrainedModel], name: str, is_optional: Callable[[str], bool], **options: object
+) -> tuple[PreTrainedModel, set[str]]:
+    """A checkpoint in float32, and the names of the weights that it lacks, which must be optional ones."""
+    with without_load_report():
         model, report = model_class.from_pretrained(name, dtype=torch.float32, output_loading_info=True, **options)
-    missing = set(report["missing_keys"])
-    if lacking := sorted(key for key in missing if not key.startswith(optional)):
+    if lacking := sorted(key for key in report["missing_keys"] if not is_optional(key)):
         raise UsageError(f"{name} lacks {len(lacking)} weights that its config calls for, such as {lacking[0]}.")
+    return model, set(report["missing_keys"])
+
+
+def read_weights(
+    model_class: type[PreTrainedModel], name: str, optional: tuple[str, ...], **options: object
+) -> dict[str, torch.Tensor]:
+    """The weights that a checkpoint holds, as `model_class` names them. Only `optional` prefixes may be absent."""
+    model, missing = read_model(model_class, name, lambda key: key.startswith(optional), **options)
     return {key: value for key, value in model.state_dict().items() if key not in missing}

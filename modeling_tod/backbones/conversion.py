@@ -1,30 +1,23 @@
-"""Turn a BERT or DistilBERT checkpoint into TOD-BERT's config and weights."""
+"""Turn a stock encoder's checkpoint into TOD-BERT's config and weights."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from transformers import MODEL_FOR_MASKED_LM_MAPPING, AutoConfig, PreTrainedConfig, PreTrainedModel
+from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from ...configuration.checks import own_fields
 from ...configuration.todbert import TodBertConfig
 from ...errors import UsageError
+from ...tokenization.todbert import TodBertTokenizer
+from .checkpoints import Options, Settings, read_model
+from .encoder import BERT_SHAPED
 
-TODBERT_TYPES = ("todbert", "todbert_intent", "todbert_dst", "todbert_acts", "todbert_response")
 HEAD = "cls.predictions."
-HEAD_PREFIXES = (HEAD, "vocab_")
-_WORDS = "bert.embeddings.word_embeddings.weight"
-_DISTILBERT_FIELDS = {
-    "dim": "hidden_size",
-    "n_layers": "num_hidden_layers",
-    "n_heads": "num_attention_heads",
-    "hidden_dim": "intermediate_size",
-    "activation": "hidden_act",
-    "dropout": "hidden_dropout_prob",
-    "attention_dropout": "attention_probs_dropout_prob",
-}
-_DISTILBERT_WEIGHTS = {
-    "distilbert.transformer.": "bert.encoder.",
-    "distilbert.": "bert.",
+_DISTILBERT_NAMES = {
+    "transformer.": "encoder.",
     "q_lin": "self.query",
     "k_lin": "self.key",
     "v_lin": "self.value",
@@ -33,68 +26,110 @@ _DISTILBERT_WEIGHTS = {
     "ffn.lin1": "intermediate.dense",
     "ffn.lin2": "output.dense",
     "output_layer_norm": "output.LayerNorm",
-    "vocab_transform": f"{HEAD}transform.dense",
-    "vocab_layer_norm": f"{HEAD}transform.LayerNorm",
-    "vocab_projector.bias": f"{HEAD}bias",
-    "vocab_projector": f"{HEAD}decoder",
 }
+Config = TypeVar("Config", bound=TodBertConfig)
+
+
+def is_todbert(settings: Settings) -> bool:
+    return str(settings["model_type"]).startswith(TodBertConfig.model_type)
+
+
+def read_stock(name: str, settings: Settings, hub: Options) -> tuple[PreTrainedModel, set[str]]:
+    """A stock encoder under its masked-language-model head, and the names of the weights that the head lacks."""
+    kind = settings["model_type"]
+    config = AutoConfig.for_model(**settings) if kind in MODEL_FOR_MASKED_LM_MAPPING_NAMES else PreTrainedConfig()
+    if not config.model_type or config.is_encoder_decoder or settings.get("is_decoder"):
+        raise UsageError(
+            f"{name} is a model of type {kind!r}, which is not a text encoder that transformers holds. Choose one such "
+            "as sentence-transformers/all-MiniLM-L6-v2, FacebookAI/roberta-base or FacebookAI/xlm-roberta-base."
+        )
+    if settings.get("position_embedding_type", "absolute") != "absolute" and kind in BERT_SHAPED:
+        raise UsageError(f"{name} has relative positions, which transformers' {kind} does not compute.")
+    model_class = MODEL_FOR_MASKED_LM_MAPPING[type(config)]
+    return read_model(
+        model_class, name, lambda key: not key.startswith(f"{model_class.base_model_prefix}."), config=config, **hub
+    )
+
+
+def head_names(stock: PreTrainedModel) -> dict[str, str]:
+    """Our name for each weight of a stock head, which is dense, activation, norm and decoder in every usual encoder."""
+    decoder, encoder = stock.get_output_embeddings(), set(stock.base_model.modules())
+    parts = {name: module for name, module in stock.named_modules() if module not in encoder}
+    dense = [name for name, part in parts.items() if isinstance(part, nn.Linear) and part is not decoder]
+    norms = [name for name, part in parts.items() if isinstance(part, nn.LayerNorm)]
+    decoders = [name for name, part in parts.items() if part is decoder]
+    if not len(dense) == len(norms) == len(decoders) == 1:
+        return {}
+    ours = {dense[0]: "transform.dense", norms[0]: "transform.LayerNorm", decoders[0]: "decoder"}
+    names = {
+        f"{part}.{key}": f"{HEAD}{own}.{key}" for part, own in ours.items() for key, _ in parts[part].named_parameters()
+    }
+    # Most heads hold the decoder's bias under a second name.
+    loose = (f"{name}.bias" for name, part in parts.items() if "bias" in dict(part.named_parameters(recurse=False)))
+    return dict.fromkeys(loose, f"{HEAD}bias") | names
+
+
+def stock_weights(stock: PreTrainedModel, missing: set[str]) -> dict[str, Tensor]:
+    """The weights that the checkpoint held, under our names."""
+    weights, held = stock.base_model.state_dict(), stock.state_dict()
+    for old, new in _DISTILBERT_NAMES.items() if stock.config.model_type == "distilbert" else ():
+        weights = {key.replace(old, new): value for key, value in weights.items()}
+    if stock.config.model_type == "distilbert":
+        weights["embeddings.token_type_embeddings.weight"] = torch.zeros(2, stock.config.hidden_size)
+    head = {ours: held[theirs] for theirs, ours in head_names(stock).items() if theirs not in missing}
+    return {f"bert.{key}": value for key, value in weights.items()} | head
 
 
 def convert_config(
-    name: str, settings: dict[str, Any], tokenizer: Any, overrides: dict[str, Any], config_class: Any = TodBertConfig
-) -> Any:
-    """The backbone's settings, with the tokenizer's ids if there is one, and then the overrides."""
-    if settings.get("position_embedding_type", "absolute") != "absolute" or settings.get("is_decoder"):
-        raise UsageError(f"{name} is a BERT decoder or has relative positions. The backbone must be a plain encoder.")
-    if settings["model_type"] == "distilbert":
-        settings = {_DISTILBERT_FIELDS.get(key, key): value for key, value in settings.items()}
+    config_class: type[Config], settings: Settings, tokenizer: TodBertTokenizer, overrides: Options
+) -> Config:
+    """The backbone's settings, then the tokenizer's ids, then the overrides."""
     # A task's own fields pass only to the same task. So does the window: pre-training may use a very short one.
     own = set(own_fields(config_class))
-    if settings["model_type"] != config_class.model_type:
+    if settings.get("model_type") != config_class.model_type:
         own = set(own_fields(TodBertConfig)) - {"max_context_length"}
     inherited = {key: value for key, value in settings.items() if key in own}
-    if tokenizer is not None:
-        inherited |= {
-            "vocab_size": max(len(tokenizer), inherited.get("vocab_size", 0)),
-            "pad_token_id": tokenizer.pad_token_id,
-            "usr_token_id": tokenizer.usr_token_id,
-            "sys_token_id": tokenizer.sys_token_id,
+    config = config_class(
+        **inherited
+        | {
+            name: getattr(tokenizer, name)
+            for name in ("pad_token_id", "bos_token_id", "eos_token_id", "usr_token_id", "sys_token_id")
         }
-    return config_class(**inherited | overrides, name_or_path=name)
+        | dict(overrides)
+    )
+    config.vocab_size = max(config.vocab_size, len(tokenizer))
+    return config
 
 
-def convert_weights(
-    weights: dict[str, Tensor], config: TodBertConfig, tokenizer: Any, is_ours: bool
+def complete_weights(
+    weights: Mapping[str, Tensor], words: str, config: TodBertConfig, tokenizer: TodBertTokenizer, is_ours: bool
 ) -> dict[str, Tensor]:
-    """Rename the weights, and add those that the backbone lacks: rows for new tokens, and perhaps a head."""
-    for old, new in _DISTILBERT_WEIGHTS.items():
-        weights = {key.replace(old, new): value for key, value in weights.items()}
-    width, known = config.hidden_size, len(weights[_WORDS])
-    defaults = {
-        "bert.embeddings.token_type_embeddings.weight": torch.zeros(config.type_vocab_size, width),
+    """Add what the backbone lacks: rows for new tokens in the table named `words`, and perhaps a head."""
+    known, width = weights[words].shape
+    made_up = {
         # A head that passes states straight to the word vectors, softly enough to start near the prior.
-        f"{HEAD}transform.dense.weight": torch.eye(width),
+        f"{HEAD}transform.dense.weight": torch.eye(width, config.hidden_size),
         f"{HEAD}transform.dense.bias": torch.zeros(width),
         f"{HEAD}transform.LayerNorm.weight": torch.ones(width),
         f"{HEAD}transform.LayerNorm.bias": torch.zeros(width),
-        f"{HEAD}decoder.weight": weights[_WORDS],
-        f"{HEAD}bias": torch.zeros(known),
+        f"{HEAD}decoder.weight": weights[words],
+        f"{HEAD}bias": weights.get(f"{HEAD}decoder.bias", torch.zeros(known)),
     }
-    weights = defaults | weights
+    whole = made_up | dict(weights)
     # In a table padded past the tokenizer, markers that we added fall on rows that were never trained.
     is_padded = not is_ours and known > len(tokenizer) and tokenizer.sys_token.isupper()
     trained = max(min(tokenizer.sys_token_id, tokenizer.usr_token_id), tokenizer.vocab_size) if is_padded else known
-    for key in (_WORDS, f"{HEAD}decoder.weight"):
-        weights[key] = _grow(weights[key][:trained], config.vocab_size, tokenizer)
+    for key in (words, f"{HEAD}decoder.weight"):
+        whole[key] = _grow(whole[key][:trained], config.vocab_size, tokenizer)
     # A tied checkpoint keeps the output bias under either name; an untied one uses the decoder's.
-    bias = weights[f"{HEAD}bias"]
-    if not config.tie_word_embeddings:
-        bias = weights.get(f"{HEAD}decoder.bias", bias)
+    bias = (
+        whole[f"{HEAD}bias"] if config.tie_word_embeddings else whole.get(f"{HEAD}decoder.bias", whole[f"{HEAD}bias"])
+    )
     bias = torch.cat([bias, bias.min().expand(config.vocab_size - known)])
-    return weights | {f"{HEAD}bias": bias, f"{HEAD}decoder.bias": bias}
+    return whole | {f"{HEAD}bias": bias, f"{HEAD}decoder.bias": bias}
 
 
-def _grow(table: Tensor, size: int, tokenizer: Any) -> Tensor:
+def _grow(table: Tensor, size: int, tokenizer: TodBertTokenizer) -> Tensor:
     """Add rows for new tokens. A marker starts halfway between [SEP] and the word that it stands for."""
     known = len(table)
     noise = torch.randn(size - known, table.shape[1], generator=torch.Generator().manual_seed(0)) * table.std() / 10

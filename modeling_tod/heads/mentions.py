@@ -1,11 +1,10 @@
 """Find the stretches of a turn that could be a slot's value."""
 
-from typing import Any
-
 import numpy as np
 import torch
 
 from ...configuration.ontology import Ontology, spelling
+from ...tokenization.windows import Turn, Window
 
 # What a table of spans holds, below the numbers of the ontology's spellings.
 NO_SPAN, UNKNOWN_TEXT = 0, 1
@@ -25,9 +24,9 @@ class Mentions:
             for key, index in indices.items():
                 if index > 1:
                     table[slot, self.numbers[key]] = index
-        self.value_of = torch.from_numpy(table)
+        self.value_of = table
 
-    def spans(self, turn: Any) -> np.ndarray:
+    def spans(self, turn: Turn) -> np.ndarray:
         """[tokens, longest]: what the span is that starts at token i and ends at token i + k. Spans are whole words."""
         if self not in turn.notes:
             text, offsets, words = turn.text, turn.offsets, [None, *turn.words, None]
@@ -43,12 +42,12 @@ class Mentions:
             turn.notes[self] = table
         return turn.notes[self]
 
-    def window_spans(self, window: Any) -> torch.Tensor:
+    def window_spans(self, window: Window) -> torch.Tensor:
         """`spans` for a row of input."""
         first = np.full((1, self.longest), NO_SPAN)
         return torch.from_numpy(np.concatenate([first, *map(self.spans, window.turns)]))
 
-    def text(self, window: Any, span: int) -> str:
+    def text(self, window: Window, span: int) -> str:
         """The text, as it was typed, of the span at this place of the flattened `window_spans`."""
         first, more = divmod(span, self.longest)
         first -= 2  # [CLS], and the turn's marker

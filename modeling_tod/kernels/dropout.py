@@ -4,6 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from .device import takes_device_path
+
 _LEVELS = 2**16
 
 
@@ -15,7 +17,7 @@ def dropout(values: Tensor, probability: float) -> Tensor:
     """
     if not probability:
         return values
-    if values.device.type != "cpu":
+    if takes_device_path(values.device):
         return nn.functional.dropout(values, probability)
     count, threshold = values.numel(), min(round(probability * _LEVELS), _LEVELS - 1)
     generator = np.random.SFC64(int(torch.randint(2**62, ())))

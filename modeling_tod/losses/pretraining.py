@@ -19,7 +19,7 @@ def similarity_scores(contexts: Tensor, responses: Tensor, similarity: str = "do
     """C Rᵀ, or for `"cosine"` the same on unit vectors, divided by the temperature. Never in half precision."""
     dtype = torch.promote_types(contexts.dtype, torch.float32)
     contexts, responses = contexts.to(dtype), responses.to(dtype)
-    with torch.autocast(contexts.device.type, enabled=False):
+    with torch.autocast("cpu" if contexts.is_meta else contexts.device.type, enabled=False):
         if similarity == "cosine":
             return normalize(contexts) @ normalize(responses).T / temperature
         return contexts @ responses.T
@@ -33,10 +33,10 @@ def rcl_loss(scores: Tensor, symmetric: bool = False, response_groups: Tensor | 
         symmetric: Average with the same loss down the columns, which ranks contexts for each true response.
         response_groups: [responses] numbers that are equal for equal responses, which then are not negatives.
     """
-    count = len(scores)
+    count, columns = scores.shape[0], torch.arange(scores.shape[1], device=scores.device)
+    truth = columns[:count]
     if response_groups is not None:
         equal = response_groups[:count, None] == response_groups
-        scores = scores.masked_fill(equal.fill_diagonal_(False), -torch.inf)
-    truth = torch.arange(count, device=scores.device)
+        scores = scores.masked_fill(equal & (truth[:, None] != columns), -torch.inf)
     loss = cross_entropy(scores, truth)
     return (loss + cross_entropy(scores[:, :count].T, truth)) / 2 if symmetric else loss

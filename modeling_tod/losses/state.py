@@ -25,7 +25,7 @@ def slot_value_scores(projected: Tensor, value_vectors: Sequence[Tensor]) -> Ten
 
 def dst_loss(logits: Tensor, labels: Tensor) -> Tensor:
     """Cross-entropy over each slot's values, summed over slots, as a mean over turns. Labels of -100 add nothing."""
-    return cross_entropy(logits.flatten(0, 1), labels.flatten(), ignore_index=IGNORE, reduction="sum") / len(labels)
+    return cross_entropy(logits.flatten(0, 1), labels.flatten(), ignore_index=IGNORE, reduction="sum") / labels.shape[0]
 
 
 def carry_losses(gates: Tensor, written: Tensor, unchanged: Tensor) -> Tensor:

@@ -71,7 +71,7 @@ def test_the_layout_of_the_released_models_keeps_its_lower_case_markers(backbone
 
 def test_what_cannot_be_a_backbone_is_refused_by_name(backbone, tokenizer, tmp_path):
     GPT2Config().save_pretrained(tmp_path / "gpt")
-    with pytest.raises(ValueError, match=r"type 'gpt2'.*bert, distilbert"):
+    with pytest.raises(ValueError, match="type 'gpt2', which is not a text encoder"):
         TodBertForPreTraining.from_backbone(tmp_path / "gpt", tokenizer)
     with pytest.raises(ValueError, match=r"no config\.json"):
         TodBertForPreTraining.from_backbone(tmp_path, tokenizer)

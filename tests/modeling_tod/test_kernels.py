@@ -1,36 +1,52 @@
 import pytest
 import torch
+from hypothesis import given
+from hypothesis.strategies import integers, lists
 from torch.testing import assert_close
 
-from todkit.modeling_tod.kernels.attention import jagged_attention, looped_attention
+from todkit.modeling_tod.kernels.attention import looped_attention, runs_of
 from todkit.modeling_tod.kernels.dropout import Dropout, dropout
+from todkit.modeling_tod.kernels.packing import share_rows
 
-QUERIES, KEYS = [2, 1, 4], [5, 3, 4]
+QUERIES, KEYS = [2, 1, 1, 0, 4], [5, 3, 3, 2, 4]
+SEEN = torch.tensor([2, 5, 3, 3, 1, 1, 3, 4])
 
 
-def plain_attention(query, key, value):
-    owner_of_query, owner_of_key = (torch.arange(3).repeat_interleave(torch.tensor(n)) for n in (QUERIES, KEYS))
+def plain_attention(query, key, value, seen=None):
+    owner_of_query, owner_of_key = (torch.arange(5).repeat_interleave(torch.tensor(n)) for n in (QUERIES, KEYS))
+    visible = owner_of_query[:, None] == owner_of_key
+    if seen is not None:
+        visible &= torch.cat([torch.arange(length) for length in KEYS]) < seen[:, None]
     scores = torch.einsum("qhd,khd->hqk", query, key) / query.shape[-1] ** 0.5
-    scores = scores.masked_fill((owner_of_query[:, None] != owner_of_key).to(query.device), -torch.inf)
-    return torch.einsum("hqk,khd->qhd", scores.softmax(-1), value)
+    return torch.einsum("hqk,khd->qhd", scores.masked_fill(~visible, -torch.inf).softmax(-1), value)
 
 
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-@pytest.mark.parametrize(("kernel", "rate"), [(looped_attention, 0), (looped_attention, 1e-9), (jagged_attention, 0)])
-def test_ragged_attention_equals_masked_attention(kernel, rate, device):
-    if device == "cuda" and not torch.cuda.is_available():
-        pytest.skip("needs a CUDA GPU")
-    inputs = [torch.randn(sum(n), 2, 8, device=device, requires_grad=True) for n in (QUERIES, KEYS, KEYS)]
-    ours, plain = kernel(*inputs, QUERIES, KEYS, rate), plain_attention(*inputs)
+@pytest.mark.parametrize("seen", [None, SEEN])
+@pytest.mark.parametrize("rate", [0, 1e-9])
+def test_looped_attention_equals_masked_attention(rate, seen):
+    inputs = [torch.randn(sum(n), 2, 8, requires_grad=True) for n in (QUERIES, KEYS, KEYS)]
+    runs = runs_of(QUERIES, KEYS, seen)
+    ours, plain = looped_attention(*inputs, runs, rate), plain_attention(*inputs, seen)
+    assert len(runs) == 4
     assert_close(ours, plain)
+    assert_close(looped_attention(*(each.detach() for each in inputs), runs, rate), plain)
     assert_close(*(torch.autograd.grad(mixed.square().sum(), inputs) for mixed in (ours, plain)), atol=1e-4, rtol=1e-4)
 
 
 def test_attention_dropout_varies_the_output_but_not_its_mean():
     inputs = [torch.randn(sum(n), 2, 8) for n in (QUERIES, KEYS, KEYS)]
-    draws = torch.stack([looped_attention(*inputs, QUERIES, KEYS, 0.3) for _ in range(1000)])
+    draws = torch.stack([looped_attention(*inputs, runs_of(QUERIES, KEYS), 0.3) for _ in range(1000)])
     assert draws.std(0).mean() > 0.1
     assert_close(draws.mean(0), plain_attention(*inputs), atol=0.15, rtol=0)
+
+
+@given(lists(integers(0, 70), min_size=1, max_size=30))
+def test_sequences_that_share_rows_neither_overlap_nor_cross_an_end(lengths):
+    starts, rows, width = share_rows(lengths)
+    cells = [cell for start, length in zip(starts, lengths, strict=True) for cell in range(start, start + length)]
+    assert len(set(cells)) == sum(lengths) and max(cells, default=0) < rows * width
+    assert all(start % width + length <= width for start, length in zip(starts, lengths, strict=True))
+    assert (rows - 1) * width <= 2 * sum(lengths)
 
 
 def test_dropout_drops_independently_at_its_rate_and_scales_the_rest():

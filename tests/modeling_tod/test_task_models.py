@@ -109,7 +109,7 @@ def test_what_the_tracker_could_write_sums_to_one_and_holds_nothing_from_later_t
     model.answer(tokenizer, [HOTEL])
     (((row, _, answers, _), options),) = seen
     torch.testing.assert_close(options.sum(1), torch.ones(len(options), dtype=options.dtype))
-    by_first_token = options[:, max(model.ontology.sizes) :].unflatten(1, (len(row.states), -1)).sum(2)
+    by_first_token = options[:, max(model.ontology.sizes) :].unflatten(1, (row.states.shape[1], -1)).sum(2)
     later = row.ages[answers] < 0
     assert later.any() and not by_first_token[later].any() and by_first_token[~later].any()
 

@@ -93,7 +93,7 @@ def test_embed_equals_pooling_over_all_states(make_model, batch, pooling):
 def test_dense_layers_see_only_real_tokens_and_the_last_only_rows_that_are_read(make_model, batch):
     model, rows = make_model().train(), []
     for layer in model.bert.encoder.layer:
-        layer.intermediate["dense"].register_forward_hook(lambda _, inputs, output: rows.append(len(output)))
+        layer.intermediate.register_forward_hook(lambda _, inputs, output: rows.append(output.shape[-2]))
     assert model(**batch).logits is None
     real = batch["attention_mask"].sum() + batch["response_attention_mask"].sum()
     read = (batch["labels"] != -100).sum() + len(batch["input_ids"]) + len(batch["response_input_ids"])
@@ -103,7 +103,7 @@ def test_dense_layers_see_only_real_tokens_and_the_last_only_rows_that_are_read(
 def test_checkpointing_gives_the_same_gradients_with_dropout(make_model, batch):
     plain, checkpointed, calls = make_model().train(), make_model().train(), []
     checkpointed.activation_checkpointing_enable()
-    checkpointed.bert.encoder.layer[0].activation.register_forward_hook(lambda *_: calls.append(1))
+    checkpointed.bert.encoder.layer[0].intermediate.register_forward_hook(lambda *_: calls.append(1))
     for model in (plain, checkpointed):
         torch.manual_seed(1)
         model(**batch).loss.backward()

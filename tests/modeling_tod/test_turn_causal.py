@@ -55,7 +55,7 @@ def test_one_pass_gives_each_turn_the_answer_that_it_has_without_later_turns(tas
 
 def test_a_cache_encodes_only_exchanges_that_are_new_or_changed(encoder, tokenizer):
     cache, counts = TurnCache(), []
-    encoder.encoder.layer[0].register_forward_hook(lambda _, given, __: counts.append(len(given[0])))
+    encoder.encoder.layer[0].register_forward_hook(lambda _, given, __: counts.append(given[0].shape[1]))
     edited = [*HOTEL[:2], turn("user", "north please"), *HOTEL[3:5]]
     for messages, new in [(HOTEL[:1], 7), (HOTEL[:2], 2), (HOTEL[:3], 4), (HOTEL[:5], 7), (edited, 12), (HOTEL[:2], 2)]:
         ids = tokenizer.encode_dialogue(messages, return_tensors="pt").input_ids

@@ -118,7 +118,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     export = command("export", "write a checkpoint in another library's format")
     export.add_argument("model", metavar="MODEL", help="a checkpoint: a folder or a name on the Hub")
     export.add_argument("output_dir", metavar="DIR", help="a new or empty folder")
-    export.add_argument("--format", required=True, choices=("bert", "sentence-transformers", "onnx"))
+    export.add_argument("--format", required=True, choices=("transformers", "bert", "sentence-transformers", "onnx"))
     export.add_argument("--int8", action="store_true", help="for onnx: quantize the weights")
 
     demo = command("demo", "try checkpoints in a web page on 127.0.0.1")

@@ -162,7 +162,7 @@ class TodBertIntentTrainer(TaskTrainer[str]):
         config, examples = self.model.config, self.build_examples(dialogues, False)
         vectors, numbers = self._vectors([examples[0, index] for index in range(len(examples))])
         oos = config.label2id[config.oos_label]
-        cosines = self.model.head(vectors).detach().float().cpu()
+        cosines = self.model.head.cosines(vectors).detach().cpu()
         cosines[:, oos] = -1
         numbers = numbers.cpu()
         inside, (best, named) = (numbers != oos) & (numbers != IGNORE), cosines.max(1)

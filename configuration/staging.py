@@ -1,0 +1,36 @@
+"""Replace several files of a folder so that it never holds a mixture that loads."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ..errors import UsageError
+
+
+@contextmanager
+def staged(target: Path, key_file: str, replaced: tuple[str, ...] = ()) -> Iterator[Path]:
+    """A folder to write in, whose files reach `target` only if the block succeeds.
+
+    Nothing loads without `key_file`, so it leaves `target` first and returns last. Files there that match the
+    `replaced` patterns are removed.
+    """
+    if target.is_file():
+        raise UsageError(f"{target} is a file. A checkpoint is saved into a folder.")
+    target.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".saving-", dir=target) as scratch:
+        folder = Path(scratch, os.path.basename(os.path.abspath(target)) or "model")  # a push is named after it
+        folder.mkdir()
+        yield folder
+        if not (folder / key_file).exists():  # of several processes, the library lets one write
+            return
+        files = [path for path in folder.rglob("*") if path.is_file()]
+        for path in files:
+            shutil.copymode(folder / key_file, path)  # safetensors lets only the owner read its files
+            (target / path.relative_to(folder)).parent.mkdir(exist_ok=True)
+        for old in [target / key_file, *(path for pattern in replaced for path in target.glob(pattern))]:
+            old.unlink(missing_ok=True)
+        for path in sorted(files, key=lambda path: path.name == key_file):
+            path.replace(target / path.relative_to(folder))

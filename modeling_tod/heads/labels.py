@@ -1,0 +1,78 @@
+"""The heads that score a list of labels: intents and dialogue acts."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, linear, normalize
+
+from ...configuration.tasks import TodBertActsConfig, TodBertIntentConfig, TodBertLabelConfig
+from ..kernels.token_loss import IGNORE
+from ..layout import Layout, pool
+
+
+class LabelHead(nn.Linear):
+    """A row of weights for each of `config.labels`. It gives the loss, if there are labels, and the logits."""
+
+    def __init__(self, config: TodBertLabelConfig, bias: bool = True) -> None:
+        super().__init__(config.hidden_size, len(config.labels or [None]), bias)
+
+    def forward(  # type: ignore[override]
+        self, states: Tensor, layout: Layout, config: TodBertLabelConfig, labels: Tensor | None = None
+    ) -> tuple[Tensor | None, Tensor]:
+        vectors = pool(states, layout)
+        return None if labels is None else self.loss(vectors, config, labels), self.logits(vectors, config)
+
+    def logits(self, vectors: Tensor, config: TodBertLabelConfig) -> Tensor:
+        return linear(vectors, self.weight, self.bias).float()
+
+    def loss(self, vectors: Tensor, config: TodBertLabelConfig, labels: Tensor) -> Tensor:
+        return _mean_cross_entropy(self.logits(vectors, config), labels)
+
+    def silence(self, known: int, config: TodBertLabelConfig) -> None:
+        """Start the labels after the first `known` so that they are never the answer until they are trained."""
+        self.weight[known:], self.bias[known:] = self.weight[:known].mean(0), self.bias[:known].mean() - 1
+
+
+def _mean_cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
+    return cross_entropy(logits, labels, reduction="sum") / (labels != IGNORE).sum().clamp(min=1)
+
+
+def with_threshold(cosines: Tensor, config: TodBertIntentConfig, threshold: float) -> Tensor:
+    """Logits: cosines over the temperature, with the threshold in the out-of-scope column."""
+    labels = config.labels or []
+    oos = labels.index(config.oos_label) if config.oos_label in labels else -1
+    is_oos = torch.arange(max(len(labels), 1), device=cosines.device) == oos
+    return cosines.masked_fill(is_oos, threshold) / config.temperature
+
+
+class PrototypeHead(LabelHead):
+    """One vector for each intent, which is zero until the Trainer sets it from that intent's examples."""
+
+    def __init__(self, config: TodBertIntentConfig) -> None:
+        super().__init__(config, bias=False)
+
+    def cosines(self, vectors: Tensor) -> Tensor:
+        return (normalize(vectors) @ normalize(self.weight).T).float()
+
+    def logits(self, vectors: Tensor, config: TodBertIntentConfig) -> Tensor:
+        cosines = self.cosines(vectors).masked_fill(self.weight.abs().sum(1) == 0, -1)  # an unset one is no answer
+        return with_threshold(
+            cosines, config, config.oos_margin if config.oos_threshold is None else config.oos_threshold
+        )
+
+    def loss(self, vectors: Tensor, config: TodBertIntentConfig, labels: Tensor) -> Tensor:
+        return _mean_cross_entropy(with_threshold(self.cosines(vectors), config, config.oos_margin), labels)
+
+    def silence(self, known: int, config: TodBertLabelConfig) -> None:
+        self.weight[known:] = 0
+
+
+class ActsHead(LabelHead):
+    """A sigmoid for each act."""
+
+    def loss(self, vectors: Tensor, config: TodBertLabelConfig, labels: Tensor) -> Tensor:
+        return binary_cross_entropy_with_logits(self.logits(vectors, config), labels.float())
+
+    def silence(self, known: int, config: TodBertActsConfig) -> None:
+        self.weight[known:], self.bias[known:] = 0, math.log(max(config.act_threshold, 1e-6)) - 2

@@ -1,0 +1,151 @@
+"""Where a batch's tokens, turns and answers lie. The host works this out, so that a device only has to compute."""
+
+from typing import NamedTuple, NotRequired, TypedDict
+
+import torch
+from torch import Tensor
+
+from ..configuration.todbert import TodBertConfig
+from ..errors import UsageError
+from .kernels.packing import share_rows
+
+
+class Layout(TypedDict):
+    """*Tokens* are the real tokens of a padded batch, row after row. An *answer* is a turn that gets a vector.
+
+    The *grid* is what a masked attention call sees: rows that several sequences may share.
+    """
+
+    lengths: Tensor  # [batch]
+    places: Tensor  # [tokens]: in the flattened batch
+    positions: Tensor  # [tokens]: for the position embeddings, from 0
+    seen: Tensor  # [tokens]: how many of its sequence's tokens each one attends to
+    ages: Tensor  # [tokens]: 2 for each exchange so far, less 1 outside a user turn
+    cells: Tensor  # [tokens]: in the flattened grid
+    grid: Tensor  # [3, rows, width]: each cell's token, its sequence counted from 1, and its `seen`; 0 for padding
+    answer_rows: Tensor  # [answers]: in the batch
+    answer_ages: Tensor  # [answers]: the age of the user turn that ends the answer's exchange
+    pooled: Tensor  # [2, pairs]: an answer, and a token whose state goes into its vector
+    pooled_counts: Tensor  # [answers]
+    read: NotRequired[Tensor]  # the only tokens whose last states are needed
+    marked: NotRequired[Tensor]  # those of them that were asked for besides the pooled ones
+    masked: NotRequired[Tensor]  # the places of the MLM labels, in the flattened labels
+    response_groups: NotRequired[Tensor]  # [responses]: numbers that are equal for equal responses
+    written: NotRequired[Tensor]  # [2, pairs]: an answer, and a slot that the tracker learns to write there
+
+
+class Turns(NamedTuple):
+    """What the markers of a padded batch say. It is made of operators that ONNX can trace."""
+
+    exchange: Tensor  # [batch, length]: counted from 1 in each row
+    in_user_turn: Tensor  # [batch, length]
+    rows: Tensor  # [answers]
+    columns: Tensor  # [answers]: of the answered turn's marker
+    pooled: Tensor  # [answers, length]
+
+
+def find_turns(config: TodBertConfig, input_ids: Tensor, real: Tensor, turn_mask: Tensor) -> Turns:
+    """`turn_mask` marks the markers of the turns to answer, and a row with no mark answers its last.
+
+    The exchanges are those of `dialogue.exchanges`, read from ids. `[CLS]` is a turn of the first.
+    """
+    rank = real.long().cumsum(1) - 1
+    is_first = real & (rank == 0)
+    markers = (config.usr_token_id, config.sys_token_id)
+    is_user, is_system = (real & (input_ids == (-1 if marker is None else marker)) for marker in markers)
+    opens = is_first | is_user | is_system
+    turn = opens.long().cumsum(1)
+
+    def in_turn(marks: Tensor, back: int) -> Tensor:
+        of_turn = torch.zeros_like(turn).scatter_add(1, (turn - 1).clamp(min=0), marks.long())
+        return of_turn.gather(1, (turn - 1 - back).clamp(min=0)) > 0
+
+    continues = (rank == 1) | (is_user & in_turn(is_system, 1) & ~is_first)
+    marked = real & (turn_mask != 0)
+    column = torch.ones_like(turn).cumsum(1) - 1
+    last = column == (column * opens.long()).max(1, keepdim=True)[0]
+    rows, columns = (marked | (last & ~marked.any(1, keepdim=True))).nonzero().unbind(1)
+    if config.pooling == "cls" and not config.turn_causal:
+        pooled = is_first[rows]
+    else:  # under turn-causal attention [CLS] sees only the first exchange, so the turn's own marker stands in for it
+        pooled = (turn[rows] == turn[rows, columns][:, None]) & (opens if config.pooling == "cls" else real)[rows]
+    return Turns((opens & ~continues).long().cumsum(1), in_turn(is_user, 0), rows, columns, pooled)
+
+
+@torch.compiler.disable
+def plan(
+    config: TodBertConfig,
+    tokens: Tensor,
+    attention_mask: Tensor | None = None,
+    turn_mask: Tensor | None = None,
+    read_mask: Tensor | None = None,
+    as_padded: bool = False,
+) -> Layout:
+    """The layout of a padded batch of ids or word vectors, on their device. Word vectors count as one turn.
+
+    With `as_padded`, or on a backbone that cannot be packed, the grid is the batch as it is.
+    """
+    if None in (config.usr_token_id, config.sys_token_id) and (config.pooling != "cls" or config.turn_causal):
+        raise UsageError("last_turn pooling and turn_causal need the tokenizer's usr_token_id and sys_token_id.")
+    real = (tokens.new_ones(tokens.shape[:2]) if attention_mask is None else attention_mask).cpu() != 0
+    if real.ndim != 2 or real.shape != tokens.shape[:2] or not real.numel():
+        raise UsageError(f"Expected token ids and a mask of one shape, [batch, length], not {list(real.shape)}.")
+    lengths, width = real.sum(1), real.shape[1]
+    if (longest := int(lengths.max())) > config.max_position_embeddings:
+        raise UsageError(
+            f"A sequence has {longest} tokens and the model takes {config.max_position_embeddings}. "
+            "`tokenizer.encode_dialogue` drops the oldest ones."
+        )
+    ids = torch.full(real.shape, -2) if tokens.is_floating_point() else tokens.cpu()
+    turns = find_turns(config, ids, real, torch.zeros_like(real) if turn_mask is None else turn_mask.cpu())
+    sequence, column = real.nonzero().unbind(1)
+    places, token = sequence * width + column, torch.arange(len(sequence))
+    first = (lengths.cumsum(0) - lengths)[sequence]
+
+    exchange = turns.exchange.flatten()[places]
+    order = sequence * (width + 1) + exchange
+    seen = torch.searchsorted(order, order, right=True) - first if config.turn_causal else lengths[sequence]
+    cells, shape = places, tuple(real.shape)
+    if config.packed and not as_padded:
+        starts, rows, row_width = share_rows(lengths.tolist())
+        cells, shape = torch.tensor(starts)[sequence] + token - first, (rows, row_width)
+    grid = token.new_zeros(3, shape[0] * shape[1]).index_copy_(1, cells, torch.stack([token, sequence + 1, seen]))
+
+    answers, columns = turns.pooled.nonzero().unbind(1)
+    pooled = torch.searchsorted(places, turns.rows[answers] * width + columns)
+    layout: Layout = {
+        "lengths": lengths,
+        "places": places,
+        # BERT numbers a row's padding too, and the other encoders only its tokens.
+        "positions": column.contiguous() if config.backbone_settings is None else token - first,
+        "seen": seen,
+        "ages": 2 * exchange - (~turns.in_user_turn).flatten()[places].long(),
+        "cells": cells.clone(),
+        "grid": grid.unflatten(1, shape),
+        "answer_rows": turns.rows.contiguous(),
+        "answer_ages": 2 * turns.exchange[turns.rows, turns.columns],
+        "pooled": torch.stack([answers, pooled]),
+        "pooled_counts": turns.pooled.sum(1).clamp(min=1),
+    }
+    if read_mask is not None:
+        marked = read_mask.cpu().flatten()[places] != 0
+        layout["marked"], layout["read"] = token[marked], token[marked.index_fill(0, pooled, True)]
+    return on_device(layout, tokens.device)
+
+
+def on_device(layout: Layout, device: torch.device) -> Layout:
+    return {name: each.to(device, non_blocking=True) for name, each in layout.items()}  # type: ignore[attr-defined,return-value]
+
+
+def pool(states: Tensor, layout: Layout) -> Tensor:
+    """[tokens, hidden] -> [answers, hidden]"""
+    (answers, tokens), counts = layout["pooled"].unbind(), layout["pooled_counts"]
+    wide = states.index_select(0, tokens).to(torch.promote_types(states.dtype, torch.float32))
+    sums = wide.new_zeros(counts.shape[0], wide.shape[1]).index_add(0, answers, wide)
+    return (sums / counts[:, None]).to(states.dtype)
+
+
+def padded(packed: Tensor, layout: Layout, shape: torch.Size) -> Tensor:
+    """[tokens, ...] -> [batch, length, ...], with zeros as padding."""
+    rows = packed.new_zeros(shape[0] * shape[1], *packed.shape[1:]).index_copy(0, layout["places"], packed)
+    return rows.unflatten(0, shape[:2])
