@@ -4,7 +4,8 @@ import html
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from ..dialogue import Json, Message
+from ..dialogue import Message
+from ..modeling_tod.answers import Reply
 
 
 class Turn(NamedTuple):
@@ -59,7 +60,7 @@ def state(slots: Mapping[str, str], before: Mapping[str, str]) -> str:
     )
 
 
-def suggestions(responses: Iterable[Mapping[str, Json]]) -> str:
+def suggestions(responses: Iterable[Reply]) -> str:
     return "".join(
         f'<button type="button" class="suggestion"><span class="reply">{as_text(each["text"])}</span>'
         f'<span class="score">{each["score"]:.2f}</span></button>'

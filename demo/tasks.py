@@ -37,7 +37,7 @@ def with_turn(visit: Visit, pipelines: Mapping[str, DialoguePipeline], role: str
         job: answer(messages, **{"top_k": SUGGESTIONS} if job == "response" else {})
         for job, answer in pipelines.items()
     }
-    notes = [answers["intent"]["intent"]] if "intent" in answers and role == "user" else []
+    notes = [str(answers["intent"]["intent"])] if "intent" in answers and role == "user" else []
     if "acts" in answers and pipelines["acts"].model.answered_turns([role]):
         notes += answers["acts"]["acts"]
     return Visit((*visit.turns, Turn(role, content, tuple(notes))), answers, visit.answers)
@@ -45,8 +45,8 @@ def with_turn(visit: Visit, pipelines: Mapping[str, DialoguePipeline], role: str
 
 def _card(job: str, visit: Visit) -> str:
     answer, body = visit.answers.get(job, {}), ""
-    if answer.get("intent") is not None:
-        body = html.intent(answer["intent"], answer["score"])
+    if (intent := answer.get("intent")) is not None:
+        body = html.intent(intent, answer["score"])
     elif "state" in answer:
         body = html.state(answer["state"], visit.before.get(job, {}).get("state", {}))
     elif "acts" in answer:
@@ -54,7 +54,9 @@ def _card(job: str, visit: Visit) -> str:
     elif "responses" in answer:
         body = html.suggestions(answer["responses"]) + html.hint("Click one to say it as the assistant.")
     elif "intent" not in answer:
-        body = html.state(answer, visit.before.get(job, {}))
+        body = html.state(
+            *({key: str(value) for key, value in each.items()} for each in (answer, visit.before.get(job, {})))
+        )
     return html.card(job, JOBS[job].title or job.capitalize(), body or html.hint("None"))
 
 

@@ -92,7 +92,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         """A model with random weights that fits a `PersonaSparseTokenizer`. `fields` are config fields."""
         if not hasattr(tokenizer, "persona_ids"):
             raise UsageError("The tokenizer must be a PersonaSparseTokenizer. Its from_pretrained wraps any other.")
-        fields = split_options(fields, PersonaSparseConfig)[1]
+        fields = {name: fields[name] for name in split_options(fields, PersonaSparseConfig)[1]}
         model = cls(PersonaSparseConfig(**fields | {"vocab_size": max(len(tokenizer), fields.get("vocab_size", 0))}))
         model.fit_tokenizer(tokenizer)
         return model.eval()
@@ -120,7 +120,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
             model.generation_config = GenerationConfig.from_pretrained(name, **hub)
             model.fit_tokenizer(tokenizer)
         if model.config.pretrained_init:
-            model._take_weights(read_weights(readers[settings["model_type"]], name, (), **hub), tokenizer)
+            model._take_weights(read_weights(readers[str(settings["model_type"])], name, (), **hub), tokenizer)
         return model
 
     @torch.no_grad()

@@ -31,7 +31,7 @@ def plain_model(model: PreTrainedModel) -> PreTrainedModel:
 
 
 def _layers(model: PreTrainedModel) -> nn.ModuleList:
-    return model.transformer.h if model.config.is_encoder_decoder else model.base_model.encoder.layer
+    return model.transformer.h if model.config.is_encoder_decoder else model.base_model.layers
 
 
 def lora_config(model: PreTrainedModel, rank: int = 8, alpha: float | None = None) -> "LoraConfig":

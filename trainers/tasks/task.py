@@ -187,11 +187,9 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
     @contextmanager
     def during_training(self, resuming: bool) -> Iterator[Mapping[str, Json]]:
         encoder, count = plain_model(self.model).base_model, self.args.frozen_layers
-        if count >= (layers := len(encoder.encoder.layer)):
+        if count >= (layers := len(encoder.layers)):
             self._say_once(f"frozen_layers is {count} and the model has {layers} layers. The last one will train.")
-        parts = (
-            [encoder.embeddings, *encoder.encoder.layer[:-1][:count]] if count or self.args.freeze_embeddings else []
-        )
+        parts = [encoder.embeddings, *encoder.layers[:-1][:count]] if count or self.args.freeze_embeddings else []
         frozen = [parameter for part in parts for parameter in part.parameters() if parameter.requires_grad]
         for parameter in frozen:
             parameter.requires_grad_(False)
