@@ -20,6 +20,7 @@ from recording import minutes_so_far, named_by_arguments, record
 from transformers import set_seed
 
 import todkit
+from todkit.corpora.io.nodes import Node
 from todkit.corpora.loading import read_source
 from todkit.corpora.records import Record
 from todkit.corpora.splits import draw
@@ -42,7 +43,11 @@ def held_out(split: str, count: int) -> list[Record]:
         {
             "id": None,
             "split": None,
-            "personas": {"assistant": {"facts": [as_typed(fact) for fact in each["personas"]["assistant"]["facts"]]}},
+            "personas": {
+                "assistant": {
+                    "facts": [as_typed(fact) for fact in Node(each["personas"])["assistant"]["facts"].texts()]
+                }
+            },
             "messages": [message | {"content": as_typed(message["content"])} for message in each["messages"]],
         }
         for each in draw(read_source(corpus_path(f"persona-convai2/{HELD_OUT[split]}")), count, seed=0)[0]

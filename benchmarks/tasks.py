@@ -14,6 +14,7 @@ import io
 import json
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -25,7 +26,7 @@ import todkit
 from todkit.cli.main import main as todkit_main
 from todkit.dialogue import Record
 
-Records = list[Record]
+Records = Sequence[Record]
 
 MULTIWOZ_DOMAINS = ("attraction", "hotel", "restaurant", "taxi", "train")
 # MultiWOZ's labelled training split is not needed: this many dev dialogues, a tenth of its size, stand in for "10%".
@@ -50,7 +51,7 @@ def in_five_domains(slots: dict[str, Any]) -> dict[str, Any]:
 
 def multiwoz(job: str) -> Benchmark:
     labelled, test = read("multiwoz21/val.json.xz"), read("multiwoz21/test.json.xz")
-    for message in (message for each in labelled + test for message in each["messages"] if "state" in message):
+    for message in (message for each in [*labelled, *test] for message in each["messages"] if "state" in message):
         message["state"] = in_five_domains(dict(message["state"]))
     train = read("multiwoz22/text") if job == "response" else labelled[:STAND_IN]
     ontology = in_five_domains(todkit.read_ontology(corpus_path("multiwoz21/ontology.json")))

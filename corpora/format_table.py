@@ -1,12 +1,13 @@
 """The table of formats, and reading one file in one of them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Protocol
 
-from ..dialogue import Dialogue
+from ..dialogue import Record
 from ..errors import DataError
 from .formats import intent_table, jsonl, rasa, texts, transcript, turn_table
-from .io.files import DataFile
+from .io.files import DataFile, Drafts
+from .io.nodes import WrongShape
 from .options import BadRecord
 from .published import (
     camrest,
@@ -31,16 +32,14 @@ from .published import (
     woz,
     xsid,
 )
-from .records import Record, to_record
+from .records import to_record
 from .splits import split_of_path
 
 
 class Reader(Protocol):
-    def detect(self, file: DataFile) -> bool:
-        """Whether the file's content is in this format."""
+    def detect(self, file: DataFile, /) -> bool: ...
 
-    def read(self, file: DataFile) -> Iterator[tuple[str, Callable[[], Dialogue]]]:
-        """Yield each dialogue's place in the file and a function that converts it, so that a failure has a place."""
+    def read(self, file: DataFile, /) -> Drafts: ...
 
 
 # The first format that recognises a file reads it.
@@ -89,10 +88,9 @@ def read_file(file: DataFile, format: str) -> Iterator[Record]:
             record = to_record(convert())
         except BadRecord:
             raise
+        except WrongShape as error:
+            file.reject(place, f"not a valid {format} dialogue ({error}). Mend or remove it.")
         except DataError as error:
             file.reject(place, str(error))
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
-            cause = f"it lacks the field {error}" if isinstance(error, KeyError) else str(error)
-            file.reject(place, f"not a valid {format} dialogue ({cause}). Mend or remove it.")
         else:
             yield {**record, "split": record["split"] or split}

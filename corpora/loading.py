@@ -3,24 +3,26 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
+from ..dialogue import Dialogue, Record
 from ..errors import DataError
-from .options import ReadOptions
-from .python_data import stream_python
-from .records import Record, split_name, to_record
+from .findings import Findings
+from .options import ReadKeywords, ReadOptions
+from .records import split_name
 from .sample import persona_dialogues, task_dialogues
-from .sources import Findings, Source, locate, stream
+from .sources import Source, locate, stream
 from .splits import in_split, join, splits_of
 
 if TYPE_CHECKING:
     from datasets import Dataset
+    from pandas import DataFrame
 
 _SAMPLES = {"task": task_dialogues, "persona": persona_dialogues}
 
 
 def load_dialogues(
-    source: Any,
+    source: "Source | Iterable[Source | Dialogue] | Mapping[str, object] | Dataset | DataFrame",
     split: str | None = None,
     format: str | None = None,
     *,
@@ -28,6 +30,7 @@ def load_dialogues(
     roles: Mapping[str, str] | None = None,
     encoding: str | None = None,
     skip_bad: bool = False,
+    keep_blank: bool = False,
 ) -> "Dataset":
     """Read dialogues into a `datasets.Dataset` with the columns `id`, `split`, `personas` and `messages`.
 
@@ -40,25 +43,29 @@ def load_dialogues(
         roles: Who the speakers are, as in `{"Anna": "user", "*": "assistant"}`.
         encoding: The files' encoding, where it is not found from their bytes.
         skip_bad: Leave out broken records and count them, where the default is to stop at the first.
+        keep_blank: In the format `texts`, read a blank line or row as an empty text, so that answers line up with it.
 
     Raises:
         DataError: A path is missing, a file is broken, or there is no dialogue to return.
     """
-    from .arrow_files import cached, in_memory  # slow to import
+    from .arrow_files import cached, in_memory  # these are slow to import
+    from .python_data import stream_python
 
-    options = ReadOptions(format, dict(columns or {}), dict(roles or {}), encoding, skip_bad)
+    options = ReadOptions(format, dict(columns or {}), dict(roles or {}), encoding, skip_bad, keep_blank)
     wanted = None if split is None else split_name(split)
     if isinstance(source, str | os.PathLike):
         source = [source]
     elif isinstance(source, Iterable) and not isinstance(source, Mapping) and not hasattr(source, "shape"):
         source = list(source)
-    if isinstance(source, list) and all(isinstance(each, str | os.PathLike) for each in source):
-        if not source:
+    given = source if isinstance(source, list) else [None]
+    paths = [each for each in given if isinstance(each, str | os.PathLike)]
+    if len(paths) == len(given):
+        if not paths:
             raise DataError("No data was named. Give a file, a folder or a glob.")
-        name, parts = ", ".join(map(str, source)), []
-        for each in source:
-            records, findings = cached(locate(each), options)
-            findings.warn(each)
+        name, parts = ", ".join(map(str, paths)), []
+        for path in paths:
+            records, findings = cached(locate(path), options)
+            findings.warn(path)
             parts.append(records)
         dataset = join(parts)
     else:
@@ -82,10 +89,10 @@ def load_sample(split: str | None = None, kind: str = "task") -> "Dataset":
 def read_sample(kind: str = "task") -> list[Record]:
     if kind not in _SAMPLES:
         raise DataError(f"The sample {kind!r} is unknown. Choose one of {', '.join(_SAMPLES)}.")
-    return [to_record(dialogue) for dialogue in _SAMPLES[kind]()]
+    return _SAMPLES[kind]()
 
 
-def read_source(source: Source, format: str | None = None, **options: Any) -> list[Record]:
+def read_source(source: Source, format: str | None = None, **options: Unpack[ReadKeywords]) -> list[Record]:
     """`load_dialogues` for one source, as a list and with no cache."""
     findings = Findings()
     records = list(stream(locate(source), ReadOptions(format, **options), findings))
@@ -93,7 +100,7 @@ def read_source(source: Source, format: str | None = None, **options: Any) -> li
     return records
 
 
-def fitting_split(source: Source, records: Any, *wanted: str) -> Any:
+def fitting_split(source: Source, records: Sequence[Record], *wanted: str) -> Sequence[Record]:
     """The first of the `wanted` splits that a source has.
 
     A source without splits is used whole, and so is a file that is named outright and holds only one.
@@ -104,7 +111,7 @@ def fitting_split(source: Source, records: Any, *wanted: str) -> Any:
     return first_split(records, wanted, str(source))
 
 
-def first_split(records: Any, wanted: Sequence[str], name: str) -> Any:
+def first_split(records: Sequence[Record], wanted: Sequence[str], name: str) -> Sequence[Record]:
     present = {split or "train" for split in splits_of(records)}
     for split in wanted:
         if split in present:

@@ -3,10 +3,11 @@
 import os
 import re
 from pathlib import Path
-from typing import Any
 
+from ..dialogue import Json
 from ..errors import DataError
 from .io.files import DataFile
+from .io.nodes import Node, WrongShape
 from .published.sgd import slot_name
 
 _EXAMPLE = '{"area": ["north", "south"], "stars": [3, 4]}'
@@ -35,7 +36,7 @@ def _read(path: Path) -> dict[str, list[str]]:
         raise DataError(f"{path}: no such file.")
     file = DataFile(path)
     values = [value for _, value in file.values()] if file.is_json else []
-    if file.has_objects_with("service_name", "slots"):
+    if file.has("service_name", "slots"):
         slots = _schema_slots(path, values)
     elif len(values) != 1 or not isinstance(values[0], dict):
         raise DataError(f"{path} is not a JSON object of slots and their values.")
@@ -64,22 +65,20 @@ def _multiwoz_name(key: str) -> str:
     return f"{domain}-{re.sub('^semi-|[- ]', '', slot).lower()}"
 
 
-def _schema_slots(path: Path, services: list[Any]) -> list[tuple[str, Any]]:
+def _schema_slots(path: Path, services: list[Json]) -> list[tuple[str, Json]]:
     slots = []
-    for number, service in enumerate(services, 1):
+    for number, service in enumerate(map(Node, services), 1):
         try:
             # A state holds only what some intent takes. The other slots are results, such as a phone number.
-            taken = {
-                name
-                for intent in service["intents"]
-                for name in (*intent.get("required_slots", ()), *intent.get("optional_slots", ()))
-            }
+            taken = []
+            for intent in service["intents"]:
+                for listed in (intent.get("required_slots", []), intent.get("optional_slots", [])):
+                    taken += list(listed.fields) if isinstance(listed.value, dict) else listed.texts()
             slots += [
-                (slot_name(service["service_name"], slot["name"]), slot.get("possible_values", []))
+                (slot_name(service["service_name"].text, slot["name"].text), slot.get("possible_values", []).value)
                 for slot in service["slots"]
-                if slot["name"] in taken
+                if slot["name"].text in taken
             ]
-        except (AttributeError, LookupError, TypeError) as error:
-            cause = f"it lacks the field {error}" if isinstance(error, KeyError) else str(error)
-            raise DataError(f"{path}, item {number}: not a valid service of a schema ({cause}).") from None
+        except WrongShape as error:
+            raise DataError(f"{path}, item {number}: not a valid service of a schema ({error}).") from None
     return slots

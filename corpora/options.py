@@ -1,8 +1,8 @@
-"""What a user can say about how files are to be read, and what reading leaves out."""
+"""What a user can say about how files are to be read, and the limits."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TypedDict
 
 from ..errors import DataError
 
@@ -24,20 +24,17 @@ class ReadOptions:
     roles: Mapping[str, str] = field(default_factory=dict)  # a speaker's name in the file -> "user" or "assistant"
     encoding: str | None = None
     skip_bad: bool = False
+    keep_blank: bool = False
 
 
-@dataclass
-class Skipped:
-    """Counts what was left out, by reason, with the first place of each."""
+class ReadKeywords(TypedDict, total=False):
+    """The fields of `ReadOptions` after `format`, as keywords."""
 
-    counts: Counter[str] = field(default_factory=Counter)
-    first: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)  # guesses that the user should check
-
-    def add(self, reason: str, place: str, count: int = 1) -> None:
-        """`reason` is a plural noun phrase, such as "tool calls"."""
-        self.counts[reason] += count
-        self.first.setdefault(reason, place)
+    columns: Mapping[str, str]
+    roles: Mapping[str, str]
+    encoding: str | None
+    skip_bad: bool
+    keep_blank: bool
 
 
 class BadRecord(DataError):

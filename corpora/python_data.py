@@ -5,31 +5,37 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
+from datasets import ClassLabel, Dataset, IterableDataset
+from pandas import NA, DataFrame, NaT
+
+from ..dialogue import Record
 from ..errors import DataError
+from .findings import Findings
 from .options import ReadOptions
-from .records import SPLIT_NAMES, Record
-from .sources import Findings, stream
+from .records import SPLIT_NAMES
+from .sources import stream
 
 
-def _plain(value: Any) -> Any:
-    """What JSON lacks: NumPy's arrays and numbers, dates."""
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+def _plain(value: object) -> object:
+    """What JSON lacks: NumPy's arrays and numbers, dates, and the empty cells of pandas."""
+    return value.tolist() if hasattr(value, "tolist") else None if value is NA or value is NaT else str(value)
 
 
-def _rows(data: Any) -> Iterable[Any]:
-    if hasattr(data, "notna") and hasattr(data, "columns"):  # a DataFrame, whose empty cells are NaN
-        data = data.reset_index() if any(data.index.names) and not set(data.index.names) & set(data.columns) else data
-        return data.astype(object).where(data.notna(), None).to_dict("records")
-    features = getattr(data, "features", None) or {}
-    if names := {column: feature.names for column, feature in features.items() if hasattr(feature, "int2str")}:
-        # A Dataset keeps class labels as numbers, with -1 for none.
-        return (row | {key: dict(enumerate(each)).get(row[key]) for key, each in names.items()} for row in data)
+def _rows(data: object) -> Iterable[object]:
+    if isinstance(data, DataFrame):  # its empty cells are NaN
+        frame = data.reset_index() if any(data.index.names) and not set(data.index.names) & set(data.columns) else data
+        return frame.astype(object).where(frame.notna(), None).to_dict("records")
+    if isinstance(data, Dataset | IterableDataset):  # it keeps class labels as numbers, with -1 for none
+        features = (data.features or {}).items()
+        names = {key: dict(enumerate(each.names)) for key, each in features if isinstance(each, ClassLabel)}
+        return (row | {key: each.get(row[key]) for key, each in names.items()} for row in data)
+    if not isinstance(data, Iterable):
+        raise TypeError(f"it is {data!r:.60}")
     return data
 
 
-def stream_python(data: Any, options: ReadOptions, findings: Findings) -> Iterator[Record]:
+def stream_python(data: object, options: ReadOptions, findings: Findings) -> Iterator[Record]:
     """The rows go through a JSON Lines file, so that every format of JSON or of tables applies to them."""
     name = f"The {type(data).__name__}"
     if isinstance(data, Mapping) and data and all(str(key).lower() in SPLIT_NAMES for key in data):
@@ -56,11 +62,7 @@ def stream_python(data: Any, options: ReadOptions, findings: Findings) -> Iterat
                     for row in _rows(rows):
                         row = [{"role": "user", "content": row}] if isinstance(row, str) else row
                         file.write(json.dumps(row, default=_plain) + "\n")
-            yield from stream(folder, options, findings)
         except (TypeError, RecursionError) as error:
             raise DataError(f"{name} is not a path, nor dialogues that JSON can hold: {error}.") from None
-        except DataError as error:
-            raise type(error)(located(str(error))) from None
-        findings.notes = list(map(located, findings.notes))
-        for each in findings.skipped:
-            each["first"] = located(each["first"])
+        with findings.renaming(located):
+            yield from stream(folder, options, findings)

@@ -9,9 +9,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
-from .records import SPLIT_NAMES, Record
+from ..dialogue import Record
+from .records import SPLIT_NAMES
 
 # Two dialogues that open alike for this long are one dialogue. Shorter openings are shared by stock greetings.
 _OPENING_TURNS, _OPENING_CHARACTERS = 4, 100
@@ -19,6 +20,8 @@ _OPENING_TURNS, _OPENING_CHARACTERS = 4, 100
 HOLD_OUT_SEED = 0
 FEWEST_TO_DIVIDE = 20
 
+T = TypeVar("T")
+Records = Sequence[Record]
 LabelsOf = Callable[[Record], Iterable[str]]
 
 
@@ -28,11 +31,11 @@ def split_of_path(path: Path) -> str | None:
     return named.pop() if len(named) == 1 else SPLIT_NAMES.get(path.absolute().parent.name.lower())
 
 
-def take(records: Any, indices: Iterable[int]) -> Any:
+def take(records: Sequence[T], indices: Iterable[int]) -> Sequence[T]:
     return records.select(indices) if hasattr(records, "select") else [records[index] for index in indices]
 
 
-def join(parts: Sequence[Any]) -> Any:
+def join(parts: Sequence[Sequence[T]]) -> Sequence[T]:
     parts = [part for part in parts if len(part)]
     if parts and all(hasattr(part, "select") for part in parts):
         from datasets import concatenate_datasets
@@ -41,39 +44,39 @@ def join(parts: Sequence[Any]) -> Any:
     return [record for part in parts for record in part]
 
 
-def _split_column(records: Any) -> Iterable[str | None]:
-    if hasattr(records, "select"):  # without decoding the messages
+def _split_column(records: Records) -> Iterable[str | None]:
+    if hasattr(records, "select_columns"):  # without decoding the messages
         return (split for batch in records.select_columns("split").iter(10_000) for split in batch["split"])
     return (record["split"] for record in records)
 
 
-def splits_of(records: Any) -> set[str | None]:
+def splits_of(records: Records) -> set[str | None]:
     return set(_split_column(records))
 
 
-def in_split(records: Any, split: str) -> Any:
+def in_split(records: Records, split: str) -> Records:
     """The records of one split. Those without a split count as training data."""
     if hasattr(records, "select") and {each or "train" for each in splits_of(records)} == {split}:
         return records
     return take(records, [index for index, each in enumerate(_split_column(records)) if (each or "train") == split])
 
 
-def draw(records: Any, count: int, seed: int) -> tuple[Any, Any]:
+def draw(records: Sequence[T], count: int, seed: int) -> tuple[Sequence[T], Sequence[T]]:
     """Divide records at random into at most `count` and the rest, keeping their order."""
     return _divide(records, set(random.Random(seed).sample(range(len(records)), min(count, len(records)))))
 
 
-def _divide(records: Any, chosen: set[int]) -> tuple[Any, Any]:
+def _divide(records: Sequence[T], chosen: set[int]) -> tuple[Sequence[T], Sequence[T]]:
     return take(records, sorted(chosen)), take(records, [index for index in range(len(records)) if index not in chosen])
 
 
-def _labels_by_dialogue(records: Sequence[Record], labels_of: LabelsOf, seed: int) -> list[tuple[int, set[str]]]:
+def _labels_by_dialogue(records: Records, labels_of: LabelsOf, seed: int) -> list[tuple[int, set[str]]]:
     order = random.Random(seed).sample(range(len(records)), len(records))
     labels = [set(labels_of(record)) for record in records]
     return [(index, labels[index]) for index in order]
 
 
-def hold_out(records: Sequence[Record], share: float, most: int, labels_of: LabelsOf) -> tuple[Any, Any]:
+def hold_out(records: Records, share: float, most: int, labels_of: LabelsOf) -> tuple[Records, Records]:
     """Divide off a share of the labelled records, always the same ones, or none where they are very few.
 
     Every label stays in at least one of the rest, and no record that is taken has a copy among them.
@@ -91,13 +94,13 @@ def hold_out(records: Sequence[Record], share: float, most: int, labels_of: Labe
     return _divide(records, chosen)
 
 
-def draw_fraction(records: Sequence[Record], fraction: float, seed: int, labels_of: LabelsOf) -> Any:
+def draw_fraction(records: Records, fraction: float, seed: int, labels_of: LabelsOf) -> Records:
     """That share of the labelled dialogues, and at least one."""
     labelled = [index for index, labels in _labels_by_dialogue(records, labels_of, seed) if labels]
     return _divide(records, set(labelled[: max(round(fraction * len(labelled)), 1)]))[0]
 
 
-def draw_shots(records: Sequence[Record], shots: int, seed: int, labels_of: LabelsOf) -> Any:
+def draw_shots(records: Records, shots: int, seed: int, labels_of: LabelsOf) -> Records:
     """Whole dialogues, drawn until every label is in `shots` of them or has no more."""
     seen: Counter[str] = Counter()
     chosen = set()
@@ -118,7 +121,7 @@ def identity(record: Record) -> bytes:
     return hashlib.blake2b(repr(turns).encode(), digest_size=8).digest()
 
 
-def without_overlap(records: Any, held_out: Iterable[Record]) -> Any:
+def without_overlap(records: Records, held_out: Iterable[Record]) -> Records:
     """The records that are not in `held_out`."""
     seen = set(map(identity, held_out))
     kept = [index for index, record in enumerate(records) if identity(record) not in seen] if seen else None

@@ -5,9 +5,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import permutations
-from typing import Any
 
-from .records import Record
+from ..dialogue import Json, Record
 from .splits import identity
 
 _LABELS_SHOWN = 10  # at each end of a long list
@@ -33,9 +32,9 @@ def lookalikes(labels: Iterable[str]) -> list[list[str]]:
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _balance(counts: Counter[str]) -> dict[str, Any]:
+def _balance(counts: Counter[str]) -> dict[str, Json]:
     ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
-    found: dict[str, Any] = {"distinct": len(ranked)}
+    found: dict[str, Json] = {"distinct": len(ranked)}
     if alike := lookalikes(counts):
         found["lookalikes"] = alike
     if len(ranked) <= 2 * _LABELS_SHOWN:
@@ -72,8 +71,8 @@ class Summary:
         self._texts.add(hashlib.blake2b(text.encode(), digest_size=8).digest())
         self._sets[" ".join(filter(None, (source, split))) or "none"][identity(record)] += 1
 
-    def report(self) -> dict[str, Any]:
-        overlap = [
+    def report(self) -> dict[str, Json]:
+        overlap: list[dict[str, Json]] = [
             {"of": first, "also_in": second, "dialogues": sum(ours[key] for key in ours.keys() & theirs.keys())}
             for (first, ours), (second, theirs) in permutations(self._sets.items(), 2)
         ]

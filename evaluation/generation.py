@@ -5,9 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
-from typing import Any
 
-Persona = Mapping[str, Any]
+from ..dialogue import Json
+
+Persona = Mapping[str, Json]
 PersonaRule = Callable[[str, Persona], bool]
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"

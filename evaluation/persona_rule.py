@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any
+
+from ..dialogue import Json
 
 _HAN = "\u3400-\u9fff々"
 _CJK = f"{_HAN}\u3040-\u30ff"
@@ -35,7 +36,7 @@ _GENDERS = dict.fromkeys(("male", "man", "m", "男", "男性"), _MALE) | dict.fr
 )
 
 
-def shows_persona(reply: str, persona: Mapping[str, Any] | None) -> bool:
+def shows_persona(reply: str, persona: Mapping[str, Json] | None) -> bool:
     """Whether a reply repeats something from a persona.
 
     Sentences under `facts` count by their language:
@@ -44,7 +45,7 @@ def shows_persona(reply: str, persona: Mapping[str, Any] | None) -> bool:
     - Japanese: a shared whole run of two or more kanji or katakana, other than 自分.
     - Chinese: two neighbouring characters of the fact, once its function words are cut out, or one that stands alone.
 
-    Any other key is an attribute. Its value counts when the reply holds it, or one of its English words. A place
+    Json other key is an attribute. Its value counts when the reply holds it, or one of its English words. A place
     counts by any whole part of its name, a star sign also without 座, a value of `True` by its key, and a gender by
     a word for it that the speaker applies to themselves: "I'm a woman", 女 or 姐 in a clause with 我, or in Japanese,
     which leaves subjects out, 女性 alone. Placeholders such as "other" and 其他 never count.
@@ -66,7 +67,7 @@ def shows_persona(reply: str, persona: Mapping[str, Any] | None) -> bool:
     return False
 
 
-def _texts(key: str, value: Any) -> Iterator[str]:
+def _texts(key: str, value: Json) -> Iterator[str]:
     for item in value if isinstance(value, list | tuple) else [value]:
         text = "" if item is None else f"{item:g}" if isinstance(item, float) else str(item).strip()
         if text.lower() not in ("", "no", "false"):

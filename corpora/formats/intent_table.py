@@ -1,12 +1,11 @@
 """A table of texts and their intents, such as BANKING77 and HWU64."""
 
-from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
+from ...dialogue import Dialogue, Json
 from ...errors import DataError
 from ..io.columns import given_columns, is_among
-from ..io.files import DataFile
+from ..io.files import DataFile, Drafts
 from ..io.tables import Table, cell_text, find_tables, likeliest_table, skip_the_rest
 
 COLUMNS = {
@@ -16,7 +15,7 @@ COLUMNS = {
 }
 
 
-def _fits(table: Table) -> bool:
+def fits(table: Table) -> bool:
     return {"text", "intent"} <= table.candidates(COLUMNS).keys()
 
 
@@ -27,12 +26,12 @@ def detect(file: DataFile) -> bool:
     # Rows that have a speaker are turns of longer dialogues.
     return any(
         "intent" in given or not any(is_among(name, ["role speaker sender"]) for name in table.header)
-        for table in find_tables(file, _fits)
+        for table in find_tables(file, fits)
     )
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
-    if not (tables := find_tables(file, _fits)):
+def read(file: DataFile) -> Drafts:
+    if not (tables := find_tables(file, fits)):
         table = likeliest_table(file, COLUMNS)
         raise DataError(
             f"{file.path}, {table.place if table else 'line 1'}: the header must name a text column (text, utterance, "
@@ -45,7 +44,7 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
             yield place, partial(_convert, row, table.split)
 
 
-def _convert(row: dict[str, Any], split: str | None) -> dict[str, Any]:
+def _convert(row: dict[str, Json], split: str | None) -> Dialogue:
     if not (intent := cell_text(row["intent"]).strip()):
         raise DataError("the label is empty. Fill it in, or remove that row.")
     if not cell_text(row["text"]).strip():

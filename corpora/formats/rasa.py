@@ -1,12 +1,13 @@
 """Rasa's NLU training data in YAML: example sentences under each intent."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
+
+import yaml
 
 from ...errors import DataError
-from ..io.files import DataFile
+from ..io.files import DataFile, Drafts
 from ..options import MAX_NESTING
 
 _SECTION = re.compile(r"""["']?nlu["']?\s*:\s*(#.*|\[.*)?""")
@@ -16,17 +17,14 @@ _OTHER_ITEMS = {"synonym": "synonyms", "regex": "regular expressions", "lookup":
 
 
 def detect(file: DataFile) -> bool:
-    is_yaml = any(suffix.lower() in (".yml", ".yaml") for suffix in file.path.suffixes) and not file.is_binary
-    if is_yaml:  # stories or responses may come first
-        return any(_SECTION.fullmatch(line) for _, line, _ in file.text.lines(quiet=True))
-    first = next((line for line in file.head if line.strip() and not line.startswith(("#", "---", "version:"))), "")
+    if file.has_suffix(".yml", ".yaml") and not file.text.is_binary:  # stories or responses may come first
+        return any(_SECTION.fullmatch(line) for _, line, _ in file.text.lines())
+    first = next((line for line in file.filled_head if not line.startswith(("#", "---", "version:"))), "")
     return bool(_SECTION.fullmatch(first))
 
 
-def _compose(file: DataFile) -> Any:
+def _compose(file: DataFile) -> yaml.Node | None:
     """The document as nodes, which know their lines and leave `yes` and `007` as text."""
-    import yaml  # slow to import
-
     text, loader, depth = file.text.read(), getattr(yaml, "CBaseLoader", yaml.BaseLoader), 0
     try:
         for event in yaml.parse(text, loader):
@@ -43,20 +41,20 @@ def _compose(file: DataFile) -> Any:
         raise DataError(f"{file.path}{f', line {mark.line + 1}' if mark else ''}: broken YAML ({cause}).") from None
 
 
-def _entries(node: Any) -> list[tuple[str, Any]]:
-    return [(str(key.value), value) for key, value in node.value] if node and node.id == "mapping" else []
+def _entries(node: yaml.Node | None) -> list[tuple[str, yaml.Node]]:
+    return [(str(key.value), value) for key, value in node.value] if isinstance(node, yaml.MappingNode) else []
 
 
-def _place(node: Any, below: int = 0) -> str:
+def _place(node: yaml.Node, below: int = 0) -> str:
     return f"line {node.start_mark.line + 1 + below}"
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
+def read(file: DataFile) -> Drafts:
     sections = _entries(_compose(file))
     if not any(key == "nlu" for key, _ in sections):
         raise DataError(f'{file.path} has no "nlu:" section, which is where Rasa keeps intents and their examples.')
     for key, section in sections:
-        if key == "nlu" and section.id == "sequence":
+        if key == "nlu" and isinstance(section, yaml.SequenceNode):
             for item in section.value:
                 yield from _read_item(file, item)
         elif key == "nlu" and section.value:
@@ -65,7 +63,7 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
             file.skip("sections other than nlu", _place(section))
 
 
-def _read_item(file: DataFile, item: Any) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
+def _read_item(file: DataFile, item: yaml.Node) -> Drafts:
     entries = _entries(item)
     fields = dict(entries)
     if "intent" not in fields and (kind := next((key for key in _OTHER_ITEMS if key in fields), None)):
@@ -84,8 +82,8 @@ def _read_item(file: DataFile, item: Any) -> Iterator[tuple[str, Callable[[], di
         yield place, partial(dict, messages=[{"role": "user", "content": text, "intent": intent.strip()}])
 
 
-def _examples(file: DataFile, examples: Any) -> Iterator[tuple[str, str]]:
-    if examples.id == "sequence":
+def _examples(file: DataFile, examples: yaml.Node) -> Iterator[tuple[str, str]]:
+    if isinstance(examples, yaml.SequenceNode):
         for example in examples.value:
             fields = dict(_entries(example))
             if "metadata" in fields:
@@ -94,7 +92,7 @@ def _examples(file: DataFile, examples: Any) -> Iterator[tuple[str, str]]:
                 yield _place(example), text
             else:
                 file.reject(_place(example), 'an example needs a "text". Mend or remove it.')
-    elif examples.id == "scalar" and examples.style != ">":
+    elif isinstance(examples, yaml.ScalarNode) and examples.style != ">":
         for below, line in enumerate(examples.value.split("\n"), examples.style == "|"):
             if line.strip().startswith("-") and line.strip()[1:]:
                 yield _place(examples, below), line.strip()[1:]

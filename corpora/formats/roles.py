@@ -1,54 +1,51 @@
-"""Who is the user: the usual names of speakers, and those that the user gives."""
+"""Who is who in a file: the usual names of speakers, those that the user gives, and what `system` means there."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 
+from ...dialogue import system_is_agent, usual_role
 from ...errors import DataError
+from ..io.files import DataFile
 
-_USUAL = {
-    "user": "user usr human customer client caller visitor guest prompter",
-    "assistant": "assistant agent bot chatbot gpt chatgpt ai model operator support advisor representative wizard",
-    "system": "system sys",
-    "instruction": "developer",
-    "tool": "tool function functioncall functionresponse toolcall toolresult toolresponse observation ipython",
-}
-_ROLE_OF = {name: role for role, names in _USUAL.items() for name in names.split()}
-_REMEMBERED = 1000
-
-
-def plain_name(name: object) -> str:
-    """A name without its letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(name)).casefold())
+Survey = Callable[[], Iterable[Sequence[str | None]]]  # looks ahead, for the roles in each of a file's dialogues
 
 
 def _key(name: object) -> str:
     return unicodedata.normalize("NFKC", str(name)).casefold().strip()
 
 
-class Roles(dict[str, str | None]):
-    """Maps a speaker's name to `user`, `assistant`, `system`, `instruction` or `tool`, or to None if it is unknown.
+class Roles:
+    """The option `roles` overrides the usual names. Its key `*` stands for the names that are not given or usual."""
 
-    `given` overrides the usual names, and its key `*` stands for every name that is neither given nor usual.
-    """
-
-    def __init__(self, given: Mapping[str, str] | None = None) -> None:
-        self.given = {_key(name): _ROLE_OF.get(plain_name(role)) for name, role in (given or {}).items()}
-        for name, role in (given or {}).items():
-            if self.given[_key(name)] not in ("user", "assistant"):
+    def __init__(self, file: DataFile, survey: Survey | None = None) -> None:
+        self._file, self._survey = file, survey
+        self._given = {_key(name): usual_role(str(role)) for name, role in file.options.roles.items()}
+        for name, role in file.options.roles.items():
+            if self._given[_key(name)] not in ("user", "assistant"):
                 raise DataError(f"--roles gives {name} the role {role!r}. Use user or assistant: --roles {name}=user")
 
-    def __missing__(self, name: str) -> str | None:
-        others = self.given.get("*") if name.strip() else None
-        role = self.given.get(_key(name)) or _ROLE_OF.get(plain_name(name)) or others
-        if len(self) < _REMEMBERED:
-            self[name] = role
-        return role
+    def find(self, name: str) -> str | None:
+        """A key of `ROLE_NAMES`, or None for an unknown speaker."""
+        if not (self._given and name.strip()):
+            return usual_role(name)
+        return self._given.get(_key(name)) or usual_role(name) or self._given.get("*")
 
+    def of(self, name: str) -> str:
+        """Like `find`, but an unknown speaker is refused, and a survey settles whether `system` is the agent."""
+        if (role := self.find(name)) is None:
+            raise DataError(f"has the role {name!r}, which is unknown. {roles_remedy([name])}")
+        return self._system if role == "system" else role
 
-def is_personal(name: str) -> bool:
-    """Whether a speaker's name says more than a role, and so is worth keeping."""
-    return plain_name(name) not in _ROLE_OF
+    @cached_property
+    def _system(self) -> str:
+        if self._survey is None:
+            return "system"
+        if not system_is_agent(self._survey()):
+            return "instruction"
+        self._file.note('has no assistant, so "system" was read as the agent, not as instructions.')
+        return "assistant"
 
 
 def roles_remedy(unknown: Iterable[str], has_user: bool = False) -> str:

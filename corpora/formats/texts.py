@@ -1,37 +1,35 @@
 """Texts with no labels, to be answered: a table's text column, or one text on each line."""
 
-from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
+from ...dialogue import Dialogue, Json
 from ...errors import DataError
-from ..io.files import DataFile
-from ..io.tables import Table, cell_text, find_tables, skip_the_rest
+from ..io.files import DataFile, Drafts
+from ..io.tables import cell_text, find_tables, skip_the_rest
 from .intent_table import COLUMNS as LABELLED
 
 COLUMNS = {"text": LABELLED["text"], "id": ("id", "ticket_id message_id row_id")}
-
-
-def _fits(table: Table) -> bool:
-    return "text" in table.candidates(COLUMNS)
 
 
 def detect(file: DataFile) -> bool:
     return False  # any file would do, and a broken one of another format must stay an error
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
-    if tables := find_tables(file, _fits):
+def read(file: DataFile) -> Drafts:
+    keep_blank = file.options.keep_blank
+
+    def convert(row: dict[str, Json]) -> Dialogue:
+        if not ((text := cell_text(row["text"])).strip() or keep_blank):
+            raise DataError("the text is empty. Fill it in, or remove that row.")
+        return {"id": cell_text(row.get("id")) or None, "messages": [{"role": "user", "content": text}]}
+
+    if tables := find_tables(file, lambda table: "text" in table.candidates(COLUMNS)):
         skip_the_rest(file, tables)
-        yield from ((place, partial(_convert, row)) for table in tables for place, row in table.fields(COLUMNS))
-    elif file.is_binary or file.is_json or file.options.columns or file.path.suffix.lower() in (".csv", ".tsv"):
+        for table in tables:
+            yield from ((place, partial(convert, row)) for place, row in table.fields(COLUMNS, keep_blank))
+    elif file.text.is_binary or file.is_json or file.options.columns or file.path.suffix.lower() in (".csv", ".tsv"):
         raise DataError(f"{file.path} has no text column. Name it with --columns text=NAME.")
     else:
-        lines = ((number, line.strip()) for number, line in enumerate(file.lines(), 1))
-        yield from ((f"line {number}", partial(_convert, {"text": line})) for number, line in lines if line)
-
-
-def _convert(row: dict[str, Any]) -> dict[str, Any]:
-    if not cell_text(row["text"]).strip():
-        raise DataError("the text is empty. Fill it in, or remove that row.")
-    return {"id": cell_text(row.get("id")) or None, "messages": [{"role": "user", "content": cell_text(row["text"])}]}
+        for number, line in enumerate(map(str.strip, file.lines()), 1):
+            if line or keep_blank:
+                yield f"line {number}", partial(convert, {"text": line})

@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from ...dialogue import Message, read_message
 from ...errors import DataError
-from ..io.files import DataFile, short_list
-from .roles import Roles, is_personal, roles_remedy
+from ..findings import short_list
+from ..io.files import DataFile, Drafts
+from .roles import Roles, roles_remedy
 
 _TIME = r"[\[(]?\d[\d:./,T -]{0,24}:\d\d(?: ?[AaPp][Mm])?[\])]?"
 _TURN = re.compile(
@@ -32,7 +34,7 @@ _MOST_LABELS_NAMED = 100
 
 class _Turn(NamedTuple):
     number: int
-    speaker: str | None  # None for whatever comes before the first turn
+    speaker: str  # empty for whatever comes before the first turn
     lines: list[str]
     is_timed: bool = False
     person: str | None = None  # as in "Customer (John):"
@@ -40,10 +42,10 @@ class _Turn(NamedTuple):
 
 def _turns(lines: Iterable[str], roles: Roles) -> Iterator[_Turn]:
     """Each turn with all the lines up to the next."""
-    turn = _Turn(1, None, [])
+    turn = _Turn(1, "", [])
     for number, line in enumerate((_COLOUR.sub("", line) for line in lines), 1):
         match = _TURN.fullmatch(line.strip())
-        if match and roles[match["name"]] and not _HEADING.fullmatch(line.strip()):
+        if match and roles.find(match["name"]) and not _HEADING.fullmatch(line.strip()):
             yield turn
             turn = _Turn(
                 number, match["name"], [match["text"].strip()], bool(match["before"] or match["after"]), match["person"]
@@ -65,11 +67,11 @@ def is_in_cells(lines: Iterable[str]) -> bool:
 def detect(file: DataFile) -> bool:
     if file.is_json:
         return False
-    roles = Roles(file.options.roles)
+    roles = Roles(file)
     title, *turns = _turns(file.head, roles)
     if is_in_cells(title.lines):
         return False
-    present = {roles[turn.speaker or ""] for turn in turns}
+    present = {roles.find(turn.speaker) for turn in turns}
     title_lines = sum(map(bool, title.lines))
     # A README may quote a dialogue, but has more prose than turns.
     is_mostly_turns = title_lines <= _MOST_TITLE_LINES and 3 * len(turns) >= sum(bool(line) for line in file.head)
@@ -98,61 +100,62 @@ def _gap(lines: list[str]) -> int:
     return next((count for count, line in enumerate(reversed(lines[1:])) if line), len(lines) - 1)
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
-    roles = Roles(file.options.roles)
+def _dialogues(file: DataFile, roles: Roles) -> Iterator[list[_Turn]]:
+    """Each dialogue's turns, without the titles and rules that follow them."""
     # A first pass finds what divides dialogues: rules or headings, or else a wider gap than there is between turns.
-    present, gaps, has_dividers = set(), Counter[int](), False
+    gaps, has_dividers = Counter[int](), False
     for turn, following in pairwise(_turns(file.lines(), roles)):
-        present.add(roles[following.speaker or ""])
         if turn.speaker:
             has_dividers = has_dividers or _text_end(turn.lines) < len(turn.lines)
-            if roles[turn.speaker] == "user" != roles[following.speaker or ""]:  # seldom the end of a dialogue
+            if roles.find(turn.speaker) == "user" != roles.find(following.speaker):  # seldom the end of a dialogue
                 gaps[_gap(turn.lines)] += 1
     usual_gap = min(gaps, key=lambda gap: (-gaps[gap], gap), default=0)
-    if not present:
-        names = list(dict.fromkeys(labels_in(file.head))) or ["Anna", "Ben"]
-        raise DataError(f'{file.path}: no line opens with a speaker such as "User:" or "Agent:". {roles_remedy(names)}')
-    system = "instruction" if "assistant" in present else "assistant"
-    messages: list[dict[str, Any]] = []
-    labels: dict[str, int] = {}
-    speakers: dict[tuple[str, str | None], str] = {}
-    start = 0
+    turns = []
     for turn in _turns(file.lines(), roles):
         end = _text_end(turn.lines) if turn.speaker else 0
         for number, line in enumerate(turn.lines[end:], turn.number + end):
             if any(map(str.isalnum, line)):
                 file.skip("titles and other lines outside turns", f"line {number}")
-        if turn.speaker is None:
-            continue
-        if len(labels) < _MOST_LABELS_NAMED:
-            labels = dict.fromkeys(labels_in(turn.lines[1:end]), turn.number) | labels
-        start = start or turn.number
-        speakers[turn.speaker.casefold(), roles[turn.speaker]] = turn.speaker
-        if message := _message(file, turn._replace(lines=turn.lines[:end]), roles[turn.speaker], system):
-            messages.append(message)
-        if end < len(turn.lines) or (not has_dividers and _gap(turn.lines) > usual_gap):
-            if messages:
-                yield f"line {start}", partial(dict, messages=messages)
-            messages, start = [], 0
-    if messages:
-        yield f"line {start}", partial(dict, messages=messages)
+        if turn.speaker:
+            turns.append(turn._replace(lines=turn.lines[:end]))
+            if end < len(turn.lines) or (not has_dividers and _gap(turn.lines) > usual_gap):
+                yield turns
+                turns = []
+    if turns:
+        yield turns
+
+
+def read(file: DataFile) -> Drafts:
+    def survey() -> Iterator[list[str | None]]:
+        return ([roles.find(turn.speaker) for turn in turns] for turns in _dialogues(file.quietly(), roles))
+
+    roles = Roles(file, survey)
+    labels: dict[str, int] = {}
+    speakers: dict[str, str] = {}
+    for turns in _dialogues(file, roles):
+        for turn in turns:
+            speakers[turn.speaker.casefold()] = turn.speaker
+            if len(labels) < _MOST_LABELS_NAMED:
+                labels = dict.fromkeys(labels_in(turn.lines[1:]), turn.number) | labels
+        if messages := [message for turn in turns if (message := _message(file, turn, roles))]:
+            yield f"line {turns[0].number}", partial(list, messages)
+    if not speakers:
+        names = list(dict.fromkeys(labels_in(file.head))) or ["Anna", "Ben"]
+        raise DataError(f'{file.path}: no line opens with a speaker such as "User:" or "Agent:". {roles_remedy(names)}')
     if labels:
         quoted = short_list(f'"{label}:"' for label in labels)
         file.note(
             f"has lines that open with {quoted}, which were read as part of the turn before (first after line "
             f"{min(labels.values())}). If they are speakers, name them with --roles NAME=user or NAME=assistant."
         )
-    if not roles.given and len(agents := [name for (_, role), name in speakers.items() if role == "assistant"]) > 1:
+    agents = [name for name in speakers.values() if roles.find(name) == "assistant"]
+    if len(agents) > 1 and not file.options.roles:
         file.note(f"has several names that were each read as the start of the assistant's turn: {short_list(agents)}.")
 
 
-def _message(file: DataFile, turn: _Turn, role: str | None, system: str) -> dict[str, Any] | None:
-    place, text = f"line {turn.number}", "\n".join(turn.lines).strip()
-    role = system if role == "system" else role
-    if reason := {"instruction": "instructions", "tool": "tool results"}.get(role or "", not text and "empty turns"):
-        file.skip(reason, place)
-        return None
-    if turn.is_timed:
-        file.skip("time stamps", place)
-    speaker = turn.person or (is_personal(turn.speaker or "") and turn.speaker)
-    return {"role": role, "content": text} | ({"speaker": speaker} if speaker else {})
+def _message(file: DataFile, turn: _Turn, roles: Roles) -> Message | None:
+    skip, text = partial(file.skip, place=f"line {turn.number}"), "\n".join(turn.lines).strip()
+    message = read_message({"role": turn.speaker, "content": text, "speaker": turn.person}, roles.of, skip)
+    if message and (turn.is_timed or not text):
+        skip("time stamps" if text else "empty turns")
+    return message if text else None

@@ -3,19 +3,21 @@
 import math
 import re
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from itertools import groupby
-from typing import Any
 
+from ...dialogue import Dialogue, Json, Message, Skip, read_message
 from ...errors import DataError
+from ..findings import short_list
 from ..io.columns import CONVERSATION, SPLIT, Names, given_columns
-from ..io.files import DataFile, short_list
+from ..io.files import DataFile, Drafts
 from ..io.tables import Table, cell_text, cell_value, find_tables, is_blank, likeliest_table, skip_the_rest
 from ..records import split_name
-from .roles import Roles, is_personal, roles_remedy
+from .roles import Roles, roles_remedy
 
 COLUMNS = {
     "conversation": CONVERSATION,
@@ -46,10 +48,9 @@ class _Conversation:
     id: str | None
     place: str
     split: str | None = None
-    is_numbered: bool = False
-    turns: list[tuple[Any, dict[str, Any]]] = field(default_factory=list)
+    turns: list[tuple[Json, Message]] = field(default_factory=list)  # each with its cell of the order column
 
-    def record(self) -> dict[str, Any]:
+    def record(self) -> Dialogue:
         return {"id": self.id, "split": self.split, "messages": [message for _, message in self.turns]}
 
 
@@ -81,7 +82,7 @@ def missing_columns(table: Table) -> str:
     return table.lacks(f"found no {' or '.join(missing)} column", ",".join(f"{name}=NAME" for name in missing))
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
+def read(file: DataFile) -> Drafts:
     tables = find_tables(file, lambda table: _has(table, *REQUIRED))
     if not tables and (tables := find_tables(file, lambda table: _has(table, "speaker", "text"))):
         file.note("has no conversation column, and was read as one conversation.")
@@ -90,30 +91,34 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
         raise DataError(missing_columns(table) if table else f"{file.path} holds no table with a header and rows.")
     skip_the_rest(file, tables)
     for table in tables:
-        for conversation in _conversations(table):
+        for conversation in _conversations(table, Roles(file, partial(_roles_by_conversation, table))):
             if conversation.turns:
-                _put_in_order(file, conversation)
                 conversation.split = conversation.split or table.split
                 yield conversation.place, conversation.record
 
 
-def _id(row: dict[str, Any]) -> str | None:
+def _roles_by_conversation(table: Table) -> Iterator[list[str]]:
+    for conversation in _conversations(table.quietly(), Roles(table.file)):
+        yield [message["role"] for _, message in conversation.turns]
+
+
+def _id(row: dict[str, Json]) -> str | None:
     if "conversation" not in row:
         return None
     cell = row["conversation"]
     return (str(cell) if isinstance(cell, list | dict) else cell_text(cell)).strip()
 
 
-def _survey(table: Table, names: Names, roles: Roles) -> tuple[dict[str | None, int], set[str | None]]:
-    """A first pass, for the last row of each conversation and for the roles that occur."""
+def _last_rows(table: Table, names: Names, roles: Roles) -> dict[str | None, int]:
+    """A first pass, for the last row of each conversation, which also checks that the two sides can be told apart."""
     last_rows, present = {}, set()
     unknown: dict[str, str] = {}
-    for index, (place, row) in enumerate(table.fields(names, counting=False)):
+    for index, (place, row) in enumerate(table.quietly().fields(names)):
         last_rows[_id(row)] = index
         with suppress(DataError):  # the second pass reports it
             if (speaker := cell_text(row["speaker"]).strip()) and not is_blank(row["text"]):
-                present.add(roles[speaker])
-                if roles[speaker] is None and len(unknown) < _MOST_SPEAKERS_NAMED:
+                present.add(role := roles.find(speaker))
+                if role is None and len(unknown) < _MOST_SPEAKERS_NAMED:
                     unknown.setdefault(speaker, place)
     # Where both sides are known, an unknown speaker is one broken row.
     if unknown and not ("user" in present and present & {"assistant", "system"}):
@@ -121,66 +126,60 @@ def _survey(table: Table, names: Names, roles: Roles) -> tuple[dict[str | None, 
             f"{table.file.path}, {next(iter(unknown.values()))}: cannot tell the user from the assistant among the "
             f"speakers {short_list(unknown)}. {roles_remedy(unknown, 'user' in present)}"
         )
-    return last_rows, present
+    return last_rows
 
 
-def _conversations(table: Table) -> Iterator[_Conversation]:
+def _conversations(table: Table, roles: Roles) -> Iterator[_Conversation]:
     """Conversations in the order of their first rows, each given up as soon as it and those before it are complete."""
-    file, names, roles = table.file, _names(table), Roles(table.file.options.roles)
-    last_rows, present = _survey(table, names, roles)
-    system = "instruction" if "assistant" in present else "assistant"
+    file, names = table.file, _names(table)
+    last_rows = _last_rows(table, names, roles)
     waiting: OrderedDict[str | None, _Conversation] = OrderedDict()
     for index, (place, row) in enumerate(table.fields(names)):
         if (key := _id(row)) not in waiting:
             waiting[key] = _Conversation(key, place)
         try:
-            if reason := _add_turn(waiting[key], row, roles, system):
-                file.skip(reason, place)
+            _add_turn(waiting[key], row, roles, partial(file.skip, place=place))
         except DataError as error:
             file.reject(place, str(error))
-        while waiting and last_rows.get(next(iter(waiting)), math.inf) <= index:
-            yield waiting.popitem(last=False)[1]
-    yield from waiting.values()
+        while waiting and last_rows[next(iter(waiting))] <= index:
+            conversation = waiting.popitem(last=False)[1]
+            if "order" in row and len(conversation.turns) > 1:
+                _put_in_order(file, conversation)
+            yield conversation
 
 
-def _add_turn(conversation: _Conversation, row: dict[str, Any], roles: Roles, system: str) -> str | None:
-    """Add a row to its conversation, or return why it is left out."""
+def _add_turn(conversation: _Conversation, row: dict[str, Json], roles: Roles, skip: Skip) -> None:
     if is_blank(row["text"]):
-        return "rows without text"
-    speaker = cell_text(row["speaker"]).strip()
+        return skip("rows without text")
+    speaker, name = cell_text(row["speaker"]).strip(), cell_text(row.get("name")).strip() or None
     if conversation.id == "" or not speaker:
         raise DataError(f"the {'conversation' if speaker else 'speaker'} is empty. Fill it in, or remove that row.")
-    if (role := system if roles[speaker] == "system" else roles[speaker]) is None:
+    if roles.find(speaker) is None:
         raise DataError(f"the speaker {speaker!r} is unknown. {roles_remedy([speaker], has_user=True)}")
-    if role in ("instruction", "tool"):
-        return "instructions" if role == "instruction" else "tool calls" if "call" in speaker else "tool results"
-    message: dict[str, Any] = {"role": role, "content": cell_text(row["text"])}
-    if name := cell_text(row.get("name")).strip() or (is_personal(speaker) and speaker):
-        message["speaker"] = name
-    for label, parse in (("intent", _intent), ("acts", _acts), ("state", _state)):
-        if not is_blank(row.get(label)):
-            message[label] = parse(row[label])
+    if not (
+        message := read_message({"role": speaker, "content": cell_text(row["text"]), "speaker": name}, roles.of, skip)
+    ):
+        return
+    if intent := cell_text(row.get("intent")).strip():
+        message["intent"] = intent
+    if not is_blank(row.get("acts")):
+        message["acts"] = _acts(row["acts"])
+    if not is_blank(row.get("state")):
+        message["state"] = _state(row["state"])
     if not is_blank(row.get("split")):
         split = split_name(cell_text(row["split"]).strip())
         if conversation.split not in (None, split):
             raise DataError(f"conversation {conversation.id} is in both {conversation.split} and {split}. Rename one.")
         conversation.split = split
-    if "order" in row:
-        conversation.is_numbered = True
     conversation.turns.append((row.get("order"), message))
-    return None
 
 
-def _intent(cell: Any) -> str:
-    return cell_text(cell).strip()
-
-
-def _acts(cell: Any) -> list[str]:
+def _acts(cell: Json) -> list[str]:
     acts = value if isinstance(value := cell_value(cell), list) else re.split("[,;|]", cell_text(value))
     return [name for act in acts if (name := cell_text(act).strip())]
 
 
-def _state(cell: Any) -> dict[str, Any]:
+def _state(cell: Json) -> dict[str, Json]:
     if isinstance(value := cell_value(cell), dict):
         return value
     # A comma divides pairs only where another `slot=` follows it.
@@ -202,17 +201,13 @@ def _time(text: str) -> float:
 
 
 def _put_in_order(file: DataFile, conversation: _Conversation) -> None:
-    if conversation.is_numbered and len(conversation.turns) > 1:
-        # A clock may repeat, and so may the number of a pair of turns, but then the rows are in order already.
-        cells = [cell_text(cell).strip() for cell, _ in conversation.turns]
-        runs = [cell for cell, _ in groupby(cells)]
-        if len(set(runs)) < len(runs) and all(map(str.isdecimal, cells)):
-            file.skip(
-                "turn orders that repeat, as if an id were used twice (the rows' order was kept)", conversation.place
-            )
+    # A clock may repeat, and so may the number of a pair of turns, but then the rows are in order already.
+    cells, kept = [cell_text(cell).strip() for cell, _ in conversation.turns], "(the rows' order was kept)"
+    runs = [cell for cell, _ in groupby(cells)]
+    if len(set(runs)) < len(runs) and all(map(str.isdecimal, cells)):
+        return file.skip(f"turn orders that repeat, as if an id were used twice {kept}", conversation.place)
+    for parse in (_number, _time):
+        with suppress(ValueError):
+            conversation.turns = sorted(conversation.turns, key=lambda turn: parse(cell_text(turn[0]).strip()))
             return
-        for parse in (_number, _time):
-            with suppress(ValueError):
-                conversation.turns = sorted(conversation.turns, key=lambda turn: parse(cell_text(turn[0]).strip()))
-                return
-        file.skip("turn orders that are not numbers or ISO times (the rows' order was kept)", conversation.place)
+    file.skip(f"turn orders that are not numbers or ISO times {kept}", conversation.place)

@@ -1,14 +1,17 @@
 """Why a file that no reader takes may still hold dialogues, and which option would read them."""
 
 from collections import Counter
+from itertools import islice
 
 from ...errors import DataError
+from ..findings import short_list
 from ..io.columns import given_columns
-from ..io.files import DataFile, short_list
-from ..io.sheets import wrapped_items
-from ..io.tables import Table, find_tables, likeliest_table
+from ..io.decoding import too_long
+from ..io.files import DataFile
+from ..io.sheets import wrapped
+from ..io.tables import find_tables, likeliest_table
 from . import intent_table, transcript, turn_table
-from .chat_logs import is_message
+from .jsonl import opens_with_message
 from .roles import Roles, roles_remedy
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
@@ -20,50 +23,45 @@ def explain_unknown(file: DataFile) -> str | None:
     try:
         if file.text.start.startswith(_OLD_OFFICE):
             return f"{file.path} is in an old Office format, or has a password. Save it as .xlsx or CSV without one."
-        if not any(map(str.strip, file.head)) and not any(map(str.strip, file.lines())):
+        if not file.filled_head and not any(map(str.strip, file.lines())):
             return f"{file.path} is empty, so it holds no dialogues."
         if file.path.suffix.lower() == ".json" and not file.is_json:
             next(file.values(), None)  # raises with the line of the fault
-        return _explain_rows(file) or _explain_messages(file) or _explain_speakers(file) or _explain_table(file)
+        for number, _, fault in [] if file.text.is_binary else islice(file.text.lines(), len(file.head)):
+            if fault == too_long("line"):
+                return f"{file.path}, line {number}: {fault}"
+        if turn_table.detect(file) or intent_table.detect(file):
+            return f"{file.path} holds no dialogues: no row below its header has a text that can be read."
+        return _explain_messages(file) or _explain_speakers(file) or _explain_table(file)
     except DataError as error:
         return str(error)
 
 
-def _explain_rows(file: DataFile) -> str | None:
-    if turn_table.detect(file) or intent_table.detect(file):
-        return f"{file.path} holds no dialogues: no row below its header has a text that can be read."
-    return None
-
-
 def _explain_messages(file: DataFile) -> str | None:
-    objects = [value for value in [*file.first_values, *(wrapped_items(file) or [])[:1]] if isinstance(value, dict)]
+    objects = [value for value in [*file.first_values, *wrapped(file)[1][:1]] if isinstance(value, dict)]
     for key, value in (entry for each in objects for entry in each.items()):
-        if isinstance(value, list) and value and is_message(value[0]):
+        if opens_with_message(value):
             remedy = f'If "{key}" holds them in every record, give --columns messages={key}'
             return f'{file.path} has no "messages". {remedy}; otherwise write one record a line.'
     return None
 
 
 def _explain_speakers(file: DataFile) -> str | None:
-    filled = [line for line in file.head if line.strip()]
+    filled = file.filled_head
     if transcript.is_in_cells(filled[:2]):
         return (
             f"{file.path} has a whole transcript in each cell, which is not read. Export one turn a row (--columns "
             "names the columns), or save the transcripts as text with blank lines between them."
         )
-    labels, roles = Counter(transcript.labels_in(filled)), Roles(file.options.roles)
+    labels, roles = Counter(transcript.labels_in(filled)), Roles(file)
     if file.is_json or not labels or 2 * labels.total() <= len(filled) or len(labels) > max(2, labels.total() // 2):
         return None
-    if unknown := [name for name in labels if roles[name] is None]:
+    if unknown := [name for name in labels if roles.find(name) is None]:
         return (
             f"{file.path} looks like a transcript, but does not tell the user from the assistant among the speakers "
-            f"{short_list(labels)}. {roles_remedy(unknown, any(roles[name] == 'user' for name in labels))}"
+            f"{short_list(labels)}. {roles_remedy(unknown, any(roles.find(name) == 'user' for name in labels))}"
         )
     return f"{file.path} looks like a transcript, but not of a user and an assistant. Give --format transcript."
-
-
-def _has_columns(table: Table) -> bool:
-    return {"text", "intent"} <= table.candidates(intent_table.COLUMNS).keys()
 
 
 def _explain_table(file: DataFile) -> str | None:
@@ -75,7 +73,7 @@ def _explain_table(file: DataFile) -> str | None:
         if field not in found:
             return table.lacks(f"there is no column {name!r}", f"{field}=NAME")
     if {"speaker", "text"} <= found.keys():
-        rows = ", or for one labelled text a row --format intent-table" if find_tables(file, _has_columns) else ""
+        rows = ", or for one labelled text a row --format intent-table" if find_tables(file, intent_table.fits) else ""
         return f"{turn_table.missing_columns(table)} If it is all one conversation, give --format turn-table{rows}."
     if found.keys() & {"speaker", "conversation"}:
         return turn_table.missing_columns(table)

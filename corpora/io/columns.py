@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from ...dialogue import plain_name
 from ...errors import DataError
-from ..formats.roles import plain_name
 
 # For each field, groups of names. An earlier group wins, and two columns from one group are ambiguous.
 Names = Mapping[str, Sequence[str]]

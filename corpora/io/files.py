@@ -1,26 +1,31 @@
-"""Find data files, and read them as lines of text, rows of CSV or JSON values."""
+"""Find data files, and read them as lines of text or as JSON values."""
 
+import copy
 import glob
+import hashlib
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
-from typing import Any
 
+from ...dialogue import Dialogue, Json
 from ...errors import DataError
-from ..options import MAX_RECORD_BYTES, BadRecord, ReadOptions, Skipped
+from ..findings import Findings
+from ..options import BadRecord, ReadOptions
 from .columns import CONVERSATION, given_columns, is_among
-from .decoding import TextFile
-from .json_text import JSON_START, BrokenJson, are_json_lines, parse_json
-from .separated import broken_row, split_rows
+from .decoding import TextFile, too_long
+from .json_text import JSON_START, BrokenJson, are_json_lines, is_json, parse_json
+from .nodes import has_path
 
 logger = logging.getLogger(__name__)
 
+# Each dialogue's place in a file, and a function that converts it, so that a failure has a place.
+Drafts = Iterator[tuple[str, Callable[[], Dialogue]]]
+
 _HEAD_LINES = 50
-_NAMES_SHOWN = 10
-_JSON_LINES_SUFFIXES = {".jsonl", ".ndjson"}
 
 
 def find_files(source: str) -> list[Path]:
@@ -37,43 +42,47 @@ def find_files(source: str) -> list[Path]:
     return list(dict.fromkeys(files))
 
 
-def short_list(names: Iterable[str]) -> str:
-    """The first distinct names and a count of the rest, for a message."""
-    distinct = list(dict.fromkeys(names))
-    rest = len(distinct) - _NAMES_SHOWN
-    return ", ".join(distinct[:_NAMES_SHOWN]) + (f" and {rest} more" if rest > 0 else "")
+def digest_of(path: Path) -> str:
+    try:
+        with DataFile(path).path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise DataError(f"{path} cannot be read: {error}.") from None
 
 
 class DataFile:
-    """One file, seen as lines of text, as rows of CSV or as a sequence of JSON values.
-
-    For a member of an archive, `unpacked` is the archive and the folder that it was unpacked into.
-    """
+    """One file. For a member of an archive, `unpacked` is the archive and the folder that it was unpacked into."""
 
     def __init__(
         self,
         path: Path,
         unpacked: tuple[Path, Path] | None = None,
         options: ReadOptions | None = None,
-        skipped: Skipped | None = None,
+        findings: Findings | None = None,
     ) -> None:
         if not path.is_file():
             raise DataError(f"{path} is not a regular file. Save the data to a file first.")
-        self.path = path
-        self._unpacked = unpacked
-        self.options, self.skipped = options or ReadOptions(), skipped or Skipped()
-        self._is_alone = skipped is None  # no caller collects its notes
+        self.path, self._unpacked = path, unpacked
+        self.name = f"{path.name} (in {unpacked[0].name})" if unpacked else path.name
+        self.options, self.findings = options or ReadOptions(), findings or Findings()
+        self._is_alone = findings is None  # no caller collects its notes
         self._last_rejected_line = 0
+
+    def quietly(self) -> "DataFile":
+        """The same file for a look ahead, which passes broken records and counts nothing."""
+        file = copy.copy(self)
+        file.options, file.findings, file._is_alone = replace(self.options, skip_bad=True), Findings(), False
+        return file
 
     def skip(self, reason: str, place: str, count: int = 1) -> None:
         """Count something that is left out by design. `reason` is a plural noun phrase, such as "tool calls"."""
-        self.skipped.add(reason, f"{self.path}, {place}", count)
+        self.findings.skip(reason, f"{self.path}, {place}", count)
 
     def note(self, message: str) -> None:
         """Tell the user of a guess, whenever this file's records are loaded."""
-        self.skipped.notes.append(f"{self.path} {message}")
+        self.findings.notes.append(f"{self.path} {message}")
         if self._is_alone:
-            logger.warning("%s", self.skipped.notes[-1])
+            logger.warning("%s", self.findings.notes[-1])
 
     def reject(self, place: str, problem: str) -> None:
         """Stop at a broken record, or under `skip_bad` count it and return."""
@@ -81,7 +90,7 @@ class DataFile:
             raise BadRecord(f"{self.path}, {place}: {problem}")
         self.skip("broken records", f"{place}: {problem}")
 
-    def reject_line(self, number: int, problem: str, place: str | None = None) -> None:
+    def _reject_line(self, number: int, problem: str, place: str | None = None) -> None:
         """Like `reject`, for a fault that every pass over the file meets: it is counted once."""
         if number > self._last_rejected_line:
             self.reject(place or f"line {number}", problem)
@@ -96,88 +105,77 @@ class DataFile:
         beside = archive.parent.resolve()
         return [*(folder for folder in path.parents if folder.is_relative_to(root)), beside, *beside.parents]
 
+    def has_suffix(self, *suffixes: str) -> bool:
+        return any(suffix.lower() in suffixes for suffix in self.path.suffixes)
+
     @cached_property
     def text(self) -> TextFile:
         return TextFile(self.path, self.options.encoding, self.note)
-
-    @property
-    def is_binary(self) -> bool:
-        """Whether the file is not text. Workbooks and Parquet files are binary too."""
-        return self.text.is_binary
 
     def lines(self) -> Iterator[str]:
         """Each line without its end. Under `skip_bad` a broken line comes as an empty one, to keep the numbering."""
         for number, line, fault in self.text.lines():
             if fault:
-                self.reject_line(number, fault)
+                self._reject_line(number, fault)
             yield "" if fault else line
 
-    def csv_rows(self) -> Iterator[tuple[str, list[str]]]:
-        """Yield (place, cells) for the header, then for each row, which must have as many cells."""
-        width = 0
-        for number, cells, fault in split_rows(self.text.lines()):
-            width = width or len(cells)
-            if fault or (cells and len(cells) != width):
-                self.reject_line(number, fault or broken_row(f"expected {width} cells, found {len(cells)}"))
-            elif cells:
-                yield f"line {number}", cells
+    def blocks(self) -> Iterator[dict[int, str]]:
+        """Each run of lines between blank ones, by their numbers."""
+        runs = groupby(enumerate(self.lines(), 1), key=lambda numbered: bool(numbered[1].strip()))
+        return (dict(run) for is_filled, run in runs if is_filled)
 
     @cached_property
     def head(self) -> list[str]:
         """The first lines, for telling formats apart. A binary file has one, a NUL, which no format takes."""
-        if self.is_binary:
+        if self.text.is_binary:
             return ["\0"]
         head = []
-        for _, line, _ in islice(self.text.lines(quiet=True), _HEAD_LINES):
+        for _, line, fault in islice(self.text.lines(), _HEAD_LINES):
             head.append(line)
-            if len(line) > MAX_RECORD_BYTES:  # its end may be gigabytes away
+            if fault == too_long("line"):  # its end may be gigabytes away
                 break
         return head
 
-    @property
-    def is_named_json_lines(self) -> bool:
-        return any(suffix.lower() in _JSON_LINES_SUFFIXES for suffix in self.path.suffixes)
+    @cached_property
+    def filled_head(self) -> list[str]:
+        return [line for line in self.head if line.strip()]
 
     @cached_property
     def is_json_lines(self) -> bool:
-        filled = [line for line in self.head if line.strip()]
-        # Only its name tells a file of one long or broken line from a document.
-        return are_json_lines(filled) or (
-            self.is_named_json_lines and len(filled) == 1 and filled[0].startswith("{") and len(self.head) < _HEAD_LINES
-        )
+        if are_json_lines(filled := self.filled_head):
+            return True
+        # Only its name tells a file of bare values, or of one long or broken line, from a document.
+        if len(filled) == 1 and len(self.head) < _HEAD_LINES:
+            return self.has_suffix(".jsonl", ".ndjson") and filled[0].startswith("{")
+        return self.has_suffix(".jsonl", ".ndjson") and len(filled) > 1 and all(map(is_json, filled))
 
     @cached_property
     def is_json(self) -> bool:
         return self.is_json_lines or bool(JSON_START.match("".join(line[:1000] for line in self.head)))
 
     @cached_property
-    def _document(self) -> Any:
+    def document(self) -> Json:
         try:
             return parse_json(self.text.read())
         except BrokenJson as error:
             raise DataError(f"{self.path}, {error.place(1)}: {error}") from None
 
-    def values(self) -> Iterator[tuple[str, Any]]:
+    def values(self) -> Iterator[tuple[str, Json]]:
         """Yield (place, value) for each line of JSON Lines, each item of a JSON list, or a lone JSON value."""
         if self.is_json_lines:
-            for number, line, fault in self.text.lines():
-                if fault:
-                    self.reject_line(number, fault)
-                elif line and not line.isspace():
-                    try:
-                        value = parse_json(line)
-                    except BrokenJson as error:
-                        self.reject_line(number, str(error), error.place(number))
-                    else:
-                        yield f"line {number}", value
-        elif isinstance(self._document, list) and not self.is_one_dialogue(self._document):
-            for number, value in enumerate(self._document, 1):
-                yield f"item {number}", value
+            for number, line in enumerate(self.lines(), 1):
+                try:
+                    if line and not line.isspace():
+                        yield f"line {number}", parse_json(line)
+                except BrokenJson as error:
+                    self._reject_line(number, str(error), error.place(number))
+        elif isinstance(self.document, list) and not self.is_one_dialogue(self.document):
+            yield from ((f"item {number}", value) for number, value in enumerate(self.document, 1))
         else:
-            yield "line 1", self._document
+            yield "line 1", self.document
 
     @cached_property
-    def first_values(self) -> list[Any]:
+    def first_values(self) -> list[Json]:
         """The first JSON values, for telling formats apart. Empty for other text. Broken lines wait for `values`."""
         if not self.is_json_lines:
             return [value for _, value in islice(self.values(), _HEAD_LINES)] if self.is_json else []
@@ -187,17 +185,11 @@ class DataFile:
                 values.append(parse_json(line))
         return values
 
-    def first_entries(self) -> Iterator[tuple[str, Any]]:
-        """The keys and values of the first JSON objects, for telling apart formats that are keyed by id or split."""
-        return (entry for value in self.first_values if isinstance(value, dict) for entry in value.items())
+    def has(self, *paths: str) -> bool:
+        """Whether one of the first JSON values has all these paths, such as `turns/[]/text`. See `has_path`."""
+        return any(all(has_path(value, path.split("/")) for path in paths) for value in self.first_values)
 
-    def has_objects_with(self, *keys: str) -> bool:
-        return any(isinstance(value, dict) and all(key in value for key in keys) for value in self.first_values)
-
-    def has_message_lists(self) -> bool:
-        return any(map(self.is_one_dialogue, self.first_values))
-
-    def is_one_dialogue(self, value: Any, role_keys: tuple[str, ...] = ("role",)) -> bool:
+    def is_one_dialogue(self, value: Json, role_keys: tuple[str, ...] = ("role",)) -> bool:
         """Whether a list is the messages of one dialogue, and not a table of turns from several."""
         if not (isinstance(value, list) and value and isinstance(value[0], dict) and value[0].keys() & set(role_keys)):
             return False

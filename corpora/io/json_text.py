@@ -3,8 +3,8 @@
 import json
 import re
 from itertools import pairwise
-from typing import Any
 
+from ...dialogue import Json
 from ..options import MAX_NESTING
 
 JSON_START = re.compile(r'\s*(\{|\[\s*[\[\]{"])')  # text may open with a bracket too
@@ -24,7 +24,7 @@ class BrokenJson(ValueError):
         return f"line {first_line + self._line - 1}" + (f", column {self._column}" if self._column else "")
 
 
-def parse_json(text: str) -> Any:
+def parse_json(text: str) -> Json:
     try:
         value = json.loads(text)
         if _is_too_deep(text):
@@ -50,20 +50,19 @@ def _is_too_deep(text: str) -> bool:
     return bool(brackets)
 
 
-def are_json_lines(head: list[str]) -> bool:
+def are_json_lines(filled: list[str]) -> bool:
     """Whether a file that opens with these lines has a value on each. Any of them may be broken, the first too."""
-    filled = [line.rstrip() for line in head if line.strip()]
     if len(filled) < 2 or 2 * sum(line.lstrip()[0] in "{[" for line in filled) < len(filled):
         return False
-    whole = [line[0] in "{[" and _is_json(line) for line in filled]
+    whole = [line[0] in "{[" and is_json(line) for line in filled]
     if whole[0] or any(first and second for first, second in pairwise(whole)):
         return True
     # One item of a list, written on a line of its own, is whole too.
-    opens_list = filled[0].endswith(("[", "{", "},"))
+    opens_list = filled[0].rstrip().endswith(("[", "{", "},"))
     return not opens_list and any(is_whole and JSON_START.match(filled[index]) for index, is_whole in enumerate(whole))
 
 
-def _is_json(text: str) -> bool:
+def is_json(text: str) -> bool:
     try:
         json.loads(text)
     except (RecursionError, ValueError):

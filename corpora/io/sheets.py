@@ -3,22 +3,29 @@
 import json
 import re
 import warnings
-import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
-from pathlib import Path
-from typing import Any, NamedTuple
+from operator import itemgetter
+from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
+from ...dialogue import Json
 from ...errors import DataError
-from ..options import MAX_DOCUMENT_BYTES, MAX_UNPACKED_BYTES
-from .decoding import too_large, unpacks_too_far
+from ..options import MAX_DOCUMENT_BYTES, MAX_RECORD_BYTES, MAX_UNPACKED_BYTES
+from .archives import zip_members
+from .decoding import too_large, too_long, unpacks_too_far
 from .files import DataFile
+from .nodes import Node
 from .separated import split_rows
 
-Row = tuple[int, list[Any], str | None]  # its number, its cells, and what is wrong with it
+if TYPE_CHECKING:
+    from openpyxl import Workbook
+    from openpyxl.cell import Cell
+    from openpyxl.worksheet.worksheet import Worksheet
+
+Row = tuple[int, Sequence[Json], str | None]  # its number, its cells, and what is wrong with it
 
 SEPARATORS = ",\t;|"
 _FIRST_ROWS = 50
@@ -31,7 +38,7 @@ class Sheet(NamedTuple):
 
     unit: str  # what a row is called in a message
     first_rows: list[Row]
-    rows: Callable[..., Iterator[Row]]  # takes the file
+    rows: Callable[[DataFile], Iterator[Row]] | None  # None for text, which has a separator
     name: str | None = None
     separator: str | None = None
     has_keys: bool = False  # row 0 is the header
@@ -50,65 +57,55 @@ def sheets_of(file: DataFile) -> list[Sheet]:
 
 
 def _find_sheets(file: DataFile) -> list[Sheet]:
-    if file.text.start.startswith(b"PAR1") and file.is_binary:
+    if file.text.start.startswith(b"PAR1") and file.text.is_binary:
         return [Sheet("row", list(islice(_parquet_rows(file), _FIRST_ROWS)), _parquet_rows, has_keys=True)]
-    if file.is_binary:
-        return _workbook_sheets(file) if file.text.start.startswith(b"PK") and is_workbook(file.path) else []
+    if file.text.is_binary:
+        members = zip_members(file.path)  # a damaged workbook is known by its name
+        is_workbook = "xl/workbook.xml" in members if members else file.has_suffix(".xlsx", ".xlsm")
+        return _workbook_sheets(file) if is_workbook and file.text.start.startswith(b"PK") else []
     if file.is_json:
-        items = wrapped_items(file)
-        first = list(enumerate(file.first_values if items is None else items[:_FIRST_ROWS], 1))
+        first = list(enumerate(wrapped(file)[1][:_FIRST_ROWS] or file.first_values, 1))
         if not any(isinstance(value, dict) for _, value in first):
             return []
-        rows = list(_object_rows(lambda: iter(first)))
+        rows = list(_object_rows(first, first))
         return [Sheet("line" if file.is_json_lines else "item", rows, _json_rows, has_keys=True)]
     lines = [(number, line, None) for number, line in enumerate(file.head, 1)]
-    return [
-        Sheet("line", list(split_rows(lines, mark, padded=True)), partial(_text_rows, mark), separator=mark)
-        for mark in SEPARATORS
-        if any(mark in line for line in file.head)
-    ]
+    marks = [mark for mark in SEPARATORS if any(mark in line for line in file.head)]
+    marks = marks or ([","] if file.has_suffix(".csv", ".tsv") else [])  # one column
+    return [Sheet("line", list(split_rows(lines, mark, padded=True)), None, separator=mark) for mark in marks]
 
 
-def _text_rows(separator: str, file: DataFile, padded: bool = False) -> Iterator[Row]:
-    return split_rows(file.text.lines(), separator, padded)
-
-
-def wrapper_key(file: DataFile) -> str | None:
-    """The key of a document that only wraps a list of objects, as in `{"data": [...]}`."""
-    if len(file.first_values) != 1 or not isinstance(document := file.first_values[0], dict):
-        return None
-    lists = [key for key, value in document.items() if isinstance(value, list) and value]
-    keys = [key for key in lists if len(document) == 1 or key.lower() in _WRAPPERS]
-    if len(keys) != 1 or not isinstance(document[keys[0]][0], dict | list):
-        return None
-    return None if file.is_json_lines and sum(bool(line.strip()) for line in file.head) > 1 else keys[0]
-
-
-def wrapped_items(file: DataFile) -> list[Any] | None:
-    key = wrapper_key(file)
-    return None if key is None else file.first_values[0][key]
+def wrapped(file: DataFile) -> tuple[str, list[Json]]:
+    """The key and the items of a document that only wraps a list of objects, as in `{"data": [...]}`, or no items."""
+    document = file.first_values[0] if len(file.first_values) == 1 else None
+    if isinstance(document, dict) and not (file.is_json_lines and len(file.filled_head) > 1):
+        lists = [(key, value) for key, value in document.items() if isinstance(value, list) and value]
+        lists = [(key, value) for key, value in lists if len(document) == 1 or key.lower() in _WRAPPERS]
+        if len(lists) == 1 and isinstance(lists[0][1][0], dict | list):
+            return lists[0]
+    return "", []
 
 
 def skip_beside_wrapper(file: DataFile) -> None:
-    if wrapper := wrapper_key(file):
-        for key in file.first_values[0]:
-            if key != wrapper:
-                file.skip(f'values of "{key}", which is not read', "line 1")
+    wrapper, items = wrapped(file)
+    for key in Node(file.first_values[0]).fields if items else ():
+        if key != wrapper:
+            file.skip(f'values of "{key}", which is not read', "line 1")
 
 
 def _json_rows(file: DataFile) -> Iterator[Row]:
-    def numbered() -> Iterator[tuple[int, Any]]:
-        if (items := wrapped_items(file)) is not None:
+    def numbered() -> Iterator[tuple[int, Json]]:
+        if items := wrapped(file)[1]:
             return enumerate(items, 1)
         return ((int(place.split()[-1]), value) for place, value in file.values())
 
-    return _object_rows(numbered)
+    return _object_rows(numbered(), numbered())
 
 
-def _object_rows(numbered: Callable[[], Iterator[tuple[int, Any]]]) -> Iterator[Row]:
-    keys = list(dict.fromkeys(chain.from_iterable(value for _, value in numbered() if isinstance(value, dict))))
+def _object_rows(first_pass: Iterable[tuple[int, Json]], second_pass: Iterable[tuple[int, Json]]) -> Iterator[Row]:
+    keys = list(dict.fromkeys(chain.from_iterable(value for _, value in first_pass if isinstance(value, dict))))
     yield 0, keys, None
-    for number, value in numbered():
+    for number, value in second_pass:
         if isinstance(value, dict):
             yield number, [value.get(key) for key in keys], None
         else:
@@ -130,30 +127,27 @@ def _parquet_rows(file: DataFile) -> Iterator[Row]:
     from pyarrow.parquet import ParquetFile  # slow to import
 
     with _reading(file, "Parquet"), ParquetFile(file.path) as parquet:
-        groups = (parquet.metadata.row_group(index) for index in range(parquet.num_row_groups))
+        groups = [parquet.metadata.row_group(index) for index in range(parquet.num_row_groups)]
         if sum(group.total_byte_size for group in groups) > MAX_UNPACKED_BYTES:
             raise unpacks_too_far(file.path)
+        if any(group.total_byte_size > MAX_RECORD_BYTES * max(group.num_rows, 1) for group in groups):
+            raise DataError(f"{file.path}: {too_long('average row')}")
         header = parquet.schema_arrow.names
         yield 0, header, None
         # `datasets` stores a ClassLabel as a number, and its names here.
         about = json.loads((parquet.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
         features = [about.get("info", {}).get("features", {}).get(name) for name in header]
         labels = [dict(enumerate(each.get("names", ()))) if isinstance(each, dict) else {} for each in features]
-        number = 0
-        for batch in parquet.iter_batches(batch_size=256, use_threads=False):
-            columns = [
-                [
-                    names.get(value) if names else _as_in_json(value)
-                    for value in column.to_pylist(maps_as_pydicts="lossy")
-                ]
-                for names, column in zip(labels, batch.columns, strict=True)
-            ]
-            for cells in zip(*columns, strict=True):
-                number += 1
-                yield number, list(cells), None
+        rows = (
+            zip(*(column.to_pylist(maps_as_pydicts="lossy") for column in batch.columns), strict=True)
+            for batch in parquet.iter_batches(batch_size=256, use_threads=False)
+        )
+        for number, row in enumerate(chain.from_iterable(rows), 1):
+            cells = zip(labels, row, strict=True)
+            yield number, [names.get(value) if names else _as_in_json(value) for names, value in cells], None
 
 
-def _as_in_json(value: Any) -> Any:
+def _as_in_json(value: object) -> Json:
     if isinstance(value, dict):  # a struct has a null for each key that only other rows have
         return {key: _as_in_json(item) for key, item in value.items() if item is not None or key == "content"}
     if isinstance(value, list):
@@ -163,21 +157,12 @@ def _as_in_json(value: Any) -> Any:
     return value if isinstance(value, str | int | float | None) else str(value)
 
 
-def is_workbook(path: Path) -> bool:
-    """Whether a file is an Excel workbook, which is a zip archive too. A damaged one is known by its name."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return "xl/workbook.xml" in archive.namelist()
-    except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError):
-        return path.suffix.lower() in (".xlsx", ".xlsm")
-
-
 @contextmanager
-def _workbook(file: DataFile) -> Iterator[Any]:
+def _workbook(file: DataFile) -> Iterator["Workbook"]:
     from openpyxl import load_workbook  # slow to import
 
     with _reading(file, "a workbook"), file.path.open("rb") as stream:
-        if sum(member.file_size for member in zipfile.ZipFile(stream).infolist()) > MAX_DOCUMENT_BYTES:
+        if sum(zip_members(file.path).values()) > MAX_DOCUMENT_BYTES:
             raise too_large(file.path)
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions
             workbook = load_workbook(stream, read_only=True, data_only=True, keep_links=False)
@@ -186,10 +171,8 @@ def _workbook(file: DataFile) -> Iterator[Any]:
 
 def _workbook_sheets(file: DataFile) -> list[Sheet]:
     with _workbook(file) as workbook:
-        return [
-            Sheet("row", list(islice(_cells(sheet), _FIRST_ROWS)), partial(_workbook_rows, sheet.title), sheet.title)
-            for sheet in workbook.worksheets
-        ]
+        first = {sheet.title: list(islice(filter(itemgetter(1), _cells(sheet)), _FIRST_ROWS)) for sheet in workbook}
+    return [Sheet("row", rows, partial(_workbook_rows, name), name) for name, rows in first.items()]
 
 
 def _workbook_rows(name: str, file: DataFile) -> Iterator[Row]:
@@ -197,10 +180,10 @@ def _workbook_rows(name: str, file: DataFile) -> Iterator[Row]:
         yield from _cells(workbook[name])
 
 
-def _cells(sheet: Any) -> Iterator[Row]:
+def _cells(sheet: "Worksheet") -> Iterator[Row]:
     from openpyxl.utils.escape import unescape
 
-    def as_shown(cell: Any) -> Any:
+    def as_shown(cell: "Cell") -> Json:
         if isinstance(cell.value, str):
             return unescape(cell.value).replace("\r\n", "\n")
         if type(cell.value) is int and re.fullmatch("00+", cell.number_format):
@@ -215,5 +198,4 @@ def _cells(sheet: Any) -> Iterator[Row]:
     for number, row in enumerate(sheet.iter_rows(), 1):
         if number > _LAST_SHEET_ROW:
             raise ValueError("it has more rows than a sheet can")
-        if row:
-            yield number, [as_shown(cell) for cell in row], None
+        yield number, [as_shown(cell) for cell in row], None

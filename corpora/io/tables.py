@@ -6,27 +6,28 @@ import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
+from ...dialogue import Json
 from ...errors import DataError
+from ..findings import short_list
 from ..options import MAX_RECORD_BYTES
 from ..records import SPLIT_NAMES
 from .columns import Names, candidates, given_columns
 from .decoding import too_long
-from .files import DataFile, short_list
+from .files import DataFile
 from .json_text import parse_json
-from .separated import broken_row
-from .sheets import Row, Sheet, sheets_of, skip_beside_wrapper, wrapper_key
+from .separated import broken_row, split_rows
+from .sheets import Row, Sheet, sheets_of, skip_beside_wrapper, wrapped
 
 _MOST_TITLE_ROWS = 10
 
 
-def is_blank(cell: Any) -> bool:
+def is_blank(cell: Json) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip()) or (type(cell) is float and math.isnan(cell))
 
 
-def cell_text(cell: Any) -> str:
+def cell_text(cell: Json) -> str:
     """A cell as it was typed. A whole number that a spreadsheet or pandas made a float loses its point again."""
     if isinstance(cell, str):
         return cell
@@ -35,7 +36,7 @@ def cell_text(cell: Any) -> str:
     return "" if is_blank(cell) else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
 
 
-def cell_value(cell: Any) -> Any:
+def cell_value(cell: Json) -> Json:
     """The list or object that a cell spells in JSON, or in Python as pandas writes it. Other cells stay as they are."""
     if not isinstance(cell, str) or not cell.lstrip().startswith(("[", "{")):
         return cell
@@ -57,7 +58,7 @@ class Table:
     sheet: Sheet
     header_row: int
     header: list[str]
-    first_rows: list[list[Any]]
+    first_rows: list[Sequence[Json]]
 
     @property
     def place(self) -> str:
@@ -66,53 +67,52 @@ class Table:
     @property
     def split(self) -> str | None:
         """The split that the name of the sheet, or of the key around the rows, gives."""
-        return SPLIT_NAMES.get((self.sheet.name or wrapper_key(self.file) or "").strip().lower())
+        return SPLIT_NAMES.get((self.sheet.name or wrapped(self.file)[0]).strip().lower())
 
     def candidates(self, names: Names) -> dict[str, list[int]]:
         return candidates(self.header, names, given_columns(self.file.options.columns))
 
-    def first_cells(self, position: int) -> list[Any]:
+    def first_cells(self, position: int) -> list[Json]:
         return [row[position] for row in self.first_rows if position < len(row) and not is_blank(row[position])]
 
-    def fields(self, names: Names, counting: bool = True) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Yield each filled row's place and its cells by field. Only a `counting` pass counts what is left out."""
-        file, rows = self.file, self._rows(counting)
+    def quietly(self) -> "Table":
+        return replace(self, file=self.file.quietly())
+
+    def fields(self, names: Names, keep_blank: bool = False) -> Iterator[tuple[str, dict[str, Json]]]:
+        """Yield each filled row's place and its cells by field."""
+        file, rows = self.file, self._rows()
         if self.sheet.has_keys:  # later objects may have keys that the first ones lack
             self.header = [str(key) for key in next(rows)[1]]
-        positions = self._positions(names)
-        unread = [name for position, name in enumerate(self.header) if name and position not in positions.values()]
-        if counting and unread:
+        positions, header = self._positions(names), self.header
+        if unread := [name for position, name in enumerate(header) if name and position not in positions.values()]:
             file.skip(f"columns that are not read ({short_list(unread)})", self.place, len(unread))
-        width, unnamed = len(self.header), [position for position, name in enumerate(self.header) if not name]
+        unnamed = [position for position, name in enumerate(header) if not name]
         for number, cells, fault in rows:
-            if not fault and all(map(is_blank, cells)):
-                continue
             place = self.sheet.place(number)
-            if fault := fault or self._fault(cells):
-                if counting:
-                    file.reject(place, fault)
-            elif (
-                cells[1:] == self.header[1:] and str(cells[0]).strip('\ufeff"') == self.header[0]
-            ):  # as in joined files
-                if counting:
-                    file.skip("repeated headers", place)
+            if not fault and all(map(is_blank, cells)):
+                if keep_blank:
+                    yield place, dict.fromkeys(positions)
+            elif fault := fault or self._fault(cells):
+                file.reject(place, fault)
+            elif cells[1:] == header[1:] and str(cells[0]).strip('\ufeff"') == header[0] and not keep_blank:
+                file.skip("repeated headers", place)  # as in joined files
             else:
-                cells += [None] * (width - len(cells))
-                if counting and not all(map(is_blank, [cells[position] for position in unnamed] + cells[width:])):
+                cells = [*cells, *[None] * (len(header) - len(cells))]
+                if not all(map(is_blank, [cells[position] for position in unnamed] + cells[len(header) :])):
                     file.skip("rows' cells in columns without a name", place)
                 yield place, {field: cells[position] for field, position in positions.items()}
 
-    def _rows(self, counting: bool) -> Iterator[Row]:
-        sheet = self.sheet
+    def _rows(self) -> Iterator[Row]:
+        sheet, file, mark = self.sheet, self.file, self.sheet.separator or ""
         # Spaces after separators belong to the text, unless the header has them too.
-        padded = sheet.separator and self.header_row and f"{sheet.separator} " in self.file.head[self.header_row - 1]
-        for row in sheet.rows(self.file, padded=True) if padded else sheet.rows(self.file):
+        padded = bool(mark and self.header_row) and f"{mark} " in file.head[self.header_row - 1]
+        for row in sheet.rows(file) if sheet.rows else split_rows(file.text.lines(), mark, padded):
             if row[0] > self.header_row or sheet.has_keys:
                 yield row
-            elif counting and row[0] < self.header_row and (row[2] or not all(map(is_blank, row[1]))):
-                self.file.skip("rows above the header", sheet.place(row[0]))
+            elif row[0] < self.header_row and (row[2] or not all(map(is_blank, row[1]))):
+                file.skip("rows above the header", sheet.place(row[0]))
 
-    def _fault(self, cells: list[Any]) -> str | None:
+    def _fault(self, cells: Sequence[Json]) -> str | None:
         if self.sheet.separator is None:
             is_long = any(isinstance(cell, str) and len(cell) > MAX_RECORD_BYTES for cell in cells)
             return too_long("cell") if is_long else None

@@ -1,59 +1,48 @@
 """CamRest676: each turn is the user's utterance, then the system's. A banner of `#` lines may precede the JSON."""
 
-import json
 import re
-from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import dropwhile
-from typing import Any
 
+from ...dialogue import Dialogue, Message
 from ...errors import DataError
-from ..io.files import DataFile
-from .turns import has_turns
+from ..io.files import DataFile, Drafts
+from ..io.json_text import BrokenJson, parse_json
+from ..io.nodes import Node, WrongShape
+from .layouts import each_value, said
 
 _OPENING = re.compile(r'\s*\[\s*\{.*?"dial"\s*:\s*\[', re.DOTALL)
 
 
+def _has_banner(file: DataFile) -> bool:
+    return "".join(file.filled_head[:1]).startswith("#")
+
+
 def detect(file: DataFile) -> bool:
     if _has_banner(file):
-        return bool(_OPENING.match("".join(dropwhile(_is_banner, file.head))))
-    return has_turns(file, "dial", ("usr", "sys"))
+        return bool(_OPENING.match("".join(line for line in file.head if not line.startswith("#"))))
+    return file.has("dial/[]/usr", "dial/[]/sys")
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
-    for place, dialogue in _values_after_banner(file) if _has_banner(file) else file.values():
-        yield place, partial(_convert, dialogue)
+def read(file: DataFile) -> Drafts:
+    if not _has_banner(file):
+        return each_value(_convert)(file)
+    try:  # the banner is blanked and not dropped, so that an error has the right line number
+        dialogues = list(Node(parse_json(re.sub("(?m)^#.*", "", file.text.read()))))
+    except (BrokenJson, WrongShape) as error:
+        raise DataError(
+            f"{file.path}, {error.place(1) if isinstance(error, BrokenJson) else 'line 1'}: {error}"
+        ) from None
+    return ((f"item {number}", partial(_convert, dialogue)) for number, dialogue in enumerate(dialogues, 1))
 
 
-def _is_banner(line: str) -> bool:
-    return line.startswith("#") or not line.strip()
-
-
-def _has_banner(file: DataFile) -> bool:
-    return next((line for line in file.head if line.strip()), "").startswith("#")
-
-
-def _values_after_banner(file: DataFile) -> Iterable[tuple[str, Any]]:
-    try:
-        # Blanked and not dropped, so that an error has the right line number.
-        dialogues = json.loads("\n".join("" if _is_banner(line) else line for line in file.lines()))
-    except DataError:
-        raise
-    except (RecursionError, ValueError) as error:
-        raise DataError(f"{file.path}: broken JSON ({error}). Mend it, or fetch it again.") from None
-    if not isinstance(dialogues, list):
-        raise DataError(f"{file.path}: CamRest676 is one JSON list of dialogues.")
-    return ((f"item {number}", dialogue) for number, dialogue in enumerate(dialogues, 1))
-
-
-def _convert(dialogue: Any) -> dict[str, Any]:
-    messages: list[dict[str, Any]] = []
+def _convert(dialogue: Node) -> Dialogue:
+    messages: list[Message] = []
     for turn in dialogue["dial"]:
         # Each turn informs of the whole goal so far. The slot named "slot" is something asked for.
-        informed = (pair for act in turn["usr"].get("slu", []) if act["act"] == "inform" for pair in act["slots"])
-        state = {slot: value for slot, value in informed if slot != "slot"}
+        informs = (act for act in turn["usr"].get("slu", []) if act["act"].text == "inform")
+        state = {slot: value for act in informs for slot, value in act["slots"].pairs() if slot != "slot"}
         messages += [
-            {"role": "user", "content": turn["usr"]["transcript"].strip(), "state": state},
-            {"role": "assistant", "content": turn["sys"]["sent"].strip()},
+            {**said("user", turn["usr"]["transcript"]), "state": state},
+            said("assistant", turn["sys"]["sent"]),
         ]
-    return {"id": dialogue.get("dialogue_id"), "messages": messages}
+    return {"id": dialogue.get("dialogue_id").value, "messages": messages}

@@ -1,12 +1,12 @@
 """ConvAI2 and Persona-Chat as ParlAI text: numbered lines, personas first, then the partner's turn, a tab and yours."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
+from ...dialogue import Dialogue
 from ...errors import DataError
-from ..io.files import DataFile
+from ..io.files import DataFile, Drafts
 
 _PERSONA = re.compile(r"\d+ (your|partner's) persona:(.*)")
 _EXCHANGE = re.compile(r"\d+ ([^\t]*)\t([^\t]*)")  # a reward and candidate replies may follow
@@ -15,11 +15,11 @@ _ROLES = {"your": "assistant", "partner's": "user"}
 
 def detect(file: DataFile) -> bool:
     # Numbered lines alone will not do: bAbI has them too, with another meaning.
-    first = next((line for line in file.head if line.strip()), "")
+    first = "".join(file.filled_head[:1])
     return first.startswith("1 ") and bool(_PERSONA.match(first))
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
+def read(file: DataFile) -> Drafts:
     for lines in _dialogues(file):
         broken = (number for number, line in lines.items() if not (_PERSONA.match(line) or _EXCHANGE.match(line)))
         yield f"line {next(broken, min(lines))}", partial(_convert, file, lines)
@@ -38,7 +38,7 @@ def _dialogues(file: DataFile) -> Iterator[dict[int, str]]:
         yield lines
 
 
-def _convert(file: DataFile, lines: dict[int, str]) -> dict[str, Any]:
+def _convert(file: DataFile, lines: dict[int, str]) -> Dialogue:
     personas: dict[str, dict[str, list[str]]] = {}
     messages = []
     for number, line in lines.items():

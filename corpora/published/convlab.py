@@ -1,40 +1,27 @@
 """ConvLab-3's unified format: one JSON list for all the splits of a corpus."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any
-
-from ..io.files import DataFile
-from .turns import has_turns, role_of
+from ...dialogue import Dialogue
+from ..io.nodes import Node
+from .layouts import act_names, each_value, having, role_of, said
 
 
-def detect(file: DataFile) -> bool:
-    return has_turns(file, "turns", ("speaker", "utterance"), beside=("dataset", "data_split", "dialogue_id"))
-
-
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
-    for place, dialogue in file.values():
-        yield place, partial(_convert, dialogue)
-
-
-def _convert(dialogue: Any) -> dict[str, Any]:
+def _convert(dialogue: Node) -> Dialogue:
     messages = []
     for turn in dialogue["turns"]:
-        message = {"role": role_of(turn["speaker"], "user", "system"), "content": turn["utterance"].strip()}
-        acts = sorted({act["intent"].lower() for kind in turn.get("dialogue_acts", {}).values() for act in kind})
+        messages.append(message := said(role_of(turn["speaker"].text, "user", "system"), turn["utterance"]))
+        acts = act_names((act for _, kind in turn.get("dialogue_acts", {}).items() for act in kind), "intent")
         if acts and message["role"] == "assistant":
             message["acts"] = acts
         if turn.get("state"):  # a corpus without states has no domains here
-            message["state"] = _state(turn["state"])
-        messages.append(message)
-    return {"id": dialogue["dialogue_id"], "split": dialogue["data_split"], "messages": messages}
+            # Slots get the names that the readers of SGD and MultiWOZ give them: `book day` becomes `hotel-bookday`.
+            message["state"] = {
+                f"{domain.lower()}-{slot.replace(' ', '')}": value
+                for domain, slots in turn["state"].items()
+                for slot, value in slots.fields.items()
+                if value != ""
+            }
+    return {"id": dialogue["dialogue_id"].value, "split": dialogue["data_split"].value, "messages": messages}
 
 
-def _state(domains: Any) -> dict[str, str]:
-    """Slots get the names that the readers of SGD and MultiWOZ give them: `book day` becomes `hotel-bookday`."""
-    return {
-        f"{domain.lower()}-{slot.replace(' ', '')}": value
-        for domain, slots in domains.items()
-        for slot, value in slots.items()
-        if value != ""
-    }
+detect = having("dataset", "data_split", "dialogue_id", "turns/[]/speaker", "turns/[]/utterance")
+read = each_value(_convert)

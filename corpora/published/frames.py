@@ -1,27 +1,17 @@
 """Frames: a user books a holiday with a wizard."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any
-
-from ..io.files import DataFile
-from .turns import has_turns, role_of
+from ...dialogue import Dialogue
+from ..io.nodes import Node
+from .layouts import act_names, each_value, having, role_of, said
 
 
-def detect(file: DataFile) -> bool:
-    return has_turns(file, "turns", ("author", "text"), beside=("wizard_id",))
-
-
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
-    for place, dialogue in file.values():
-        yield place, partial(_convert, dialogue)
-
-
-def _convert(dialogue: Any) -> dict[str, Any]:
+def _convert(dialogue: Node) -> Dialogue:
     messages = []
     for turn in dialogue["turns"]:
-        message = {"role": role_of(turn["author"], "user", "wizard"), "content": turn["text"].strip()}
-        if message["role"] == "assistant" and (acts := (turn.get("labels") or {}).get("acts")):
-            message["acts"] = sorted({act["name"].lower() for act in acts})
-        messages.append(message)
-    return {"id": dialogue["id"], "messages": messages}
+        messages.append(message := said(role_of(turn["author"].text, "user", "wizard"), turn["text"]))
+        if message["role"] == "assistant" and (acts := turn.get("labels", {}).get("acts")):
+            message["acts"] = act_names(acts, "name")
+    return {"id": dialogue["id"].value, "messages": messages}
+
+
+detect, read = having("wizard_id", "turns/[]/author", "turns/[]/text"), each_value(_convert)

@@ -1,14 +1,13 @@
 """Microsoft's end-to-end dialogue challenge: a turn a line, in tab-separated columns, with one act a column last."""
 
 import re
-from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby
-from typing import Any
 
+from ...dialogue import Dialogue, Message
 from ...errors import DataError
-from ..io.files import DataFile
-from .turns import role_of
+from ..io.files import DataFile, Drafts
+from .layouts import role_of
 
 _COLUMNS = ["session.ID", "Message.ID", "Message.Timestamp", "Message.From", "Message.Text"]
 # Only some texts are quoted as in CSV. In the others a quotation mark is a character like any other.
@@ -17,15 +16,12 @@ _ACT = re.compile(r'[\s"]*(\w+)\s*\(')
 
 
 def detect(file: DataFile) -> bool:
-    return _is_header(next((line for line in file.head if line.strip()), ""))
+    return _is_header("".join(file.filled_head[:1]))
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
-    rows = (
-        (number, line.split("\t"))
-        for number, line in enumerate(file.lines(), 1)
-        if line.strip() and not _is_header(line)
-    )
+def read(file: DataFile) -> Drafts:
+    lines = enumerate(file.lines(), 1)
+    rows = ((number, line.split("\t")) for number, line in lines if line.strip() and not _is_header(line))
     for session, run in groupby(rows, key=lambda row: row[1][0].strip()):
         turns = list(run)
         yield f"line {turns[0][0]}", partial(_convert, session, turns)
@@ -35,7 +31,7 @@ def _is_header(line: str) -> bool:
     return [cell.strip() for cell in line.split("\t")[: len(_COLUMNS)]] == _COLUMNS
 
 
-def _convert(session: str, turns: list[tuple[int, list[str]]]) -> dict[str, Any]:
+def _convert(session: str, turns: list[tuple[int, list[str]]]) -> Dialogue:
     messages = []
     for number, cells in turns:
         if len(cells) < len(_COLUMNS):
@@ -43,7 +39,7 @@ def _convert(session: str, turns: list[tuple[int, list[str]]]) -> dict[str, Any]
         speaker, text, *labels = cells[3:]
         if quoted := _QUOTED.fullmatch(text):
             text = quoted[1].replace('""', '"')
-        message: dict[str, Any] = {"role": role_of(speaker, "user", "agent"), "content": text.strip()}
+        message: Message = {"role": role_of(speaker, "user", "agent"), "content": text.strip()}
         acts = sorted({act[1].lower() for label in labels if (act := _ACT.match(label))})
         if acts and message["role"] == "assistant":
             message["acts"] = acts

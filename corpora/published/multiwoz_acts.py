@@ -3,16 +3,13 @@
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from ...errors import DataError
 from ..io.files import DataFile
+from ..io.nodes import Node
+from .layouts import neighbour
 
 Acts = dict[str, dict[int, list[str]]]  # by dialogue id without `.json`, then by the turn's position
-
-_NAMES = [
-    f"{name}_acts.json{suffix}" for name in ("dialogue", "system", "dialog") for suffix in ("", ".gz", ".xz", ".bz2")
-]
 
 
 def act_types(acts: Iterable[str]) -> list[str]:
@@ -22,26 +19,23 @@ def act_types(acts: Iterable[str]) -> list[str]:
 
 def acts_near(file: DataFile) -> Acts:
     """The acts in such a file beside `file` or one folder up, if there is one."""
-    nearby = (folder / name for folder in file.folders_above()[:2] for name in _NAMES)
-    path = next((path for path in nearby if path.is_file()), None)
+    path = neighbour(file.folders_above()[:2], "dialogue_acts.json", "system_acts.json", "dialog_acts.json")
     return {} if path is None else _read(path, path.stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=1)
 def _read(path: Path, modified: int) -> Acts:
     """Parse the file once for all the files of dialogues, and again when it changes."""
-    dialogues: Any = next((value for _, value in DataFile(path).values()), None)
-    acts: Acts = {}
+    dialogues = Node(DataFile(path).document)
     try:
-        for key, turns in dialogues.items():
+        return {
             # 2.2 numbers all turns from 0. The other releases number the system's from 1.
-            acts[key.removesuffix(".json")] = {
-                int(number) if "0" in turns else 2 * int(number) - 1: act_types(turn.get("dialog_act", turn))
-                for number, turn in turns.items()
+            key.removesuffix(".json"): {
+                int(number) if "0" in turns.fields else 2 * int(number) - 1: act_types(turn.get("dialog_act", turn))
+                for number, turn in turns.fields.items()
                 if isinstance(turn, dict)  # else "No Annotation"
             }
-    except (AttributeError, TypeError, ValueError):
-        raise DataError(
-            f"{path} must map dialogue ids to numbered turns and their acts. Fetch it again, or move it away."
-        ) from None
-    return acts
+            for key, turns in dialogues.items()
+        }
+    except (TypeError, ValueError):
+        raise DataError(f"{path} must map dialogue ids to numbered turns and their acts. Fetch it again.") from None

@@ -1,11 +1,10 @@
 """MultiWOZ 2.2 as plain text: one utterance a line, the user first, two blank lines between dialogues."""
 
-from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby
-from typing import Any
 
-from ..io.files import DataFile
+from ..io.files import DataFile, Drafts
+from .layouts import alternating
 
 # The conversion to text put brackets round slot values, not always in pairs.
 _NO_BRACKETS = str.maketrans("", "", "[]")
@@ -22,17 +21,6 @@ def detect(file: DataFile) -> bool:
     )
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
-    for filled, run in groupby(enumerate(file.lines(), 1), key=lambda numbered: bool(numbered[1].strip())):
-        if filled:
-            numbers, lines = zip(*run, strict=True)
-            yield f"line {numbers[0]}", partial(_convert, lines)
-
-
-def _convert(lines: tuple[str, ...]) -> dict[str, Any]:
-    return {
-        "messages": [
-            {"role": "assistant" if position % 2 else "user", "content": line.translate(_NO_BRACKETS).strip()}
-            for position, line in enumerate(lines)
-        ]
-    }
+def read(file: DataFile) -> Drafts:
+    for lines in file.blocks():
+        yield f"line {min(lines)}", partial(alternating, [line.translate(_NO_BRACKETS) for line in lines.values()])

@@ -1,22 +1,18 @@
 """Schema-Guided Dialogue, whose layout MultiWOZ 2.2 shares."""
 
-from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
-from ..io.files import DataFile
+from ...dialogue import Dialogue, Message
+from ..io.files import DataFile, Drafts
+from ..io.nodes import Node
+from .layouts import act_names, each_value, having, role_of
 from .multiwoz_acts import Acts, acts_near
-from .turns import role_of
+
+detect = having("dialogue_id", "services", "turns")
 
 
-def detect(file: DataFile) -> bool:
-    return file.has_objects_with("dialogue_id", "services", "turns")
-
-
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
-    acts = acts_near(file)
-    for place, dialogue in file.values():
-        yield place, partial(_convert, acts, dialogue)
+def read(file: DataFile) -> Drafts:
+    return each_value(partial(_convert, acts_near(file)))(file)
 
 
 def slot_name(service: str, slot: str) -> str:
@@ -25,25 +21,24 @@ def slot_name(service: str, slot: str) -> str:
     return prefix + slot.removeprefix(prefix)
 
 
-def _convert(multiwoz_acts: Acts, dialogue: Any) -> dict[str, Any]:
-    acts_apart = multiwoz_acts.get(str(dialogue["dialogue_id"]).removesuffix(".json"), {})
+def _convert(multiwoz_acts: Acts, dialogue: Node) -> Dialogue:
+    identifier = str(dialogue["dialogue_id"].value)
+    acts_apart = multiwoz_acts.get(identifier.removesuffix(".json"), {})
     messages = []
     services: dict[str, dict[str, str]] = {}  # a turn restates only the services that it is about
     for position, turn in enumerate(dialogue["turns"]):
-        message = {"role": role_of(turn["speaker"], "user", "system"), "content": turn["utterance"]}
-        frames = turn.get("frames", [])
+        message: Message = {"role": role_of(turn["speaker"].text, "user", "system"), "content": turn["utterance"].text}
+        frames = list(turn.get("frames", []))
         for frame in frames:
-            if "state" in frame:
-                service = frame["service"].lower()
-                services[service] = {
-                    slot_name(service, slot): "|".join(values) for slot, values in frame["state"]["slot_values"].items()
-                }
+            if state := frame.get("state"):
+                service, values = frame["service"].text.lower(), state["slot_values"].items()
+                services[service] = {slot_name(service, slot): "|".join(each.texts()) for slot, each in values}
                 message["state"] = {slot: value for slots in services.values() for slot, value in slots.items()}
-                if frame["state"]["active_intent"] != "NONE":
-                    message["intent"] = frame["state"]["active_intent"]
-        acts = sorted({action["act"].lower() for frame in frames for action in frame.get("actions", [])})
-        acts = acts or acts_apart.get(position, [])
-        if acts and message["role"] == "assistant":
-            message["acts"] = acts
+                if (intent := state["active_intent"].text) != "NONE":
+                    message["intent"] = intent
+        if message["role"] == "assistant":
+            acts = act_names((action for frame in frames for action in frame.get("actions", [])), "act")
+            if acts := acts or acts_apart.get(position, []):
+                message["acts"] = acts
         messages.append(message)
-    return {"id": dialogue["dialogue_id"], "messages": messages}
+    return {"id": identifier, "messages": messages}

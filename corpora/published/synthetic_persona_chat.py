@@ -1,48 +1,42 @@
 """Synthetic-Persona-Chat: a CSV file whose cells hold two personas and a conversation, a sentence or turn a line."""
 
 import re
-from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
+from ...dialogue import Dialogue
 from ...errors import DataError
-from ..io.files import DataFile
-from .two_people import roles_of
+from ..io.files import DataFile, Drafts
+from ..io.tables import Table, cell_text, find_tables
+from .layouts import roles_of_equals
 
-_COLUMNS = ("user 1 personas", "user 2 personas", "Best Generated Conversation")
+_COLUMNS = {"1": ["user_1_personas"], "2": ["user_2_personas"], "turns": ["best_generated_conversation"]}
 _TURN = re.compile(r"User ([12]): \s*(.+)")
 
 
+def _tables(file: DataFile) -> list[Table]:
+    return find_tables(file, lambda table: table.candidates(_COLUMNS).keys() == _COLUMNS.keys())
+
+
 def detect(file: DataFile) -> bool:
-    return bool(file.head) and set(_COLUMNS) <= {cell.strip('"') for cell in file.head[0].split(",")}
+    return "Best Generated Conversation" in "".join(file.head[:1]) and bool(_tables(file))
 
 
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
-    for place, (first, second, conversation) in _rows(file):
-        matches = [_TURN.match(line) for line in _filled_lines(conversation)]
+def read(file: DataFile) -> Drafts:
+    if not (tables := _tables(file)):
+        raise DataError(f"{file.path}, line 1: the header must name two users' personas and their conversation.")
+    for place, row in tables[0].fields(_COLUMNS):
+        lines = {key: [line.strip() for line in cell_text(row[key]).split("\n") if line.strip()] for key in row}
+        matches = list(map(_TURN.match, lines.pop("turns")))
         if other_lines := matches.count(None):
             file.skip('lines that do not start with "User 1: " or "User 2: "', place, other_lines)
         if turns := [(match[1], match[2]) for match in matches if match]:
-            yield place, partial(_convert, {"1": _filled_lines(first), "2": _filled_lines(second)}, turns)
+            yield place, partial(_convert, lines, turns)
         else:
             file.skip("dialogues with no turn", place)
 
 
-def _rows(file: DataFile) -> Iterator[tuple[str, list[str]]]:
-    rows = file.csv_rows()
-    place, header = next(rows, ("line 1", []))
-    if not set(_COLUMNS) <= set(header):
-        raise DataError(f"{file.path}, {place}: broken CSV (the header must name the columns {', '.join(_COLUMNS)}).")
-    for place, row in rows:
-        yield place, [row[header.index(column)] for column in _COLUMNS]
-
-
-def _filled_lines(cell: str) -> list[str]:
-    return [line.strip() for line in cell.split("\n") if line.strip()]
-
-
-def _convert(facts: dict[str, list[str]], turns: list[tuple[str, str]]) -> dict[str, Any]:
-    roles = roles_of([turns[0][0], *facts])
+def _convert(facts: dict[str, list[str]], turns: list[tuple[str, str]]) -> Dialogue:
+    roles = roles_of_equals([turns[0][0], *facts])
     return {
         "personas": {role: {"facts": facts[speaker]} for speaker, role in roles.items() if facts[speaker]} or None,
         "messages": [{"role": roles[speaker], "content": text} for speaker, text in turns],

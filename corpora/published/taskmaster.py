@@ -1,18 +1,16 @@
 """Taskmaster 1 to 4. Either side may open, and turns need not alternate."""
 
-from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
-from ..io.files import DataFile
-from .turns import has_turns, role_of
+from ...dialogue import Dialogue
+from ..io.files import DataFile, Drafts
+from ..io.nodes import Node
+from .layouts import each_value, having, role_of, said
+
+detect = having("conversation_id", "utterances/[]/index", "utterances/[]/speaker", "utterances/[]/text")
 
 
-def detect(file: DataFile) -> bool:
-    return has_turns(file, "utterances", ("index", "speaker", "text"), beside=("conversation_id",))
-
-
-def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
+def read(file: DataFile) -> Drafts:
     # Only Taskmaster-1 has these lists, and they cover only its written dialogues.
     listed = {
         line.split(",")[0].strip(): split
@@ -20,16 +18,10 @@ def read(file: DataFile) -> Iterator[tuple[str, Callable[[], dict[str, Any]]]]:
         for path in file.path.parent.glob(f"train-dev-test/{split}.csv*")
         for line in DataFile(path).lines()
     }
-    for place, dialogue in file.values():
-        yield place, partial(_convert, listed, dialogue)
+    return each_value(partial(_convert, listed))(file)
 
 
-def _convert(listed: dict[str, str], dialogue: Any) -> dict[str, Any]:
-    return {
-        "id": dialogue["conversation_id"],
-        "split": listed.get(dialogue["conversation_id"]),
-        "messages": [
-            {"role": role_of(turn["speaker"], "user", "assistant"), "content": turn["text"].strip()}
-            for turn in dialogue["utterances"]
-        ],
-    }
+def _convert(listed: dict[str, str], dialogue: Node) -> Dialogue:
+    identifier, turns = str(dialogue["conversation_id"].value), dialogue["utterances"]
+    messages = [said(role_of(turn["speaker"].text, "user", "assistant"), turn["text"]) for turn in turns]
+    return {"id": identifier, "split": listed.get(identifier), "messages": messages}

@@ -5,8 +5,8 @@ about a topic usually draws it out, and ``chatter`` does now and then, so the qu
 settle it.
 """
 
-from typing import Any
-
+from ...dialogue import Json, Message, Record
+from ..io.nodes import Node
 from .task import _Dice, _load
 
 SEED = 0
@@ -20,60 +20,62 @@ def _fill(template: str, value: str) -> str:
     return text[0].upper() + text[1:]
 
 
-def _draw_traits(dice: _Dice, topics: dict[str, Any]) -> Traits:
-    attributes = [name for name, topic in topics.items() if "key" in topic and dice.chance(0.85)]
-    facts = dice.some([name for name, topic in topics.items() if "fact" in topic], dice.one([1, 2, 3]))
+def _draw_traits(dice: _Dice, topics: Node) -> Traits:
+    attributes = [name for name, topic in topics.items() if topic.get("key") and dice.chance(0.85)]
+    facts = dice.some([name for name, topic in topics.items() if topic.get("fact")], dice.one([1, 2, 3]))
     counts = {name: dice.one([1, 2, 3]) if topics[name].get("several") else 1 for name in attributes + facts}
-    return {name: dice.some(topics[name]["values"], count) for name, count in counts.items()}
+    return {name: dice.some(topics[name]["values"].texts(), count) for name, count in counts.items()}
 
 
-def _persona(traits: Traits, topics: dict[str, Any]) -> dict[str, Any]:
-    persona: dict[str, Any] = {}
-    for name, values in traits.items():
-        topic = topics[name]
-        if "fact" in topic:
-            persona.setdefault("facts", []).append(_fill(topic["fact"], values[0]))
-        else:
-            persona[topic["key"]] = values if topic.get("several") else values[0]
-    return persona
+def _persona(traits: Traits, topics: Node) -> dict[str, Json]:
+    persona: dict[str, Json] = {
+        topics[name]["key"].text: values if topics[name].get("several") else values[0]
+        for name, values in traits.items()
+        if topics[name].get("key")
+    }
+    facts = [_fill(fact.text, values[0]) for name, values in traits.items() if (fact := topics[name].get("fact"))]
+    return persona | {"facts": facts} if facts else persona
 
 
-def _exchanges(dice: _Dice, wording: dict[str, Any], user: Traits, assistant: Traits) -> list[tuple[str, str, bool]]:
+def _exchanges(dice: _Dice, wording: Node, user: Traits, assistant: Traits) -> list[tuple[str, str, bool]]:
     """Three to six of (what the user says, the reply, whether it shows the persona). No subject comes up twice."""
     topics = wording["topics"]
 
-    def tell(templates: list[str], values: list[str]) -> str:
-        return _fill(dice.one(templates), dice.one(values))
+    def one(wordings: Node) -> str:
+        return dice.one(wordings.texts())
 
-    def chat(subject: dict[str, Any]) -> tuple[str, str, bool]:
-        leads = [name for name in subject["leads"] if name in assistant]
+    def tell(templates: Node, values: list[str]) -> str:
+        return _fill(one(templates), dice.one(values))
+
+    def chat(subject: Node) -> tuple[str, str, bool]:
+        leads = [name for name in subject["leads"].fields if name in assistant]
         if leads and dice.chance(0.15):
             name = dice.one(leads)
-            return dice.one(subject["user"]), tell(subject["leads"][name], assistant[name]), True
-        return dice.one(subject["user"]), dice.one(subject["assistant"]), False
+            return one(subject["user"]), tell(subject["leads"][name], assistant[name]), True
+        return one(subject["user"]), one(subject["assistant"]), False
 
     def ask(name: str) -> tuple[str, str, bool]:
         topic = topics[name]
-        question = dice.one(topic["ask"])
+        question = one(topic["ask"])
         if name in user and dice.chance(0.5):
-            question = f"{tell(topic['tell'], user[name])} {dice.one(wording['and_you'])}"
+            question = f"{tell(topic['tell'], user[name])} {one(wording['and_you'])}"
         if name in assistant and dice.chance(0.75):
             return question, tell(topic["tell"], assistant[name]), True
-        return question, dice.one(topic["evade"]), False
+        return question, one(topic["evade"]), False
 
     opening = [chat(wording["greeting"])] if dice.chance(0.6) else []
     closing = [chat(wording["farewell"])] if dice.chance(0.4) else []
     count = dice.one([3, 4, 5, 6]) - len(opening) - len(closing)
     # Most questions are about something that the persona holds, or few replies could show it.
-    names = dice.some([name for name in topics if name in assistant or dice.chance(0.25)], count)
+    names = dice.some([name for name in topics.fields if name in assistant or dice.chance(0.25)], count)
     middle = [
         ask(names.pop()) if names and dice.chance(0.35) else chat(subject)
-        for subject in dice.some(wording["chatter"], count)
+        for subject in dice.some(list(wording["chatter"]), count)
     ]
     return opening + middle + closing
 
 
-def persona_dialogues() -> list[dict[str, Any]]:
+def persona_dialogues() -> list[Record]:
     """Return 300 different records (240 train, 30 dev, 30 test), the same on every call.
 
     Assistant messages carry ``persona_related``, which is true for about a quarter of them. The splits share their
@@ -82,11 +84,11 @@ def persona_dialogues() -> list[dict[str, Any]]:
     dice, wording = _Dice(SEED), _load("small_talk.json")
     topics = wording["topics"]
     splits = [split for split, size in SPLIT_SIZES.items() for _ in range(size)]
-    records: list[dict[str, Any]] = []
+    records: list[Record] = []
     while len(records) < len(splits):
         assistant = _draw_traits(dice, topics) if dice.chance(0.9) else {}
         user = _draw_traits(dice, topics) if assistant and dice.chance(0.65) else {}
-        messages: list[dict[str, Any]] = []
+        messages: list[Message] = []
         for said, reply, related in _exchanges(dice, wording, user, assistant):
             messages.append({"role": "user", "content": said})
             messages.append({"role": "assistant", "content": reply, "persona_related": related})

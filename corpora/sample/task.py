@@ -10,7 +10,10 @@ import random
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
+
+from ...dialogue import Message, Record
+from ..io.nodes import Node
 
 T = TypeVar("T")
 
@@ -37,15 +40,19 @@ class _Dice(random.Random):
 class _Dialogue:
     """One conversation, written to ``messages`` on construction, that books something in each of ``domains``."""
 
-    def __init__(self, dice: _Dice, moves: dict[str, Any], domains: list[dict[str, Any]]) -> None:
+    def __init__(self, dice: _Dice, moves: Node, domains: list[Node]) -> None:
         self.dice, self.moves = dice, moves
-        self.messages: list[dict[str, Any]] = []
-        self.values: dict[str, dict[str, str]] = {domain["name"]: {} for domain in domains}
+        self.messages: list[Message] = []
+        self.values: dict[str, dict[str, str]] = {domain["name"].text: {} for domain in domains}
         self.heard = ""  # the values in the user's last turn, as a phrase for the assistant to echo
         if dice.chance(0.2):
-            self.assistant(["greet"], self.fill(dice.one(moves["greet"])))
+            self.assistant(["greet"], self.fill(dice.one(moves["greet"].texts())))
         for domain in domains:
-            self.domain, self.slots, self.known = domain, domain["slots"], self.values[domain["name"]]
+            self.domain, self.slots, self.known = (
+                domain,
+                dict(domain["slots"].items()),
+                self.values[domain["name"].text],
+            )
             self.open("open" if domain is domains[0] else "open_next")
             while missing := [slot for slot in self.slots if slot not in self.known]:
                 self.request(missing)
@@ -67,15 +74,16 @@ class _Dialogue:
     def fill(template: str, **fields: str) -> str:
         return re.sub(r"(?:^|[.?!] )[a-z]", lambda start: start[0].upper(), template.format(**fields))
 
-    def say(self, move: str, source: dict[str, Any] | None = None, **fields: str) -> str:
+    def say(self, move: str, source: Node | None = None, **fields: str) -> str:
         """One wording of ``move``, from ``source`` or else from the shared and the domain's own wordings."""
-        templates = source[move] if source else self.moves.get(move, []) + self.domain.get(move, [])
-        thing = self.dice.one(self.domain["things"])
-        return self.fill(self.dice.one(templates), thing=thing, noun=self.domain["noun"], **fields)
+        sources = [source] if source else [self.moves, self.domain]
+        templates = [template for each in sources for template in each.get(move, []).texts()]
+        thing = self.dice.one(self.domain["things"].texts())
+        return self.fill(self.dice.one(templates), thing=thing, noun=self.domain["noun"].text, **fields)
 
     def describe(self, slots: Sequence[str]) -> str:
         return " ".join(
-            self.dice.one(slot["phrases"]).format(value=self.known[name])
+            self.dice.one(slot["phrases"].texts()).format(value=self.known[name])
             for name, slot in self.slots.items()
             if name in slots
         )
@@ -86,14 +94,14 @@ class _Dialogue:
     def choose(self, slots: Sequence[str]) -> str:
         """Give each slot a new value and describe them. No value repeats, so no trip ends where it starts."""
         for slot in slots:
-            unused = [value for value in self.slots[slot]["values"] if value not in self.known.values()]
+            unused = [value for value in self.slots[slot]["values"].texts() if value not in self.known.values()]
             self.known[slot] = self.dice.one(unused)
         return self.describe(slots)
 
     def open(self, move: str) -> None:
         count = self.dice.one([0, 1, 1, 2, 2, 3, 4])
         self.heard = self.choose(self.dice.some(list(self.slots), count))
-        self.user(self.domain["intent"], self.say(move if count else f"{move}_bare", details=self.heard))
+        self.user(self.domain["intent"].text, self.say(move if count else f"{move}_bare", details=self.heard))
 
     def request(self, missing: list[str]) -> None:
         name, *others = self.dice.some(missing, 2)
@@ -103,12 +111,14 @@ class _Dialogue:
         else:
             self.assistant(["request"], self.say("ask", slot))
         if self.dice.chance(0.07):
-            aside = self.dice.one(self.moves["asides"])
+            aside = self.dice.one(list(self.moves["asides"]))
             self.user("oos", self.say("user", aside))
-            self.assistant(["decline", "request"], self.say("decline", topic=aside["topic"]), self.say("ask", slot))
+            self.assistant(
+                ["decline", "request"], self.say("decline", topic=aside["topic"].text), self.say("ask", slot)
+            )
         if slot.get("optional") and self.dice.chance(0.2):
             self.known[name], self.heard = DONTCARE, ""
-            self.user("no_preference", self.say("dontcare", topic=slot["topic"]))
+            self.user("no_preference", self.say("dontcare", topic=slot["topic"].text))
         elif others and self.dice.chance(0.45):
             self.heard = self.choose([name, *others])
             self.user("inform", self.say("answer_two", details=self.heard))
@@ -118,11 +128,11 @@ class _Dialogue:
             self.user("inform", self.say("answer", source, value=self.known[name], details=self.heard))
 
     def offer(self) -> None:
-        self.provider, other = self.dice.some(self.domain["providers"], 2)
+        self.provider, other = self.dice.some(self.domain["providers"].texts(), 2)
         negotiable = [slot for slot in self.settled() if self.slots[slot].get("optional")]
         if negotiable and self.dice.chance(0.2):
             slot = self.dice.one(negotiable)
-            refusal = self.say("nooffer", details=self.describe([slot]), topic=self.slots[slot]["topic"])
+            refusal = self.say("nooffer", details=self.describe([slot]), topic=self.slots[slot]["topic"].text)
             self.assistant(["nooffer", "request"], refusal)
             self.user("change_request", self.say("relax", details=self.choose([slot])))
         self.assistant(["offer"], self.recap("offer"))
@@ -131,9 +141,9 @@ class _Dialogue:
             self.provider = other
             self.assistant(["offer"], self.recap("offer_other"))
         if self.dice.chance(0.4):
-            question = self.dice.one(self.domain["questions"])
-            self.user(question["intent"], self.say("user", question, provider=self.provider))
-            value = self.dice.one(question["values"])
+            question = self.dice.one(list(self.domain["questions"]))
+            self.user(question["intent"].text, self.say("user", question, provider=self.provider))
+            value = self.dice.one(question["values"].texts())
             self.assistant(["inform"], self.say("assistant", question, provider=self.provider, value=value))
 
     def book(self, goes_on: bool) -> None:
@@ -141,7 +151,7 @@ class _Dialogue:
             slot = self.dice.one(self.settled())
             old = self.describe([slot])
             new = self.choose([slot])
-            self.user("change_request", self.say("change", details=new, old=old, topic=self.slots[slot]["topic"]))
+            self.user("change_request", self.say("change", details=new, old=old, topic=self.slots[slot]["topic"].text))
             self.assistant(["confirm"], self.say("confirm", details=new, provider=self.provider))
             self.user("affirm", self.say("affirm"))
         else:
@@ -157,19 +167,19 @@ class _Dialogue:
         return self.say(move, provider=self.provider, details=details)
 
 
-def _load(name: str) -> Any:
-    return json.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+def _load(name: str) -> Node:
+    return Node(json.loads(Path(__file__).with_name(name).read_text(encoding="utf-8")))
 
 
-def task_dialogues() -> list[dict[str, Any]]:
+def task_dialogues() -> list[Record]:
     """Return 600 different records (400 train, 100 dev, 100 test), the same on every call.
 
     User messages carry ``intent`` and ``state``, and assistant messages ``acts``. The splits share their templates, so
     a score on them shows that training works, and says nothing about real conversations.
     """
-    dice, moves, domains = _Dice(SEED), _load("moves.json"), _load("domains.json")
+    dice, moves, domains = _Dice(SEED), _load("moves.json"), list(_load("domains.json"))
     splits = [split for split, size in SPLIT_SIZES.items() for _ in range(size)]
-    records: list[dict[str, Any]] = []
+    records: list[Record] = []
     seen: set[tuple[str, ...]] = set()
     while len(records) < len(splits):
         # The position fixes the number of domains, or dropping long dialogues would make pairs rare.
@@ -178,6 +188,6 @@ def task_dialogues() -> list[dict[str, Any]]:
         text = tuple(message["content"] for message in messages)
         if len(messages) <= MAX_MESSAGES and text not in seen:
             seen.add(text)
-            index = len(records)
-            records.append({"id": f"sample-{index + 1:04d}", "split": splits[index], "messages": messages})
+            name, split = f"sample-{len(records) + 1:04d}", splits[len(records)]
+            records.append({"id": name, "split": split, "personas": None, "messages": messages})
     return records

@@ -98,7 +98,7 @@ def test_convert_never_overwrites_and_leaves_no_half_file(run, tmp_path):
 
 def test_a_name_is_fetched_unless_a_path_has_it(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sources, "fetch", lambda name: write_lines(tmp_path / f"got/{name}.jsonl", [chat("fetched")]))
+    monkeypatch.setattr(sources, "fetch", lambda each: write_lines(tmp_path / f"{each.name}.jsonl", [chat("fetched")]))
     assert "fetched" in run("convert", "sgd")[1]
     write_lines(tmp_path / "sgd/a.jsonl", [chat("mine")])
     assert "mine" in run("convert", "sgd")[1]

@@ -20,7 +20,7 @@ def intent_model(backbone, tokenizer, tmp_path):
         ("a.csv", 'Text\n"a taxi, please"\nbye\n', None),
         ("a.csv", 'id,text,label\n7,"a taxi, please",\n8,bye,x\n', ["7", "8"]),
         ("a.jsonl", '{"text": "a taxi, please"}\n{"text": "bye"}\n', None),
-        ("a.txt", "a taxi, please\n\nbye\n", None),
+        ("a.txt", "a taxi, please\nbye\n", None),
     ],
 )
 def test_predict_answers_texts_with_no_labels(name, content, ids, intent_model, tokenizer, tmp_path, capsys):
@@ -33,6 +33,16 @@ def test_predict_answers_texts_with_no_labels(name, content, ids, intent_model, 
     expected = intent_model.answer(tokenizer, ["a taxi, please", "bye"])
     assert [each["score"] for each in answers] == pytest.approx([each["score"] for each in expected], abs=1e-4)
     assert [each.get("id") for each in answers] == (ids or [None, None])
+
+
+def test_predict_prints_a_line_for_each_line_of_texts(intent_model, tokenizer, tmp_path, capsys):
+    texts = ["", "a taxi, please", "", "bye"]
+    (tmp_path / "a.txt").write_text("\n".join(texts))
+    assert main(["predict", str(tmp_path / "model"), str(tmp_path / "a.txt"), "--format=texts"]) == 0
+    scores = [json.loads(line)["score"] for line in capsys.readouterr().out.splitlines()]
+    assert scores == pytest.approx([each["score"] for each in intent_model.answer(tokenizer, texts)], abs=1e-4)
+    assert main(["convert", str(tmp_path / "a.txt"), "--format=texts"]) == 0
+    assert len(capsys.readouterr().out.splitlines()) == 2
 
 
 def test_a_table_without_a_text_column_is_not_read_as_lines(tmp_path, capsys):

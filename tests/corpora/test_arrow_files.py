@@ -57,12 +57,25 @@ def test_a_change_that_keeps_size_and_time_is_seen_by_map_too(tmp_path, cache):
 
 
 @pytest.mark.parametrize("suffix", ["arrow", "json"])
-def test_a_damaged_cache_is_written_anew(suffix, tmp_path, cache):
-    path = write_lines(tmp_path / "a.jsonl", [chat("a")])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda content: content[:-20],
+        lambda content: bytes(len(content)),
+        lambda content: content.replace(b"taxi", b"tram").replace(b"jsonl", b"jsonx"),
+        lambda content: content.replace(b'"content"', b'"content\xff').replace(b'{"jsonl": 1}', b"[]"),
+    ],
+    ids=["cut", "zeros", "changed", "unreadable"],
+)
+def test_a_damaged_cache_is_written_anew(suffix, damage, tmp_path, cache):
+    path = write_lines(tmp_path / "a.jsonl", [chat("a taxi")])
     todkit.load_dialogues(path)
     (file,) = cache.glob(f"*.{suffix}")
-    file.write_bytes(file.read_bytes()[:-20])
-    assert texts(todkit.load_dialogues(path)) == ["a"]
+    whole = file.read_bytes()
+    file.write_bytes(damage(whole))
+    assert file.read_bytes() != whole
+    assert texts(todkit.load_dialogues(path)) == ["a taxi"]
+    assert file.read_bytes() == whole
 
 
 def test_a_failed_read_leaves_nothing_and_a_cache_that_cannot_be_made_is_done_without(tmp_path, cache, monkeypatch):

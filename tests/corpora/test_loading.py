@@ -43,14 +43,6 @@ def test_any_layout_of_json_gives_the_same_messages(tmp_path, text, count):
     assert list(load_dialogues(tmp_path / "logs.json")["messages"]) == [TAXI["messages"]] * count
 
 
-def test_system_is_the_agent_only_in_a_file_without_an_assistant(tmp_path):
-    record = {"messages": [{"role": "system", "content": "Be brief."}, *chat("Hello")]}
-    alone = load_dialogues(write_lines(tmp_path / "a.jsonl", [record]))
-    beside = load_dialogues(write_lines(tmp_path / "b.jsonl", [record, TAXI]))
-    assert alone[0]["messages"] == chat("Be brief.", "Hello", first="assistant")
-    assert beside[0]["messages"] == chat("Hello")
-
-
 def test_folders_and_globs_take_splits_from_names_and_say_what_they_pass_over(tmp_path, caplog):
     for name in ("train/a.jsonl", "b_validate.jsonl", "test/c.jsonl", "latest.jsonl", ".hidden/d.jsonl"):
         write_lines(tmp_path / name, [TAXI | {"id": name}])

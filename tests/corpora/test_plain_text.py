@@ -5,7 +5,7 @@ import pytest
 
 from tests.dialogues import chat, write_lines
 from todkit import DataError
-from todkit.corpora.plain_text import read_text, read_texts_or_dialogues
+from todkit.corpora.plain_text import read_texts_or_dialogues
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
@@ -21,7 +21,6 @@ from todkit.corpora.plain_text import read_text, read_texts_or_dialogues
 )
 def test_blank_lines_divide_paragraphs_or_else_line_ends_do(tmp_path, pack, text, paragraphs):
     (tmp_path / "book").write_bytes(pack(text.encode()))
-    assert read_text(tmp_path / "book") == paragraphs
     assert [record["messages"] for record in read_texts_or_dialogues(tmp_path)] == [chat(p) for p in paragraphs]
 
 
@@ -36,8 +35,8 @@ def test_each_file_is_dialogues_or_text_or_passed_over(tmp_path, caplog):
     expected = [(None, chat("Hi", "Hello")), ("dev", chat("One.")), ("dev", chat("Two."))]
     assert [(record["split"], record["messages"]) for record in records] == expected
     assert "no plain text or dialogues in c.json, d.png, e.txt" in caplog.text
-    for source in (folder, f"{folder}/*.txt", shutil.make_archive(tmp_path / "packed", "gztar", folder)):
-        assert read_text(source) == ["One.", "Two."]
+    assert read_texts_or_dialogues(f"{folder}/*.txt") == records[1:]
+    assert read_texts_or_dialogues(shutil.make_archive(tmp_path / "packed", "gztar", folder)) == records
 
 
 def test_a_named_format_is_obeyed(tmp_path):
@@ -45,7 +44,6 @@ def test_a_named_format_is_obeyed(tmp_path):
     assert read_texts_or_dialogues(tmp_path, format="convai2")[0]["messages"] == chat("a", "b")
 
 
-@pytest.mark.parametrize("read", [read_text, read_texts_or_dialogues])
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -58,11 +56,11 @@ def test_a_named_format_is_obeyed(tmp_path):
     ],
     ids=range(6),
 )
-def test_a_bad_file_is_refused(tmp_path, read, content, message):
+def test_a_bad_file_is_refused(tmp_path, content, message):
     if content is not None:
         (tmp_path / "book").write_bytes(content)
     with pytest.raises(DataError, match=message):
-        read(tmp_path / "book")
+        read_texts_or_dialogues(tmp_path / "book")
 
 
 def test_broken_dialogues_are_not_taken_for_text(tmp_path):

@@ -28,6 +28,7 @@ def _before_last_reply(record: Record) -> Record:
 
 
 def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
+    parser.set_defaults(keep_blank=True)  # line n of the output answers line n of a file of texts
     options = parser.parse_intermixed_args(words)
     pipe = load(options.model, dtype=options.dtype, batch_size=_BATCH_SIZE)
     job = job_of(pipe.model.config.to_dict())

@@ -26,7 +26,8 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def reading(options: argparse.Namespace) -> ReadOptions:
-    return ReadOptions(options.format, options.columns, options.roles, options.encoding, options.skip_bad)
+    keep_blank = vars(options).get("keep_blank", False)
+    return ReadOptions(options.format, options.columns, options.roles, options.encoding, options.skip_bad, keep_blank)
 
 
 def print_json(value: Mapping[str, object], indent: int | None = None, flush: bool = False) -> None:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedConfig
 
-from ...corpora.io.files import short_list
+from ...corpora.findings import short_list
 from ...corpora.splits import hold_out
 from ...corpora.summary import lookalikes
 from ...dialogue import Json, Record

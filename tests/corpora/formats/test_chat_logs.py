@@ -25,7 +25,7 @@ OPENAI = [
 def test_what_is_not_dialogue_is_left_out_and_counted(tmp_path):
     file = data_file(tmp_path, as_json_lines([{"messages": OPENAI, "tools": []}]))
     assert messages_of(file) == [HELLO]
-    assert file.skipped.counts == {
+    assert file.findings.counts == {
         "instructions": 1,
         "parts that are not text": 1,
         "tool calls": 3,

@@ -23,7 +23,7 @@ def test_examples_lose_their_markup_and_stay_text(tmp_path):
     file = data_file(tmp_path, NLU, "nlu.yml")
     examples = [(message["content"], message["intent"]) for [message] in messages_of(file)]
     assert examples == [("007", "yes"), ("to York at nine for two [sic]", "yes"), ("no", "007")]
-    assert file.skipped.counts == {"entity annotations": 3, "synonyms": 1, "sections other than nlu": 1}
+    assert file.findings.counts == {"entity annotations": 3, "synonyms": 1, "sections other than nlu": 1}
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def test_tables_that_look_like_another_format_ask_for_their_columns(tmp_path, co
     [
         ("text,label\ncaf\xe9,x\n".encode("cp1252"), "was read as cp1252"),
         ("User: a\nAgent: b\nModel: XPS 13\n", "Agent, Model"),
-        (json.dumps({"messages": [{"role": "system", "content": "Be brief."}, *chat("a")]}), "not as instructions"),
+        (json.dumps({"messages": [*chat("a"), {"role": "system", "content": "b"}]}), "not as instructions"),
     ],
 )
 def test_a_guess_is_told_on_every_load(tmp_path, content, note, caplog):

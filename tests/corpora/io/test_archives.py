@@ -50,6 +50,10 @@ def test_an_archive_beside_its_unpacked_copy_counts_once(tmp_path):
     assert len(read_source(tmp_path)) == len(read_source(archive)) == 2
 
 
+def test_an_archive_is_not_taken_for_the_copy_of_a_member_with_its_name(tmp_path):
+    assert len(read_source(pack(tmp_path / "logs", {"logs": LINE}))) == 1
+
+
 def test_an_error_names_the_archive_and_the_member(tmp_path):
     with pytest.raises(DataError, match=r"logs\.tar, member in/a, line 2, column \d+: broken JSON"):
         read_source(pack(tmp_path / "logs.tar", {"in/a": LINE + b"\n" + LINE[:-3]}))

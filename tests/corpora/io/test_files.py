@@ -54,26 +54,26 @@ def test_a_named_encoding_is_obeyed(tmp_path):
     ids=range(6),
 )
 def test_a_broken_line_stops_the_run_or_is_counted_once(tmp_path, number, broken):
-    # An opening `system` makes the reader pass over the file a second time.
-    good = LINE.replace(b'"user"', b'"system"').replace(b'"assistant"', b'"user"')
+    # A `system` role makes the reader pass over the file a second time.
+    good = LINE.replace(b'"assistant"', b'"system"')
     content = b"\n".join([good] * (number - 1) + [broken] + [good] * (3 - number))
     with pytest.raises(DataError, match=f"data, line {number}"):
         records_of(data_file(tmp_path, content))
     file = data_file(tmp_path, content, skip_bad=True)
-    assert messages_of(file) == [chat("A taxi to the café.", "Where?", first="assistant")] * 2
-    assert file.skipped.counts == {"broken records": 1}
+    assert messages_of(file) == [TAXI["messages"]] * 2
+    assert file.findings.counts == {"broken records": 1}
 
 
 def test_a_stray_quote_costs_only_its_own_row(tmp_path):
     file = data_file(tmp_path, 'text,label\n"a,x\nb,y\nc,d,z\ne,z\n', skip_bad=True)
     assert [messages[0]["content"] for messages in messages_of(file)] == ["b", "e"]
-    assert file.skipped.counts == {"broken records": 2}
+    assert file.findings.counts == {"broken records": 2}
 
 
 @pytest.mark.parametrize("content", [b"\x89PNG\r\n\x1a\n\0\0", bytes(range(256)) * 9, bytes(999), b"PK\x03\x04a"])
 def test_a_binary_file_has_no_format(tmp_path, content):
     file = data_file(tmp_path, content)
-    assert (file.is_binary, detect_format(file), explain_unknown(file)) == (True, None, None)
+    assert (file.text.is_binary, detect_format(file), explain_unknown(file)) == (True, None, None)
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ def test_turns_are_gathered_and_ordered_in_every_container(tmp_path, container):
         ("007", "dev", [question, {"role": "assistant", "content": "None", "acts": ["inform", "bye"]}]),
         ("7", "test", [{"role": "user", "content": 'a, "b";\n\tc', "state": {"area": "NA"}}]),
     ]
-    assert file.skipped.counts["columns that are not read (Remarks)"] == 1
+    assert file.findings.counts["columns that are not read (Remarks)"] == 1
 
 
 @pytest.mark.parametrize("container", CONTAINERS)
@@ -73,7 +73,7 @@ def test_each_sheet_with_the_columns_is_read_and_may_name_a_split(tmp_path):
         ("train", [message]),
         ("test", [message]),
     ]
-    assert file.skipped.counts == {"sheets without the columns": 1}
+    assert file.findings.counts == {"sheets without the columns": 1}
 
 
 def test_class_labels_in_parquet_get_their_names(tmp_path):

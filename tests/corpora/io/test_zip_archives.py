@@ -40,6 +40,10 @@ def test_a_zip_reads_like_a_folder_with_archives_inside_it(read, caplog):
     assert "taxi_db.json (in data.zip)" in caplog.text
 
 
+def test_backslashes_divide_folders(read):
+    assert [record["split"] for record in read(zipped({"dev\\": "", "dev\\a.jsonl": LINE}))] == ["dev"]
+
+
 def test_a_broken_member_is_named_with_its_archive(read):
     with pytest.raises(DataError, match=r"data\.zip, member in\.zip, member a\.jsonl, line 2"):
         read(zipped({"in.zip": zipped({"a.jsonl": LINE + "{\n"})}))

@@ -23,7 +23,7 @@ def read(tmp_path, content, format=None):
 def skipped(tmp_path, format):
     file = DataFile(tmp_path / "data")
     list(read_file(file, format))
-    return file.skipped.counts
+    return file.findings.counts
 
 
 def turns(record):

@@ -11,8 +11,7 @@ from todkit.corpora.format_table import FORMATS, detect_format, read_file
 from todkit.corpora.io.files import DataFile
 from todkit.corpora.loading import read_source
 from todkit.corpora.options import ReadOptions
-from todkit.corpora.published import unsupported
-from todkit.corpora.published.side_files import is_side_file
+from todkit.corpora.published.other_files import is_side_file, refuse_unsupported
 
 # An agent who opens, two turns by one speaker, an empty utterance and a last turn with no answer.
 UNEVEN = [("assistant", "Hello"), ("user", "A boat"), ("user", ""), ("assistant", "When?"), ("user", "Noon")]
@@ -85,7 +84,7 @@ WITH_ONE_BROKEN = {
     "kvret": ([kvret(), None, kvret()], "item 2: not a valid kvret"),
     "frames": ([frames(), frames() | {"turns": [{"author": "user"}]}, frames()], "item 2: .* lacks the field 'text'"),
     "convlab": ([convlab(), convlab() | {"data_split": "spare"}, convlab()], "item 2: the split 'spare'"),
-    "metalwoz": ([metalwoz(), metalwoz() | {"turns": "abc"}, metalwoz()], 'item 2: "turns" must be a list'),
+    "metalwoz": ([metalwoz(), metalwoz() | {"turns": "abc"}, metalwoz()], "item 2: .*'turns' must be a list"),
     "camrest": (BANNER + json.dumps([camrest(), {}, camrest()], indent=1), "item 2: .* lacks the field 'dial'"),
     "msr-e2e": (MSR_HEADER + msr_rows(1) + msr_rows(2) + "2\t6\n" + msr_rows(3), "line 7: line 12 has 2 of the 5"),
     "multiwoz": ({"A": multiwoz(), "B": {"log": [3]}, "C": multiwoz()}, "dialogue B: not a valid multiwoz"),
@@ -102,7 +101,7 @@ def test_a_broken_dialogue_stops_reading_or_is_skipped_alone(tmp_path, format):
         read_source(path)
     file = DataFile(path, options=ReadOptions(skip_bad=True))
     assert len(list(read_file(file, format))) == 2
-    assert file.skipped.counts == {"broken records": 1}
+    assert file.findings.counts == {"broken records": 1}
 
 
 @pytest.mark.parametrize("format", WITH_ONE_BROKEN)
@@ -110,7 +109,7 @@ def test_no_other_corpus_reader_claims_the_file(tmp_path, format):
     file = DataFile(write(tmp_path / "file", WITH_ONE_BROKEN[format][0]))
     assert detect_format(file) == format
     assert [name for name in WITH_ONE_BROKEN if FORMATS[name].detect(file)] == [format]
-    unsupported.refuse(file)  # would raise
+    refuse_unsupported(file)  # would raise
 
 
 @pytest.mark.parametrize(
@@ -149,7 +148,7 @@ def test_kvret_slots_add_up_on_the_driver_turn_and_an_empty_dialogue_is_counted(
     (record,) = read_file(file, "kvret")
     assert labels(record, "state") == [{"poi": "cafe"}, None, {"poi": "cafe", "distance": "near"}, None]
     assert labels(record, "intent") == ["navigate", None, None, None]
-    assert file.skipped.counts == {"dialogues with no turn": 1}
+    assert file.findings.counts == {"dialogues with no turn": 1}
 
 
 def test_frames_keeps_the_acts_of_the_wizard(tmp_path):
@@ -220,7 +219,7 @@ def test_multiwoz_takes_splits_and_acts_from_the_files_near_it(tmp_path, acts, s
 
 def test_multiwoz_without_its_lists_earns_a_warning(tmp_path, caplog):
     read_source(write(tmp_path / "data.json", {"A.json": multiwoz()}))
-    assert "no split lists found" in caplog.text
+    assert "no split lists" in caplog.text
 
 
 def test_multiwoz22_takes_its_acts_from_the_folder_above(tmp_path):
@@ -256,7 +255,7 @@ def test_side_files_are_known_by_their_whole_name(tmp_path):
 def test_unsupported_corpora_are_refused_by_name(tmp_path, content, name):
     file = DataFile(write(tmp_path / "file", content))
     with pytest.raises(DataError, match=f"{name} .*is not supported"):
-        unsupported.refuse(file)
+        refuse_unsupported(file)
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def test_texts_and_intents_are_read_and_slot_tags_counted(tmp_path):
         ("1", "dev", [{"role": "user", "content": "Ein Boot zur alten Mühle!", "intent": "boat/book"}]),
         (None, "dev", [{"role": "user", "content": "Is 2 = 2?", "intent": "sums"}]),
     ]
-    assert file.skipped.counts == {"slot tags": 2}
+    assert file.findings.counts == {"slot tags": 2}
 
 
 def test_a_text_without_an_intent_is_refused_with_its_line(tmp_path):
