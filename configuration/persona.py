@@ -1,6 +1,6 @@
 """The configuration of PersonaSparse."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from transformers import PreTrainedConfig
 
@@ -72,7 +72,7 @@ class PersonaSparseConfig(PreTrainedConfig):
     stage: str = "persona"
     format_version: int = FORMAT_VERSION
 
-    def __post_init__(self, **kwargs: Any) -> None:
+    def __post_init__(self, **kwargs: object) -> None:
         super().__post_init__(**kwargs)
         self.check()
 

@@ -2,12 +2,11 @@
 
 import os
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
-import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
+from torch.nn.functional import cross_entropy, pad
 from transformers import (
     DynamicCache,
     EncoderDecoderCache,
@@ -17,17 +16,20 @@ from transformers import (
     PreTrainedModel,
 )
 from transformers import initialization as init
+from transformers.generation.utils import GenerateOutput
 from transformers.pytorch_utils import Conv1D
 from transformers.utils import ModelOutput, can_return_tuple
 
 from ..configuration.persona import PersonaSparseConfig
 from ..configuration.shipping import ShipsCode
 from ..errors import UsageError
+from ..tokenization.persona import PersonaSparseTokenizer
 from .backbones.checkpoints import check_same_words, read_config, read_weights, split_options
-from .kernels.packing import Packing, up_to
+from .kernels.packing import gather, spread
 from .kernels.token_loss import IGNORE, token_losses
 from .losses.persona import predictor_loss, weighted_mean
-from .persona_stack import PersonaSparseEncoderOutput, PersonaSparseStack, alpha_per_reply
+from .persona_layout import Inputs, PersonaLayout, plan, tensors_among
+from .persona_stack import Alpha, PersonaSparseEncoderOutput, PersonaSparseStack, alpha_per_reply
 
 _LONGEST_DEFAULT_REPLY = 64
 
@@ -41,7 +43,7 @@ class PersonaSparseOutput(ModelOutput):
 
     loss: Tensor | None = None
     logits: Tensor | None = None
-    cache: Any = None
+    cache: EncoderDecoderCache | None = None
     reply_loss: Tensor | None = None
     lm_loss: Tensor | None = None
     predictor_loss: Tensor | None = None
@@ -88,23 +90,25 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         self.transformer.wte = value
 
     @classmethod
-    def from_scratch(cls, tokenizer: Any, **fields: Any) -> Self:
+    def from_scratch(cls, tokenizer: PersonaSparseTokenizer, **fields: object) -> Self:
         """A model with random weights that fits a `PersonaSparseTokenizer`. `fields` are config fields."""
         if not hasattr(tokenizer, "persona_ids"):
             raise UsageError("The tokenizer must be a PersonaSparseTokenizer. Its from_pretrained wraps any other.")
-        fields = {name: fields[name] for name in split_options(fields, PersonaSparseConfig)[1]}
-        model = cls(PersonaSparseConfig(**fields | {"vocab_size": max(len(tokenizer), fields.get("vocab_size", 0))}))
+        fields = split_options(fields, PersonaSparseConfig)[1]
+        config = PersonaSparseConfig(**{"vocab_size": 0} | fields)
+        config.vocab_size = max(len(tokenizer), config.vocab_size)
+        model = cls(config).to(config.dtype)
         model.fit_tokenizer(tokenizer)
         return model.eval()
 
     @classmethod
-    def from_backbone(cls, name: str | os.PathLike[str], tokenizer: Any, **options: Any) -> Self:
+    def from_backbone(cls, name: str | os.PathLike[str], tokenizer: PersonaSparseTokenizer, **options: object) -> Self:
         """Start from a GPT-2-architecture or PersonaSparse checkpoint.
 
         Args:
             name: A name on the Hub, or a folder.
             tokenizer: The checkpoint's `PersonaSparseTokenizer`.
-            options: Config fields, and download options such as `revision` and `token`.
+            options: Config fields, `dtype`, and download options such as `revision` and `token`.
         """
         name = os.fspath(name)
         hub, overrides = split_options(options, PersonaSparseConfig, fixed=("n_head", "n_layer"))
@@ -113,6 +117,8 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         if settings.get("scale_attn_by_inverse_layer_idx") or not settings.get("scale_attn_weights", True):
             raise UsageError(f"{name} scales attention in a way of its own. The backbone must be a plain GPT-2.")
         check_same_words(name, settings, tokenizer)
+        if overrides.get("dtype") == "auto":
+            overrides["dtype"] = settings.get("dtype") or settings.get("torch_dtype")
         own = PersonaSparseConfig.__annotations__.keys() - {"is_encoder_decoder", "pretrained_init", "stage"}
         model = cls.from_scratch(tokenizer, **{key: settings[key] for key in own & settings.keys()} | overrides)
         model.name_or_path = model.config.name_or_path = name
@@ -124,7 +130,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         return model
 
     @torch.no_grad()
-    def _take_weights(self, weights: dict[str, Tensor], tokenizer: Any) -> None:
+    def _take_weights(self, weights: dict[str, Tensor], tokenizer: PersonaSparseTokenizer) -> None:
         """Copy a backbone's weights. The separator starts as a line break, the model's own way to end a turn."""
         line_break = tokenizer.encode_texts(["\n"])[0] or [tokenizer.get_vocab().get("[SEP]", 0)]
         for key, target in self.state_dict().items():
@@ -140,7 +146,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
                     target[tokenizer.eos_token_id] = source[line_break[-1]]
 
     @torch.no_grad()
-    def fit_tokenizer(self, tokenizer: Any) -> None:
+    def fit_tokenizer(self, tokenizer: PersonaSparseTokenizer) -> None:
         """Make model and tokenizer agree on special tokens, length limits and the number of attribute values."""
         config, table = self.config, self.transformer.attributes
         tokenizer.windows = config.windows
@@ -158,6 +164,19 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
     def loss_weights(self) -> dict[str, float]:
         return {"reply_loss": 1.0, "lm_loss": self.config.lm_weight, "predictor_loss": self.config.predictor_weight}
 
+    def planned(self, batch: Inputs) -> dict[str, Tensor | PersonaLayout]:
+        """The batch with its `layout`, with which `forward` reads no tensor's value on the host.
+
+        A collator calls this last. Plan a batch again if its ids, masks or labels change.
+        """
+        return {**batch, "layout": plan(self.config, batch, None, None)}
+
+    def generate(self, *args: object, alpha: Alpha | None = None, **options: object) -> GenerateOutput | Tensor:
+        """Stock `generate`, with `alpha` as one number or one for each dialogue."""
+        # The stock method would repeat a tensor for beams as if it had a row for each dialogue.
+        listed = None if alpha is None else torch.as_tensor(alpha, dtype=torch.float64).flatten().tolist()
+        return super().generate(*args, alpha=listed, **options)
+
     @can_return_tuple
     def forward(
         self,
@@ -170,19 +189,22 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         reply_contexts: Tensor | None = None,
         context_lengths: Tensor | None = None,
         reply_personas: Tensor | None = None,
-        alpha: Any = None,
+        alpha: Alpha | None = None,
         decoder_input_ids: Tensor | None = None,
         decoder_attention_mask: Tensor | None = None,
         labels: Tensor | None = None,
         lm_labels: Tensor | None = None,
         persona_related: Tensor | None = None,
         encoder_outputs: PersonaSparseEncoderOutput | None = None,
-        cache: Any = None,
+        cache: EncoderDecoderCache | None = None,
         use_cache: bool | None = None,
         skip_logits: bool | None = None,
         output_attentions: bool | None = None,
         output_hidden_states: bool | None = None,
-        tokenizer: Any = None,  # `generate` hands on the one that it needs for stop strings
+        tokenizer: PersonaSparseTokenizer | None = None,  # `generate` hands on the one that it needs for stop strings
+        layout: PersonaLayout | None = None,
+        inputs_embeds: None = None,  # PEFT's wrapper names these two in every call
+        decoder_inputs_embeds: None = None,
     ) -> PersonaSparseOutput:
         """Score replies. With neither `labels` nor `decoder_input_ids`, act as a plain language model on `input_ids`.
 
@@ -198,117 +220,86 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
                 counts once for each reply that sees it.
             persona_related: [replies], the label r. Gives L_W over the replies that have a persona.
             skip_logits: Compute logits only inside the losses. The default in training mode when there is a loss.
+            layout: From `planned`. Without it, or with `encoder_outputs` or a cache, it is worked out here.
         """
+        inputs = tensors_among(locals())
         if output_attentions or output_hidden_states:
             raise UsageError("PersonaSparse returns no attentions or per-layer states. `get_encoder()` gives E_C.")
         if cache is not None and cache.is_compileable:
             raise UsageError("PersonaSparse generates with the default cache. Leave cache_implementation unset.")
+        if inputs_embeds is not None or decoder_inputs_embeds is not None:
+            raise UsageError("PersonaSparse reads token ids, not embeddings. Use LoRA in place of prompt tuning.")
+        has_replies = labels is not None or decoder_input_ids is not None
+        if input_ids is None and not (has_replies and encoder_outputs):
+            raise UsageError("Give input_ids, and to score replies also labels or decoder_input_ids.")
         if skip_logits is None:
             skip_logits = self.training and (labels is not None or lm_labels is not None)
-        if labels is None and decoder_input_ids is None:
-            return self._language_model(input_ids, attention_mask, lm_labels, skip_logits)
-        encoded = encoder_outputs or self.transformer(
-            input_ids,
-            attention_mask,
-            attribute_ids,
-            attribute_weights,
-            persona_input_ids,
-            persona_attention_mask,
-            reply_contexts,
-            context_lengths,
-            reply_personas,
-            alpha,
-        )
-        used = self._alpha_in_use(encoded, alpha, persona_related)
-        if decoder_input_ids is None:
-            decoder_input_ids, decoder_attention_mask = self._shift_right(labels)
-        if len(decoder_input_ids) != len(used):
-            raise UsageError(f"Got {len(decoder_input_ids)} replies for {len(used)} contexts.")
-        if use_cache and cache is None:
+        if use_cache and cache is None and has_replies:
             cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
-        real = torch.ones_like(decoder_input_ids) if decoder_attention_mask is None else decoder_attention_mask
-        if cache is not None and (encoded.reply_contexts is not None or not real.all()):
-            raise UsageError("A cache needs one unpadded reply for each context.")
-        replies = Packing(real[:, -decoder_input_ids.shape[1] :])
-        states = self.transformer.decode(decoder_input_ids, replies, encoded, used, cache)
+        if layout is None or encoder_outputs is not None or cache is not None:
+            layout = plan(self.config, inputs, encoder_outputs, None if cache is None else cache.get_seq_length())
+        if not has_replies:
+            return self._language_model(inputs, layout, skip_logits)
 
+        encoded = encoder_outputs or self.transformer(**inputs | {"alpha": alpha}, layout=layout)
+        used, places = self._alpha_in_use(encoded, alpha, persona_related), layout["reply_places"]
+        ids = self._shift_right(inputs["labels"]) if decoder_input_ids is None else decoder_input_ids
+        own_keys = None if cache is None else cache.self_attention_cache
+        states = self.transformer.decode(ids, layout, encoded, used, own_keys)
         losses, reply_losses = {}, None
         if labels is not None:
-            targets = replies.pack(labels)
-            scored = targets != IGNORE
-            terms = {"reply_loss": (states[scored], targets[scored], torch.ones_like(targets[scored]))}
-            if lm_labels is not None:
-                terms["lm_loss"] = self._context_terms(encoded, attention_mask, lm_labels)
-            features, words, weights = zip(*terms.values(), strict=True)
-            # One call, so that the vocabulary's gradient is written once.
-            parts = token_losses(torch.cat(features), self.lm_head.weight, None, torch.cat(words))
-            by_loss = parts.split([len(each) for each in words])
-            losses = dict(zip(terms, map(weighted_mean, by_loss, weights), strict=True))
-            reply_losses = parts.new_zeros(len(labels)).index_add(0, replies.sequence[scored], by_loss[0])
+            targets = labels.flatten()[places]
+            lm_terms = [] if lm_labels is None else [_lm_terms(encoded.last_hidden_state, lm_labels, layout)]
+            of_replies, *of_contexts = self._token_losses([(states, targets.clamp(min=0)), *lm_terms])
+            reply_losses = spread(of_replies * (targets != IGNORE), places, labels.shape).sum(1)
+            losses["reply_loss"] = weighted_mean(of_replies, targets != IGNORE)
+            if of_contexts:
+                losses["lm_loss"] = weighted_mean(of_contexts[0], layout["lm_weights"])
         if persona_related is not None and self.config.fixed_alpha is None:
-            known = encoded.has_persona
-            losses["predictor_loss"] = predictor_loss(encoded.alpha_logits[known], persona_related[known])
+            losses["predictor_loss"] = predictor_loss(encoded.alpha_logits, persona_related, encoded.has_persona)
         weighted = [self.loss_weights[name] * value for name, value in losses.items()]
         return PersonaSparseOutput(
             loss=torch.stack(weighted).sum() if weighted else None,
-            logits=None if skip_logits else replies.unpack(self.lm_head(states)),
+            logits=None if skip_logits else spread(self.lm_head(states), places, ids.shape),
             cache=cache,
             alpha=used,
             reply_losses=reply_losses,
             **losses,
         )
 
-    def _alpha_in_use(self, encoded: PersonaSparseEncoderOutput, alpha: Any, related: Tensor | None) -> Tensor:
+    def _alpha_in_use(self, encoded: PersonaSparseEncoderOutput, alpha: Alpha | None, related: Tensor | None) -> Tensor:
+        if isinstance(alpha, list | tuple) and alpha:  # `generate` has repeated the dialogues for beams, but not α
+            alpha = [value for value in alpha for _ in range(max(len(encoded.alpha) // len(alpha), 1))]
         if alpha is not None:
-            if (
-                not isinstance(alpha, Tensor) and np.ndim(alpha) and len(alpha)
-            ):  # for beams, `generate` repeats only tensors
-                alpha = [value for value in alpha for _ in range(max(len(encoded.alpha) // len(alpha), 1))]
             return alpha_per_reply(alpha, encoded.has_persona)
         if self.training and related is not None and self.config.label_alpha_share:
             told = torch.rand_like(encoded.alpha) < self.config.label_alpha_share
             return torch.where(told, (related.bool() & encoded.has_persona).to(encoded.alpha.dtype), encoded.alpha)
         return encoded.alpha
 
-    def _shift_right(self, labels: Any) -> tuple[Tensor, Tensor]:
-        """The decoder's input for these labels, and its mask, which ends at each row's last label."""
+    def _shift_right(self, labels: Tensor) -> Tensor:
         if self.config.decoder_start_token_id is None:
             raise UsageError("The config has no decoder_start_token_id. Call model.fit_tokenizer(tokenizer).")
-        ids = pad(labels[:, :-1].clamp(min=0), (1, 0), value=self.config.decoder_start_token_id)
-        return ids, (labels != IGNORE).flip(1).cumsum(1).flip(1) > 0
+        return pad(labels.clamp(min=0), (1, -1), value=self.config.decoder_start_token_id)
 
-    def _context_terms(
-        self, encoded: PersonaSparseEncoderOutput, attention_mask: Tensor | None, lm_labels: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """L_LM's features, targets, and weights: the number of replies whose context holds each target."""
-        contexts = Packing(torch.ones_like(lm_labels) if attention_mask is None else attention_mask)
-        seen = up_to(encoded.context_lengths, lm_labels.shape[1]).long()
-        if encoded.reply_contexts is not None:
-            seen = torch.zeros_like(lm_labels).index_add(0, encoded.reply_contexts, seen)
-        weights = seen[contexts.sequence, contexts.rank]
-        return _next_token_terms(contexts.pack(encoded.last_hidden_state), contexts.pack(lm_labels), contexts, weights)
+    def _token_losses(self, terms: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, ...]:
+        """−log P for each pair of states and targets, in one call, which writes the vocabulary's gradient once."""
+        states, targets = [torch.cat(parts) for parts in zip(*terms, strict=True)]
+        if self.lm_head.weight.device == states.device:
+            losses = token_losses(states, self.lm_head.weight, None, targets)
+        else:  # offloaded weights are fetched only when their module is called
+            losses = cross_entropy(self.lm_head(states).float(), targets, reduction="none")
+        return losses.split([each.shape[0] for _, each in terms])
 
-    def _language_model(
-        self, input_ids: Tensor | None, attention_mask: Tensor | None, lm_labels: Tensor | None, skip_logits: bool
-    ) -> PersonaSparseOutput:
-        if input_ids is None:
-            raise UsageError("Give input_ids, and to score replies also labels or decoder_input_ids.")
-        packing = Packing(torch.ones_like(input_ids) if attention_mask is None else attention_mask)
-        states, _ = self.transformer.read(
-            self.transformer.embed(packing.pack(input_ids), packing.rank), packing.lengths
-        )
-        loss = None
-        if lm_labels is not None:
-            targets = packing.pack(lm_labels)
-            features, words, weights = _next_token_terms(states, targets, packing, torch.ones_like(targets))
-            loss = weighted_mean(token_losses(features, self.lm_head.weight, None, words), weights)
-        logits = None if skip_logits else packing.unpack(self.lm_head(states))
+    def _language_model(self, inputs: Inputs, layout: PersonaLayout, skip_logits: bool) -> PersonaSparseOutput:
+        ids, places, loss = inputs["input_ids"], layout["places"], None
+        states, _ = self.transformer.read(self.transformer.embed(ids, places, layout["positions"]), layout)
+        if "lm_labels" in inputs:
+            (losses,) = self._token_losses([_lm_terms(spread(states, places, ids.shape), inputs["lm_labels"], layout)])
+            loss = weighted_mean(losses, layout["lm_weights"])
+        logits = None if skip_logits else spread(self.lm_head(states), places, ids.shape)
         return PersonaSparseOutput(loss=loss, logits=logits, lm_loss=loss)
 
 
-def _next_token_terms(
-    states: Tensor, targets: Tensor, packing: Packing, weights: Tensor
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Pair each labelled token, but for a sequence's first, with the state before it."""
-    (scored,) = ((targets != IGNORE) & (packing.rank > 0) & (weights > 0)).nonzero(as_tuple=True)
-    return states[scored - 1], targets[scored], weights[scored]
+def _lm_terms(states: Tensor, lm_labels: Tensor, layout: PersonaLayout) -> tuple[Tensor, Tensor]:
+    return gather(states.flatten(0, 1), layout["lm_places"][0]), lm_labels.flatten()[layout["lm_places"][1]]

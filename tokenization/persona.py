@@ -1,12 +1,14 @@
 """The tokenizer of PersonaSparse."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from tokenizers import Tokenizer, decoders, models
+from torch import Tensor
 from transformers import AutoTokenizer, BatchEncoding, TokenizersBackend
 from transformers.models.auto.tokenization_auto import get_tokenizer_config
 
@@ -14,10 +16,11 @@ from ..configuration.persona import PersonaSparseConfig
 from ..configuration.shipping import ShipsCode
 from ..dialogue import Dialogue, Message, messages_of
 from ..errors import UsageError
-from .personas import FACTS, as_persona, next_responder, persona_lines, persona_of, window_starts
+from .personas import FACTS, Persona, as_persona, next_responder, persona_lines, persona_of, window_starts
 from .turns import EncodesText
 
 SEPARATOR = "_SPE"
+_LOST = "{} lacks tokenizer.json or tokenizer_config.json. Copy both from where the model was saved."
 _UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"  # scripts that are written without spaces
 _SPACE_IN_UNSPACED_TEXT = re.compile(f"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])")
 
@@ -39,7 +42,7 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
     model_input_names: ClassVar = ["input_ids", "attention_mask"]
 
     def __init__(
-        self, attribute_values: Iterable[Sequence[str]] = (), windows: dict[str, int] | None = None, **kwargs: Any
+        self, attribute_values: Iterable[Sequence[str]] = (), windows: dict[str, int] | None = None, **kwargs: object
     ) -> None:
         self.attribute_values = [list(pair) for pair in attribute_values]
         self._attribute_ids = {(key, value): number for number, (key, value) in enumerate(self.attribute_values, 1)}
@@ -48,18 +51,22 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
         super().__init__(attribute_values=self.attribute_values, windows=self.windows, **kwargs)
 
     @classmethod
-    def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> dict[str, Any]:
+    def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: object) -> dict[str, object]:
+        if not kwargs.get("tokenizer_file"):
+            raise UsageError(_LOST.format(kwargs["name_or_path"]))
         return kwargs  # tokenizer.json describes the whole backend, whatever its kind
 
     @classmethod
-    def from_pretrained(cls, name: Any, *args: Any, **kwargs: Any) -> Self:
+    def from_pretrained(cls, name: str | os.PathLike[str], *args: object, **kwargs: object) -> Self:
         """Load a saved `PersonaSparseTokenizer`, or wrap any other checkpoint's tokenizer."""
-        if "attribute_values" in get_tokenizer_config(name, **kwargs):
+        if "attribute_values" in (saved := get_tokenizer_config(name, **kwargs)):
             return super().from_pretrained(name, *args, **kwargs)
+        if not saved and "routing" in PersonaSparseConfig.get_config_dict(name, **kwargs)[0]:
+            raise UsageError(_LOST.format(name))
         return cls.from_tokenizer(AutoTokenizer.from_pretrained(name, *args, **{"trust_remote_code": False} | kwargs))
 
     @classmethod
-    def from_tokenizer(cls, tokenizer: Any) -> Self:
+    def from_tokenizer(cls, tokenizer: TokenizersBackend) -> Self:
         """Wrap a tokenizer, keeping all its ids."""
         tokens = {name: getattr(tokenizer, name) for name in ("unk_token", "bos_token", "pad_token")}
         return cls(tokenizer_object=tokenizer.backend_tokenizer, name_or_path=tokenizer.name_or_path, **tokens)
@@ -78,12 +85,11 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
         backend.decoder = decoders.Fuse()
         return cls(tokenizer_object=backend, pad_token="[PAD]", unk_token="[UNK]")
 
-    def learn_attributes(self, personas: Iterable[Any], min_count: int = 1) -> None:
+    def learn_attributes(self, personas: Iterable[Persona], min_count: int = 1) -> None:
         """Give an id to each attribute value that at least `min_count` personas have. Known values keep theirs."""
-        pairs = (
-            (key, value) for persona in personas for key, values in as_persona(persona).items() for value in values
-        )
-        for pair, count in sorted(Counter(pair for pair in pairs if pair[0] != FACTS).items()):
+        cleaned = map(as_persona, personas)
+        pairs = ((key, value) for each in cleaned for key, values in each.items() if key != FACTS for value in values)
+        for pair, count in sorted(Counter(pairs).items()):
             if count >= min_count and pair not in self._attribute_ids:
                 self.attribute_values.append(list(pair))
                 self._attribute_ids[pair] = len(self.attribute_values)
@@ -109,7 +115,7 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
         cut = [Turn(turn.ids[:1] + turn.ids[1:][1 - window :], turn.attributes) for turn in turns]
         return cut, window_starts([len(turn.ids) for turn in cut], window)
 
-    def persona_ids(self, persona: Any) -> list[int]:
+    def persona_ids(self, persona: Persona) -> list[int]:
         """The target persona's key-value sequence, which is empty for an empty persona."""
         lines = self.encode_texts(list(persona_lines(persona)))
         return [token for ids in lines for token in (self.eos_token_id, *ids)][: self.windows["max_persona_length"]]
@@ -145,7 +151,10 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
         return ids, mask.astype(np.int64)
 
     def encode_dialogues(
-        self, dialogues: Sequence[Dialogue], personas: Any = None, return_tensors: str | None = None
+        self,
+        dialogues: Sequence[Dialogue],
+        personas: Persona | Sequence[Persona] = None,
+        return_tensors: str | None = None,
     ) -> BatchEncoding:
         """The inputs of `generate` for the next reply to each dialogue. The oldest turns go first.
 
@@ -163,22 +172,18 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
             contexts.append(turns[starts[-1] :])
             targets.append(self.persona_ids(next_responder(dialogue, messages) if persona is None else persona))
         inputs = self.pad_inputs(contexts, targets)
-        return BatchEncoding(
-            inputs if return_tensors else {k: v.tolist() for k, v in inputs.items()}, None, return_tensors
-        )
+        listed = inputs if return_tensors else {name: rows.tolist() for name, rows in inputs.items()}
+        return BatchEncoding(listed, tensor_type=return_tensors)
 
     def encode_dialogue(
-        self, dialogue: Dialogue, persona: Any = None, return_tensors: str | None = None
+        self, dialogue: Dialogue, persona: Persona = None, return_tensors: str | None = None
     ) -> BatchEncoding:
         """`encode_dialogues` for one record, list of messages or string. Tensors have a batch axis of one."""
         batch = self.encode_dialogues([dialogue], [persona], return_tensors)
         return batch if return_tensors else BatchEncoding({name: rows[0] for name, rows in batch.items()})
 
-    def decode_reply(self, ids: Any) -> str:
+    def decode_reply(self, ids: Sequence[int] | np.ndarray | Tensor) -> str:
         """Generated ids as text, without special tokens or WordPiece's spaces between Chinese characters."""
         text = self.decode(ids, skip_special_tokens=True).strip()
-        return (
-            _SPACE_IN_UNSPACED_TEXT.sub("", text)
-            if isinstance(self.backend_tokenizer.model, models.WordPiece)
-            else text
-        )
+        is_word_piece = isinstance(self.backend_tokenizer.model, models.WordPiece)
+        return _SPACE_IN_UNSPACED_TEXT.sub("", text) if is_word_piece else text

@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
-from ..dialogue import Dialogue, Message
+from ..dialogue import Dialogue, Json, Message, usual_role
 from ..errors import UsageError
 
 FACTS = "facts"
-Persona = Mapping[str, Any]
+Persona = Mapping[str, Json] | Sequence[str] | None  # attributes, or only facts
 
 
-def as_persona(persona: Any) -> dict[str, list[str]]:
+def as_persona(persona: Persona) -> dict[str, list[str]]:
     """Each key's values as strings, in a fixed order and with empty ones left out. Text or a list means facts."""
     if isinstance(persona, str | list | tuple):
         persona = {FACTS: persona}
@@ -48,7 +47,7 @@ def persona_of(dialogue: Dialogue, message: Message) -> dict[str, list[str]]:
     if not isinstance(personas, Mapping):
         raise UsageError('"personas" must map each speaker to attributes, as in {"assistant": {"location": "Leeds"}}.')
     own = personas.get(message.get("speaker"))
-    by_role = {str(key).lower(): persona for key, persona in personas.items() if persona is not None}
+    by_role = {usual_role(str(key)): persona for key, persona in personas.items() if persona is not None}
     by_role.setdefault("assistant", by_role.get("system"))  # as the role `system` is the agent
     return as_persona(by_role.get(message["role"]) if own is None else own)
 
@@ -59,7 +58,7 @@ def next_responder(dialogue: Dialogue, messages: Sequence[Message]) -> dict[str,
     return persona_of(dialogue, spoken[-1] if spoken else {"role": "assistant", "content": ""})
 
 
-def persona_lines(persona: Any) -> Iterator[str]:
+def persona_lines(persona: Persona) -> Iterator[str]:
     """The key-value sequence: `key: value, value` for each attribute, then each fact."""
     for key, values in as_persona(persona).items():
         yield from values if key == FACTS else [f"{key}: {', '.join(values)}"]

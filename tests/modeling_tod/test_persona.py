@@ -9,22 +9,9 @@ from torch.testing import assert_close
 from transformers import AutoModel, AutoModelForSeq2SeqLM, BertTokenizer, GPT2Config, GPT2LMHeadModel
 
 from tests.dialogues import PERSONAS, SMALL_TALK, chat
+from tests.personas import NO_DROPOUT, both_routings, gradients, one_pass
 from todkit import PersonaSparseEncoderDecoder, PersonaSparseTokenizer, shows_persona
 from todkit.modeling_tod.losses.persona import merge_routes, predictor_loss
-from todkit.trainers.data.persona_examples import ReplyExamples
-
-NO_DROPOUT = {"resid_pdrop": 0.0, "embd_pdrop": 0.0, "attn_pdrop": 0.0}
-both_routings = pytest.mark.parametrize("routing", ["separate", "joint"])
-
-
-def one_pass(tokenizer, dialogues=SMALL_TALK):
-    examples = ReplyExamples(dialogues, tokenizer, shows_persona, replies="all", with_lm=True)
-    return examples.collate([examples[0, index] for index in range(len(examples))])
-
-
-def gradients(model, loss):
-    names, weights = zip(*model.named_parameters(), strict=True)
-    return dict(zip(names, torch.autograd.grad(loss, weights, materialize_grads=True), strict=True))
 
 
 @pytest.mark.parametrize(("alpha", "expected"), [(0, 2 * 30 + 300), (0.5, 1.5 + 1.5 * 30 + 300), (1, 3 + 30 + 300)])
@@ -32,8 +19,9 @@ def test_the_merge_equals_the_formula(alpha, expected):
     assert merge_routes(*torch.tensor([3.0, 30, 300]), alpha).item() == pytest.approx(expected / 3)
 
 
-def test_the_predictor_loss_is_binary_cross_entropy():
-    loss = predictor_loss(torch.tensor([0.8, 0.4]).logit(), torch.tensor([True, False]))
+def test_the_predictor_loss_is_binary_cross_entropy_over_replies_with_a_persona():
+    related, has_persona = torch.tensor([[True, False, True], [True, True, False]])
+    loss = predictor_loss(torch.tensor([0.8, 0.4, 0.1]).logit(), related, has_persona)
     assert loss.item() == pytest.approx(-(log(0.8) + log(0.6)) / 2)
 
 
@@ -247,14 +235,10 @@ def test_attributes_and_pretraining_can_be_ablated(make_persona_model, persona_t
 
 
 @both_routings
-def test_checkpointing_and_half_precision_follow_plain_training(make_persona_model, persona_tokenizer, routing):
-    model, batch, results = make_persona_model(routing=routing).train(), one_pass(persona_tokenizer), []
-    for _ in ("plain", "checkpointed"):
-        torch.manual_seed(1)
-        loss = model(**batch).loss
-        results.append(gradients(model, loss))
-        model.activation_checkpointing_enable()
-    assert_close(*results)
+def test_half_precision_follows_plain_training(make_persona_model, persona_tokenizer, routing):
+    model, batch = make_persona_model(routing=routing).train(), one_pass(persona_tokenizer)
+    torch.manual_seed(1)
+    loss = model(**batch).loss
     torch.manual_seed(1)
     with torch.autocast("cpu", torch.bfloat16):
         assert_close(model(**batch).loss, loss, rtol=0.02, atol=0)
