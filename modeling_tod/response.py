@@ -114,6 +114,7 @@ class TodBertForResponseSelection(TodBertTaskModel):
         """Raise a ValueError if other weights than these built the index."""
         (saved,), (now,) = index.vectors[:1], self.build_index(tokenizer, index.texts[:1]).vectors
         tolerance = 1e-3 if self.dtype == torch.float32 and self.device.type == "cpu" else 5e-2
+        tolerance = 0.5 if hasattr(self, "is_int8") else tolerance
         if saved.shape != now.shape or (saved - now).norm() > tolerance * now.norm():
             raise UsageError("Another model built this response index. Give the replies as text, to encode them anew.")
 

@@ -174,12 +174,16 @@ class TodBertTaskModel(TodBertPreTrainedModel):
             owners += [number] * (len(windows) - len(owners))
         answers: list[dict[int, Answer]] = [{} for _ in dialogues]
         memories: list[Memory] = [{} for _ in dialogues]
+        readings: dict[int, list[Reading]] = {}
+        order = sorted(range(len(windows)), key=lambda number: len(windows[number].ids))  # like lengths share calls
         for start in range(0, len(windows), batch_size):
-            batch = windows[start : start + batch_size]
-            readings = iter(self.read(self.run(batch), batch, **options))
-            for window, owner in zip(batch, owners[start:], strict=False):
-                for turn, reading in zip(window.answered, islice(readings, len(window.answered)), strict=True):
-                    answers[owner][turn] = self.conclude(reading, memories[owner])
+            batch = [windows[number] for number in order[start : start + batch_size]]
+            read = iter(self.read(self.run(batch), batch, **options))
+            for number in order[start : start + batch_size]:
+                readings[number] = list(islice(read, len(windows[number].answered)))
+        for number, owner in enumerate(owners):
+            for turn, reading in zip(windows[number].answered, readings[number], strict=True):
+                answers[owner][turn] = self.conclude(reading, memories[owner])
         if every_turn:
             return [{"turns": [Answer(turn=turn) | answer for turn, answer in each.items()]} for each in answers]
         return [each[max(each)] if each else self.no_answer() for each in answers]

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from copy import copy, deepcopy
 
-from ..dialogue import Json, Message, exchanges, messages_of, system_is_agent
-from ..errors import UsageError
+from ..dialogue import Json, Message, exchanges, messages_of, read_message, system_is_agent
+from ..errors import DataError, UsageError
+from ..modeling_tod.answers import Memory
 from ..modeling_tod.backbones.turn_cache import TurnCache
 from ..modeling_tod.task import Answer, TodBertTaskModel
 from ..tokenization.todbert import TodBertTokenizer
@@ -30,7 +31,7 @@ class Conversation:
         """Forget the dialogue."""
         self.messages: list[Message] = []
         self._turns: list[Turn] = []  # those that a window may yet hold
-        self._memory: dict[str, dict[str, float]] = {}
+        self._memory: Memory = {}
         self._cache: TurnCache | None = None
         self._answer = self.model.no_answer()
 
@@ -45,13 +46,15 @@ class Conversation:
 
         Instructions and tool messages are no turns, so they change nothing.
         """
-        if role == "system" and self.messages and system_is_agent([*(each["role"] for each in self.messages), role]):
-            raise UsageError(
-                'Here "system" may be the agent or an instruction. Say "user", "assistant" or "developer".'
-            )
-        # Beside an assistant's turn, `system` is an instruction.
-        turns = messages_of([{"role": role, "content": content, **fields}, {"role": "assistant", "content": "."}])[:-1]
-        return self._extend(turns)
+        try:
+            turn = read_message({"role": role, "content": content, **fields})
+        except DataError as error:
+            raise DataError(f"The {role} message {error}") from None
+        if turn and turn["role"] == "system":
+            if self.messages and system_is_agent([[*(each["role"] for each in self.messages), "system"]]):
+                raise UsageError('"system" is unclear between user turns. Say "assistant", or "developer" to instruct.')
+            turn = None
+        return self._extend([turn] if turn else [])
 
     def state_dict(self) -> dict[str, list[Message]]:
         """All that is needed to go on elsewhere, as plain JSON values."""

@@ -37,7 +37,10 @@ class DialoguePipeline(Pipeline):
         self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase | None = None, **kwargs: object
     ) -> None:
         _check_batch_size(kwargs.get("batch_size"))
-        super().__init__(in_dtype(model, kwargs.get("dtype")), tokenizer, **kwargs)
+        model = in_dtype(model, kwargs.get("dtype"))
+        if hasattr(model, "is_int8") and str(kwargs.setdefault("device", "cpu")) not in ("cpu", "-1"):
+            raise UsageError('int8 runs on the CPU. On another device, use dtype="bf16".')
+        super().__init__(model, tokenizer, **kwargs)
 
     @classmethod
     def check_options(cls, names: Collection[str]) -> None:

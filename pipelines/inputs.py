@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import cast
 
-from ..dialogue import Dialogue, messages_of
+from ..dialogue import MESSAGES_KEYS, Dialogue, messages_of
 from ..errors import DataError
 
 
@@ -21,22 +21,17 @@ def is_one_dialogue(inputs: object) -> bool:
     if isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable):
         return True
     first = inputs[0] if isinstance(inputs, list | tuple) and inputs else None
-    return isinstance(first, Mapping) and "messages" not in first
+    return isinstance(first, Mapping) and first.keys().isdisjoint(MESSAGES_KEYS)
 
 
 def checked(value: object, place: str = "The input") -> Dialogue:
     dialogue = plain(value)
     if isinstance(dialogue, Mapping):
-        if "messages" not in dialogue:
-            raise DataError(
-                f'{place} has the keys {list(dialogue)}, and a record needs "messages". Give a list of texts, or read '
-                "columns with todkit.load_dialogues."
-            )
-        dialogue = {**dialogue, "messages": plain(dialogue["messages"])}
+        dialogue = {key: plain(each) for key, each in dialogue.items()}
     try:
         messages_of(dialogue := cast(Dialogue, dialogue))
     except DataError as error:
-        raise DataError(f"{place}, {value!r:.60}, cannot be answered. {error}") from None
+        raise DataError(f"{place} cannot be answered: {error}") from None
     return dialogue
 
 

@@ -17,6 +17,8 @@ from .dialogue import DialoguePipeline, Options, Stages
 from .inputs import plain
 from .sharing import answering, changing
 
+_SORTED_BATCHES = 32
+
 
 class TaskPipeline(DialoguePipeline):
     """Answers for a dialogue's last turn, or with `every_turn=True` for each."""
@@ -58,9 +60,9 @@ class TaskPipeline(DialoguePipeline):
     def get_iterator(
         self, inputs: Iterable[Options], num_workers: int, batch_size: int, _: Options, options: Options, __: Options
     ) -> Iterator[Answer]:
-        # A dialogue may take several rows of input, so the model makes the batches.
-        remaining = iter(inputs)
-        while batch := [each["dialogue"] for each in islice(remaining, batch_size)]:
+        # A dialogue may take several rows of input, so the model makes the batches. It sorts a list's rows by length.
+        remaining, count = iter(inputs), batch_size * (_SORTED_BATCHES if isinstance(inputs, list) else 1)
+        while batch := [each["dialogue"] for each in islice(remaining, count)]:
             with answering():
                 answers = self.model.answer(self.tokenizer, batch, batch_size=batch_size, **options)
             yield from answers

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from transformers import pipeline
 
 import todkit
-from tests.tasks import CAUSAL, HOTEL, REPLIES, TASKS, TAXI, assert_same_answers, lively_model
+from tests.tasks import CAUSAL, HOTEL, REPLIES, TASKS, TAXI, assert_same_answers
 
 messages = st.fixed_dictionaries(
     {
@@ -12,14 +12,6 @@ messages = st.fixed_dictionaries(
         "content": st.lists(st.sampled_from(["cheap", "north", "two", "qz", "[SYS]"]), max_size=6).map(" ".join),
     }
 )
-
-
-@pytest.fixture
-def make_pipeline(backbone, tokenizer):
-    def make(task, **fields):
-        return pipeline(TASKS[task][2], model=lively_model(task, backbone, tokenizer, **fields), tokenizer=tokenizer)
-
-    return make
 
 
 @pytest.mark.parametrize("task", TASKS)
