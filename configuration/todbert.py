@@ -73,7 +73,7 @@ class TodBertConfig(PreTrainedConfig):
             self.format_version = max(self.format_version, BACKBONES_VERSION)
         check_choice(self, "pooling", "cls", "last_turn")
         check_choice(self, "similarity", "dot", "cosine")
-        check_range(self, "mlm_weight", "rcl_weight")
+        check_range(self, "mlm_weight", "rcl_weight", "initializer_range")
         check_range(self, "temperature", at_least=1e-6)
         check_range(self, "max_context_length", at_least=3)
         check_range(self, "hidden_dropout_prob", "attention_probs_dropout_prob", below=1)

@@ -22,7 +22,7 @@ from .tokenization.todbert import TodBertTokenizer
 
 
 def check_model_name(name: str) -> None:
-    if name.startswith(("/", ".", "~")) and not Path(name).is_dir():
+    if (name.startswith(("/", ".", "~")) or os.path.exists(name)) and not os.path.isdir(name):
         raise UsageError(f"{name}: no such folder. Give a checkpoint's folder or a model's name on the Hub.")
 
 

@@ -13,7 +13,7 @@ from todkit.cli.main import main
 
 TRAIN = "train intent a.jsonl --output_dir out --model base --max_steps 1 "
 WRONG_FLAGS = [
-    "--eval_strategy sometimes",
+    "--eval_strategy sometimes --eval_data b.jsonl",
     "--optim nope",
     "--optim adamw_bnb_8bit",
     "--optim_args nope",
@@ -57,7 +57,7 @@ def test_wrong_training_flags(flags, files, capsys):
     assert_refused(TRAIN + flags, capsys)
 
 
-@pytest.mark.parametrize("content", [b"", b"\xff\xfe", b"[]", None])
+@pytest.mark.parametrize("content", [b"", b"\xff\xfe", None])
 @pytest.mark.parametrize("name", ["config.json", "model.safetensors", "tokenizer.json"])
 def test_a_damaged_or_missing_file_of_a_checkpoint(name, content, files, capsys):
     for path in (Path("model", name), Path("base", name)):

@@ -14,7 +14,7 @@ def test_vectors_are_near_those_of_float32_and_the_given_model_is_kept(dtype, ma
     exact = torch.tensor(todkit.load(folder)(HOTEL)["embedding"])
     for pipe in (
         todkit.load(folder, dtype=dtype),
-        pipeline("dialogue-embedding", model=folder, dtype=dtype),
+        pipeline("dialogue-embedding", model=folder, dtype="bfloat16" if dtype == "bf16" else dtype),
         pipeline("dialogue-embedding", model=model, tokenizer=tokenizer, dtype=dtype),
     ):
         assert 1e-4 < (torch.tensor(pipe(HOTEL)["embedding"]) - exact).norm() / exact.norm() < 0.05

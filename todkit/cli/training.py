@@ -7,7 +7,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import fields, replace
 from pathlib import Path
 
-from transformers import PreTrainedModel, PreTrainedTokenizerBase, Trainer, TrainingArguments, set_seed
+import torch
+from accelerate.utils import DynamoBackend
+from huggingface_hub.utils import validate_repo_id
+from transformers import PreTrainedModel, PreTrainedTokenizerBase, Trainer, TrainingArguments, get_scheduler, set_seed
+from transformers.integrations import get_reporting_integration_callbacks
 
 from ..configuration.checks import own_fields
 from ..errors import UsageError
@@ -63,9 +67,25 @@ def parse(
 def arguments_from_flags(job: Job, **values: object) -> TrainingArguments:
     build: Callable[..., TrainingArguments] = job.trainer().arguments_class
     try:
-        return build(**values)
-    except (ValueError, TypeError, ImportError) as error:
-        raise UsageError(str(error).strip()) from error
+        _try_out(args := build(**values))
+    except UsageError:
+        raise
+    except (ValueError, TypeError, KeyError, ImportError, RuntimeError) as error:
+        raise UsageError(f"The training flags cannot be used. {type(error).__name__}: {str(error).strip()}") from error
+    return args
+
+
+def _try_out(args: TrainingArguments) -> None:
+    """Have the libraries read the arguments that they would otherwise check only once training starts."""
+    if not args.optim_target_modules:  # those need the model
+        optimizer_class, settings = Trainer.get_optimizer_cls_and_kwargs(args)
+        optimizer = optimizer_class([torch.zeros(2, 2, requires_grad=True)], **settings)
+        get_scheduler(args.lr_scheduler_type, optimizer, 1, 10**9, dict(args.lr_scheduler_kwargs or {}))
+    for callback in get_reporting_integration_callbacks(args.report_to):
+        callback()
+    DynamoBackend((args.torch_compile_backend or "no").upper())
+    validate_repo_id(args.hub_model_id or "unset")
+    args.get_process_log_level()
 
 
 def build_arguments(job: Job, recipe: Recipe, splits: Splits) -> TrainingArguments:
