@@ -60,7 +60,8 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         todkit.export_model(options.model, folder, "onnx", int8=True)
         pipelines["onnx_int8"] = todkit.load(folder)
-    systems = {BASELINE: SentenceTransformer(options.backbone, device="cpu").encode, **pipelines}
+    encoder = SentenceTransformer(options.backbone, device="cpu")
+    systems: dict[str, Callable[..., object]] = {BASELINE: encoder.encode, **pipelines}
     figures: dict[str, dict[str, float]] = {name: {} for name in systems}
     for size in options.batch_sizes:
         step = size * BATCHES_A_CALL

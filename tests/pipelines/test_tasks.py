@@ -42,7 +42,7 @@ def test_live_answers_are_the_batch_ones_past_the_window_too(task, turn_causal, 
 
 def test_a_live_turn_encodes_only_its_exchange(make_pipeline):
     pipe, counts = make_pipeline("tracker", **CAUSAL), []
-    pipe.model.bert.encoder.layer[0].register_forward_hook(lambda _, given, __: counts.append(len(given[0])))
+    pipe.model.bert.encoder.layer[0].register_forward_hook(lambda _, given, __: counts.append(given[0].shape[-2]))
     live = pipe.conversation()
     for message in HOTEL:
         live.add(message["role"], message["content"])
