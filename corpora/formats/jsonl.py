@@ -58,7 +58,7 @@ def read(file: DataFile) -> Drafts:
     def convert(place: str, dialogue: Json, split: str | None) -> Dialogue:
         skip = partial(file.skip, place=place)
         record: dict[str, object] = {"split": split}
-        messages = listed_messages(None if isinstance(dialogue, str) else dialogue)
+        messages = listed_messages(dialogue)
         for key, value in dialogue.items() if isinstance(dialogue, dict) else ():
             if value is not None and key in Record.__annotations__:
                 record[key] = value

@@ -144,10 +144,12 @@ class DataFile:
     def is_json_lines(self) -> bool:
         if are_json_lines(filled := self.filled_head):
             return True
-        # Only its name tells a file of bare values, or of one long or broken line, from a document.
-        if len(filled) == 1 and len(self.head) < _HEAD_LINES:
-            return self.has_suffix(".jsonl", ".ndjson") and filled[0].startswith("{")
-        return self.has_suffix(".jsonl", ".ndjson") and len(filled) > 1 and all(map(is_json, filled))
+        if not self.has_suffix(".jsonl", ".ndjson"):
+            return False
+        # Only its name tells a file of one long or broken line, or of values such as null, from a document.
+        is_one_line = len(filled) == 1 and len(self.head) < _HEAD_LINES and filled[0].startswith("{")
+        are_values = len(filled) > 1 and not all(line.startswith('"') for line in filled) and all(map(is_json, filled))
+        return is_one_line or are_values
 
     @cached_property
     def is_json(self) -> bool:

@@ -25,6 +25,11 @@ def test_blank_lines_are_left_out_unless_answers_must_line_up(tmp_path, name, co
     assert texts(tmp_path / name) == ["a", "b"]
 
 
+def test_quoted_lines_are_texts_whatever_the_files_name(tmp_path):
+    (tmp_path / "a.jsonl").write_text('"a"\n"b"\n')
+    assert texts(tmp_path / "a.jsonl") == ['"a"', '"b"']
+
+
 def test_a_blank_line_is_no_candidate(tmp_path):
     (tmp_path / "replies").write_text("\na\n \nb\n")
     assert read_candidates(tmp_path / "replies") == ["a", "b"]
