@@ -11,7 +11,7 @@ from ..dialogue import Dialogue
 from ..errors import UsageError
 from ..modeling_tod.task import Answer
 from .inputs import checked, each_checked, is_one_dialogue, plain
-from .precision import in_dtype
+from .precision import check_cpu, in_dtype
 from .sharing import answering
 
 Options = dict[str, object]
@@ -38,8 +38,9 @@ class DialoguePipeline(Pipeline):
     ) -> None:
         _check_batch_size(kwargs.get("batch_size"))
         model = in_dtype(model, kwargs.get("dtype"))
-        if hasattr(model, "is_int8") and str(kwargs.setdefault("device", "cpu")) not in ("cpu", "-1"):
-            raise UsageError('int8 runs on the CPU. On another device, use dtype="bf16".')
+        if hasattr(model, "is_int8"):
+            check_cpu(kwargs.get("device"), "An int8 model")
+            kwargs["device"] = "cpu"
         super().__init__(model, tokenizer, **kwargs)
 
     @classmethod

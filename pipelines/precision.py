@@ -29,6 +29,11 @@ class Int8Linear(nn.Module):
         return torch.ops.quantized.linear_dynamic(input.detach(), self.packed)
 
 
+def check_cpu(device: object, subject: str) -> None:
+    if str(device) not in ("None", "cpu", "-1"):
+        raise UsageError(f'{subject} runs on the CPU. On another device, load the checkpoint with dtype="bf16".')
+
+
 def _refuse(*args: object, **kwargs: object) -> NoReturn:
     raise UsageError("An int8 model only answers. To save or train it, load its checkpoint without dtype.")
 

@@ -18,6 +18,7 @@ from .modeling_tod.backbones.checkpoints import HUB_OPTIONS, read_config
 from .modeling_tod.response import INDEX_FILE
 from .modeling_tod.todbert import TodBertModel
 from .pipelines.dialogue import DialoguePipeline
+from .pipelines.precision import check_cpu
 from .tokenization.todbert import TodBertTokenizer
 
 
@@ -63,8 +64,9 @@ def load(
         job = ours or JOBS["pretrain"]
         job.pipeline().check_options(options.keys() - {"device", "batch_size", "num_workers"})
         if ours and (folder := _onnx_folder(name, hub)):
-            if dtype is not None or str(options.pop("device", "cpu")) not in ("cpu", "-1"):
-                raise UsageError(f"{name} is an ONNX export, which runs on the CPU in the type that it was given.")
+            check_cpu(options.pop("device", None), "An ONNX export")
+            if dtype is not None:
+                raise UsageError(f"{name} is an ONNX export, whose type is fixed. Leave dtype out, or export it anew.")
             return onnx_pipeline(folder, None, **options)
         if ours:
             model, tokenizer = AutoModel.from_pretrained(name, **hub), AutoTokenizer.from_pretrained(name, **hub)

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from ..corpora.loading import fitting_split, load_dialogues, read_sample
 from ..corpora.plain_text import read_texts_or_dialogues
-from ..corpora.records import Record
 from ..corpora.splits import (
     FEWEST_TO_DIVIDE,
     HOLD_OUT_SEED,
@@ -23,6 +22,7 @@ from ..corpora.splits import (
     take,
     without_overlap,
 )
+from ..dialogue import Record
 from ..errors import DataError
 from .reading import reading
 

@@ -4,7 +4,7 @@ import argparse
 import logging
 import os
 
-from ..corpora.records import Record
+from ..dialogue import Record
 from ..errors import DataError
 from ..jobs import job_of
 from ..loading import load
