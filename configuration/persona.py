@@ -91,6 +91,7 @@ class PersonaSparseConfig(PreTrainedConfig):
         """Raise a ValueError that names the first field with an impossible value."""
         check_format_version(self)
         check_choice(self, "routing", "separate", "joint")
+        check_range(self, "initializer_range", *["n_inner"] * (self.n_inner is not None))
         check_range(self, "lm_weight", "predictor_weight")
         check_range(self, "persona_gain", "persona_layer_share", at_least=1e-6)
         check_range(self, "max_context_length", "max_persona_length", "max_reply_length", at_least=2)

@@ -78,10 +78,19 @@ def test_a_damaged_or_missing_file_of_a_checkpoint(name, content, files, capsys)
         "chat model",
         "train dst a.jsonl --output_dir out --model base --ontology model/model.safetensors",
         "convert a.jsonl --split nope",
+        "train lm a.jsonl --output_dir out --tokenizer .",
+        "train lm a.jsonl --output_dir out --n_layer 1 --n_inner -1",
+        "train lm a.jsonl --output_dir out --n_layer 1 --initializer_range -1",
     ],
 )
 def test_wrong_names(line, files, capsys):
     assert_refused(line, capsys)
+
+
+def test_keyword_flags_take_only_json(files, capsys):
+    with pytest.raises(SystemExit):
+        main(shlex.split(TRAIN + "--gradient_checkpointing_kwargs nope"))
+    assert "expected a JSON object" in capsys.readouterr().err
 
 
 def test_a_fault_of_ours_is_not_blamed_on_the_user(files, monkeypatch):

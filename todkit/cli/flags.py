@@ -27,6 +27,8 @@ def _converter(kinds: set[type]) -> Callable[[str], Json]:
             return int(text)
         if kinds <= {bool, NoneType}:
             raise argparse.ArgumentTypeError(f"expected true or false, not {text!r}; put DATA before the flags")
+        if kinds <= {dict, NoneType}:
+            raise argparse.ArgumentTypeError(f"expected a JSON object, not {text!r}")
         return text.split(",") if list in kinds and str not in kinds else text
 
     value.__name__ = "/".join(sorted(kind.__name__ for kind in kinds - {NoneType}))  # argparse shows it in errors
@@ -43,6 +45,8 @@ def add_field_flags(parser: argparse.ArgumentParser, owner: type, only: Collecti
         kinds = {kind for member in members if isinstance(kind := get_origin(member) or member, type)}
         if field.name == "resume_from_checkpoint":  # alone, it means the last checkpoint in the output folder
             kinds.add(bool)
+        if field.name.endswith("_kwargs"):  # their text is JSON, never a name
+            kinds.discard(str)
         spellings = dict.fromkeys([f"--{field.name}", f"--{field.name.replace('_', '-')}"])
         flag = parser.add_argument(*spellings, type=_converter(kinds), default=SUPPRESS, help=SUPPRESS)
         if bool in kinds:

@@ -4,7 +4,7 @@ import argparse
 
 from ..errors import UsageError
 from ..jobs import Job
-from ..loading import opening
+from ..loading import check_model_name
 from .data import training_splits
 from .training import build_arguments, parse, start_from_backbone, train_and_report
 
@@ -25,8 +25,11 @@ def train(parser: argparse.ArgumentParser, words: list[str], job: Job) -> None:
         model, tokenizer = start_from_backbone(job, recipe)
     else:
         if options.tokenizer:
-            with opening(options.tokenizer):
+            check_model_name(options.tokenizer)
+            try:
                 tokenizer = job.tokenizer().from_pretrained(options.tokenizer)
+            except ValueError as error:
+                raise UsageError(f"--tokenizer {options.tokenizer} holds no tokenizer that loads: {error}") from error
         else:
             tokenizer = job.tokenizer().from_characters(record for record in splits.train if record["messages"])
         model = job.model().from_scratch(tokenizer, **recipe.config)

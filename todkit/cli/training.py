@@ -24,11 +24,11 @@ from .flags import add_field_flags, given
 
 logger = logging.getLogger(__name__)
 
-# Config fields that the backbone or the tokenizer decides.
+# Fields that the backbone, the tokenizer or the recipe decides.
 _NOT_FLAGS = {
     *("vocab_size", "attribute_vocab_size", "type_vocab_size", "tie_word_embeddings", "is_encoder_decoder"),
     *("hidden_size", "num_hidden_layers", "num_attention_heads", "intermediate_size", "max_position_embeddings"),
-    *("hidden_act", "activation_function", "format_version"),
+    *("hidden_act", "activation_function", "format_version", "batch_size_range"),
     *(f"{kind}_token_id" for kind in ("usr", "sys", "pad", "bos", "eos", "decoder_start")),
 }
 
