@@ -121,7 +121,8 @@ def test_padding_may_lie_on_the_left(make_persona_model, persona_tokenizer, rout
 def test_a_step_compiles_whole_and_once(make_persona_model, persona_tokenizer, job):
     dialogues = list(todkit.load_sample("train", "persona").take(12))
     persona_tokenizer.learn_attributes(persona for each in dialogues for persona in (each["personas"] or {}).values())
-    model = make_persona_model(**JOBS[job][1] | NO_DROPOUT | {"label_alpha_share": 0}).train()
+    # torch takes sizes that are equal in the first batch for one size, as a full window of 128 and its grid would be.
+    model = make_persona_model(**JOBS[job][1] | NO_DROPOUT | {"label_alpha_share": 0}, max_context_length=124).train()
     del model.transformer.h[1:]  # tracing takes seconds for each layer
     model.config.n_layer = 1
     torch.compiler.reset()
