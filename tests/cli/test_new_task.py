@@ -18,6 +18,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from transformers.utils import can_return_tuple
 
 from ..configuration.todbert import TodBertConfig
+from .layout import pool
 from .task import TodBertTaskModel, TodBertTaskOutput
 
 
@@ -36,8 +37,9 @@ class TodBertForManners(TodBertTaskModel):
         self.post_init()
 
     @can_return_tuple
-    def forward(self, input_ids, attention_mask=None, labels=None, turn_mask=None, cache=None):
-        logits = self.head(self._encode(input_ids, attention_mask, turn_mask, cache))[:, 0]
+    def forward(self, input_ids, attention_mask=None, labels=None, turn_mask=None, cache=None, layout=None):
+        states, layout = self.token_states(input_ids, layout, cache, attention_mask=attention_mask, turn_mask=turn_mask)
+        logits = self.head(pool(states, layout))[:, 0]
         loss = None if labels is None else binary_cross_entropy_with_logits(logits, labels)
         return TodBertTaskOutput(loss=loss, logits=logits)
 
