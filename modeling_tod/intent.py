@@ -89,8 +89,7 @@ class TodBertForIntentRecognition(TodBertLabelModel):
                     'A text holds "[USR]" or "[SYS]", which `tokenizer(text)` reads as the start of a turn. Use the '
                     "dialogue-intent pipeline or `tokenizer.encode_dialogue`, which keep it as text."
                 )
-            text = row[1:-1][2 - config.window :]
-            row[1:] = [*markers, *text][1 - config.window :]
+            row[1:] = [*markers, *row[max(len(row) + 2 - config.window, 1) : -1]]
         new_ids, new_mask = (torch.from_numpy(each).to(ids.device) for each in pad_rows(rows))
         return new_ids, new_mask
 
