@@ -1,0 +1,43 @@
+"""Train intents on xSID's 300 English texts, and score them in each of its seven languages. One result for each seed.
+
+    python benchmarks/languages.py --seeds 1 2 3
+
+The training texts are the English validation file. No other language is seen before the test. Other flags go to
+`todkit train`.
+"""
+
+import argparse
+import time
+from tempfile import TemporaryDirectory
+
+from measuring import corpus_path, hardware
+from recording import named_by_arguments, record
+from tasks import read, run_todkit
+
+import todkit
+
+LANGUAGES = ("en", "de", "it", "id", "tr", "ar", "zh")
+BACKBONE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[42])
+    options, flags = parser.parse_known_args()
+    tests = {language: read(f"xsid/{language}.test.conll.xz") for language in LANGUAGES}
+    for seed in options.seeds:
+        with TemporaryDirectory() as folder:
+            start = time.process_time()
+            words = [corpus_path("xsid/en.valid.conll.xz"), f"--model={BACKBONE}", f"--output_dir={folder}"]
+            run_todkit(["train", "intent", *words, f"--seed={seed}", *flags])
+            pipe, accuracy = todkit.load(folder, batch_size=64), {}
+            for language, records in tests.items():
+                pairs = zip(pipe(records), records, strict=True)
+                right = sum(answer["intent"] == each["messages"][0]["intent"] for answer, each in pairs)
+                accuracy[language] = round(100 * right / len(records), 1)
+            name = named_by_arguments("tasks/xsid", [*flags, str(seed)])
+            record(name, accuracy, seed, hardware(), (time.process_time() - start) / 60)
+
+
+if __name__ == "__main__":
+    main()
