@@ -28,7 +28,10 @@ class VocabularyHead(nn.Module):
         features = self.transform["LayerNorm"](self.activation(self.transform["dense"](states)))
         if targets is None:
             return self.decoder(features)
-        if type(self.decoder) is nn.Linear and self.decoder.weight.device == self.decoder.bias.device == features.device:
+        if (
+            type(self.decoder) is nn.Linear
+            and self.decoder.weight.device == self.decoder.bias.device == features.device
+        ):
             return mlm_loss(features, self.decoder.weight, self.decoder.bias, targets)
         # A decoder that is offloaded, quantized or adapted has its weights only while it is called.
         return mean_or_zero(cross_entropy(self.decoder(features).float(), targets, reduction="none"))

@@ -70,7 +70,11 @@ def test_a_model_that_is_offloaded_to_disk_answers_alike(task, backbone, tokeniz
         saved(model, tokenizer, tmp_path / "model"),
         AutoModel if task in TASKS else AutoModelForPreTraining,
     )
-    devices = dict.fromkeys(dict(model.named_children()), "disk") | {"bert.embeddings": "cpu", "bert.encoder": "disk"}
+    devices = dict.fromkeys(dict(model.named_children()), "disk") | {
+        "bert.embeddings": "disk",
+        "bert.encoder.layer.0": "disk",
+        "bert.encoder.layer.1": "cpu",
+    }
     del devices["bert"]
     offloaded = loader.from_pretrained(folder, device_map=devices, offload_folder=tmp_path / "offload")
     assert offloaded.bert.layers[0].output.dense.weight.is_meta
