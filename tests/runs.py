@@ -23,6 +23,7 @@ FIELDS = {
     "causal-response": RANKING | CAUSAL,
     "tracker": CAUSAL,
 }
+EVERY_TRAINER = ["pretrain", "intent", "tracker", "acts", "response", "persona"]
 
 
 def sample(job, count):
@@ -37,7 +38,7 @@ def sample(job, count):
     return records
 
 
-def build(job, backbones, folder, dropout=False, count=9, train=None, **arguments):
+def build(job, backbones, folder, dropout=False, count=9, train=None, options=None, **arguments):
     """A job's Trainer, with the same first weights in every call. `backbones` are a BERT and a GPT-2."""
     set_seed(0)
     quiet = {"disable_tqdm": True, "save_strategy": "no", "learning_rate": 1e-3, "per_device_eval_batch_size": 2}
@@ -57,7 +58,8 @@ def build(job, backbones, folder, dropout=False, count=9, train=None, **argument
             trainer = todkit.TodBertPreTrainer
     args, data = trainer.arguments_class(str(folder), **quiet | arguments), sample(job, count)
     train = data if train is None else train(data)
-    return trainer(model, args, train_dataset=train, eval_dataset=data[:5], processing_class=tokenizer)
+    stock = {"train_dataset": train, "eval_dataset": data[:5], "processing_class": tokenizer} | (options or {})
+    return trainer(None if "model_init" in stock else model, args, **stock)
 
 
 class Gradients(TrainerCallback):

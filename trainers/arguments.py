@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import sys
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Self
@@ -29,6 +30,8 @@ _LOWEST: dict[str, float] = {
     **dict.fromkeys(("seed", "data_seed", "dataloader_num_workers", "extra_negatives", "frozen_layers"), 0),
     **dict.fromkeys(("learning_rate", "head_learning_rate", "weight_decay", "warmup_steps", "num_train_epochs"), 0.0),
     **dict.fromkeys(("logging_steps", "eval_steps", "save_steps", "dev_share", "backbone_share"), 0.0),
+    "max_grad_norm": -math.inf,
+    "max_steps": -sys.maxsize,
     **dict.fromkeys(("max_minutes", "lora_alpha", "mlm_probability"), 1e-6),
 }
 

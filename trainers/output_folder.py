@@ -22,10 +22,10 @@ SETTINGS_FILE = "run_settings.json"
 STATE_FILE = "trainer_state.json"
 # A save's folder has these names in turn. Pushes leave out what starts with an underscore.
 STAGE, _WHOLE, _MOVING = "_partial", "_whole", "_moving"
-_WEIGHTS = re.compile(r"(adapter_|pytorch_)?model.*\.(safetensors|bin)(\.index\.json)?")
+_WEIGHTS = re.compile(r"(adapter_|pytorch_)?model(-\d+-of-\d+)?\.(safetensors|bin)(\.index\.json)?")
 # What only some models or tokenizers have, and would mislead beside another.
 _OF_ONE_MODEL = re.compile(
-    r"adapter|responses\.index|todkit_\w+\.py|vocab\.(txt|json)|merges\.txt|chat_template\.jinja"
+    r"adapter|responses\.index|todkit_(configuration|tokenization|modeling_tod)_\w+\.py|chat_template\.jinja"
     r"|(adapter_config|generation_config|added_tokens|special_tokens_map)\.json"
 )
 _NEEDED_TO_RESUME = ("optimizer.pt", "scheduler.pt", STATE_FILE)

@@ -15,6 +15,7 @@ _UNSUPPORTED = {
     "label_smoothing_factor": "these losses have no label smoothing",
     "neftune_noise_alpha": "NEFTune scales its noise by the padded length, and nothing is padded inside these models",
     "use_liger_kernel": "Liger has no kernels for these models",
+    "debug": "its hooks fail on empty tensors, which these models can give",
     "bf16_full_eval": _HALF,
     "fp16_full_eval": _HALF,
     **dict.fromkeys(("fsdp", "deepspeed", "parallelism_config"), _SHARDED),

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import torch
+from torch.fx.experimental import _config as shape_config
 from transformers import set_seed
 
 from ..configuration.checks import own_fields
@@ -131,13 +132,15 @@ def prepared_run(trainer: "DialogueTrainer", resume: Resume, trial: object) -> I
         if WHOLE_DIGEST in saved:  # that run had read every dialogue, which decides the order of its examples
             examples.read_all()
         fit_batch(trainer.args, len(examples), saved)
-        trainer.accelerator.state.dynamo_plugin.dynamic = True  # every batch has other lengths
         with trainer.during_training(bool(start)) as own, _adapted(trainer, bool(start)) as base:
             trainer.saver.settings = {**_settings(trainer, examples), **own, **base}
             check_same_run(start, trainer.saver.settings)
             trainer.saver.owned.add(trainer.saver.folder)
             from_all(None)  # every process has checked the folder
-            yield start
+            # Every batch has other lengths, and two that are equal in the first one need not stay so.
+            trainer.accelerator.state.dynamo_plugin.dynamic = True
+            with shape_config.patch(use_duck_shape=False):  # type: ignore[attr-defined]
+                yield start
 
 
 def stop_if_interrupted(trainer: "DialogueTrainer", interruption: Interruption) -> None:

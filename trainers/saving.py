@@ -65,19 +65,21 @@ class Saver:
     @contextmanager
     def staging(self, folder: Path, name: str = "") -> Iterator[Path]:
         """A place to write, which becomes `folder / name` if all goes well."""
-        try:
-            with self._lock(folder):
+        with self._lock(folder):
+            try:
                 (folder / STAGE / name).mkdir(parents=True, exist_ok=True)
                 yield folder / STAGE / name
                 if self.trainer.args.should_save:
                     folders.commit(folder)
-        except (OSError, RuntimeError, SafetensorError) as error:  # each library reports a full disk in its own way
-            shutil.rmtree(folder / STAGE, ignore_errors=True)
-            whole = folders.whole_checkpoints(self.folder)
-            remedy = f" Then resume_from_checkpoint goes on from {whole[-1]}." if whole else ""
-            raise OSError(
-                f"Could not save {folder / name}: {error}. If the disk is full, make room.{remedy}"
-            ) from error
+            except Exception as error:
+                shutil.rmtree(folder / STAGE, ignore_errors=True)
+                # Each library reports a full disk in its own way, and `tokenizers` with a plain Exception.
+                if not isinstance(error, OSError | RuntimeError | SafetensorError) and type(error) is not Exception:
+                    raise
+                whole = folders.whole_checkpoints(self.folder)
+                remedy = f" Then resume_from_checkpoint goes on from {whole[-1]}." if whole else ""
+                said = f"Could not save {folder / name}: {error}. If the disk is full, make room.{remedy}"
+                raise OSError(said) from error
 
     def save_model(self, folder: Path) -> None:
         trainer = self.trainer

@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import json
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,14 +11,15 @@ from itertools import chain, starmap
 from statistics import fmean
 from typing import Self, TypeVar
 
+import datasets
 import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 from transformers import PreTrainedTokenizerBase
 
+from ...corpora.arrow_files import FEATURES
 from ...corpora.records import to_record
-from ...corpora.splits import take
 from ...dialogue import Dialogue, Record
 from ...errors import DataError
 
@@ -54,6 +56,33 @@ def checked_records(dialogues: Dialogues) -> Iterator[Record]:
     return iter(dialogues) if isinstance(dialogues, CheckedRecords) else checked_stream(dialogues)
 
 
+def spaced_records(dialogues: Dialogues, count: int) -> Iterator[Record]:
+    """That many evenly spaced records, or up to twice as many."""
+    places = range(0, len(dialogues), max(len(dialogues) // count, 1))
+    if isinstance(dialogues, CheckedRecords):
+        return iter(dialogues[:: places.step])
+    if isinstance(dialogues, datasets.Dataset):  # one query is several times faster than one for each row
+        columns = dialogues[places]
+        rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+        return map(_checked, places, rows)
+    return (_checked(place, dialogues[place]) for place in places)
+
+
+def in_memory(dialogues: Dialogues) -> CheckedRecords:
+    """Every record. Where a sample of a large Dataset is as `load_dialogues` left it, so is the rest."""
+    if isinstance(dialogues, datasets.Dataset) and len(dialogues) >= 2 * _SAMPLE and dialogues.features == FEATURES:
+        table = dialogues.with_format("arrow")[:]
+        ids, splits, personas, messages = (table[name].to_pylist() for name in ("id", "split", "personas", "messages"))
+        rows = zip(ids, splits, personas, json.loads("[[" + "],[".join(map(",".join, messages)) + "]]"), strict=True)
+        records = CheckedRecords(
+            Record(id=name, split=split, personas=own and json.loads(own), messages=turns)
+            for name, split, own, turns in rows
+        )
+        if list(spaced_records(list(records), _SAMPLE)) == list(spaced_records(records, _SAMPLE)):
+            return records
+    return CheckedRecords(checked_records(dialogues))
+
+
 class Examples(Dataset[Example], ABC):
     """Turns raw dialogues into batches for one job. An item's key is (epoch, index).
 
@@ -68,14 +97,9 @@ class Examples(Dataset[Example], ABC):
     def records(self) -> Iterator[Record]:
         return checked_records(self.dialogues)
 
-    def spaced(self, count: int) -> Iterator[Record]:
-        """That many evenly spaced records, or up to twice as many."""
-        places = range(0, len(self.dialogues), max(len(self.dialogues) // count, 1))
-        return map(_checked, places, take(self.dialogues, places))
-
     @cached_property
-    def sample(self) -> list[Record]:
-        return list(self.spaced(_SAMPLE))
+    def sample(self) -> CheckedRecords:
+        return CheckedRecords(spaced_records(self.dialogues, _SAMPLE))
 
     def read_all(self) -> None:
         self.is_sampled = False
@@ -101,7 +125,8 @@ class Examples(Dataset[Example], ABC):
 
     def token_counts(self, tokenizer: PreTrainedTokenizerBase, dialogues: int) -> np.ndarray:
         """How often each id occurs in about that many evenly spaced dialogues."""
-        texts = [message["content"] for record in self.spaced(dialogues) for message in record["messages"]]
+        records = spaced_records(self.sample if self.is_sampled else self.dialogues, dialogues)
+        texts = [message["content"] for record in records for message in record["messages"]]
         ids = np.fromiter(chain.from_iterable(tokenizer.encode_texts(texts)), np.int64)
         return np.bincount(ids, minlength=len(tokenizer))
 
@@ -129,7 +154,7 @@ class DialogueExamples(Examples[Example]):
     def is_usable(self, record: Record) -> bool: ...
 
     def index(self) -> None:
-        if self.is_sampled and (share := 1 - fmean(map(self.is_usable, self.sample))) <= _RARE:
+        if self.is_sampled and (share := fmean(not self.is_usable(each) for each in self.sample)) <= _RARE:
             self.usable: Sequence[int] = range(len(self.dialogues))
             self.left_out = f"about {share:.1%}" if share else ""
         else:

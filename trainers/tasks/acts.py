@@ -8,7 +8,7 @@ from transformers import PreTrainedConfig
 from ...dialogue import Record
 from ...errors import DataError
 from ...evaluation.labels import act_metrics
-from ..data.examples import Batch, CheckedRecords, Dialogues, checked_records
+from ..data.examples import Batch, CheckedRecords, Dialogues, in_memory
 from ..data.loaders import Evaluated
 from ..data.task_examples import Item, TaskExamples
 from .task import TaskTrainer
@@ -38,7 +38,7 @@ class TodBertActTrainer(TaskTrainer[list[str]]):
         return target
 
     def build_examples(self, dialogues: Dialogues, training: bool) -> TaskExamples[list[str]]:
-        config, dialogues = self.model.config, CheckedRecords(checked_records(dialogues))
+        config, dialogues = self.model.config, in_memory(dialogues)
         if not config.next_acts:
             roles = {each["role"] for record in dialogues for each in record["messages"] if each.get("acts")}
             if training:

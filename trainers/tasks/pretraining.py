@@ -66,12 +66,11 @@ class TodBertPreTrainer(DialogueTrainer[PreTrainingExamples]):
         return examples
 
     def fit_model(self, examples: PreTrainingExamples) -> None:
-        config, tokenizer = self.model.config, self.processing_class
-        warn_of_unknown_text(examples, tokenizer)
+        config = self.model.config
+        warn_of_unknown_text(examples, self.processing_class)
+        self._has_sampled_prior = False
         if self.model.has_new_head and config.mlm_weight:
-            counts = np.zeros(config.vocab_size)
-            counts[: len(tokenizer)] = examples.token_counts(tokenizer, 2000)
-            self.model.set_word_prior(torch.from_numpy(counts))
+            self._set_word_prior(examples)
         if not config.rcl_weight or (
             len(examples.negatives.texts) > 1 if examples.negatives else examples.extra_negatives
         ):
@@ -86,9 +85,17 @@ class TodBertPreTrainer(DialogueTrainer[PreTrainingExamples]):
                 "RCL needs at least two usable dialogues, and there is one. Add data, or set rcl_weight to 0."
             )
 
+    def _set_word_prior(self, examples: PreTrainingExamples) -> None:
+        counts = np.zeros(self.model.config.vocab_size)
+        counts[: len(self.processing_class)] = examples.token_counts(self.processing_class, 2000)
+        self.model.set_word_prior(torch.from_numpy(counts))
+        self._has_sampled_prior = examples.is_sampled
+
     @contextmanager
     def during_training(self, resuming: bool) -> Iterator[Mapping[str, Json]]:
-        encoder = plain_model(self.model).base_model
+        encoder, examples = plain_model(self.model).base_model, self.train_examples
+        if examples and self._has_sampled_prior and not examples.is_sampled:  # a resumed adapter needs its own prior
+            self._set_word_prior(examples)
         if not self.args.backbone_share or self.args.lora_rank:
             yield {}
             return

@@ -19,7 +19,7 @@ from ...dialogue import Json, Record
 from ...errors import DataError, UsageError
 from ...modeling_tod.task import Answer
 from ..arguments import TodBertTaskArguments
-from ..data.examples import Batch, CheckedRecords, Dialogues, checked_records
+from ..data.examples import Batch, CheckedRecords, Dialogues, checked_records, in_memory
 from ..data.loaders import EVALUATION_SEED, Evaluated
 from ..data.streaming import is_stream
 from ..data.task_examples import Item, Target, TaskExamples
@@ -68,7 +68,7 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
         self._reported: set[str] = set()
         if dialogues is not None and self.eval_dataset is None and share and not is_stream(dialogues):
             labels_of = partial(self.labels_of, config=config)
-            held, rest = hold_out(list(checked_records(dialogues)), share, self.dev_size, labels_of)
+            held, rest = hold_out(in_memory(dialogues), share, self.dev_size, labels_of)
             if held:
                 logger.warning("Held out %d dialogues as dev data. dev_share=0 trains on all.", len(held))
                 self.train_dataset, self.eval_dataset = rest, held
@@ -110,7 +110,7 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
         return self.targets_of(record, self.model.config)
 
     def build_examples(self, dialogues: Dialogues, training: bool) -> TaskExamples[Target]:
-        model, head, records = self.model, self.model.head, CheckedRecords(checked_records(dialogues))
+        model, head, records = self.model, self.model.head, in_memory(dialogues)
         self.check_labels(records, model.config)
         records, seed = (self.learn_labels(records), self.data_seed) if training else (records, EVALUATION_SEED)
         hooks = self.answered_targets, self.encode_targets
