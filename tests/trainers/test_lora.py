@@ -68,6 +68,21 @@ def test_a_model_that_the_user_wrapped_trains_and_saves_its_adapter(job, backbon
     torch.testing.assert_close(loss_of(reloaded, plain), loss_of(wrapped, plain))
 
 
+@pytest.mark.parametrize(("job", "task_type"), [("intent", "SEQ_CLS"), ("persona", "SEQ_2_SEQ_LM")])
+def test_a_model_wrapped_for_a_peft_task_type_trains(job, task_type, backbones, tmp_path):
+    plain = build(job, backbones, tmp_path, **LORA | {"lora_rank": None})
+    config = lora_config(plain.model)
+    config.task_type = task_type
+    wrapped = get_peft_model(plain.model, config)
+    trainer = type(plain)(wrapped, plain.args, None, plain.train_dataset, plain.train_dataset, plain.processing_class)
+    before = trainer.evaluate()["eval_loss"]
+    trainer.train()
+    trainer.save_model()
+    reloaded = PeftModel.from_pretrained(build(job, backbones, tmp_path, **LORA).model, tmp_path)
+    assert trainer.evaluate()["eval_loss"] != before
+    torch.testing.assert_close(loss_of(reloaded, trainer), loss_of(wrapped, trainer))
+
+
 def test_an_adapter_is_never_resumed_on_top_of_itself(backbones, tmp_path):
     whole, stopped = (build("tracker", backbones, tmp_path / name, **LORA) for name in ("whole", "stopped"))
     set_seed(0)

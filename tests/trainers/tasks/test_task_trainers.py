@@ -258,3 +258,15 @@ def test_alternatives_in_another_order_are_no_change(make_trainer):
     examples = make_trainer("tracker", train=data).train_examples
     batch = examples.collate([examples[0, 0]])
     assert batch["labels"][1] == batch["previous_labels"][1]
+
+
+@pytest.mark.parametrize(("rows", "is_kept"), [(0, True), (8, True), (100, False)])
+def test_training_further_keeps_the_threshold_unless_there_is_enough_dev_data(rows, is_kept, make_trainer, tmp_path):
+    data = utterances(taxi=["a taxi", "taxi please"], hotel=["a hotel", "hotel please"])
+    first = make_trainer("prototypes", train=data, max_steps=1)
+    first.train()
+    first.save_model()
+    tokenizer, threshold = first.processing_class, first.model.config.oos_threshold
+    model = todkit.TodBertForIntentRecognition.from_backbone(tmp_path / "out", tokenizer)
+    trainer_for("prototypes", model, tokenizer, tmp_path / "further", data, data * (rows // 4) or None).train()
+    assert (model.config.oos_threshold == threshold) == is_kept
