@@ -1,11 +1,13 @@
 """Raw dialogues as a job's examples, whose randomness depends only on the seed, the epoch and the item."""
 
 import copy
+import gc
 import hashlib
 import json
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain, starmap
 from statistics import fmean
@@ -68,6 +70,19 @@ def spaced_records(dialogues: Dialogues, count: int) -> Iterator[Record]:
     return (_checked(place, dialogues[place]) for place in places)
 
 
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Making many records sets off garbage collections that find nothing, and take as long as the work."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collections()
 def in_memory(dialogues: Dialogues) -> CheckedRecords:
     """Every record. Where a sample of a large Dataset is as `load_dialogues` left it, so is the rest."""
     if isinstance(dialogues, datasets.Dataset) and len(dialogues) >= 2 * _SAMPLE and dialogues.features == FEATURES:
