@@ -13,6 +13,7 @@ from transformers.models.auto.tokenization_auto import get_tokenizer_config
 from ..configuration.shipping import ShipsCode
 from ..dialogue import Dialogue, messages_of
 from ..errors import UsageError
+from .chat_template import CHAT_TEMPLATE
 from .turns import EncodesText, pad_rows
 from .windows import Turn, Window, cut_windows, newest
 
@@ -20,14 +21,6 @@ _BERT_TOKENIZERS = ("BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer", 
 _LETTERS = re.compile(r"[^\W_\u2e80-\U0010ffff]{2}")
 _NEEDED = ("cls_token", "sep_token", "pad_token", "mask_token")
 _BERT_LENGTH = 512
-_CHAT_TEMPLATE = """\
-{%- set roles = messages | map(attribute='role') | list -%}
-{%- set is_agent = 'assistant' not in roles and ('user' not in roles or 'system' in roles[roles.index('user'):]) -%}
-{%- set turns = messages if is_agent else messages | rejectattr('role', 'equalto', 'system') | list -%}
-{{ cls_token }}
-{%- if turns[0]['role'] == 'user' %} {{ sys_token }}{% endif -%}
-{%- for turn in turns %} {{ usr_token if turn['role'] == 'user' else sys_token }} {{ turn['content'] }}{% endfor -%}
-"""
 
 
 class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
@@ -51,7 +44,7 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
         wraps: bool = False,
         **kwargs: object,
     ) -> None:
-        kwargs = {"chat_template": _CHAT_TEMPLATE, "model_max_length": _BERT_LENGTH} | kwargs
+        kwargs = {"chat_template": CHAT_TEMPLATE, "model_max_length": _BERT_LENGTH} | kwargs
         source = kwargs.get("name_or_path")
         if wraps and (kwargs.get("tokenizer_file") or kwargs.get("tokenizer_object")):
             TokenizersBackend.__init__(self, max_dialogue_length=max_dialogue_length, wraps=True, **kwargs)

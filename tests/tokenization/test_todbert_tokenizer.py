@@ -68,7 +68,31 @@ def test_words_added_later_are_used(tokenizer):
     assert tokens(tokenizer, "minicab").endswith("[USR] minicab")
 
 
-@pytest.mark.parametrize("messages", [TAXI, TAXI[1:], [{"role": "system", "content": "yes"}, *TAXI]])
+CALL = [{"type": "function", "function": {"name": "book", "arguments": "{}"}}]
+PARTS = [{"type": "text", "text": "a"}, {"type": "image_url", "image_url": {}}, {"type": "input_text", "text": "taxi"}]
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        TAXI,
+        TAXI[1:],
+        [{"role": "system", "content": "yes"}, *TAXI],
+        [{"role": "system", "content": "yes"}, {"role": "user", "content": "taxi"}],
+        [{"role": "user", "content": "taxi"}, {"role": "system", "content": "yes"}],
+        [{"role": "developer", "content": "yes"}, {"role": "user", "content": PARTS}],
+        [{"from": "Human", "value": "taxi"}, {"from": "function_call", "value": "a"}, {"from": "gpt", "value": "yes"}],
+        [
+            {"role": "user", "content": "taxi", "tool_calls": None},
+            {"role": "assistant", "content": None, "tool_calls": CALL},
+            {"role": "assistant", "content": "", "tool_calls": CALL},
+            {"role": "tool", "content": "a"},
+            {"role": "system", "content": "a"},
+            {"role": "assistant", "content": "yes", "tool_calls": CALL},
+            {"role": "user", "content": ""},
+        ],
+    ],
+)
 def test_the_chat_template_agrees_on_ordinary_text(tokenizer, messages):
     assert tokenizer.apply_chat_template(messages)["input_ids"] == tokenizer.encode_dialogue(messages)["input_ids"]
 
