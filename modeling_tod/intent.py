@@ -14,13 +14,11 @@ from ..errors import UsageError
 from ..tokenization.turns import pad_rows
 from ..tokenization.windows import Window
 from .answers import Answer, Reading
-from .backbones.encoder import Inputs
 from .backbones.turn_cache import TurnCache
 from .heads.labels import LabelHead, PrototypeHead, with_threshold
 from .labelled import TodBertLabelModel
 from .layout import Layout
 from .task import TodBertTaskOutput
-from .todbert import given
 
 
 class TodBertForIntentRecognition(TodBertLabelModel):
@@ -60,17 +58,10 @@ class TodBertForIntentRecognition(TodBertLabelModel):
         A row without markers, as `tokenizer(text)` and the `text-classification` pipeline make it, is read as a user's
         turn.
         """
-        if inputs_embeds is not None:
-            raise UsageError("The intent model finds turns by their markers, so it takes input_ids only.")
         if layout is None and turn_mask is None:
             input_ids, attention_mask = self._with_markers(input_ids, attention_mask)
-        wanted = self.bert.wanted(output_hidden_states, output_attentions) if cache is None else {}
-        if layout is None or wanted:
-            batch = given(input_ids=input_ids, attention_mask=attention_mask, turn_mask=turn_mask)
-            layout = self.layout_of(batch, as_padded=bool(wanted))
-        states, inner = self.bert.encode(Inputs(input_ids), layout, cache, **wanted)
-        loss, logits = self.head(states, layout, self.config, labels)
-        return TodBertTaskOutput(loss=loss, logits=logits, **inner)
+        stock = (inputs_embeds, output_hidden_states, output_attentions)
+        return super().forward(input_ids, attention_mask, labels, turn_mask, cache, layout, *stock, return_dict=True)
 
     @torch.compiler.disable
     def _with_markers(self, ids: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor | None]:

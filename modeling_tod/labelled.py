@@ -10,10 +10,12 @@ from ..configuration.tasks import TodBertLabelConfig
 from ..errors import UsageError
 from ..tokenization.todbert import TodBertTokenizer
 from .backbones.checkpoints import Settings
+from .backbones.encoder import Inputs
 from .backbones.turn_cache import TurnCache
 from .heads.labels import LabelHead
 from .layout import Layout
 from .task import TodBertTaskModel, TodBertTaskOutput
+from .todbert import given
 
 
 class TodBertLabelModel(TodBertTaskModel):
@@ -44,11 +46,20 @@ class TodBertLabelModel(TodBertTaskModel):
         turn_mask: Tensor | None = None,
         cache: TurnCache | None = None,
         layout: Layout | None = None,
+        inputs_embeds: None = None,
+        output_hidden_states: bool | None = None,
+        output_attentions: bool | None = None,
     ) -> TodBertTaskOutput:
         """`labels` has a row for each answered turn, in the form that the head's loss takes."""
-        states, layout = self.token_states(input_ids, layout, cache, attention_mask=attention_mask, turn_mask=turn_mask)
+        if inputs_embeds is not None:
+            raise UsageError("This model finds turns by their markers, so it takes input_ids only.")
+        wanted = self.bert.wanted(output_hidden_states, output_attentions) if cache is None else {}
+        if layout is None or wanted:
+            batch = given(input_ids=input_ids, attention_mask=attention_mask, turn_mask=turn_mask)
+            layout = self.layout_of(batch, as_padded=bool(wanted))
+        states, inner = self.bert.encode(Inputs(input_ids), layout, cache, **wanted)
         loss, logits = self.head(states, layout, self.config, labels)
-        return TodBertTaskOutput(loss=loss, logits=logits)
+        return TodBertTaskOutput(loss=loss, logits=logits, **inner)
 
     @property
     def labels(self) -> list[str]:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..configuration.todbert import TodBertConfig
 from ..errors import UsageError
-from .kernels.packing import share_rows
+from .kernels.packing import share_rows, spread
 
 
 class Layout(TypedDict):
@@ -147,5 +147,4 @@ def pool(states: Tensor, layout: Layout) -> Tensor:
 
 def padded(packed: Tensor, layout: Layout, shape: torch.Size) -> Tensor:
     """[tokens, ...] -> [batch, length, ...], with zeros as padding."""
-    rows = packed.new_zeros(shape[0] * shape[1], *packed.shape[1:]).index_copy(0, layout["places"], packed)
-    return rows.unflatten(0, shape[:2])
+    return spread(packed, layout["places"], shape[:2])

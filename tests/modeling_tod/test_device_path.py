@@ -134,7 +134,8 @@ def test_the_host_never_waits_for_a_gpu(job, turn_causal, backbone, tmp_path):
 
 
 @pytest.mark.parametrize("job", ["fast-pretrain", "prototypes", "dst", "tracker", "acts", "response"])
-def test_one_compiled_graph_serves_batches_of_every_length(job, backbone, tmp_path):
+def test_one_compiled_graph_serves_batches_of_every_length(job, backbone, tmp_path, monkeypatch):
+    monkeypatch.setattr("torch.fx.experimental._config.use_duck_shape", False)  # as the Trainer sets it
     fields = NO_DROPOUT | {"turn_causal": True, "num_hidden_layers": 1, "pooling": "last_turn"}
     model, batches = model_and_batches(job, backbone, tmp_path, [7, 11, 19], **fields)
     torch.compiler.reset()

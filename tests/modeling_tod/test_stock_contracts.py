@@ -85,11 +85,13 @@ def test_a_model_that_is_offloaded_to_disk_answers_alike(task, backbone, tokeniz
         assert_same_answers(offloaded.answer(tokenizer, [HOTEL, TAXI]), model.answer(tokenizer, [HOTEL, TAXI]))
 
 
-def test_pefts_sequence_classification_wraps_the_intent_model(backbone, tokenizer):
-    model, inputs = lively_model("intent", backbone, tokenizer), tokenizer.encode_dialogue(HOTEL, return_tensors="pt")
+@pytest.mark.parametrize("task", ["intent", "acts"])
+def test_pefts_sequence_classification_wraps_a_model_with_labels(task, backbone, tokenizer):
+    model, inputs = lively_model(task, backbone, tokenizer), tokenizer.encode_dialogue(HOTEL, return_tensors="pt")
     expected = model(**inputs).logits
     adapted = get_peft_model(model, LoraConfig(task_type="SEQ_CLS", target_modules=["query"], modules_to_save=["head"]))
-    outputs = adapted(**inputs, labels=torch.tensor([1]), output_hidden_states=True)
+    labels = torch.tensor([1]) if task == "intent" else torch.ones_like(expected)
+    outputs = adapted(**inputs, labels=labels, output_hidden_states=True)
     outputs.loss.backward()
     assert_close(outputs.logits, expected)
     assert len(outputs.hidden_states) == 3
