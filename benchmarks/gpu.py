@@ -17,6 +17,7 @@ stock has several times as many. The share of peak counts only the products that
 
 import argparse
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -26,6 +27,7 @@ import torch
 from measuring import DEVICE, hardware, now, peak_megabytes
 from recording import minutes_so_far, named_by_arguments, record
 from torch import Tensor, nn
+from torch.fx.experimental import _config as shape_config
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils._pytree import tree_map
@@ -197,13 +199,14 @@ def main() -> None:
     options = parser.parse_args()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
+    shape_config.use_duck_shape = False  # as in the Trainer: sizes that are equal by chance stay separate
     size, steps = (8, 2) if options.tiny else (options.batch_size, options.steps)
     peak = options.peak or next((rate for card, rate in PEAKS.items() if card in hardware()), None)
     encoders, decoder = (["tiny"], "tiny GPT-2") if options.tiny else (["MiniLM", "BERT-base"], "GPT-2")
     cases: list[tuple[str, str, int, Callable[[str, list[Record], int], tuple[Side, Side]]]] = []
     for shape in encoders:
-        cases.append(("pre-training", shape, size, lambda *given: pretraining(*given, False)))
-        cases.append(("turn-causal pre-training", shape, size // 2, lambda *given: pretraining(*given, True)))
+        cases.append(("pre-training", shape, size, partial(pretraining, turn_causal=False)))
+        cases.append(("turn-causal pre-training", shape, size // 2, partial(pretraining, turn_causal=True)))
     cases += [("tracking", encoders[0], size // 2, tracking), ("persona", decoder, size // 4, persona)]
     report = {}
     for job, shape, batch_size, build in cases:

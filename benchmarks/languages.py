@@ -9,12 +9,14 @@ The training texts are the English validation file. No other language is seen be
 import argparse
 import time
 from tempfile import TemporaryDirectory
+from typing import cast
 
 from measuring import corpus_path, hardware
 from recording import named_by_arguments, record
 from tasks import read, run_todkit
 
 import todkit
+from todkit.modeling_tod.answers import Answer
 
 LANGUAGES = ("en", "de", "it", "id", "tr", "ar", "zh")
 BACKBONE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -32,7 +34,7 @@ def main() -> None:
             run_todkit(["train", "intent", *words, f"--seed={seed}", *flags])
             pipe, accuracy = todkit.load(folder, batch_size=64), {}
             for language, records in tests.items():
-                pairs = zip(pipe(records), records, strict=True)
+                pairs = zip(cast(list[Answer], pipe(records)), records, strict=True)
                 right = sum(answer["intent"] == each["messages"][0]["intent"] for answer, each in pairs)
                 accuracy[language] = round(100 * right / len(records), 1)
             name = named_by_arguments("tasks/xsid", [*flags, str(seed)])
