@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
-from transformers import AutoModel, AutoTokenizer, PreTrainedConfig
+from transformers import AutoModel, AutoTokenizer
 from transformers.utils import cached_file
 
 from .errors import UsageError
@@ -21,6 +21,8 @@ from .pipelines.dialogue import DialoguePipeline
 from .pipelines.precision import check_cpu
 from .tokenization.todbert import TodBertTokenizer
 
+_IF_PRESENT = {"_raise_exceptions_for_missing_entries": False, "_raise_exceptions_for_connection_errors": False}
+
 
 def check_model_name(name: str) -> None:
     if (name.startswith(("/", ".", "~")) or os.path.exists(name)) and not os.path.isdir(name):
@@ -28,13 +30,19 @@ def check_model_name(name: str) -> None:
 
 
 @contextmanager
-def opening(name: str) -> Iterator[None]:
+def opening(name: str, **hub: object) -> Iterator[None]:
     """Reports a checkpoint that is missing or damaged as the user's mistake."""
     check_model_name(name)
     try:
         yield
     except (SafetensorError, JSONDecodeError, UnicodeDecodeError) as error:
         raise UsageError(f"{name} has a damaged file ({error}). Copy or download it again.") from error
+    except (TypeError, AttributeError) as error:  # the library takes any JSON for an object
+        for file in ("config.json", "tokenizer.json", "tokenizer_config.json"):
+            path = cached_file(name, file, **_IF_PRESENT, **hub)
+            if path and not Path(path).read_bytes().lstrip().startswith(b"{"):
+                raise UsageError(f"{path} holds no JSON object. Copy or download it again.") from error
+        raise
 
 
 def identify(name: str, *accepted: Job) -> Job:
@@ -59,8 +67,8 @@ def load(
     """
     name = os.path.expanduser(name)
     hub = {option: options.pop(option) for option in HUB_OPTIONS if option in options}
-    with opening(name):
-        ours = job_of(PreTrainedConfig.get_config_dict(name, **hub)[0])
+    with opening(name, **hub):
+        ours = job_of(read_config(name, (), **hub))
         job = ours or JOBS["pretrain"]
         job.pipeline().check_options(options.keys() - {"device", "batch_size", "num_workers"})
         if ours and (folder := _onnx_folder(name, hub)):
@@ -78,9 +86,8 @@ def load(
 
 def _onnx_folder(name: str, hub: dict[str, object]) -> Path | None:
     """Where an ONNX export lies on this machine, or None if the checkpoint is not one."""
-    optional = {"_raise_exceptions_for_missing_entries": False, "_raise_exceptions_for_connection_errors": False}
-    graph = cached_file(name, GRAPH_FILE, **optional, **hub)
+    graph = cached_file(name, GRAPH_FILE, **_IF_PRESENT, **hub)
     if graph:  # from the Hub, the rest of the export lands beside it
         TodBertTokenizer.from_pretrained(name, **hub)
-        cached_file(name, INDEX_FILE, **optional, **hub)
+        cached_file(name, INDEX_FILE, **_IF_PRESENT, **hub)
     return Path(graph).parent if graph else None

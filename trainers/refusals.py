@@ -42,6 +42,8 @@ def check_trainer(trainer: "DialogueTrainer") -> None:
     is_shared, has_metrics = args.world_size > 1, trainer.compute_metrics is not None
     has_no_negatives = getattr(args, "mini_batch_size", None) and not trainer.ranking
     _refuse("A sharded model", trainer.is_fsdp_enabled or trainer.is_deepspeed_enabled, _SHARDED)
+    if args.activation_checkpointing and not model.supports_gradient_checkpointing:
+        raise UsageError(f"gradient_checkpointing is not supported by {model.name_or_path}. Use a smaller batch.")
     _refuse("use_reentrant", is_reentrant, "it loses the gradients of layers above frozen ones. Set it to False")
     _refuse("A stock data_collator", is_stock, "it cannot read this job's examples. Wrap trainer.collate in your own")
     _refuse("compute_loss_func", trainer.compute_loss_func, "no logits are made in training. Override compute_loss")

@@ -136,6 +136,9 @@ class Saver:
                 trainer._save_rng_state(str(stage))
             if args.should_save:
                 state.save_to_json(stage / STATE_FILE)
+                if not (self.folder / "config.json").exists():  # for `subfolder=`, code is read from the root
+                    trainer.model.ship_code(stage.parent)
+                    trainer.processing_class.ship_code(stage.parent)
             from_all(None)  # every process has written its generators
         if args.should_save:
             for stale in set(self._stale) - {folder}:

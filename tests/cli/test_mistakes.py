@@ -57,7 +57,7 @@ def test_wrong_training_flags(flags, files, capsys):
     assert_refused(TRAIN + flags, capsys)
 
 
-@pytest.mark.parametrize("content", [b"", b"\xff\xfe", None])
+@pytest.mark.parametrize("content", [b"", b"\xff\xfe", None, b"[1]", b"null", b'"text"'])
 @pytest.mark.parametrize("name", ["config.json", "model.safetensors", "tokenizer.json"])
 def test_a_damaged_or_missing_file_of_a_checkpoint(name, content, files, capsys):
     for path in (Path("model", name), Path("base", name)):

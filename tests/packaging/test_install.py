@@ -25,7 +25,8 @@ def run(*command, **options):
 def source(tmp_path_factory):
     """The working tree as a git repository of its own."""
     folder = tmp_path_factory.mktemp("source") / "todkit"
-    shutil.copytree(ROOT, folder, ignore=shutil.ignore_patterns(".*", "build", "runs", "data", "*.egg-info", "*.pyc"))
+    made = shutil.ignore_patterns(".*", "build", "runs", "*.egg-info", "*.pyc")
+    shutil.copytree(ROOT, folder, ignore=lambda at, names: made(at, names) | ({"data"} if Path(at) == ROOT else set()))
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
     for words in (["init"], ["add", "."], [*identity, "commit", "-m", "Snapshot"]):
         run("git", *words, cwd=folder)

@@ -171,3 +171,10 @@ def test_a_number_that_cannot_be_meant_is_refused_by_name(arguments, tmp_path):
 def test_dropping_the_only_batch_is_refused(backbones, tmp_path):
     with pytest.raises(UsageError, match="takes 16 examples, and the data has 9"):
         build("pretrain", backbones, tmp_path, dataloader_drop_last=True, per_device_train_batch_size=16)
+
+
+@pytest.mark.parametrize("job", ["pretrain", "intent"])
+@pytest.mark.parametrize("name", ["gradient_checkpointing", "activation_checkpointing"])
+def test_checkpointing_is_refused_for_a_backbone_without_it(name, job, encoders, tmp_path):
+    with pytest.raises(UsageError, match="gradient_checkpointing is not supported by"):
+        build(job, [encoders("mpnet")], tmp_path, **{name: True})
