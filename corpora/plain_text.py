@@ -19,8 +19,7 @@ from .splits import split_of_path
 
 logger = logging.getLogger(__name__)
 
-_JSON_OPENING = re.compile(r'[\s\[]*\{\s*"|\s*\[[\s\[]*"')
-_NUMBER_LIST = re.compile(r"\s*\[[\s\d,.eE+\-\]]*")
+_NUMBER_LIST = re.compile(r"\s*\[[\s\d,.eE+\-\[\]]*")
 
 
 def read_texts_or_dialogues(source: Source, format: str | None = None, **options: Unpack[ReadKeywords]) -> list[Record]:
@@ -34,10 +33,9 @@ def read_texts_or_dialogues(source: Source, format: str | None = None, **options
     findings, as_text = Findings(), list[str]()
 
     def read(file: DataFile) -> Iterable[Record]:
-        is_prose = _only_looks_like_json(file)
-        if not is_prose and (found := detect_format(file)):
+        if found := detect_format(file):
             return read_file(file, found)
-        paragraphs = _paragraphs(file) if is_prose or not file.is_json else []
+        paragraphs = _paragraphs(file)
         (as_text if paragraphs else findings.passed_over).append(file.name)
         split = split_of_path(file.path)
         return ({**to_record(paragraph), "split": split} for paragraph in paragraphs)
@@ -50,19 +48,8 @@ def read_texts_or_dialogues(source: Source, format: str | None = None, **options
     return records
 
 
-def _only_looks_like_json(file: DataFile) -> bool:
-    """Prose may open with a bracket, as in `[Chapter 1]`. JSON that is merely broken stays an error."""
-    if not file.is_json or _JSON_OPENING.match("".join(file.head)):
-        return False
-    try:
-        _ = file.first_values
-    except DataError:
-        return True
-    return False
-
-
 def _paragraphs(file: DataFile) -> list[str]:
-    if file.text.is_binary or _NUMBER_LIST.fullmatch("".join(file.head)):
+    if file.text.is_binary or file.is_json or _NUMBER_LIST.fullmatch("".join(file.head)):
         return []
     blocks = [[line.strip() for line in block.values()] for block in file.blocks()]
     return blocks[0] if len(blocks) == 1 else ["\n".join(lines) for lines in blocks]

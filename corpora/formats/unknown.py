@@ -6,7 +6,6 @@ from itertools import islice
 from ...errors import DataError
 from ..findings import short_list
 from ..io.columns import given_columns
-from ..io.decoding import too_long
 from ..io.files import DataFile
 from ..io.sheets import wrapped
 from ..io.tables import find_tables, likeliest_table
@@ -28,7 +27,7 @@ def explain_unknown(file: DataFile) -> str | None:
         if file.path.suffix.lower() == ".json" and not file.is_json:
             next(file.values(), None)  # raises with the line of the fault
         for number, _, fault in [] if file.text.is_binary else islice(file.text.lines(), len(file.head)):
-            if fault == too_long("line"):
+            if fault:
                 return f"{file.path}, line {number}: {fault}"
         if turn_table.detect(file) or intent_table.detect(file):
             return f"{file.path} holds no dialogues: no row below its header has a text that can be read."

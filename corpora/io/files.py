@@ -17,7 +17,7 @@ from ..findings import Findings
 from ..options import BadRecord, ReadOptions
 from .columns import CONVERSATION, given_columns, is_among
 from .decoding import TextFile, too_long
-from .json_text import JSON_START, BrokenJson, are_json_lines, is_json, parse_json
+from .json_text import JSON_START, BrokenJson, parse_json
 from .nodes import has_path
 
 logger = logging.getLogger(__name__)
@@ -26,6 +26,7 @@ logger = logging.getLogger(__name__)
 Drafts = Iterator[tuple[str, Callable[[], Dialogue]]]
 
 _HEAD_LINES = 50
+_JSON_LINES = (".jsonl", ".ndjson")
 
 
 def find_files(source: str) -> list[Path]:
@@ -141,15 +142,22 @@ class DataFile:
         return [line for line in self.head if line.strip()]
 
     @cached_property
+    def _line_values(self) -> list[Json]:
+        """The values of those of the first lines that are JSON by themselves."""
+        values, is_named = [], self.has_suffix(*_JSON_LINES)
+        for line in self.filled_head:
+            if JSON_START.match(line) or (is_named and not line.startswith('"')):  # such as null
+                with suppress(BrokenJson):
+                    values.append(parse_json(line))
+        return values
+
+    @cached_property
     def is_json_lines(self) -> bool:
-        if are_json_lines(filled := self.filled_head):
-            return True
-        if not self.has_suffix(".jsonl", ".ndjson"):
-            return False
-        # Only its name tells a file of one long or broken line, or of values such as null, from a document.
-        is_one_line = len(filled) == 1 and len(self.head) < _HEAD_LINES and filled[0].startswith("{")
-        are_values = len(filled) > 1 and not all(line.startswith('"') for line in filled) and all(map(is_json, filled))
-        return is_one_line or are_values
+        """Half of the first lines must be whole values. The file's name decides for one long or broken line."""
+        lines = self.filled_head
+        if len(lines) == 1:
+            return self.has_suffix(*_JSON_LINES) and lines[0].startswith("{") and len(self.head) < _HEAD_LINES
+        return 2 * len(self._line_values) >= len(lines) > 1
 
     @cached_property
     def is_json(self) -> bool:
@@ -160,7 +168,7 @@ class DataFile:
         try:
             return parse_json(self.text.read())
         except BrokenJson as error:
-            raise DataError(f"{self.path}, {error.place(1)}: {error}") from None
+            raise DataError(f"{self.path}, {error.place}: {error}") from None
 
     def values(self) -> Iterator[tuple[str, Json]]:
         """Yield (place, value) for each line of JSON Lines, each item of a JSON list, or a lone JSON value."""
@@ -168,9 +176,9 @@ class DataFile:
             for number, line in enumerate(self.lines(), 1):
                 try:
                     if line and not line.isspace():
-                        yield f"line {number}", parse_json(line)
+                        yield f"line {number}", parse_json(line, number)
                 except BrokenJson as error:
-                    self._reject_line(number, str(error), error.place(number))
+                    self._reject_line(number, str(error), error.place)
         elif isinstance(self.document, list) and not self.is_one_dialogue(self.document):
             yield from ((f"item {number}", value) for number, value in enumerate(self.document, 1))
         else:
@@ -179,13 +187,9 @@ class DataFile:
     @cached_property
     def first_values(self) -> list[Json]:
         """The first JSON values, for telling formats apart. Empty for other text. Broken lines wait for `values`."""
-        if not self.is_json_lines:
-            return [value for _, value in islice(self.values(), _HEAD_LINES)] if self.is_json else []
-        values = []
-        for line in self.head:
-            with suppress(BrokenJson):
-                values.append(parse_json(line))
-        return values
+        if self.is_json_lines:
+            return self._line_values
+        return [value for _, value in islice(self.values(), _HEAD_LINES)] if self.is_json else []
 
     def has(self, *paths: str) -> bool:
         """Whether one of the first JSON values has all these paths, such as `turns/[]/text`. See `has_path`."""

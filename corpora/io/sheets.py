@@ -5,11 +5,10 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, islice
 from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple
-from weakref import WeakKeyDictionary
 
 from ...dialogue import Json
 from ...errors import DataError
@@ -47,16 +46,8 @@ class Sheet(NamedTuple):
         return (f'sheet "{self.name}", ' if self.name else "") + f"{self.unit} {max(number, 1)}"
 
 
-_SHEETS: WeakKeyDictionary[DataFile, list[Sheet]] = WeakKeyDictionary()  # several readers look at each file
-
-
+@lru_cache(maxsize=1)  # several readers look at each file
 def sheets_of(file: DataFile) -> list[Sheet]:
-    if file not in _SHEETS:
-        _SHEETS[file] = _find_sheets(file)
-    return _SHEETS[file]
-
-
-def _find_sheets(file: DataFile) -> list[Sheet]:
     if file.text.start.startswith(b"PAR1") and file.text.is_binary:
         return [Sheet("row", list(islice(_parquet_rows(file), _FIRST_ROWS)), _parquet_rows, has_keys=True)]
     if file.text.is_binary:

@@ -29,9 +29,7 @@ def read(file: DataFile) -> Drafts:
     try:  # the banner is blanked and not dropped, so that an error has the right line number
         dialogues = list(Node(parse_json(re.sub("(?m)^#.*", "", file.text.read()))))
     except (BrokenJson, WrongShape) as error:
-        raise DataError(
-            f"{file.path}, {error.place(1) if isinstance(error, BrokenJson) else 'line 1'}: {error}"
-        ) from None
+        raise DataError(f"{file.path}, {error.place if isinstance(error, BrokenJson) else 'line 1'}: {error}") from None
     return ((f"item {number}", partial(_convert, dialogue)) for number, dialogue in enumerate(dialogues, 1))
 
 

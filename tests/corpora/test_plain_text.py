@@ -51,7 +51,7 @@ def test_a_named_format_is_obeyed(tmp_path):
         (b" \n", "book holds no plain text"),
         (b'{"text": "hi"}', "book holds no plain text"),
         ("Café.\nCafé".encode()[:-1], "line 2: not UTF-8"),
-        ("One.".encode("utf-16")[:-1], "line 1: not UTF-16"),
+        ("One.".encode("utf-16")[:-1], "book is not UTF-16"),
         (gzip.compress(b"One.")[:-9], "cannot be read"),
     ],
     ids=range(6),

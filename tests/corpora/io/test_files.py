@@ -14,7 +14,10 @@ from todkit import DataError
 from todkit.corpora.format_table import detect_format
 from todkit.corpora.formats.unknown import explain_unknown
 from todkit.corpora.io import decoding, separated, sheets
+from todkit.corpora.io.files import DataFile
 from todkit.corpora.io.json_text import BrokenJson, parse_json
+from todkit.corpora.loading import read_source
+from todkit.corpora.options import ReadOptions
 
 TAXI = {"messages": chat("A taxi to the café.", "Where?")}
 LINE = json.dumps(TAXI, ensure_ascii=False).encode()
@@ -27,9 +30,6 @@ TURNS = [["conversation", "speaker", "text"], ["1", "user", "Café, please"], ["
     [
         *((name, "Café 三 🙂") for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "utf-32-le")),
         ("cp1252", "Très bien, I’d like the £5 crème brûlée"),
-        ("cp1251", "Здравствуйте, мне нужно такси до вокзала"),
-        ("cp932", "こんにちは、タクシーをお願いします"),
-        ("gb18030", "你好，我想订一辆出租车去火车站"),
     ],
 )
 def test_any_usual_encoding_and_line_end_gives_the_same_lines(tmp_path, caplog, encoding, text, end):
@@ -37,6 +37,23 @@ def test_any_usual_encoding_and_line_end_gives_the_same_lines(tmp_path, caplog, 
     file = data_file(tmp_path, end.join(lines).encode(encoding))
     assert list(file.lines()) == list(file.lines()) == lines
     assert caplog.text.count("--encoding NAME") == (not encoding.startswith("utf"))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "Здравствуйте, мне нужно такси до вокзала"),
+        ("cp932", "こんにちは、タクシーをお願いします"),
+        ("gb18030", "你好，我想订一辆出租车去火车站"),
+    ],
+    ids=range(3),
+)
+@pytest.mark.parametrize("layout", ["text,label\n{},taxi", "{0},{0}\na,b", '[{{"text": "{}", "label": "taxi"}}]'])
+def test_a_code_page_of_another_script_must_be_named(tmp_path, encoding, text, layout):
+    file = data_file(tmp_path, layout.format(text).encode(encoding))
+    with pytest.raises(DataError, match=r"line \d: not UTF-8 text.*--encoding NAME"):
+        read_source(file.path)
+    assert DataFile(file.path, options=ReadOptions(encoding=encoding)).text.read() == layout.format(text)
 
 
 def test_a_named_encoding_is_obeyed(tmp_path):
