@@ -1,7 +1,7 @@
 """The table of formats, and reading one file in one of them."""
 
-from collections.abc import Iterator
-from typing import Protocol
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from ..dialogue import Record
 from ..errors import DataError
@@ -9,75 +9,60 @@ from .formats import intent_table, jsonl, rasa, texts, transcript, turn_table
 from .io.files import DataFile, Drafts
 from .io.nodes import WrongShape
 from .options import BadRecord
-from .published import (
-    camrest,
-    clinc150,
-    convai2,
-    convlab,
-    dailydialog,
-    dstc2,
-    frames,
-    gsim,
-    kvret,
-    metalwoz,
-    msr_e2e,
-    multiwoz,
-    multiwoz_text,
-    personaldialog,
-    realpersonachat,
-    sgd,
-    synthetic_persona_chat,
-    taskmaster,
-    topical_chat,
-    woz,
-    xsid,
-)
+from .published import chats, dstc2, intents, multiwoz, tasks
+from .published.layouts import each_value, having
 from .records import to_record
 from .splits import split_of_path
 
 
-class Reader(Protocol):
-    def detect(self, file: DataFile, /) -> bool: ...
-
-    def read(self, file: DataFile, /) -> Drafts: ...
+class Format(NamedTuple):
+    detect: Callable[[DataFile], bool]
+    read: Callable[[DataFile], Drafts]
 
 
 # The first format that recognises a file reads it.
-FORMATS: dict[str, Reader] = {
-    "camrest": camrest,
-    "jsonl": jsonl,
-    "sgd": sgd,
-    "woz": woz,
-    "multiwoz": multiwoz,
-    "dstc2": dstc2,
-    "gsim": gsim,
-    "clinc150": clinc150,
-    "taskmaster": taskmaster,
-    "metalwoz": metalwoz,
-    "kvret": kvret,
-    "frames": frames,
-    "convlab": convlab,
-    "msr-e2e": msr_e2e,
-    "personaldialog": personaldialog,
-    "convai2": convai2,
-    "synthetic-persona-chat": synthetic_persona_chat,
-    "realpersonachat": realpersonachat,
-    "topical-chat": topical_chat,
-    "dailydialog": dailydialog,
-    "xsid": xsid,
-    "rasa": rasa,
-    "turn-table": turn_table,
-    "intent-table": intent_table,
-    "transcript": transcript,
-    "multiwoz-text": multiwoz_text,
-    "texts": texts,
+FORMATS = {
+    "camrest": Format(tasks.is_camrest, tasks.read_camrest),
+    "jsonl": Format(jsonl.detect, jsonl.read),
+    "sgd": Format(having("dialogue_id", "services", "turns"), multiwoz.read_sgd),
+    "woz": Format(having("dialogue_idx", "dialogue"), each_value(tasks.woz)),
+    "multiwoz": Format(having("*/log/[]/text"), multiwoz.read_multiwoz),
+    "dstc2": Format(dstc2.detect, dstc2.read),
+    "gsim": Format(having("turns/[]/user_utterance", "turns/[]/dialogue_state"), each_value(tasks.gsim)),
+    "clinc150": Format(intents.is_clinc150, intents.read_clinc150),
+    "taskmaster": Format(
+        having("conversation_id", "utterances/[]/index", "utterances/[]/speaker", "utterances/[]/text"),
+        tasks.read_taskmaster,
+    ),
+    "metalwoz": Format(having("id", "bot_id", "task_id", "turns"), each_value(tasks.metalwoz)),
+    "kvret": Format(having("scenario", "dialogue/[]/turn", "dialogue/[]/data"), tasks.read_kvret),
+    "frames": Format(having("wizard_id", "turns/[]/author", "turns/[]/text"), each_value(tasks.frames)),
+    "convlab": Format(
+        having("dataset", "data_split", "dialogue_id", "turns/[]/speaker", "turns/[]/utterance"),
+        each_value(tasks.convlab),
+    ),
+    "msr-e2e": Format(tasks.is_msr_e2e, tasks.read_msr_e2e),
+    "personaldialog": Format(having("dialog", "profile", "uid"), each_value(chats.personaldialog)),
+    "convai2": Format(chats.is_convai2, chats.read_convai2),
+    "synthetic-persona-chat": Format(chats.is_spc, chats.read_spc),
+    "realpersonachat": Format(chats.is_realpersonachat, chats.read_realpersonachat),
+    "topical-chat": Format(having("*/content/[]/message", "*/content/[]/agent"), chats.read_topical_chat),
+    "dailydialog": Format(chats.is_dailydialog, chats.read_dailydialog),
+    "xsid": Format(intents.is_xsid, intents.read_xsid),
+    "rasa": Format(rasa.detect, rasa.read),
+    "turn-table": Format(turn_table.detect, turn_table.read),
+    "intent-table": Format(intent_table.detect, intent_table.read),
+    "transcript": Format(transcript.detect, transcript.read),
+    "multiwoz-text": Format(multiwoz.is_text, multiwoz.read_text),
+    # Any file would do for this one, and a broken one of another format must stay an error.
+    "texts": Format(lambda file: False, texts.read),
 }
 # Their readers look at other files too, such as lists of splits, so a cache cannot tell when their records change.
 READ_WITH_NEIGHBOURS = {"sgd", "multiwoz", "dstc2", "taskmaster", "realpersonachat"}
 
 
 def detect_format(file: DataFile) -> str | None:
-    return next((name for name, reader in FORMATS.items() if reader.detect(file)), None)
+    return next((name for name, format in FORMATS.items() if format.detect(file)), None)
 
 
 def read_file(file: DataFile, format: str) -> Iterator[Record]:

@@ -8,7 +8,7 @@ from ..dialogue import Json
 from ..errors import DataError
 from .io.files import DataFile
 from .io.nodes import Node, WrongShape
-from .published.sgd import slot_name
+from .published.multiwoz import slot_name
 
 _EXAMPLE = '{"area": ["north", "south"], "stars": [3, 4]}'
 _MULTIWOZ_DOMAIN = re.compile("(attraction|bus|hospital|hotel|police|restaurant|taxi|train)-")

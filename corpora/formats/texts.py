@@ -11,10 +11,6 @@ from .intent_table import COLUMNS as LABELLED
 COLUMNS = {"text": LABELLED["text"], "id": ("id", "ticket_id message_id row_id")}
 
 
-def detect(file: DataFile) -> bool:
-    return False  # any file would do, and a broken one of another format must stay an error
-
-
 def read(file: DataFile) -> Drafts:
     keep_blank = file.options.keep_blank
 

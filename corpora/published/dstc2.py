@@ -1,7 +1,7 @@
 """DSTC2 as released: a folder for each call, with the system's side in `log.json` and the user's in `label.json`."""
 
 import logging
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from ..findings import short_list
 from ..io.files import DataFile, Drafts
 from ..io.nodes import Node
 from ..splits import split_of_path
-from .layouts import act_names, neighbour, said
+from .layouts import act_names, neighbour, parsed_once, said
 
 logger = logging.getLogger(__name__)
 
@@ -50,14 +50,14 @@ def _convert(file: DataFile, log: Node, label_path: Path) -> Dialogue:
 def _listed_split(file: DataFile, call: str) -> str | None:
     for folder in file.folders_above():
         for path in sorted(folder.glob("scripts/config/[!.]*.flist")):
-            if call in _listed_calls(path, path.stat().st_mtime_ns) and (split := split_of_path(path)):
+            if call in _listed_calls(path) and (split := split_of_path(path)):
                 return split
     return None
 
 
-@lru_cache(maxsize=16)
-def _listed_calls(path: Path, modified: int) -> frozenset[str]:
-    """Parse a list of `group/call` lines once for its thousands of calls, and again when it changes."""
+@parsed_once
+def _listed_calls(path: Path) -> frozenset[str]:
+    """The calls in a list of `group/call` lines."""
     return frozenset(Path(line.strip()).name for line in DataFile(path).lines())
 
 

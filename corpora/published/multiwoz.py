@@ -1,22 +1,55 @@
-"""MultiWOZ 2.0, 2.1, 2.3 and 2.4: one JSON object that maps ids to dialogues."""
+"""Readers of MultiWOZ's releases, and of Schema-Guided Dialogue, whose layout MultiWOZ 2.2 shares."""
 
 import re
+from collections.abc import Iterable
 from functools import partial
+from itertools import groupby
+from pathlib import Path
 
-from ...dialogue import Dialogue
+from ...dialogue import Dialogue, Message
+from ...errors import DataError
 from ..io.files import DataFile, Drafts
 from ..io.nodes import Node
-from .layouts import alternating, entries, having
-from .multiwoz_acts import act_types, acts_near
+from .layouts import act_names, alternating, each_value, entries, neighbour, parsed_once, role_of
 
+Acts = dict[str, dict[int, list[str]]]  # by dialogue id without `.json`, then by the turn's position
 _UNSET = ("", "not mentioned", "none")
 _SPLIT_LISTS = {"dev": "valListFile.*", "test": "testListFile.*"}
 _LISTED_ID = re.compile(r'[^\s",\[\]]+')  # one a line, even in the lists named .json; a real JSON list will do too
+# The conversion to text put brackets round slot values, not always in pairs.
+_NO_BRACKETS = str.maketrans("", "", "[]")
 
-detect = having("*/log/[]/text")
+
+def _act_types(acts: Iterable[str]) -> list[str]:
+    """Acts without their domain: `Hotel-Request` becomes `request`."""
+    return sorted({act.split("-")[-1].lower() for act in acts})
 
 
-def read(file: DataFile) -> Drafts:
+def _acts_near(file: DataFile) -> Acts:
+    """The acts that a release of MultiWOZ keeps in a file of their own, beside `file` or one folder up."""
+    path = neighbour(file.folders_above()[:2], "dialogue_acts.json", "system_acts.json", "dialog_acts.json")
+    return {} if path is None else _read_acts(path)
+
+
+@parsed_once
+def _read_acts(path: Path) -> Acts:
+    dialogues = Node(DataFile(path).document)
+    try:
+        return {
+            # 2.2 numbers all turns from 0. The other releases number the system's from 1.
+            key.removesuffix(".json"): {
+                int(number) if "0" in turns.fields else 2 * int(number) - 1: _act_types(turn.get("dialog_act", turn))
+                for number, turn in turns.fields.items()
+                if isinstance(turn, dict)  # else "No Annotation"
+            }
+            for key, turns in dialogues.items()
+        }
+    except (TypeError, ValueError):
+        raise DataError(f"{path} must map dialogue ids to numbered turns and their acts. Fetch it again.") from None
+
+
+def read_multiwoz(file: DataFile) -> Drafts:
+    """MultiWOZ 2.0, 2.1, 2.3 and 2.4: one JSON object that maps ids to dialogues."""
     listed = {
         key.removesuffix(".json"): split
         for split, pattern in _SPLIT_LISTS.items()
@@ -29,14 +62,14 @@ def read(file: DataFile) -> Drafts:
             "has no split lists beside it, so MultiWOZ's dev and test dialogues are not set apart. "
             "Put valListFile.txt and testListFile.txt there."
         )
-    acts = acts_near(file)
+    acts = _acts_near(file)
     for key, dialogue in entries(file, "MultiWOZ is one JSON object that maps ids to dialogues"):
         identifier = key.removesuffix(".json")
         split = listed.get(identifier, "train") if listed else None
-        yield f"dialogue {key}", partial(_convert, identifier, split, acts.get(identifier, {}), dialogue)
+        yield f"dialogue {key}", partial(_multiwoz, identifier, split, acts.get(identifier, {}), dialogue)
 
 
-def _convert(identifier: str, split: str | None, acts: dict[int, list[str]], dialogue: Node) -> Dialogue:
+def _multiwoz(identifier: str, split: str | None, acts: dict[int, list[str]], dialogue: Node) -> Dialogue:
     turns = list(dialogue["log"])
     if any("dialog_act" in turn.fields for turn in turns):  # later releases correct the acts in place
         acts = {}
@@ -45,7 +78,7 @@ def _convert(identifier: str, split: str | None, acts: dict[int, list[str]], dia
         if metadata := turns[position].get("metadata"):  # the state after a user turn is stored on the answer to it
             messages[position - 1]["state"] = _state(metadata)
         if isinstance(inline := turns[position].get("dialog_act").value, dict):
-            messages[position]["acts"] = act_types(inline)
+            messages[position]["acts"] = _act_types(inline)
         elif position in acts:
             messages[position]["acts"] = acts[position]
     return {"id": identifier, "split": split, "messages": messages}
@@ -60,3 +93,53 @@ def _state(metadata: Node) -> dict[str, str]:
         for slot, value in parts.get(part, {}).fields.items()
         if value and slot != "booked" and (text := str(value).strip()) not in _UNSET
     }
+
+
+def read_sgd(file: DataFile) -> Drafts:
+    return each_value(partial(_sgd, _acts_near(file)))(file)
+
+
+def slot_name(service: str, slot: str) -> str:
+    """The slot's key in a state, such as `hotels_1-city`. MultiWOZ 2.2's slots already start with their service."""
+    prefix = f"{service.lower()}-"
+    return prefix + slot.removeprefix(prefix)
+
+
+def _sgd(multiwoz_acts: Acts, dialogue: Node) -> Dialogue:
+    identifier = str(dialogue["dialogue_id"].value)
+    acts_apart = multiwoz_acts.get(identifier.removesuffix(".json"), {})
+    messages = []
+    services: dict[str, dict[str, str]] = {}  # a turn restates only the services that it is about
+    for position, turn in enumerate(dialogue["turns"]):
+        message: Message = {"role": role_of(turn["speaker"].text, "user", "system"), "content": turn["utterance"].text}
+        frames = list(turn.get("frames", []))
+        for frame in frames:
+            if state := frame.get("state"):
+                service, values = frame["service"].text.lower(), state["slot_values"].items()
+                services[service] = {slot_name(service, slot): "|".join(each.texts()) for slot, each in values}
+                message["state"] = {slot: value for slots in services.values() for slot, value in slots.items()}
+                if (intent := state["active_intent"].text) != "NONE":
+                    message["intent"] = intent
+        if message["role"] == "assistant":
+            acts = act_names((action for frame in frames for action in frame.get("actions", [])), "act")
+            if acts := acts or acts_apart.get(position, []):
+                message["acts"] = acts
+        messages.append(message)
+    return {"id": identifier, "messages": messages}
+
+
+def is_text(file: DataFile) -> bool:
+    runs = [(filled, len(list(lines))) for filled, lines in groupby(file.head, key=lambda line: bool(line.strip()))]
+    whole = runs[:-1]  # the head may cut the last run short
+    return (
+        len(runs) > 2  # one dialogue looks like any other text
+        and runs[0][0]
+        and all(length % 2 == 0 if filled else length == 2 for filled, length in whole)
+        and not any(line.startswith((" ", "\t", "#")) for line in file.head)
+    )
+
+
+def read_text(file: DataFile) -> Drafts:
+    """MultiWOZ 2.2 as plain text: one utterance a line, the user first, two blank lines between dialogues."""
+    for lines in file.blocks():
+        yield f"line {min(lines)}", partial(alternating, [line.translate(_NO_BRACKETS) for line in lines.values()])
