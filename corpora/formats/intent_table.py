@@ -4,7 +4,7 @@ from functools import partial
 
 from ...dialogue import Dialogue, Json
 from ...errors import DataError
-from ..io.columns import given_columns, is_among
+from ..io.columns import is_among
 from ..io.files import DataFile, Drafts
 from ..io.tables import Table, cell_text, find_tables, likeliest_table, skip_the_rest
 
@@ -20,12 +20,9 @@ def fits(table: Table) -> bool:
 
 
 def detect(file: DataFile) -> bool:
-    given = given_columns(file.options.columns)
-    if not given.keys() <= COLUMNS.keys():
-        return False
     # Rows that have a speaker are turns of longer dialogues.
-    return any(
-        "intent" in given or not any(is_among(name, ["role speaker sender"]) for name in table.header)
+    return file.columns.keys() <= COLUMNS.keys() and any(
+        "intent" in file.columns or not any(is_among(name, ["role speaker sender"]) for name in table.header)
         for table in find_tables(file, fits)
     )
 

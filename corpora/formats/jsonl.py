@@ -6,7 +6,7 @@ from functools import partial
 
 from ...dialogue import MESSAGES_KEYS, Dialogue, Json, Record, first_of, listed_messages, read_messages, speaker_of
 from ...errors import DataError
-from ..io.columns import SPLIT, given_columns
+from ..io.columns import SPLIT
 from ..io.files import DataFile, Drafts
 from ..io.sheets import skip_beside_wrapper, wrapped
 from ..io.tables import Table, cell_text, cell_value, find_tables, is_blank, skip_the_rest
@@ -30,7 +30,7 @@ def detect(file: DataFile) -> bool:
 
 
 def _has_dialogues(file: DataFile, values: list[Json]) -> bool:
-    key = given_columns(file.options.columns).get("messages", "messages")
+    key = file.columns.get("messages", "messages")
     return any(
         key in value or opens_with_message(first_of(value, MESSAGES_KEYS))
         if isinstance(value, dict)
@@ -82,7 +82,7 @@ def _dialogues(file: DataFile) -> Iterator[tuple[str, Json, str | None]]:
                 except DataError as error:
                     file.reject(place, str(error))
         return
-    key, (wrapper, items) = given_columns(file.options.columns).get("messages"), wrapped(file)
+    key, (wrapper, items) = file.columns.get("messages"), wrapped(file)
     values, split = file.values(), None
     if _has_dialogues(file, items):
         skip_beside_wrapper(file)

@@ -13,7 +13,7 @@ from itertools import groupby
 from ...dialogue import Dialogue, Json, Message, Skip, read_message
 from ...errors import DataError
 from ..findings import short_list
-from ..io.columns import CONVERSATION, SPLIT, Names, given_columns
+from ..io.columns import CONVERSATION, SPLIT, Names
 from ..io.files import DataFile, Drafts
 from ..io.tables import Table, cell_text, cell_value, find_tables, is_blank, likeliest_table, skip_the_rest
 from ..records import split_name
@@ -56,7 +56,7 @@ class _Conversation:
 
 def _names(table: Table) -> Names:
     """The usual names, less those whose cells show that they mean something else in this table."""
-    names, given = dict(COLUMNS), given_columns(table.file.options.columns)
+    names, given = dict(COLUMNS), table.file.columns
     # `id` numbers the conversations only if it repeats.
     ids = [str(cell) for at in table.candidates({"id": ("id",)}).get("id", ()) for cell in table.first_cells(at)]
     if len(set(ids)) < len(ids):

@@ -5,7 +5,6 @@ from itertools import islice
 
 from ...errors import DataError
 from ..findings import short_list
-from ..io.columns import given_columns
 from ..io.files import DataFile
 from ..io.sheets import wrapped
 from ..io.tables import find_tables, likeliest_table
@@ -68,7 +67,7 @@ def _explain_table(file: DataFile) -> str | None:
     if table is None:
         return None
     found = table.candidates(_COLUMNS)
-    for field, name in given_columns(file.options.columns).items():
+    for field, name in file.columns.items():
         if field not in found:
             return table.lacks(f"there is no column {name!r}", f"{field}=NAME")
     if {"speaker", "text"} <= found.keys():

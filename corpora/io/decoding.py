@@ -14,12 +14,16 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate, filterfalse, islice
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from ...errors import DataError
 from ..options import MAX_DOCUMENT_BYTES, MAX_RECORD_BYTES, MAX_UNPACKED_BYTES
 
-_OPENERS: dict[bytes, Callable[..., IO[bytes]]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, b"BZh": bz2.open}
+_OPENERS: dict[bytes, Callable[..., io.BufferedIOBase]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\xfd7zXZ": lzma.open,
+    b"BZh": bz2.open,
+}
 _BINARY_STARTS = (b"PK\x03\x04", b"PAR1\x15", b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"\xd0\xcf\x11\xe0")
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
@@ -84,7 +88,7 @@ class TextFile:
             with self.path.open("rb") as raw:
                 opener = next((opener for start, opener in _OPENERS.items() if raw.peek(5).startswith(start)), None)
                 self._most_bytes = MAX_UNPACKED_BYTES if opener else math.inf
-                yield opener(raw) if opener else raw
+                yield cast(IO[bytes], opener(raw)) if opener else raw
         except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
             raise DataError(f"{self.path} cannot be read: {error}. If it is damaged, fetch it again.") from None
 

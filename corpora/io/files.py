@@ -110,6 +110,11 @@ class DataFile:
         return any(suffix.lower() in suffixes for suffix in self.path.suffixes)
 
     @cached_property
+    def columns(self) -> dict[str, str]:
+        """The columns that the user names, by field."""
+        return given_columns(self.options.columns)
+
+    @cached_property
     def text(self) -> TextFile:
         return TextFile(self.path, self.options.encoding, self.note)
 
@@ -199,8 +204,8 @@ class DataFile:
         """Whether a list is the messages of one dialogue, and not a table of turns from several."""
         if not (isinstance(value, list) and value and isinstance(value[0], dict) and value[0].keys() & set(role_keys)):
             return False
-        rows, named = [row for row in value if isinstance(row, dict)], given_columns(self.options.columns)
-        if named.keys() & {"conversation", "order"}:
+        rows = [row for row in value if isinstance(row, dict)]
+        if self.columns.keys() & {"conversation", "order"}:
             return False
         for key in rows[0]:
             distinct = len({str(row.get(key)) for row in rows})

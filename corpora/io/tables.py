@@ -13,7 +13,7 @@ from ...errors import DataError
 from ..findings import short_list
 from ..options import MAX_RECORD_BYTES
 from ..records import SPLIT_NAMES
-from .columns import Names, candidates, given_columns
+from .columns import Names, candidates
 from .decoding import too_long
 from .files import DataFile
 from .json_text import parse_json
@@ -70,7 +70,7 @@ class Table:
         return SPLIT_NAMES.get((self.sheet.name or wrapped(self.file)[0]).strip().lower())
 
     def candidates(self, names: Names) -> dict[str, list[int]]:
-        return candidates(self.header, names, given_columns(self.file.options.columns))
+        return candidates(self.header, names, self.file.columns)
 
     def first_cells(self, position: int) -> list[Json]:
         return [row[position] for row in self.first_rows if position < len(row) and not is_blank(row[position])]
@@ -126,7 +126,7 @@ class Table:
 
     def _positions(self, names: Names) -> dict[str, int]:
         found = self.candidates(names)
-        for field, name in given_columns(self.file.options.columns).items():
+        for field, name in self.file.columns.items():
             if field in names and field not in found:
                 raise DataError(self.lacks(f"there is no column {name!r}", f"{field}=NAME"))
         for field, positions in found.items():
@@ -149,7 +149,7 @@ class Table:
 def possible_tables(file: DataFile, sheet: Sheet) -> Iterator[Table]:
     """A table for each of a sheet's first rows that could be its header."""
     filled = [(number, cells) for number, cells, _ in sheet.first_rows if not all(map(is_blank, cells))]
-    given = given_columns(file.options.columns).values()
+    given = file.columns.values()
     for index, (number, cells) in enumerate(filled[: 1 if sheet.has_keys else _MOST_TITLE_ROWS + 1]):
         below = [row for _, row in filled[index + 1 :]]
         # A README may show a header too, but prose follows it.

@@ -158,7 +158,7 @@ def test_a_bad_file_is_refused_with_its_place_and_cause(tmp_path, content, messa
         ("personaldialog/dialogues_train*", {"train": 100}, 279),
         ("personaldialog/test*", {"test": 110}, 640),
         ("convai2/valid_both*", {"dev": 1000}, 2 * 7801),
-        ("convai2", {"dev": 2000, "train": 9, None: 67}, 2 * (2 * 7801 + 66 + 524)),
+        ("convai2", {"dev": 3000, "train": 9, None: 67}, 2 * (3 * 7801 + 66 + 524)),
         ("spc", {"dev": 997, "test": 965}, 27_704 + 26_517),
         ("realpersonachat", {None: 4515}, 135_828),
         ("topicalchat", {"dev": 2 * 539}, 11_681 + 11_692),
