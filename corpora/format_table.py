@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..dialogue import Record
 from ..errors import DataError
-from .formats import intent_table, jsonl, rasa, texts, transcript, turn_table
+from .formats import intent_table, jsonl, rasa, tagged, texts, transcript, turn_table
 from .io.files import DataFile, Drafts
 from .io.nodes import WrongShape
 from .options import BadRecord
@@ -22,6 +22,7 @@ class Format(NamedTuple):
 
 # The first format that recognises a file reads it.
 FORMATS = {
+    "bio": Format(tagged.is_bio, tagged.read_bio),
     "camrest": Format(tasks.is_camrest, tasks.read_camrest),
     "jsonl": Format(jsonl.detect, jsonl.read),
     "sgd": Format(having("dialogue_id", "services", "turns"), multiwoz.read_sgd),
@@ -48,27 +49,36 @@ FORMATS = {
     "realpersonachat": Format(chats.is_realpersonachat, chats.read_realpersonachat),
     "topical-chat": Format(having("*/content/[]/message", "*/content/[]/agent"), chats.read_topical_chat),
     "dailydialog": Format(chats.is_dailydialog, chats.read_dailydialog),
-    "xsid": Format(intents.is_xsid, intents.read_xsid),
+    "xsid": Format(tagged.is_xsid, tagged.read_xsid),
+    "restaurants8k": Format(having("userInput/text"), intents.read_restaurants8k),
     "rasa": Format(rasa.detect, rasa.read),
     "turn-table": Format(turn_table.detect, turn_table.read),
     "intent-table": Format(intent_table.detect, intent_table.read),
     "transcript": Format(transcript.detect, transcript.read),
+    "conll": Format(tagged.is_conll, tagged.read_conll),
     "multiwoz-text": Format(multiwoz.is_text, multiwoz.read_text),
     # Any file would do for this one, and a broken one of another format must stay an error.
     "texts": Format(lambda file: False, texts.read),
 }
 # Their readers look at other files too, such as lists of splits, so a cache cannot tell when their records change.
-READ_WITH_NEIGHBOURS = {"sgd", "multiwoz", "dstc2", "taskmaster", "realpersonachat"}
+READ_WITH_NEIGHBOURS = {"sgd", "multiwoz", "dstc2", "taskmaster", "realpersonachat", "bio"}
 
 
 def detect_format(file: DataFile) -> str | None:
     return next((name for name, format in FORMATS.items() if format.detect(file)), None)
 
 
+def _drafts(file: DataFile, format: str) -> Drafts:
+    try:
+        yield from FORMATS[format].read(file)
+    except WrongShape as error:  # in what lies around the dialogues
+        raise DataError(f"{file.path} is not a valid {format} file ({error}). Mend it, or export it again.") from None
+
+
 def read_file(file: DataFile, format: str) -> Iterator[Record]:
     """Yield a file's dialogues as checked records. Those that name no split take the one in the file's path."""
     split = split_of_path(file.path)
-    for place, convert in FORMATS[format].read(file):
+    for place, convert in _drafts(file, format):
         try:
             record = to_record(convert())
         except BadRecord:

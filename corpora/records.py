@@ -7,6 +7,7 @@ from ..dialogue import EXAMPLE as EXAMPLE
 from ..dialogue import Json, Message, listed_messages, read_messages
 from ..dialogue import Record as Record
 from ..errors import DataError
+from .entities import are_spans, checked_entities
 
 SPLIT_NAMES = {"train": "train", "training": "train", "test": "test"}
 SPLIT_NAMES |= dict.fromkeys(("dev", "val", "valid", "validate", "validation"), "dev")
@@ -35,6 +36,11 @@ def to_record(dialogue: object) -> Record:
         for key, value in message.items():
             if key in _LABELS and not _LABELS[key][1](value):
                 raise DataError(f'"{key}" of message {number} must be {_LABELS[key][0]}, not {value!r}')
+        if "entities" in message and are_spans(spans := message["entities"]):
+            try:
+                message["entities"] = checked_entities(spans, message["content"])
+            except DataError as error:
+                raise DataError(f"message {number} {error}") from None
     fields = dialogue if isinstance(dialogue, (dict, Mapping)) else {}
     identifier, split, personas = fields.get("id"), fields.get("split"), fields.get("personas")
     record: Record = {

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from itertools import permutations
 
 from ..dialogue import Json, Record
+from .entities import are_spans
 from .splits import identity
 
 _LABELS_SHOWN = 10  # at each end of a long list
@@ -65,6 +66,8 @@ class Summary:
             self._roles[message["role"]] += 1
             self._words[len(message["content"].split())] += 1
             self._labels["intents"].update([message["intent"]] if message.get("intent") else [])
+            if are_spans(spans := message.get("entities")):
+                self._labels["entities"].update(str(span["entity"]) for span in spans)
             self._labels["acts"].update(message.get("acts", ()))
             self._labels["slots"].update(message.get("state", {}).keys())
         text = repr([(message["role"], message["content"]) for message in messages])

@@ -22,6 +22,17 @@ def messages_of(file):
     return [record["messages"] for record in records_of(file)]
 
 
+def spans_of(file):
+    """For each text, its entities' names, the words that their offsets give, and their values."""
+    return [
+        [
+            (each["entity"], message["content"][each["start"] : each["end"]], each["value"])
+            for each in message["entities"]
+        ]
+        for [message] in messages_of(file)
+    ]
+
+
 def as_csv(rows, **dialect):
     text = io.StringIO()
     csv.writer(text, **dialect).writerows(rows)

@@ -34,6 +34,15 @@ TEXT_PARTS = (None, "text", "input_text", "output_text")
 _OTHER_PARTS = {"tool_use": "tool calls", "tool_result": "tool results"}
 
 
+class Entity(TypedDict):
+    """A span of a message's `content`. Offsets count code points, and `end` is exclusive."""
+
+    entity: str
+    start: int
+    end: int
+    value: str  # the text there, or what a synonym maps it to
+
+
 class Message(TypedDict):
     """A checked message, whose role is `user` or `assistant`."""
 
@@ -41,6 +50,7 @@ class Message(TypedDict):
     content: str
     speaker: NotRequired[str]
     intent: NotRequired[str]
+    entities: NotRequired[list[Entity]]
     acts: NotRequired[list[str]]
     state: NotRequired[Mapping[str, Json]]
     persona_related: NotRequired[bool]

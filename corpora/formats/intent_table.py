@@ -7,6 +7,7 @@ from ...errors import DataError
 from ..io.columns import is_among
 from ..io.files import DataFile, Drafts
 from ..io.tables import Table, cell_text, find_tables, likeliest_table, skip_the_rest
+from .label_columns import ENTITIES, entities_in, entity_column
 
 COLUMNS = {
     "text": ("text", "utterance", "query", "sentence", "message content question phrase example"),
@@ -16,12 +17,13 @@ COLUMNS = {
 
 
 def fits(table: Table) -> bool:
-    return {"text", "intent"} <= table.candidates(COLUMNS).keys()
+    found = table.candidates(COLUMNS)
+    return "text" in found and ("intent" in found or bool(entity_column(table)))
 
 
 def detect(file: DataFile) -> bool:
     # Rows that have a speaker are turns of longer dialogues.
-    return file.columns.keys() <= COLUMNS.keys() and any(
+    return file.columns.keys() <= {*COLUMNS, *ENTITIES} and any(
         "intent" in file.columns or not any(is_among(name, ["role speaker sender"]) for name in table.header)
         for table in find_tables(file, fits)
     )
@@ -37,16 +39,18 @@ def read(file: DataFile) -> Drafts:
         )
     skip_the_rest(file, tables)
     for table in tables:
-        for place, row in table.fields(COLUMNS):
+        for place, row in table.fields({**COLUMNS, **entity_column(table)}):
             yield place, partial(_convert, row, table.split)
 
 
 def _convert(row: dict[str, Json], split: str | None) -> Dialogue:
-    if not (intent := cell_text(row["intent"]).strip()):
+    if not (intent := cell_text(row.get("intent")).strip()) and "intent" in row:
         raise DataError("the label is empty. Fill it in, or remove that row.")
     if not cell_text(row["text"]).strip():
         raise DataError("the text is empty. Fill it in, or remove that row.")
     return {
         "split": cell_text(row.get("split")).strip() or split,
-        "messages": [{"role": "user", "content": cell_text(row["text"]), "intent": intent}],
+        "messages": [
+            {"role": "user", "content": cell_text(row["text"]), "intent": intent or None, "entities": entities_in(row)}
+        ],
     }

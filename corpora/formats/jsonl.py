@@ -44,8 +44,7 @@ def opens_with_message(value: object) -> bool:
 
 
 def _has_messages(table: Table) -> bool:
-    positions = table.candidates(_COLUMNS).get("messages", ())
-    cells = (cell for position in positions for cell in table.first_cells(position))
+    cells = table.first_cells_of({"messages": MESSAGES_KEYS})
     return any(isinstance(cell, list) or "".join(str(cell)[:40].split()).startswith("[{") for cell in cells)
 
 

@@ -1,104 +1,117 @@
-"""Rasa's NLU training data in YAML: example sentences under each intent."""
+"""Rasa's NLU training data: YAML, and the Markdown and JSON of earlier versions."""
 
 import re
 from collections.abc import Iterator
 from functools import partial
 
-import yaml
-
+from ...dialogue import Dialogue, Skip
 from ...errors import DataError
 from ..io.files import DataFile, Drafts
-from ..options import MAX_NESTING
+from ..io.json_text import BrokenJson, parse_json
+from ..io.nodes import Node
+from . import rasa_yaml
+from .rasa_yaml import OTHER_ITEMS, Line
+from .spans import Mark, Span, example, joined
 
-_SECTION = re.compile(r"""["']?nlu["']?\s*:\s*(#.*|\[.*)?""")
 # [Leeds](city), [Leeds]{"entity": "city"} and [Leeds][{"entity": "city"}, {"entity": "place"}]
-_ENTITY = re.compile(r"\[([^\[\]]+)\](?:\([^()]+\)|\{[^{}]+\}|\[\s*\{[^\[\]]+\])")
-_OTHER_ITEMS = {"synonym": "synonyms", "regex": "regular expressions", "lookup": "lookup tables"}
+_ENTITY = re.compile(r"\[([^\[\]]+)\](\([^()]+\)|\{[^{}]+\}|\[\s*\{[^\[\]]+\])")
+_HEADING = re.compile(r"##\s*(intent|synonym|regex|lookup)\s*:\s*(\S.*)")
+_ITEM = re.compile(r"[-*+]\s*(\S.*)")
+_HTML_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+
+
+def _is_markdown(file: DataFile) -> bool:
+    lines = _HTML_COMMENT.sub("", "\n".join(file.head)).strip().split("\n")
+    return bool(_HEADING.match(lines[0]))
 
 
 def detect(file: DataFile) -> bool:
-    if file.has_suffix(".yml", ".yaml") and not file.text.is_binary:  # stories or responses may come first
-        return any(_SECTION.fullmatch(line) for _, line, _ in file.text.lines())
-    first = next((line for line in file.filled_head if not line.startswith(("#", "---", "version:"))), "")
-    return bool(_SECTION.fullmatch(first))
-
-
-def _compose(file: DataFile) -> yaml.Node | None:
-    """The document as nodes, which know their lines and leave `yes` and `007` as text."""
-    text, loader, depth = file.text.read(), getattr(yaml, "CBaseLoader", yaml.BaseLoader), 0
-    try:
-        for event in yaml.parse(text, loader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            place = f"{file.path}, line {event.start_mark.line + 1 if event.start_mark else 1}"
-            if depth > MAX_NESTING:
-                raise DataError(f"{place}: the YAML is too deep: the limit is {MAX_NESTING} levels. Flatten it.")
-            if isinstance(event, yaml.AliasEvent):
-                raise DataError(f"{place}: YAML aliases such as *{event.anchor} are not read. Write the value out.")
-        return yaml.compose(text, loader)
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        raise DataError(f"{file.path}{f', line {mark.line + 1}' if mark else ''}: broken YAML ({cause}).") from None
-
-
-def _entries(node: yaml.Node | None) -> list[tuple[str, yaml.Node]]:
-    return [(str(key.value), value) for key, value in node.value] if isinstance(node, yaml.MappingNode) else []
-
-
-def _place(node: yaml.Node, below: int = 0) -> str:
-    return f"line {node.start_mark.line + 1 + below}"
+    return rasa_yaml.detect(file) or _is_markdown(file) or file.has("rasa_nlu_data")
 
 
 def read(file: DataFile) -> Drafts:
-    sections = _entries(_compose(file))
-    if not any(key == "nlu" for key, _ in sections):
-        raise DataError(f'{file.path} has no "nlu:" section, which is where Rasa keeps intents and their examples.')
-    for key, section in sections:
-        if key == "nlu" and isinstance(section, yaml.SequenceNode):
-            for item in section.value:
-                yield from _read_item(file, item)
-        elif key == "nlu" and section.value:
-            file.reject(_place(section), '"nlu" must be a list whose items open with "- intent:".')
-        elif key not in ("nlu", "version"):
-            file.skip("sections other than nlu", _place(section))
-
-
-def _read_item(file: DataFile, item: yaml.Node) -> Drafts:
-    entries = _entries(item)
-    fields = dict(entries)
-    if "intent" not in fields and (kind := next((key for key in _OTHER_ITEMS if key in fields), None)):
-        file.skip(_OTHER_ITEMS[kind], _place(item))
+    if file.is_json and file.has("rasa_nlu_data"):
+        yield from _read_json(file, Node(file.document)["rasa_nlu_data"])
         return
-    intent = fields["intent"].value if "intent" in fields else None
-    if not (isinstance(intent, str) and intent.strip() and "examples" in fields and len(fields) == len(entries)):
-        file.reject(_place(item), 'an item needs one "intent" with a name, and one "examples". Mend or remove it.')
-        return
-    if "metadata" in fields:
-        file.skip("metadata entries", _place(fields["metadata"]))
-    for place, example in _examples(file, fields["examples"]):
-        text, entities = _ENTITY.subn(r"\1", example.strip())
-        if entities:
-            file.skip("entity annotations", place, entities)
-        yield place, partial(dict, messages=[{"role": "user", "content": text, "intent": intent.strip()}])
+    lines = list(_markdown_lines(file) if _is_markdown(file) else rasa_yaml.lines(file))
+    examples = [line for line in lines if line.kind == "intent"]
+    synonyms = {line.text.strip().lower(): line.name for line in lines if line.kind == "synonym"}
+    if is_marked := any(_ENTITY.search(line.text) for line in examples):
+        # A value that one example gives holds for the same words in the others.
+        marked = (match.groups() for line in examples for match in _ENTITY.finditer(line.text))
+        given = ((words, mark.value) for words, markup in marked for mark in _marks(markup, lambda reason: None))
+        synonyms = {words.strip().lower(): value for words, value in given if value} | synonyms
+    elif synonyms:
+        file.skip("synonyms in a file that marks no entities", next(x.place for x in lines if x.kind == "synonym"))
+    for line in examples:
+        yield line.place, partial(_convert, line, synonyms if is_marked else None, partial(file.skip, place=line.place))
 
 
-def _examples(file: DataFile, examples: yaml.Node) -> Iterator[tuple[str, str]]:
-    if isinstance(examples, yaml.SequenceNode):
-        for example in examples.value:
-            fields = dict(_entries(example))
-            if "metadata" in fields:
-                file.skip("metadata entries", _place(fields["metadata"]))
-            if isinstance(text := fields.get("text", example).value, str) and text.strip():
-                yield _place(example), text
-            else:
-                file.reject(_place(example), 'an example needs a "text". Mend or remove it.')
-    elif isinstance(examples, yaml.ScalarNode) and examples.style != ">":
-        for below, line in enumerate(examples.value.split("\n"), examples.style == "|"):
-            if line.strip().startswith("-") and line.strip()[1:]:
-                yield _place(examples, below), line.strip()[1:]
-            elif line.strip().startswith("#"):
-                file.skip("comments among examples", _place(examples, below))
-            elif line.strip():
-                file.reject(_place(examples, below), 'an example is "- " and then its text. Mend or remove that line.')
-    else:
-        file.reject(_place(examples), 'write "examples: |", and below it one example a line, each after "- ".')
+def _marks(markup: str, skip: Skip) -> list[Mark]:
+    if markup.startswith("("):
+        entity, _, value = markup[1:-1].partition(":")
+        return [Mark(entity.strip(), value.strip() or None)]
+    try:
+        parsed = Node(parse_json(markup if markup.startswith("[") else f"[{markup}]"))
+        return [_mark(each, skip) for each in parsed]
+    except (BrokenJson, DataError):
+        skip('entities whose markup is not JSON such as {"entity": "city"}')
+        return []
+
+
+def _mark(entity: Node, skip: Skip) -> Mark:
+    if entity.get("role") or entity.get("group"):
+        skip("roles and groups of entities")
+    value = entity.get("value").value
+    return Mark(entity["entity"].text, None if value is None else str(value))
+
+
+def _convert(line: Line, synonyms: dict[str, str] | None, skip: Skip) -> Dialogue:
+    plain, *rest = _ENTITY.split(line.text)
+    pieces: list[tuple[str, list[Mark]]] = [(plain, [])]
+    for words, markup, plain in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        pieces += [(words, _marks(markup, skip)), (plain, [])]
+    text, spans = joined(pieces)
+    if synonyms is None or not all(marks for _, marks in pieces[1::2]):  # else a lost entity would be taught as none
+        return example(text, line.name, None)
+    return example(text, line.name, _with_synonyms(text, spans, synonyms))
+
+
+def _with_synonyms(text: str, spans: list[Span], synonyms: dict[str, str]) -> list[Span]:
+    """Rasa's synonyms hold for every kind of entity."""
+    return [span._replace(value=span.value or synonyms.get(text[span.start : span.end].lower())) for span in spans]
+
+
+def _markdown_lines(file: DataFile) -> Iterator[Line]:
+    text = _HTML_COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), file.text.read())
+    kind = name = ""
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        place = f"line {number}"
+        if heading := _HEADING.fullmatch(line):
+            kind, name = heading.groups()
+            if kind in OTHER_ITEMS:
+                file.skip(OTHER_ITEMS[kind], place)
+        elif item := _ITEM.fullmatch(line):
+            yield Line(place, kind, name, item[1])
+        elif line and (kind not in OTHER_ITEMS or line.startswith("#")):  # a lookup table may name a file
+            kind = "" if line.startswith("#") else kind
+            file.reject(place, 'expected "## intent:name", or "- " and then an example. Mend or remove that line.')
+
+
+def _read_json(file: DataFile, data: Node) -> Drafts:
+    def convert(given: Node, skip: Skip) -> Dialogue:
+        text, spans = given["text"].text, []
+        for entity in given.get("entities", []):
+            mark, start, end = _mark(entity, skip), entity["start"].integer, entity["end"].integer
+            spans.append(Span(mark.entity, start, end, None if mark.value == text[start:end] else mark.value))
+        return example(text, given.get("intent", "").text.strip() or None, _with_synonyms(text, spans, synonyms))
+
+    groups = data.get("entity_synonyms", [])
+    synonyms = {words.lower(): group["value"].text for group in groups for words in group.get("synonyms", []).texts()}
+    for key, reason in (("regex_features", OTHER_ITEMS["regex"]), ("lookup_tables", OTHER_ITEMS["lookup"])):
+        if count := len(list(data.get(key, []))):
+            file.skip(reason, key, count)
+    for key in ("common_examples", "intent_examples", "entity_examples"):
+        for number, given in enumerate(data.get(key, []), 1):
+            place = f"item {number} of {key}"
+            yield place, partial(convert, given, partial(file.skip, place=place))

@@ -12,11 +12,13 @@ from itertools import groupby
 
 from ...dialogue import Dialogue, Json, Message, Skip, read_message
 from ...errors import DataError
+from ..entities import checked_entities
 from ..findings import short_list
 from ..io.columns import CONVERSATION, SPLIT, Names
 from ..io.files import DataFile, Drafts
 from ..io.tables import Table, cell_text, cell_value, find_tables, is_blank, likeliest_table, skip_the_rest
 from ..records import split_name
+from .label_columns import entities_in, entity_column
 from .roles import Roles, roles_remedy
 
 COLUMNS = {
@@ -58,11 +60,11 @@ def _names(table: Table) -> Names:
     """The usual names, less those whose cells show that they mean something else in this table."""
     names, given = dict(COLUMNS), table.file.columns
     # `id` numbers the conversations only if it repeats.
-    ids = [str(cell) for at in table.candidates({"id": ("id",)}).get("id", ()) for cell in table.first_cells(at)]
+    ids = list(map(str, table.first_cells_of({"id": ("id",)})))
     if len(set(ids)) < len(ids):
         names["conversation"] = (*CONVERSATION, "id")
     # In a help desk's export, `state` is "open" or "Ohio".
-    states = [cell for at in table.candidates({"state": ("state",)}).get("state", ()) for cell in table.first_cells(at)]
+    states = table.first_cells_of({"state": ("state",)})
     if states and "state" not in given and not any(re.search("[{=]", str(cell)) for cell in states):
         names["state"] = COLUMNS["state"][:1]
     return names
@@ -131,7 +133,7 @@ def _last_rows(table: Table, names: Names, roles: Roles) -> dict[str | None, int
 
 def _conversations(table: Table, roles: Roles) -> Iterator[_Conversation]:
     """Conversations in the order of their first rows, each given up as soon as it and those before it are complete."""
-    file, names = table.file, _names(table)
+    file, names = table.file, {**_names(table), **entity_column(table)}
     last_rows = _last_rows(table, names, roles)
     waiting: OrderedDict[str | None, _Conversation] = OrderedDict()
     for index, (place, row) in enumerate(table.fields(names)):
@@ -156,10 +158,14 @@ def _add_turn(conversation: _Conversation, row: dict[str, Json], roles: Roles, s
         raise DataError(f"the {'conversation' if speaker else 'speaker'} is empty. Fill it in, or remove that row.")
     if roles.find(speaker) is None:
         raise DataError(f"the speaker {speaker!r} is unknown. {roles_remedy([speaker], has_user=True)}")
-    if not (
-        message := read_message({"role": speaker, "content": cell_text(row["text"]), "speaker": name}, roles.of, skip)
-    ):
+    given = {"role": speaker, "content": cell_text(row["text"]), "speaker": name}
+    if not (message := read_message(given, roles.of, skip)):
         return
+    if (spans := entities_in(row)) is not None and (spans or message["role"] == "user"):
+        try:  # here, so that an error names this row and not the conversation's first
+            message["entities"] = checked_entities(spans, message["content"])
+        except DataError as error:
+            raise DataError(f"the message {error}") from None
     if intent := cell_text(row.get("intent")).strip():
         message["intent"] = intent
     if not is_blank(row.get("acts")):

@@ -13,7 +13,7 @@ CONVERSATION = (
     "session_id session chat_id chat thread_id thread ticket_id call_id case_id",
 )
 SPLIT = ("split", "data_split")
-FIELDS = ("conversation", "speaker", "text", "order", "split", "intent", "acts", "state", "messages")
+FIELDS = ("conversation", "speaker", "text", "order", "split", "intent", "entities", "acts", "state", "messages")
 _OTHER_SPELLINGS = {"label": "intent", "role": "speaker", "content": "text"}
 
 

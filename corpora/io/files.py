@@ -75,6 +75,10 @@ class DataFile:
         file.options, file.findings, file._is_alone = replace(self.options, skip_bad=True), Findings(), False
         return file
 
+    def other(self, path: Path) -> "DataFile":
+        """A neighbour, read with the same options and findings."""
+        return DataFile(path, self._unpacked, self.options, self.findings)
+
     def skip(self, reason: str, place: str, count: int = 1) -> None:
         """Count something that is left out by design. `reason` is a plural noun phrase, such as "tool calls"."""
         self.findings.skip(reason, f"{self.path}, {place}", count)

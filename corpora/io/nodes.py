@@ -28,6 +28,12 @@ class Node:
         return self.value
 
     @property
+    def integer(self) -> int:
+        if type(self.value) is not int:
+            raise self._wrong("a whole number")
+        return self.value
+
+    @property
     def fields(self) -> Mapping[str, Json]:
         if not isinstance(self.value, dict):
             raise self._wrong("an object")

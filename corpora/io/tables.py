@@ -75,6 +75,10 @@ class Table:
     def first_cells(self, position: int) -> list[Json]:
         return [row[position] for row in self.first_rows if position < len(row) and not is_blank(row[position])]
 
+    def first_cells_of(self, names: Names) -> list[Json]:
+        """The first cells of all the columns that have one of these names."""
+        return [cell for found in self.candidates(names).values() for at in found for cell in self.first_cells(at)]
+
     def quietly(self) -> "Table":
         return replace(self, file=self.file.quietly())
 

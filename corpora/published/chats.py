@@ -8,9 +8,10 @@ from pathlib import Path
 from ...dialogue import Dialogue, Json
 from ...errors import DataError
 from ..io.files import DataFile, Drafts
+from ..io.neighbours import neighbour, parsed_once
 from ..io.nodes import Node
 from ..io.tables import Table, cell_text, find_tables
-from .layouts import alternating, each_value, entries, neighbour, parsed_once, roles_of_equals, said
+from .layouts import alternating, each_value, entries, roles_of_equals, said
 
 _PARLAI_PERSONA = re.compile(r"\d+ (your|partner's) persona:(.*)")
 _PARLAI_EXCHANGE = re.compile(r"\d+ ([^\t]*)\t([^\t]*)")  # a reward and candidate replies may follow

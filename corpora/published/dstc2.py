@@ -9,9 +9,10 @@ from ...dialogue import Dialogue, Message, Record
 from ...errors import DataError
 from ..findings import short_list
 from ..io.files import DataFile, Drafts
+from ..io.neighbours import neighbour, parsed_once
 from ..io.nodes import Node
 from ..splits import split_of_path
-from .layouts import act_names, neighbour, parsed_once, said
+from .layouts import act_names, said
 
 logger = logging.getLogger(__name__)
 

@@ -1,17 +1,14 @@
-"""Readers of the corpora of single texts and their intents."""
+"""Readers of the corpora of single labelled texts."""
 
-import re
-from collections.abc import Iterable
 from functools import partial
 
-from ...dialogue import Dialogue, Json
+from ...dialogue import Dialogue, Json, Skip
 from ...errors import DataError
+from ..formats.spans import Span, as_entities, innermost
 from ..io.files import DataFile, Drafts
+from ..io.nodes import Node
 from ..records import SPLIT_NAMES
 from .layouts import entries
-
-_XSID_COMMENT = re.compile(r"# (id|text|intent) ?[=:](.*)")
-_XSID_WORD = re.compile(r"\d+\t[^\t]*\t[^\t]*\t(O|[BI]-\S+)\s*")
 
 
 def is_clinc150(file: DataFile) -> bool:
@@ -40,24 +37,16 @@ def _clinc150(split: str, row: Json) -> Dialogue:
     return {"split": split, "messages": [{"role": "user", "content": row[0], "intent": row[1]}]}
 
 
-def is_xsid(file: DataFile) -> bool:
-    return {"text", "intent"} <= _comments(file.head).keys() and any(map(_XSID_WORD.fullmatch, file.head))
+def read_restaurants8k(file: DataFile) -> Drafts:
+    """RESTAURANTS-8k: texts with the spans of five slots, and the slots that the agent had just asked for."""
+    for place, value in file.values():
+        yield place, partial(_restaurants8k, Node(value), partial(file.skip, place=place))
 
 
-def read_xsid(file: DataFile) -> Drafts:
-    """xSID's CoNLL files: comments give a text and its intent, and then each word has a line with its slot tag."""
-    return ((f"line {min(lines)}", partial(_xsid, file, lines)) for lines in file.blocks())
-
-
-def _comments(lines: Iterable[str]) -> dict[str, str]:
-    return {match[1]: match[2].strip() for line in lines if (match := _XSID_COMMENT.fullmatch(line))}
-
-
-def _xsid(file: DataFile, lines: dict[int, str]) -> Dialogue:
-    given = _comments(lines.values())
-    if not (given.get("text") and given.get("intent")):
-        raise DataError('a text needs the lines "# text = ..." and "# intent = ...". Mend or remove it.')
-    for number, line in lines.items():
-        if (word := _XSID_WORD.fullmatch(line)) and word[1] != "O":
-            file.skip("slot tags", f"line {number}")
-    return {"id": given.get("id"), "messages": [{"role": "user", "content": given["text"], "intent": given["intent"]}]}
+def _restaurants8k(row: Node, skip: Skip) -> Dialogue:
+    # The files leave out whatever is empty or zero.
+    text, ranges = row["userInput"]["text"].text, ((each["slot"], each["valueSpan"]) for each in row.get("labels", []))
+    spans = [Span(slot.text, at.get("startIndex", 0).integer, at["endIndex"].integer) for slot, at in ranges]
+    entities = as_entities(text, innermost(spans, skip))
+    requested = row.get("context", {}).get("requestedSlots", []).texts()
+    return [{"role": "user", "content": text, "entities": entities, "requested_slots": requested or None}]

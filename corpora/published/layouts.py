@@ -1,16 +1,12 @@
 """What the layouts of published corpora share: where dialogues lie in a file, and how turns name their speakers."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache, partial
-from pathlib import Path
-from typing import TypeVar
+from functools import partial
 
 from ...dialogue import Dialogue, Message
 from ...errors import DataError
 from ..io.files import DataFile, Drafts
 from ..io.nodes import Node
-
-T = TypeVar("T")
 
 
 def having(*paths: str) -> Callable[[DataFile], bool]:
@@ -29,18 +25,6 @@ def entries(file: DataFile, layout: str) -> Iterator[tuple[str, Node]]:
         if not isinstance(value, dict):
             raise DataError(f"{file.path}, {place}: {layout}.")
         yield from Node(value).items()
-
-
-def neighbour(folders: Iterable[Path], *names: str) -> Path | None:
-    """The first file with one of these names, compressed or not."""
-    paths = (folder / (name + end) for folder in folders for name in names for end in ("", ".gz", ".xz", ".bz2"))
-    return next(filter(Path.is_file, paths), None)
-
-
-def parsed_once(parse: Callable[[Path], T]) -> Callable[[Path], T]:
-    """Parse a neighbour once for the thousands of files that need it, and again when it changes."""
-    remembered = lru_cache(maxsize=8)(lambda path, modified: parse(path))
-    return lambda path: remembered(path, path.stat().st_mtime_ns)
 
 
 def said(role: str, text: Node) -> Message:

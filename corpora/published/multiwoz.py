@@ -6,11 +6,13 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from ...dialogue import Dialogue, Message
+from ...dialogue import Dialogue, Entity, Message, Skip
 from ...errors import DataError
+from ..formats.spans import Span, as_entities, innermost
 from ..io.files import DataFile, Drafts
+from ..io.neighbours import neighbour, parsed_once
 from ..io.nodes import Node
-from .layouts import act_names, alternating, each_value, entries, neighbour, parsed_once, role_of
+from .layouts import act_names, alternating, entries, role_of
 
 Acts = dict[str, dict[int, list[str]]]  # by dialogue id without `.json`, then by the turn's position
 _UNSET = ("", "not mentioned", "none")
@@ -96,7 +98,9 @@ def _state(metadata: Node) -> dict[str, str]:
 
 
 def read_sgd(file: DataFile) -> Drafts:
-    return each_value(partial(_sgd, _acts_near(file)))(file)
+    acts, has_spans = _acts_near(file), file.has("turns/[]/frames/[]/slots/[]/exclusive_end")
+    for place, value in file.values():
+        yield place, partial(_sgd, acts, Node(value), partial(file.skip, place=place) if has_spans else None)
 
 
 def slot_name(service: str, slot: str) -> str:
@@ -105,7 +109,20 @@ def slot_name(service: str, slot: str) -> str:
     return prefix + slot.removeprefix(prefix)
 
 
-def _sgd(multiwoz_acts: Acts, dialogue: Node) -> Dialogue:
+def _entities(text: str, frames: list[Node], skip: Skip) -> list[Entity]:
+    """A fault in a span is counted and no error, since a published corpus is not the user's to mend."""
+    spans = []
+    for frame in frames:
+        for slot in frame.get("slots", []):
+            start, end = slot.get("start").value, slot.get("exclusive_end").value
+            if isinstance(start, int) and isinstance(end, int) and 0 <= start < end <= len(text):
+                spans.append(Span(slot_name(frame["service"].text, slot["slot"].text), start, end))
+            elif start is not None:  # MultiWOZ 2.2 lists the slots that are copied from another too
+                skip("entities outside their text")
+    return as_entities(text, innermost(spans, skip))
+
+
+def _sgd(multiwoz_acts: Acts, dialogue: Node, skip_span: Skip | None) -> Dialogue:
     identifier = str(dialogue["dialogue_id"].value)
     acts_apart = multiwoz_acts.get(identifier.removesuffix(".json"), {})
     messages = []
@@ -120,7 +137,9 @@ def _sgd(multiwoz_acts: Acts, dialogue: Node) -> Dialogue:
                 message["state"] = {slot: value for slots in services.values() for slot, value in slots.items()}
                 if (intent := state["active_intent"].text) != "NONE":
                     message["intent"] = intent
-        if message["role"] == "assistant":
+        if message["role"] == "user" and skip_span:
+            message["entities"] = _entities(message["content"], frames, skip_span)
+        elif message["role"] == "assistant":
             acts = act_names((action for frame in frames for action in frame.get("actions", [])), "act")
             if acts := acts or acts_apart.get(position, []):
                 message["acts"] = acts

@@ -142,7 +142,7 @@ def test_each_example_in_the_docs_loads(tmp_path):
         formats.append(detect_format(file))
         turns = [{"role": each["role"], "content": each["content"]} for each in messages_of(file)[0]]
         assert turns in (chat("A taxi, please."), chat("A taxi, please.", "Where to?"))
-    assert formats == [*["jsonl"] * 3, "turn-table", "intent-table", "rasa", "transcript"]
+    assert formats == [*["jsonl"] * 3, "turn-table", "intent-table", "rasa", "conll", "transcript"]
 
 
 SAMPLES = {

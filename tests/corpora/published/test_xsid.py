@@ -22,13 +22,23 @@ TEXTS = """\
 """
 
 
-def test_texts_and_intents_are_read_and_slot_tags_counted(tmp_path):
+def test_texts_intents_and_entities_are_read(tmp_path):
+    mill = [{"entity": "place", "start": 13, "end": 24, "value": "alten Mühle"}]
     file = data_file(tmp_path, TEXTS, "de.valid.conll")
     assert [(record["id"], record["split"], record["messages"]) for record in records_of(file)] == [
-        ("1", "dev", [{"role": "user", "content": "Ein Boot zur alten Mühle!", "intent": "boat/book"}]),
-        (None, "dev", [{"role": "user", "content": "Is 2 = 2?", "intent": "sums"}]),
+        (
+            "1",
+            "dev",
+            [{"role": "user", "content": "Ein Boot zur alten Mühle!", "intent": "boat/book", "entities": mill}],
+        ),
+        (None, "dev", [{"role": "user", "content": "Is 2 = 2?", "intent": "sums", "entities": []}]),
     ]
-    assert file.findings.counts == {"slot tags": 2}
+
+
+def test_tags_that_do_not_fit_their_text_are_counted_and_leave_the_intent(tmp_path):
+    file = data_file(tmp_path, TEXTS.replace("5\tMühle", "5\tMuehle"))
+    assert records_of(file)[0]["messages"][0].keys() == {"role", "content", "intent"}
+    assert file.findings.counts == {"texts' tags that do not fit the text": 1}
 
 
 def test_a_text_without_an_intent_is_refused_with_its_line(tmp_path):
@@ -40,4 +50,5 @@ def test_each_language_has_its_published_counts_and_the_same_intents(real_data):
     for split, count in (("valid", 300), ("test", 500)):
         loaded = [load_dialogues(path) for path in (real_data / "xsid").glob(f"*.{split}.conll*")]
         assert [len(data) for data in loaded] == [count] * 7
+        assert all("entities" in messages[0] for data in loaded for messages in data["messages"])
         assert len({frozenset(messages[0]["intent"] for messages in data["messages"]) for data in loaded}) == 1

@@ -1,0 +1,69 @@
+"""From the ways in which files mark entities to the record's: pieces of text, offsets, and synonyms."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from ...dialogue import Dialogue, Entity, Skip
+from ...errors import DataError
+
+OUT_OF_SCOPE = "oos"
+
+Synonyms = Mapping[tuple[str, str], str]  # from a kind of entity and a spelling in lower case to the value
+
+
+class Span(NamedTuple):
+    entity: str
+    start: int
+    end: int
+    value: str | None = None  # None stands for the text there
+
+
+class Mark(NamedTuple):
+    """What a piece of text is an entity of."""
+
+    entity: str
+    value: str | None = None
+
+
+def joined(pieces: Iterable[tuple[str, Sequence[Mark]]]) -> tuple[str, list[Span]]:
+    """The text that the pieces make, and the spans of their marks. Neither keeps spaces at its ends."""
+    text, spans = "", []
+    for piece, marks in pieces:
+        piece = piece if text else piece.lstrip()
+        start, end = len(text) + len(piece) - len(piece.lstrip()), len(text) + len(piece.rstrip())
+        spans += [Span(mark.entity, start, end, mark.value) for mark in marks if start < end]
+        text += piece
+    return text.rstrip(), spans
+
+
+def innermost(spans: Sequence[Span], skip: Skip) -> list[Span]:
+    """For formats that let entities overlap, which a record's may not: the shorter one stays."""
+    kept: list[Span] = []
+    for span in sorted(spans, key=lambda span: span.end - span.start):
+        others = (other for other in kept if (other.start, other.end) != (span.start, span.end))
+        if any(other.start < span.end and span.start < other.end for other in others):
+            skip("entities that overlap a shorter one")
+        else:
+            kept.append(span)
+    return kept
+
+
+def synonyms_of(entries: Iterable[tuple[str, str, Iterable[str]]]) -> Synonyms:
+    """From each kind of entity, with one of its values and that value's other spellings."""
+    return {(kind, spelling.lower()): value for kind, value, others in entries for spelling in (*others, value)}
+
+
+def as_entities(text: str, spans: Iterable[Span], synonyms: Synonyms | None = None) -> list[Entity]:
+    def value_of(span: Span) -> str:
+        typed = text[span.start : span.end]
+        return span.value or (synonyms or {}).get((span.entity, typed.lower()), typed)
+
+    return [{"entity": span.entity, "start": span.start, "end": span.end, "value": value_of(span)} for span in spans]
+
+
+def example(text: str, intent: str | None, spans: Iterable[Span] | None, synonyms: Synonyms | None = None) -> Dialogue:
+    """A dialogue of one labelled text. With `spans` None, it says nothing about entities."""
+    if not text.strip():
+        raise DataError("the text is empty. Fill it in, or remove that example.")
+    entities = None if spans is None else as_entities(text, spans, synonyms)
+    return [{"role": "user", "content": text, "intent": intent, "entities": entities}]
