@@ -20,7 +20,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf build/typed && mkdir -p build/typed/todkit
-	ln -s $(foreach path,$(wildcard todkit/*.py) todkit/cli $(FOLDERS),"$(CURDIR)/$(path)") build/typed/todkit
+	ln -s $(foreach path,$(wildcard todkit/*.py todkit/*.pyi) todkit/cli $(FOLDERS),"$(CURDIR)/$(path)") build/typed/todkit
 	$(BIN)/mypy build/typed/todkit benchmarks examples tools
 	$(BIN)/python tools/check_imports.py
 

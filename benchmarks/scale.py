@@ -60,9 +60,11 @@ def our_model(window: int) -> tuple[Any, Any]:
 def training_megabytes(data: list[Messages], batch_size: int) -> float:
     recipe, tokenizer = todkit.get_recipe("pretrain"), todkit.TodBertTokenizer.from_pretrained(BACKBONE)
     model = todkit.TodBertForPreTraining.from_backbone(BACKBONE, tokenizer, **recipe.config)
-    sizes: dict[str, Any] = {"per_device_train_batch_size": batch_size, "mini_batch_size": BATCH, "max_steps": 2}
+    recipe.arguments["per_device_train_batch_size"] = batch_size
     with TemporaryDirectory() as folder:
-        args = todkit.TodBertTrainingArguments(folder, save_strategy="no", seed=SEED, **recipe.arguments | sizes)
+        args = todkit.TodBertTrainingArguments(
+            folder, save_strategy="no", seed=SEED, mini_batch_size=BATCH, max_steps=2, **recipe.arguments
+        )
         todkit.TodBertPreTrainer(model, args, train_dataset=data, processing_class=tokenizer).train()
     return peak_megabytes()
 

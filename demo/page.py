@@ -2,15 +2,32 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 
 import gradio as gr
 
 from ..pipelines.dialogue import DialoguePipeline
 from .persona import add_persona_tab
-from .style import CSS, THEME
 from .tasks import add_tasks_tab
 
 _HOST = "127.0.0.1"
+# Its fonts come with Gradio, so the page needs no other host.
+_THEME = gr.themes.Base(
+    primary_hue="indigo",
+    secondary_hue="indigo",
+    neutral_hue="slate",
+    radius_size="lg",
+    # Gradio's semi-bold face, its default, lacks most letters.
+    font=[gr.themes.LocalFont("IBM Plex Sans", weights=(400, 700)), "system-ui", "sans-serif"],
+    font_mono=[gr.themes.LocalFont("IBM Plex Mono"), "monospace"],
+).set(
+    input_border_width="1px",
+    button_primary_background_fill="*primary_600",
+    button_secondary_background_fill="*neutral_100",
+    button_large_text_size="*text_md",
+    block_info_text_color="*neutral_500",
+    block_title_text_color="*body_text_color",
+)
 
 
 def build_page(pipelines: Mapping[str, DialoguePipeline]) -> gr.Blocks:
@@ -41,8 +58,8 @@ def serving(pipelines: Mapping[str, DialoguePipeline], port: int | None = None) 
             run_history=False,
             enable_monitoring=False,
             footer_links=[],
-            theme=THEME,
-            css=CSS,
+            theme=_THEME,
+            css_paths=Path(__file__).with_name("style.css"),
             quiet=True,
             prevent_thread_lock=True,
         )

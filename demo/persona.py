@@ -54,11 +54,8 @@ def add_persona_tab(pipeline: DialoguePipeline) -> None:
             return {status: html.notice("There is nothing to reply to yet.")}
         return show(with_reply(turns[:-1], pipeline, typed, share, is_predicted))
 
-    def start_again() -> Updates:
-        return show(())
-
     events = Events(status, box, [transcript, memory])
     events.on([box.submit, send.click], say, [memory, box, persona, alpha, predicted])
     events.on([again.click], reply_again, [memory, persona, alpha, predicted])
-    events.on([reset.click], start_again)
+    events.on([reset.click], lambda: show(()))
     alpha.input(None, outputs=predicted, js="() => false")  # to move the slider is to choose α

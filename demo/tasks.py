@@ -95,10 +95,7 @@ def add_tasks_tab(pipelines: Mapping[str, DialoguePipeline]) -> None:
     def take(visit: Visit, click: gr.EventData) -> Updates:
         return show(with_turn(visit, pipelines, "assistant", click.reply))
 
-    def start_again() -> Updates:
-        return show(Visit())
-
     events = Events(status, box, [transcript, memory, cards, speaker])
     events.on([box.submit, send.click], say, [memory, speaker, box])
     events.on([cards.click], take, [memory])
-    events.on([reset.click], start_again)
+    events.on([reset.click], lambda: show(Visit()))

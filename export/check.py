@@ -1,5 +1,7 @@
-"""How an export is compared with the checkpoint that it came from."""
+"""What each format needs: its optional packages, and a comparison with the checkpoint that it came from."""
 
+from importlib import import_module
+from types import ModuleType
 from typing import NamedTuple
 
 from torch import Tensor
@@ -15,6 +17,14 @@ INT8_TOLERANCE = 0.5  # rounding alone moves a real model's vectors by up to hal
 class Exported(NamedTuple):
     difference: float
     dropped: list[str]
+
+
+def import_optional(name: str, requirement: str = '"todkit[onnx]"') -> ModuleType:
+    try:
+        return import_module(name)
+    except ImportError as error:
+        package = name.partition(".")[0]
+        raise UsageError(f"This format needs {package} ({error}). Run: pip install {requirement}") from error
 
 
 def _dialogue(*turns: tuple[str, str]) -> list[dict[str, str]]:

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,20 +18,18 @@ from ..modeling_tod.backbones.conversion import is_todbert
 from ..modeling_tod.todbert import TodBertForPreTraining, TodBertPreTrainedModel
 from ..tokenization.todbert import TodBertTokenizer
 from .check import Exported
-from .onnx_graph import write_int8_onnx, write_onnx
+from .onnx_graph import write_onnx
 from .onnx_models import is_onnx_export
-from .sentence_encoder import write_sentence_transformer
-from .stock import write_stock
+from .stock import write_sentence_transformer, write_stock
 
 logger = logging.getLogger(__name__)
 
-_WRITERS: dict[str, Callable[[TodBertPreTrainedModel, TodBertTokenizer, Path], Exported]] = {
+_WRITERS: dict[str, Callable[..., Exported]] = {
     "transformers": write_stock,
     "bert": write_stock,
     "sentence-transformers": write_sentence_transformer,
     "onnx": write_onnx,
 }
-_INT8_WRITERS = {"onnx": write_int8_onnx}
 
 
 def export_model(
@@ -49,12 +48,13 @@ def export_model(
     """
     if format not in _WRITERS:
         raise UsageError(f"There is no format {format!r}. Choose one of: {', '.join(_WRITERS)}.")
-    if int8 and format not in _INT8_WRITERS:
+    if int8 and format != "onnx":
         raise UsageError(
             f"int8 weights exist only in ONNX, not in {format}. Choose the onnx format, or leave int8 out."
         )
     with _whole_or_nothing(Path(output_dir)) as folder, torch.no_grad():
-        exported = (_INT8_WRITERS if int8 else _WRITERS)[format](*_load(os.fspath(model)), folder)
+        write = partial(write_onnx, int8=True) if int8 else _WRITERS[format]
+        exported = write(*_load(os.fspath(model)), folder)
     if exported.dropped:
         logger.warning("The %s format has no place for %s.", format, " or ".join(exported.dropped))
     return {"output_dir": os.fspath(output_dir), "format": format, "int8": int8, **exported._asdict()}

@@ -2,8 +2,6 @@
 
 import logging
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
 
@@ -17,9 +15,8 @@ from ..modeling_tod.layout import find_turns
 from ..modeling_tod.response import INDEX_FILE
 from ..modeling_tod.todbert import TodBertModel, TodBertPreTrainedModel
 from ..tokenization.todbert import TodBertTokenizer
-from .check import INT8_TOLERANCE, PROBES, Exported, checked_difference
+from .check import INT8_TOLERANCE, PROBES, Exported, checked_difference, import_optional
 from .onnx_models import GRAPH_FILE, INPUTS, SERVED, OnnxGraph
-from .optional_packages import import_optional
 
 _OPSET = 17  # the first with layer normalization as one operator
 
@@ -69,15 +66,10 @@ def _probe_inputs(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer) ->
     return inputs
 
 
-def _our_outputs(model: TodBertPreTrainedModel, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-    vectors = model.base_model.embed(**inputs)
-    outputs = {"embedding": normalize(vectors) if model.config.similarity == "cosine" else vectors}
-    if isinstance(model, TodBertLabelModel):
-        outputs["logits"] = model(**inputs, return_dict=True).logits
-    return outputs
-
-
-def write_onnx(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, folder: Path) -> Exported:
+def write_onnx(
+    model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, folder: Path, int8: bool = False
+) -> Exported:
+    """Under `int8` the float graph is checked first, and then the quantized one."""
     if model.config.model_type not in SERVED:
         raise UsageError(
             f"{model.name_or_path} tracks dialogue state, which matches an ontology's values against the text in "
@@ -88,7 +80,10 @@ def write_onnx(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, folde
     for package in ("onnx", "onnxruntime"):
         import_optional(package)
     inputs = _probe_inputs(model, tokenizer)
-    ours = _our_outputs(model, inputs)
+    vectors = model.base_model.embed(**inputs)
+    ours = {"embedding": normalize(vectors) if model.config.similarity == "cosine" else vectors}
+    if isinstance(model, TodBertLabelModel):
+        ours["logits"] = model(**inputs, return_dict=True).logits
     with warnings.catch_warnings():
         # The tracing exporter is deprecated, and warns of constants and indices. The check below covers those.
         warnings.simplefilter("ignore")
@@ -114,27 +109,21 @@ def write_onnx(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, folde
 
     theirs = OnnxGraph(folder / GRAPH_FILE, threads=1)(**inputs)
     difference = max(checked_difference(theirs[name], ours[name]) for name in ours)
+    if int8:
+        _quantize(folder / GRAPH_FILE)
+        vectors = OnnxGraph(folder / GRAPH_FILE, threads=1)(**inputs)["embedding"]
+        remedy = "These weights do not stand quantization: export them without int8."
+        difference = checked_difference(vectors, ours["embedding"], INT8_TOLERANCE, remedy)
     return Exported(difference, ["the MLM head"] * hasattr(model, "cls"))
 
 
-@contextmanager
-def _without_root_handler() -> Iterator[None]:
-    """The quantizer logs advice to the root logger, which would give that a handler and print all our notes twice."""
-    silent = logging.NullHandler()
-    logging.root.addHandler(silent)
-    try:
-        yield
-    finally:
-        logging.root.removeHandler(silent)
-
-
-def write_int8_onnx(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, folder: Path) -> Exported:
-    """The float graph, checked, and then with its encoder's weights in 8 bits. Activations are scaled on each call."""
-    dropped = write_onnx(model, tokenizer, folder).dropped
-    path = folder / GRAPH_FILE
+def _quantize(path: Path) -> None:
+    """Put the encoder's weights in 8 bits. Activations are scaled on each call."""
     graph = import_optional("onnx").load(path)
     graph.metadata_props.add(key="weights", value="int8")
-    with _without_root_handler():
+    # The quantizer logs advice to the root logger, which would give that a handler and print all our notes twice.
+    logging.root.addHandler(silent := logging.NullHandler())
+    try:
         import_optional("onnxruntime.quantization").quantize_dynamic(
             graph,
             path,
@@ -143,7 +132,5 @@ def write_int8_onnx(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, 
             reduce_range=True,  # full-range products overflow on x86 processors without VNNI
             nodes_to_exclude=[node.name for node in graph.graph.node if not node.name.startswith("/encoder/")],
         )
-    inputs = _probe_inputs(model, tokenizer)
-    theirs, ours = OnnxGraph(path, threads=1)(**inputs), _our_outputs(model, inputs)
-    remedy = "These weights do not stand quantization: export them without int8."
-    return Exported(checked_difference(theirs["embedding"], ours["embedding"], INT8_TOLERANCE, remedy), dropped)
+    finally:
+        logging.root.removeHandler(silent)

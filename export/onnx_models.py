@@ -10,6 +10,7 @@ from transformers import PreTrainedModel
 
 from ..configuration.todbert import TodBertConfig
 from ..errors import UsageError
+from ..jobs import job_of
 from ..modeling_tod.acts import TodBertForDialogueActs
 from ..modeling_tod.backbones.checkpoints import read_config
 from ..modeling_tod.intent import TodBertForIntentRecognition
@@ -18,11 +19,8 @@ from ..modeling_tod.response_index import ResponseIndex
 from ..modeling_tod.task import TodBertTaskOutput
 from ..modeling_tod.todbert import TodBertPreTrainedModel
 from ..pipelines.dialogue import DialoguePipeline
-from ..pipelines.embedding import DialogueEmbeddingPipeline
-from ..pipelines.tasks import DialogueActsPipeline, DialogueIntentPipeline, ResponseSelectionPipeline
 from ..tokenization.todbert import TodBertTokenizer
-from .check import INT8_TOLERANCE, relative_difference
-from .optional_packages import import_optional
+from .check import INT8_TOLERANCE, import_optional, relative_difference
 
 GRAPH_FILE = "model.onnx"
 INPUTS = ("input_ids", "attention_mask", "turn_mask")
@@ -114,12 +112,9 @@ class OnnxResponseSelection(OnnxEncoder, TodBertForResponseSelection):
         super().check_index(tokenizer, index)
 
 
-# model type -> the class that serves it, and its pipeline
-SERVED: dict[str, tuple[type[OnnxEncoder], type[DialoguePipeline]]] = {
-    "todbert": (OnnxEncoder, DialogueEmbeddingPipeline),
-    "todbert_intent": (OnnxIntentRecognition, DialogueIntentPipeline),
-    "todbert_acts": (OnnxDialogueActs, DialogueActsPipeline),
-    "todbert_response": (OnnxResponseSelection, ResponseSelectionPipeline),
+SERVED: dict[str, type[OnnxEncoder]] = {
+    each.config_class.model_type: each
+    for each in (OnnxEncoder, OnnxIntentRecognition, OnnxDialogueActs, OnnxResponseSelection)
 }
 
 
@@ -139,8 +134,10 @@ def onnx_pipeline(folder: str | os.PathLike[str], threads: int | None = None, **
         raise UsageError(f"{name} holds no {GRAPH_FILE}. Make one with `todkit export MODEL {name} --format onnx`.")
     if threads is not None and threads < 1:
         raise UsageError(f"threads must be at least 1, not {threads}.")
-    model_class, pipeline_class = SERVED[str(read_config(name, tuple(SERVED))["model_type"])]
+    job = job_of(read_config(name, tuple(SERVED)))
+    assert job, "`read_config` has checked the type"
+    model_class = SERVED[job.config().model_type]
     config = model_class.config_class.from_pretrained(name)
     config.name_or_path = name
     model = model_class(config, OnnxGraph(Path(name, GRAPH_FILE), threads))
-    return pipeline_class(model, TodBertTokenizer.from_pretrained(name), device="cpu", **options)
+    return job.pipeline()(model, TodBertTokenizer.from_pretrained(name), device="cpu", **options)

@@ -1,10 +1,12 @@
-"""Export to the backbone's own stock class, which transformers loads with none of our code."""
+"""Export to the backbone's own stock class, which transformers and sentence-transformers load with none of our code."""
 
 from copy import deepcopy
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 from tokenizers.processors import TemplateProcessing
+from torch.nn.functional import normalize
 from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerFast
 
 from ..errors import UsageError
@@ -12,7 +14,14 @@ from ..modeling_tod.backbones.conversion import head_names
 from ..modeling_tod.backbones.stock_config import stock_config
 from ..modeling_tod.todbert import TodBertPreTrainedModel
 from ..tokenization.todbert import TodBertTokenizer
-from .check import Exported, checked_difference, fitting_probes
+from .check import Exported, checked_difference, fitting_probes, import_optional
+
+# The library leaves a prompt out of the mean, except a special token at its end. With the turn's marker at the end
+# of the prompt, what remains is our last turn.
+_POOLING: dict[str, dict[str, str | bool]] = {
+    "cls": {"pooling_mode": "cls"},
+    "last_turn": {"pooling_mode": "mean", "include_prompt": False},
+}
 
 
 def stock_model(model: TodBertPreTrainedModel) -> PreTrainedModel:
@@ -75,3 +84,37 @@ def write_stock(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, fold
     theirs = type(stock).from_pretrained(folder)(**encoded)[0]
     real = [output[each["attention_mask"].bool()] for output, each in ((theirs, encoded), (ours, inputs))]
     return Exported(checked_difference(real[0], real[1]), task_parts(model))
+
+
+def _prompt(tokenizer: TodBertTokenizer, messages: list[dict[str, str]]) -> str:
+    """All that stands between `[CLS]` and the last message's text."""
+    opening = [*messages[:-1], messages[-1] | {"content": ""}]
+    return tokenizer.apply_chat_template(opening, tokenize=False).removeprefix(tokenizer.cls_token).lstrip()
+
+
+def write_sentence_transformer(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, folder: Path) -> Exported:
+    config, encoder = model.config, stock_model(model.base_model)
+    library = import_optional("sentence_transformers", "sentence-transformers")
+    modules = import_optional("sentence_transformers.sentence_transformer.modules", "sentence-transformers")
+    user, assistant = (_prompt(tokenizer, [{"role": role, "content": ""}]) for role in ("user", "assistant"))
+    is_cosine = config.similarity == "cosine"
+    with TemporaryDirectory(dir=folder.parent) as scratch:
+        encoder.save_pretrained(scratch)
+        # With a chat template the library would send every text through it, and pool prompts too.
+        stock_tokenizer(tokenizer, chat_template=None).save_pretrained(scratch)
+        steps = [modules.Transformer(scratch), modules.Pooling(config.hidden_size, **_POOLING[config.pooling])]
+        library.SentenceTransformer(
+            modules=steps + [modules.Normalize()] * is_cosine,
+            prompts={"user": user, "assistant": assistant, "query": user, "document": assistant},
+            default_prompt_name="user",
+            similarity_fn_name=config.similarity,
+            device="cpu",
+        ).save(str(folder), create_model_card=False)
+
+    probes = fitting_probes(tokenizer, config.window)
+    ours = model.base_model.embed(**tokenizer.encode_dialogues(probes, return_tensors="pt"))
+    loaded = library.SentenceTransformer(str(folder), device="cpu")
+    options = {"convert_to_tensor": True, "show_progress_bar": False}
+    theirs = [loaded.encode(each[-1]["content"], prompt=_prompt(tokenizer, each), **options) for each in probes]
+    difference = checked_difference(torch.stack(theirs), normalize(ours) if is_cosine else ours)
+    return Exported(difference, ["the MLM head"] * hasattr(model, "cls") + task_parts(model))

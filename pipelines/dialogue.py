@@ -1,16 +1,15 @@
 """What pipelines over dialogues share."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from numbers import Integral
-from typing import ClassVar, overload
+from typing import ClassVar, cast, overload
 
 from transformers import Pipeline, PreTrainedModel, PreTrainedTokenizerBase
 
-from ..dialogue import Dialogue
-from ..errors import UsageError
+from ..dialogue import MESSAGES_KEYS, Dialogue, messages_of
+from ..errors import DataError, UsageError
 from ..modeling_tod.task import Answer
-from .inputs import checked, each_checked, is_one_dialogue, plain
 from .precision import check_cpu, in_dtype
 from .sharing import answering
 
@@ -21,6 +20,34 @@ Stages = tuple[Options, Options, Options]  # for `preprocess`, `_forward` and `p
 def _check_batch_size(size: object) -> None:
     if size is not None and not (isinstance(size, Integral) and int(size) > 0):
         raise UsageError(f"batch_size must be a whole number above 0, not {size!r}.")
+
+
+def plain(value: object) -> object:
+    """Arrays and Series as lists. A table is refused, because iterating over it would give its columns."""
+    if hasattr(type(value), "columns"):
+        raise DataError(
+            f'A {type(value).__name__} is a table. Give one of its columns, as in frame["text"], or read its '
+            "dialogues with todkit.load_dialogues(frame)."
+        )
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _is_one_dialogue(inputs: Iterable[object]) -> bool:
+    if isinstance(inputs, str | bytes | Mapping):
+        return True
+    first = inputs[0] if isinstance(inputs, list | tuple) and inputs else None
+    return isinstance(first, Mapping) and first.keys().isdisjoint(MESSAGES_KEYS)
+
+
+def _checked(value: object, place: str = "The input") -> Dialogue:
+    dialogue = plain(value)
+    if isinstance(dialogue, Mapping):
+        dialogue = {key: plain(each) for key, each in dialogue.items()}
+    try:
+        messages_of(dialogue := cast(Dialogue, dialogue))
+    except DataError as error:
+        raise DataError(f"{place} cannot be answered: {error}") from None
+    return dialogue
 
 
 class DialoguePipeline(Pipeline):
@@ -58,9 +85,9 @@ class DialoguePipeline(Pipeline):
         _check_batch_size(kwargs.get("batch_size"))
         inputs = plain(inputs)
         # Wrapping keeps the stock pipeline from reading lists of messages as its own chats.
-        if not isinstance(inputs, Iterable) or is_one_dialogue(inputs):
-            return super().__call__({"dialogue": checked(inputs)}, **kwargs)
-        wrapped = ({"dialogue": dialogue} for dialogue in each_checked(inputs))
+        if not isinstance(inputs, Iterable) or _is_one_dialogue(inputs):
+            return super().__call__({"dialogue": _checked(inputs)}, **kwargs)
+        wrapped = ({"dialogue": _checked(each, f"Input {number}")} for number, each in enumerate(inputs, 1))
         if isinstance(inputs, Iterator):
             return super().__call__(wrapped, **kwargs)
         dialogues = list(wrapped)

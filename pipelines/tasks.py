@@ -13,8 +13,7 @@ from ..modeling_tod.response_index import ResponseIndex
 from ..modeling_tod.task import Answer, TodBertTaskModel
 from ..tokenization.todbert import TodBertTokenizer
 from .conversation import Conversation
-from .dialogue import DialoguePipeline, Options, Stages
-from .inputs import plain
+from .dialogue import DialoguePipeline, Options, Stages, plain
 from .sharing import answering, changing
 
 _SORTED_BATCHES = 32

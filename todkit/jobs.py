@@ -1,6 +1,6 @@
 """The table of jobs. Registration, `load`, the command line, recipes, model cards and the demo all read it.
 
-Its references are lazy, so reading it imports no torch.
+Its references are lazy, so reading it imports no torch. A job's recipes are under its name in `trainers/recipes.yaml`.
 """
 
 from __future__ import annotations
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from .dialogue import Json
     from .pipelines.dialogue import DialoguePipeline
     from .trainers.dialogue_trainer import DialogueTrainer
-    from .trainers.hub.card_texts import CardText
-    from .trainers.recipes import Recipe
 
 T = TypeVar("T")
 
@@ -44,11 +42,10 @@ class Job:
     config: Lazy[type[PreTrainedConfig]]
     model: Lazy[type[PreTrainedModel]]
     trainer: Lazy[type[DialogueTrainer]]
-    recipes: Lazy[Mapping[str, Mapping[str, Recipe]]]  # by job, then `fast` and `paper`
-    card: Lazy[CardText]
+    card: str = "task.md"  # its model card's template, in trainers/hub/cards
     pipeline: Lazy[type[DialoguePipeline]] = Lazy("todkit.pipelines.tasks:TaskPipeline")
     tokenizer: Lazy[type[PreTrainedTokenizerBase]] = Lazy("todkit.tokenization.todbert:TodBertTokenizer")
-    command: Lazy[Callable[[ArgumentParser, list[str], Job], None]] = Lazy("todkit.cli.train_task:train")
+    command: Lazy[Callable[[ArgumentParser, list[str], Job], None]] = Lazy("todkit.cli.training:train_task")
     marks: Mapping[str, Json] = field(default_factory=dict)  # config values that set it apart from a job with its model
     training_flags: tuple[str, ...] = ()  # those of `train` that not every job takes
     answer_flags: tuple[str, ...] = ("every_turn",)  # the same for `evaluate`, `predict` and `chat`
@@ -66,10 +63,9 @@ _PRETRAIN = Job(
     Lazy("todkit.configuration.todbert:TodBertConfig"),
     Lazy("todkit.modeling_tod.todbert:TodBertForPreTraining"),
     Lazy("todkit.trainers.tasks.pretraining:TodBertPreTrainer"),
-    Lazy("todkit.trainers.recipes:RECIPES"),
-    Lazy("todkit.trainers.hub.card_texts:ENCODER"),
+    "encoder.md",
     Lazy("todkit.pipelines.embedding:DialogueEmbeddingPipeline"),
-    command=Lazy("todkit.cli.pretrain:train"),
+    command=Lazy("todkit.cli.training:pretrain"),
     answer_flags=(),
     prepares_for="JOB",
 )
@@ -80,8 +76,7 @@ _INTENT = Job(
     Lazy("todkit.configuration.tasks:TodBertIntentConfig"),
     Lazy("todkit.modeling_tod.intent:TodBertForIntentRecognition"),
     Lazy("todkit.trainers.tasks.intent:TodBertIntentTrainer"),
-    Lazy("todkit.trainers.recipes:RECIPES"),
-    Lazy("todkit.trainers.hub.card_texts:INTENT"),
+    "intent.md",
     Lazy("todkit.pipelines.tasks:DialogueIntentPipeline"),
     answer_flags=("every_turn", "oos_threshold"),
 )
@@ -92,8 +87,7 @@ _ACTS = Job(
     Lazy("todkit.configuration.tasks:TodBertActsConfig"),
     Lazy("todkit.modeling_tod.acts:TodBertForDialogueActs"),
     Lazy("todkit.trainers.tasks.acts:TodBertActTrainer"),
-    Lazy("todkit.trainers.recipes:RECIPES"),
-    Lazy("todkit.trainers.hub.card_texts:ACTS"),
+    "acts.md",
     Lazy("todkit.pipelines.tasks:DialogueActsPipeline"),
 )
 _NEXT_ACTS = replace(
@@ -111,8 +105,7 @@ _DST = Job(
     Lazy("todkit.configuration.tasks:TodBertDSTConfig"),
     Lazy("todkit.modeling_tod.dst:TodBertForDST"),
     Lazy("todkit.trainers.tasks.dst:TodBertDSTTrainer"),
-    Lazy("todkit.trainers.recipes:RECIPES"),
-    Lazy("todkit.trainers.hub.card_texts:DST"),
+    "dst.md",
     Lazy("todkit.pipelines.tasks:DialogueStatePipeline"),
     training_flags=("ontology",),
     title="State",
@@ -124,8 +117,7 @@ _RESPONSE = Job(
     Lazy("todkit.configuration.tasks:TodBertResponseConfig"),
     Lazy("todkit.modeling_tod.response:TodBertForResponseSelection"),
     Lazy("todkit.trainers.tasks.response:TodBertResponseTrainer"),
-    Lazy("todkit.trainers.recipes:RECIPES"),
-    Lazy("todkit.trainers.hub.card_texts:RESPONSE"),
+    "response.md",
     Lazy("todkit.pipelines.tasks:ResponseSelectionPipeline"),
     training_flags=("candidates",),
     answer_flags=("every_turn", "candidates", "top_k"),
@@ -139,11 +131,10 @@ _PERSONA = Job(
     Lazy("todkit.configuration.persona:PersonaSparseConfig"),
     Lazy("todkit.modeling_tod.persona:PersonaSparseEncoderDecoder"),
     Lazy("todkit.trainers.tasks.persona:PersonaSparseTrainer"),
-    Lazy("todkit.trainers.recipes:RECIPES"),
-    Lazy("todkit.trainers.hub.card_texts:PERSONA"),
+    "persona.md",
     Lazy("todkit.pipelines.persona_chat:PersonaChatPipeline"),
     Lazy("todkit.tokenization.persona:PersonaSparseTokenizer"),
-    Lazy("todkit.cli.train_persona:train"),
+    command=Lazy("todkit.cli.training:train_persona"),
     training_flags=("tokenizer",),
     answer_flags=("alpha", "persona", "replies"),
     evaluation={"predict_with_generate": True, "per_device_eval_batch_size": 4},
@@ -153,7 +144,7 @@ _LM = replace(
     _PERSONA,
     name="lm",
     summary="a language model on text or dialogues, from scratch or --model",
-    card=Lazy("todkit.trainers.hub.card_texts:LANGUAGE_MODEL"),
+    card="language_model.md",
     marks={"stage": "lm"},
     evaluation={"stage": "lm"},
     reads_prose=True,

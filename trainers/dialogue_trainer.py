@@ -30,16 +30,15 @@ from ..dialogue import Json, Record
 from ..errors import UsageError
 from .arguments import DialogueTrainingArguments
 from .callbacks import EarlyStopping, Progress, TimeLimit
-from .data.examples import Batch, Dialogues, Examples
+from .data.examples import Batch, Dialogues, Examples, is_stream
 from .data.loaders import Evaluated, evaluation_loader, training_loader
-from .data.streaming import is_stream
 from .evaluating import Predicted, evaluate
 from .hub.model_card import CardDetails
 from .hub.publishing import Publisher, reaching_hub
 from .interruption import Interruption, forgiving_stderr
 from .lora import Adapter, is_peft_wrapped
-from .losses import LossSums, shares_of, step_totals
 from .output_folder import Resume
+from .processes import LossSums, shares_of, step_totals
 from .ranking import Ranking
 from .refusals import check_trainer
 from .run import fit_arguments, prepared_run, stop_if_interrupted, training_examples
@@ -150,10 +149,10 @@ class DialogueTrainer(Trainer, Generic[Own]):
     def data_seed(self) -> int:
         return self.args.seed if self.args.data_seed is None else self.args.data_seed
 
-    def data_summary(self) -> str:
-        if self.train_dataset is None:
-            return "not recorded"
-        return "a stream of dialogues" if is_stream(self.train_dataset) else f"{len(self.train_dataset):,} dialogues"
+    @property
+    def known_labels(self) -> list[str]:
+        """The model's intents, acts or slots."""
+        return list(getattr(self.model.config, "labels", None) or getattr(self.model.config, "ontology", None) or ())
 
     def collate(self, examples: list[object]) -> Batch:
         """The job's own batch, and the default `data_collator`."""

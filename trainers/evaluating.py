@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from itertools import islice
+from typing import TYPE_CHECKING, TypeVar
 
 import torch
 from accelerate.utils import send_to_device
@@ -13,11 +14,12 @@ from transformers.trainer_pt_utils import nested_numpify
 from transformers.trainer_utils import EvalLoopOutput, denumpify_detensorize
 
 from .data.loaders import Collated
-from .processes import Result, Work, share_out
+from .processes import Result, from_all
 
 if TYPE_CHECKING:
     from .dialogue_trainer import DialogueTrainer, Own
 
+Work = TypeVar("Work")
 Predicted = tuple[Tensor | tuple[Tensor, Tensor], Tensor]
 
 
@@ -25,11 +27,13 @@ Predicted = tuple[Tensor | tuple[Tensor, Tensor], Tensor]
 def shared_work(
     trainer: "DialogueTrainer", items: Sequence[Work], description: str, work: Callable[[Work], Result]
 ) -> list[Result]:
-    """The model's `work` for each item, on the CPU, with a passing bar on a terminal."""
+    """The model's `work` for each item, in order. One process does it, and every process gets the result on its CPU."""
     trainer.model.eval()
     hidden = trainer.args.disable_tqdm or not trainer.is_world_process_zero()
     bar = tqdm(items, description, leave=False, disable=hidden or None)
-    return share_out(trainer.accelerator, bar, lambda item: send_to_device(work(item), "cpu"))
+    first, count = trainer.args.process_index, trainer.args.world_size
+    parts = from_all([send_to_device(work(item), "cpu") for item in islice(bar, first, None, count)])
+    return [parts[index % count][index // count] for index in range(len(items))]
 
 
 def evaluate(

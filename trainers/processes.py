@@ -1,15 +1,16 @@
-"""Share work and results among the processes of a run. With one process, nothing is sent anywhere."""
+"""What the processes of a run add up together: each loss as an exact mean over a step, and between two log lines."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from functools import cache
-from itertools import islice
 from typing import TypeVar
 
 import torch.distributed as dist
-from accelerate import Accelerator
 from torch import Tensor
 
-Work = TypeVar("Work")
+from ..errors import UsageError
+
 Result = TypeVar("Result")
 
 
@@ -26,16 +27,35 @@ def from_all(value: Result) -> list[Result]:
     return values
 
 
-def share_out(accelerator: Accelerator, items: Iterable[Work], work: Callable[[Work], Result]) -> list[Result]:
-    """`work` for each item, in order. Each item is done by one process, and every process gets all the results."""
-    count = accelerator.num_processes
-    parts = from_all([work(item) for item in islice(items, accelerator.process_index, None, count)])
-    return [parts[index % count][index // count] for index in range(sum(map(len, parts)))]
+def step_totals(counts: Iterable[Mapping[str, int]]) -> dict[str, float]:
+    """Each loss's number of terms in the batches of a step, as a mean over processes."""
+    totals: Counter[str] = Counter()
+    everyone = from_all(list(counts))
+    for own in everyone:
+        for batch in own:
+            totals.update(batch)
+    return {name: total / len(everyone) for name, total in totals.items()}
 
 
-def gather_uneven(accelerator: Accelerator, matrix: Tensor) -> list[Tensor]:
-    """Every process's [rows, width] matrix, without gradients."""
-    counts = from_all(len(matrix))
-    padded = matrix.new_zeros(1, max(counts), matrix.shape[1])
-    padded[0, : len(matrix)] = matrix.detach()
-    return [part[:count] for part, count in zip(accelerator.gather(padded), counts, strict=True)]
+def shares_of(means: Mapping[str, Tensor], counts: Mapping[str, int], totals: Mapping[str, float]) -> dict[str, Tensor]:
+    """A batch's share of each loss, so that the batches of a step add up to the loss's mean."""
+    return {name: means[name] * (count and count / totals[name]) for name, count in counts.items()}
+
+
+class LossSums:
+    """Adds up on the device. Only `means` waits for it."""
+
+    def __init__(self) -> None:
+        self.sums: dict[str, Tensor] = {}
+        self.steps = 0
+
+    def add(self, shares: Mapping[str, Tensor]) -> None:
+        self.sums = {name: self.sums.get(name, 0) + share.detach() for name, share in shares.items()}
+
+    def means(self, step: int) -> dict[str, float]:
+        """Each loss's mean over steps and processes. If one is not finite, all processes stop together."""
+        everyone = from_all({name: total.item() for name, total in self.sums.items()})
+        means = {name: sum(own[name] for own in everyone) / len(everyone) / max(self.steps, 1) for name in self.sums}
+        if not math.isfinite(loss := sum(means.values())):
+            raise UsageError(f"The loss is {loss} at step {step}. Lower learning_rate.")
+        return means

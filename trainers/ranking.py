@@ -7,15 +7,17 @@ from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from ..modeling_tod.losses.pretraining import rcl_loss, similarity_scores
 from .data.examples import Batch
 from .data.loaders import planned
-from .losses import shares_of
-from .processes import from_all, gather_uneven
+from .processes import from_all, shares_of
 
 if TYPE_CHECKING:
     from .dialogue_trainer import DialogueTrainer
+
+VECTORS = ("context_vectors", "response_vectors")
 
 
 def count_pairs(batch: Batch) -> int:
@@ -25,7 +27,7 @@ def count_pairs(batch: Batch) -> int:
 
 
 def _vectors(outputs: Sequence[Mapping[str, Tensor]]) -> list[Tensor]:
-    return [torch.cat([each[name] for each in outputs]).float() for name in ("context_vectors", "response_vectors")]
+    return [torch.cat([each[name] for each in outputs]).float() for name in VECTORS]
 
 
 @dataclass
@@ -84,7 +86,9 @@ class Ranking:
         Each process computes the whole loss, and so the whole gradient of its own vectors, also where they serve as
         another's negatives. That is multiplied by the number of processes, as their gradients are then averaged.
         """
-        parts = gather_uneven(self.trainer.accelerator, own)
+        counts = from_all(len(own))
+        padded = pad(own.detach(), (0, 0, 0, max(counts) - len(own)))[None]
+        parts = [part[:count] for part, count in zip(self.trainer.accelerator.gather(padded), counts, strict=True)]
         parts[self.trainer.args.process_index] = own.detach() + len(parts) * (own - own.detach())
         return torch.cat(parts)
 

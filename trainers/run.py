@@ -15,8 +15,8 @@ from ..configuration.checks import own_fields
 from ..dialogue import Json
 from ..errors import DataError, UsageError
 from .arguments import DialogueTrainingArguments
-from .data.examples import WHOLE_DIGEST, Examples
-from .data.streaming import buffers, is_stream
+from .data.examples import WHOLE_DIGEST, Examples, is_stream
+from .data.loaders import buffers
 from .interruption import Interruption
 from .lora import Adapter
 from .output_folder import Resume, check_same_run, settings_of, step_of

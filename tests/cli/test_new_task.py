@@ -52,13 +52,7 @@ class TodBertForManners(TodBertTaskModel):
 TASK_FILE = """
 import torch
 
-from ..hub.card_texts import ANSWER, CardText
-from ..recipes import task_recipes
-from ...modeling_tod.manners import TodBertMannersConfig
 from .task import TaskTrainer
-
-RECIPES = {"manners": task_recipes(TodBertMannersConfig, {}, {"learning_rate": 3e-3, "head_learning_rate": 3e-2})}
-CARD = CardText("It hears a please.", ANSWER, ())
 
 
 class TodBertMannersTrainer(TaskTrainer):
@@ -67,10 +61,6 @@ class TodBertMannersTrainer(TaskTrainer):
     @staticmethod
     def targets_of(record, config):
         return {n: "please" in each["content"] for n, each in enumerate(record["messages"]) if each["role"] == "user"}
-
-    @staticmethod
-    def label_names(target):
-        return []
 
     def encode_targets(self, items, inputs, training):
         return {"labels": torch.tensor([float(target) for item in items for target in item.targets])}
@@ -87,8 +77,6 @@ JOBS["manners"] = Job(
     Lazy("todkit.modeling_tod.manners:TodBertMannersConfig"),
     Lazy("todkit.modeling_tod.manners:TodBertForManners"),
     Lazy("todkit.trainers.tasks.manners:TodBertMannersTrainer"),
-    Lazy("todkit.trainers.tasks.manners:RECIPES"),
-    Lazy("todkit.trainers.tasks.manners:CARD"),
 )
 """
 USE = """
@@ -99,6 +87,7 @@ from transformers import pipeline
 
 backbone, data = sys.argv[1:]
 flags = ["--model", backbone, "--output_dir=out", "--max_steps=30", "--polite_from=0.4"]
+flags += ["--learning_rate=3e-3", "--head_learning_rate=3e-2"]
 assert main(["train", "manners", data, *flags]) == 0
 assert main(["evaluate", "out", data]) == main(["predict", "out", data]) == 0
 pipe = todkit.load("out")
@@ -126,4 +115,4 @@ def test_a_task_added_in_three_places_trains_loads_and_predicts(backbone, tmp_pa
     assert (report["steps"], metrics["accuracy"]) == (30, 100)
     assert [answer["polite"] for answer in answers] == [True, False] * 4
     assert live == [{"polite": True}, {"polite": False}]
-    assert "It hears a please." in (tmp_path / "out/README.md").read_text()
+    assert "model that gives whether a user says please." in (tmp_path / "out/README.md").read_text()

@@ -6,7 +6,6 @@ from transformers import BertTokenizer
 import todkit
 from tests.exports import exported, saved
 from tests.tasks import CAUSAL, blank_model, lively_model
-from todkit.modeling_tod.bert_layers import Embeddings
 
 
 @pytest.fixture
@@ -55,8 +54,10 @@ def test_a_missing_package_is_named(package, format, remedy, refused, make_model
 
 @pytest.mark.parametrize("format", ["bert", "sentence-transformers", "onnx"])
 def test_an_export_that_differs_from_the_checkpoint_is_not_kept(format, refused, make_model, monkeypatch):
-    forward = Embeddings.forward  # a change to our model that no export follows
-    monkeypatch.setattr(Embeddings, "forward", lambda *arguments: forward(*arguments) * 1.01)
+    # A change to our model that no export follows.
+    embed, forward = todkit.TodBertModel.embed, todkit.TodBertForPreTraining.forward
+    monkeypatch.setattr(todkit.TodBertModel, "embed", lambda *a, **k: embed(*a, **k) * 1.01)
+    monkeypatch.setattr(todkit.TodBertForPreTraining, "forward", lambda *a, **k: [forward(*a, **k).logits * 1.01])
     refused(make_model(), format, "differ from the checkpoint's")
 
 

@@ -42,7 +42,8 @@ def test_an_installed_package_pretrains_beside_a_users_own_modules(way, source, 
     site, work = tmp_path / "site", tmp_path / "work"
     offline = ["--no-deps", "--no-index", "--no-build-isolation"]
     run(sys.executable, "-m", "pip", "install", *offline, "--target", site, requirement)
-    assert (site / "todkit/py.typed").is_file()
+    for name in ("py.typed", "__init__.pyi", "demo/style.css", "trainers/recipes.yaml", "trainers/hub/cards/task.md"):
+        assert (site / "todkit" / name).is_file()
     work.mkdir()
     for name in ("tokenization", "configuration", "evaluation"):
         (work / f"{name}.py").write_text("raise RuntimeError('a user module was imported')")

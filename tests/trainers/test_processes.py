@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.runs import assert_same_steps, gradients
-from todkit.trainers.data.sampling import EpochSampler, ProcessBatches
+from todkit.trainers.data.sampling import EpochBatches
 
 ROOT = Path(__file__).parents[2]
 # Of 11 examples, the last batch gives one process two and the other one.
@@ -92,8 +92,7 @@ def test_the_command_under_accelerate_reports_and_saves_once(backbone, tmp_path)
 
 @given(st.integers(4, 40), st.integers(1, 5), st.integers(1, 4))
 def test_processes_take_equally_many_batches_and_each_example_once(total, size, processes):
-    keys = EpochSampler(total, 0, lambda: 0, shuffle=True)
-    loaders = [ProcessBatches(keys, size, False, process, processes) for process in range(processes)]
+    loaders = [EpochBatches(total, size, 0, lambda: 0, False, process, processes) for process in range(processes)]
     batches = [batch for loader in loaders for batch in loader]
     assert {len(list(loader)) for loader in loaders} == {len(loaders[0])}
     assert sorted(index for batch in batches for _, index in batch) == list(range(total))

@@ -1,13 +1,27 @@
-"""The flags of `evaluate`, `predict` and `chat` that only some jobs take."""
+"""`todkit evaluate`, `predict` and `export`, and the flags that only some jobs take."""
 
 import argparse
 import json
+import logging
+import os
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from ..dialogue import Json
-from ..errors import UsageError
-from ..jobs import JOBS, Job
-from ..tokenization.personas import as_persona, read_persona
+from ..dialogue import Json, Record
+from ..errors import DataError, UsageError
+from ..export.formats import export_model
+from ..export.onnx_models import is_onnx_export
+from ..jobs import JOBS, Job, job_of
+from ..loading import identify, load, opening
+from ..pipelines.precision import in_dtype
+from ..tokenization.personas import as_persona, persona_of, read_persona
+from .data import read_to_answer
+from .files import print_json
+from .training import arguments_from_flags, scores
+
+logger = logging.getLogger(__name__)
+
+_BATCH_SIZE = 16
 
 
 def own_flags(options: argparse.Namespace, job: Job) -> dict[str, Json]:
@@ -32,3 +46,60 @@ def parse_persona(text: str) -> dict[str, list[str]]:
         raise UsageError(f"The persona is broken JSON: {error}.") from None
     except UnicodeError:
         raise UsageError("The persona is not UTF-8 text. Save or type it in that encoding.") from None
+
+
+def evaluate(parser: argparse.ArgumentParser, words: list[str]) -> None:
+    options = parser.parse_intermixed_args(words)
+    job = identify(options.model)
+    if is_onnx_export(options.model):
+        raise UsageError(f"{options.model} is an ONNX export. Evaluate the checkpoint that it was made from.")
+    arguments = {"eval_alpha" if flag == "alpha" else flag: value for flag, value in own_flags(options, job).items()}
+    if options.dtype == "int8":
+        arguments["use_cpu"] = True
+    dialogues = read_to_answer(options, "test", "dev", prose=job.reads_prose)
+    with opening(options.model):
+        model, tokenizer = job.model().from_pretrained(options.model), job.tokenizer().from_pretrained(options.model)
+    with TemporaryDirectory() as unused:
+        args = arguments_from_flags(job, output_dir=unused, **job.evaluation, **arguments)
+        trainer = job.trainer()(model=in_dtype(model, options.dtype), args=args, processing_class=tokenizer)
+        metrics = scores(trainer, dialogues, "test")
+    if trainer.is_world_process_zero():
+        print(json.dumps(metrics))
+
+
+def _before_last_reply(record: Record) -> Record:
+    """Logs and test sets end with the true reply. The model's takes its place, in its speaker's persona."""
+    *context, last = record["messages"]
+    if not context or last["role"] != "assistant":
+        return record
+    personas = {**(record["personas"] or {}), "assistant": persona_of(record, last)}
+    return {**record, "messages": context, "personas": personas}
+
+
+def predict(parser: argparse.ArgumentParser, words: list[str]) -> None:
+    parser.set_defaults(keep_blank=True)  # line n of the output answers line n of a file of texts
+    options = parser.parse_intermixed_args(words)
+    pipe = load(options.model, dtype=options.dtype, batch_size=_BATCH_SIZE)
+    job = job_of(pipe.model.config.to_dict())
+    assert job, "`load` gives a model of ours"
+    given = own_flags(options, job)
+    try:
+        dialogues = list(read_to_answer(options, "test", "dev", "train"))
+    except DataError as error:
+        if options.format is None and all(map(os.path.isfile, options.data)):
+            error.args = (f"{error} For texts with no labels, one a row or a line, add --format texts.",)
+        raise
+    for number, record in enumerate(dialogues, 1):
+        if not record["messages"]:
+            raise DataError(f"Dialogue {number} has no message, so there is nothing to answer. Remove it.")
+    questions = list(map(_before_last_reply, dialogues)) if job.answers_for_reply else dialogues
+    if count := sum(new is not old for new, old in zip(questions, dialogues, strict=True)):
+        logger.info("%d dialogues end with the assistant: answering in place of that turn.", count)
+    for record, answer in zip(dialogues, pipe(iter(questions), **given), strict=True):
+        print_json({**({} if record["id"] is None else {"id": record["id"]}), **answer}, flush=True)
+
+
+def export(parser: argparse.ArgumentParser, words: list[str]) -> None:
+    options = parser.parse_intermixed_args(words)
+    with opening(options.model):
+        print(json.dumps(export_model(options.model, options.output_dir, options.format, options.int8)))

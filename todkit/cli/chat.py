@@ -72,11 +72,11 @@ class _Chat:
         return _COMMANDS
 
 
-def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
+def chat(parser: argparse.ArgumentParser, words: list[str]) -> None:
     options = parser.parse_args(words)
     given = own_flags(options, identify(options.model, JOBS["persona"]))
-    chat = _Chat(load(options.model, do_sample=True) if options.sample else load(options.model), **given)
-    print(_COMMANDS, chat.obey("/persona", ""), sep="\n", file=sys.stderr)
+    talk = _Chat(load(options.model, do_sample=True) if options.sample else load(options.model), **given)
+    print(_COMMANDS, talk.obey("/persona", ""), sep="\n", file=sys.stderr)
     if sys.stdin.isatty():
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401  (gives `input` line editing and history)
@@ -90,8 +90,8 @@ def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
             return
         if command.startswith("/"):
             try:
-                print(chat.obey(command, value.strip()), file=sys.stderr)
+                print(talk.obey(command, value.strip()), file=sys.stderr)
             except (argparse.ArgumentTypeError, UsageError, OSError) as error:  # the conversation goes on
                 print(error, file=sys.stderr)
         elif line:
-            chat.reply(line)
+            talk.reply(line)

@@ -24,7 +24,7 @@ from ..corpora.splits import (
 )
 from ..dialogue import Record
 from ..errors import DataError
-from .reading import reading
+from .files import reading
 
 logger = logging.getLogger(__name__)
 

@@ -36,7 +36,7 @@ def load_pipelines(names: list[str]) -> dict[str, DialoguePipeline]:
     return pipelines
 
 
-def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
+def demo(parser: argparse.ArgumentParser, words: list[str]) -> None:
     options = parser.parse_args(words)
     if options.port and options.port > _LAST_PORT:
         raise UsageError(f"--port is {options.port}, and ports end at {_LAST_PORT}.")

@@ -12,10 +12,10 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from .. import __version__
+from ..corpora.format_table import FORMATS
 from ..corpora.options import BadRecord
 from ..errors import UsageError
 from ..jobs import JOBS
-from .reading import add_reading_flags
 
 _MORE_FLAGS = """\
 Every TrainingArguments field and each training field of the model's config is a flag too. For example:
@@ -23,6 +23,9 @@ Every TrainingArguments field and each training field of the model's config is a
   --per_device_train_batch_size 64  --early_stopping_patience 3  --resume_from_checkpoint
   --overwrite_output_dir  --push_to_hub --hub_model_id NAME  --lora_rank 8
 """
+# Each command is the function of its name in this module.
+_MODULES = {"inspect": "files", "convert": "files", "pretrain": "training", "train": "training", "demo": "demo"}
+_MODULES |= {"evaluate": "answering", "predict": "answering", "export": "answering", "chat": "chat"}
 _DATA = "a file, folder, archive, glob or corpus name"
 
 
@@ -45,6 +48,22 @@ def _fraction(text: str) -> float:
     return share(text)
 
 
+def _pairs(text: str) -> dict[str, str]:
+    pairs = [part.partition("=") for part in text.split(",")]
+    if not all(name.strip() and value.strip() for name, _, value in pairs):
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE pairs with commas between them, not {text!r}")
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def _add_reading_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading files (by default all is found from their content)")
+    group.add_argument("--format", choices=FORMATS, metavar="NAME", help=", ".join(FORMATS))
+    group.add_argument("--columns", type=_pairs, default={}, help="as in text=Body,speaker=From,conversation=Ticket")
+    group.add_argument("--roles", type=_pairs, default={}, help="as in Anna=user,Ben=assistant; * is everyone else")
+    group.add_argument("--encoding", metavar="NAME", help="as in cp1252")
+    group.add_argument("--skip_bad", "--skip-bad", action="store_true", help="count broken records, and go on")
+
+
 def _add_training_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", nargs="*", metavar="DATA", help=f"{_DATA} (default: the embedded sample)")
     parser.add_argument("--output_dir", required=True, metavar="DIR", help="where the checkpoint is saved")
@@ -63,7 +82,7 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--test_data", action="append", metavar="DATA", help="scored whole; it takes no part in training"
     )
-    add_reading_flags(parser)
+    _add_reading_flags(parser)
 
 
 def build_parsers() -> dict[str, argparse.ArgumentParser]:
@@ -102,7 +121,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
         parser.add_argument("--alpha", type=share, help="how much of the persona shows, 0 to 1 (default: predicted)")
     for parser in (evaluate, predict):
         parser.add_argument("data", nargs="+", metavar="DATA", help=f"{_DATA}; its test split, else its dev split")
-        add_reading_flags(parser)
+        _add_reading_flags(parser)
         parser.add_argument("--dtype", choices=("float32", "fp16", "bf16", "int8"), help="default: the saved one")
         parser.add_argument("--max_dialogues", type=_count, metavar="N", help="use only the first N")
     for parser in (predict, chat):
@@ -131,7 +150,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     convert = command("convert", "print data as records, one JSON line each")
     for parser in (inspect, convert):
         parser.add_argument("data", nargs="+", metavar="DATA", help=_DATA)
-        add_reading_flags(parser)
+        _add_reading_flags(parser)
     convert.add_argument("--split", help="only train, dev or test")
     convert.add_argument("--output", "-o", metavar="FILE", help="a new file to write (default: standard output)")
     return {"": root, **commands.choices}
@@ -142,14 +161,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     parsers = build_parsers()
     if not words or not words[0] or words[0] not in parsers or {"-h", "--help"} & set(words):
         parsers[""].parse_args(words)  # prints help, the version or an error, and exits
-    if words[0] not in ("inspect", "convert"):  # which need no models
+    if _MODULES[words[0]] != "files":
         import_module("transformers.utils.logging").disable_progress_bar()
     notes = logging.getLogger("todkit")
     handler, level = logging.StreamHandler(), notes.level
     notes.addHandler(handler)
     notes.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)  # one process speaks
     try:
-        import_module(f".{words[0]}", __package__).run(parsers[words[0]], words[1:])
+        getattr(import_module(f".{_MODULES[words[0]]}", __package__), words[0])(parsers[words[0]], words[1:])
         sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`. Python would complain again when it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,11 +1,13 @@
-"""What training commands share: flags over a recipe, and a run that is scored before and after."""
+"""`todkit pretrain` and `todkit train`: flags over a recipe, and a run that is scored before and after."""
 
 import argparse
 import json
 import logging
-from collections.abc import Callable, Iterable
-from dataclasses import fields, replace
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import fields
 from pathlib import Path
+from types import NoneType, UnionType
+from typing import Union, get_args, get_origin
 
 import torch
 from accelerate.utils import DynamoBackend
@@ -14,16 +16,20 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase, Trainer, Trai
 from transformers.integrations import get_reporting_integration_callbacks
 
 from ..configuration.checks import own_fields
+from ..corpora.candidates import read_candidates
+from ..corpora.ontology import read_ontology
+from ..dialogue import Json
 from ..errors import UsageError
-from ..jobs import Job
+from ..jobs import JOBS, Job
 from ..loading import check_model_name, opening
+from ..modeling_tod.response_index import ResponseIndex
 from ..trainers.output_folder import check_output_folder
-from ..trainers.recipes import Recipe, get_recipe
-from .data import Records, Splits
-from .flags import add_field_flags, given
+from ..trainers.recipes import get_recipe
+from .data import Records, Splits, training_splits
 
 logger = logging.getLogger(__name__)
 
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 # Fields that the backbone, the tokenizer or the recipe decides.
 _NOT_FLAGS = {
     *("vocab_size", "attribute_vocab_size", "type_vocab_size", "tie_word_embeddings", "is_encoder_decoder"),
@@ -31,37 +37,52 @@ _NOT_FLAGS = {
     *("hidden_act", "activation_function", "format_version", "batch_size_range"),
     *(f"{kind}_token_id" for kind in ("usr", "sys", "pad", "bos", "eos", "decoder_start")),
 }
+# Fields that a task, its data or its training decides, or that only pre-training reads.
+_NOT_TASK_FLAGS = ("next_acts", "tagged_roles", "labels", "oos_threshold", "dev_share", "mlm_weight", "rcl_weight")
 
 
-def parse(
-    parser: argparse.ArgumentParser,
-    words: list[str],
-    job: Job,
-    not_flags: Iterable[str] = (),
-    recipe_name: Callable[[argparse.Namespace], str] | None = None,
-) -> tuple[argparse.Namespace, Recipe]:
-    """The options, and the recipe with the flags laid over it."""
-    hidden, config_class, arguments_class = _NOT_FLAGS | set(not_flags), job.config(), job.trainer().arguments_class
-    argument_fields = {field.name for field in fields(arguments_class)}
-    argument_names = add_field_flags(parser, arguments_class, only=argument_fields - hidden) | {"output_dir"}
-    config_names = add_field_flags(parser, config_class, only=set(own_fields(config_class)) - hidden)
-    options = parser.parse_intermixed_args(words)
-    recipe = get_recipe(recipe_name(options) if recipe_name else job.name, options.recipe)
-    if getattr(options, "max_minutes", None):  # the time that was asked for replaces the recipe's length
-        recipe.arguments.pop("num_train_epochs", None)
-    if hasattr(options, "per_device_train_batch_size"):
-        recipe.arguments.pop("batch_size_range", None)
-    recipe = replace(
-        recipe,
-        backbone=options.model or recipe.backbone,
-        config=recipe.config | given(options, config_names),
-        arguments=recipe.arguments | given(options, argument_names),
-    )
-    check_model_name(recipe.backbone or "")
-    overwrite, resume = (recipe.arguments.get(name) for name in ("overwrite_output_dir", "resume_from_checkpoint"))
-    check_output_folder(options.output_dir, bool(overwrite), resume)
-    logger.info("Recipe %s, from %s. --recipe and --model choose others.", options.recipe, recipe.backbone or "scratch")
-    return options, recipe
+def _converter(kinds: set[type]) -> Callable[[str], Json]:
+    def value(text: str) -> Json:
+        if NoneType in kinds and text == "None":
+            return None
+        if bool in kinds and text.lower() in _TRUTH:
+            return _TRUTH[text.lower()]
+        if kinds & {dict, list} and text.startswith(("{", "[")):
+            return json.loads(text)
+        if float in kinds:
+            return float(text)
+        if int in kinds:
+            return int(text)
+        if kinds <= {bool, NoneType}:
+            raise argparse.ArgumentTypeError(f"expected true or false, not {text!r}; put DATA before the flags")
+        if kinds <= {dict, NoneType}:
+            raise argparse.ArgumentTypeError(f"expected a JSON object, not {text!r}")
+        return text.split(",") if list in kinds and str not in kinds else text
+
+    value.__name__ = "/".join(sorted(kind.__name__ for kind in kinds - {NoneType}))  # argparse shows it in errors
+    return value
+
+
+def _add_field_flags(parser: argparse.ArgumentParser, owner: type, only: Collection[str]) -> set[str]:
+    """Add a flag for each of these fields that has none yet. A flag that is not given sets nothing."""
+    added = set()
+    for field in fields(owner):
+        if not field.init or f"--{field.name}" in parser._option_string_actions or field.name not in only:
+            continue
+        members = get_args(field.type) if get_origin(field.type) in (Union, UnionType) else (field.type,)
+        kinds = {kind for member in members if isinstance(kind := get_origin(member) or member, type)}
+        if field.name == "resume_from_checkpoint":  # alone, it means the last checkpoint in the output folder
+            kinds.add(bool)
+        if field.name.endswith("_kwargs"):  # their text is JSON, never a name
+            kinds.discard(str)
+        spellings = dict.fromkeys([f"--{field.name}", f"--{field.name.replace('_', '-')}"])
+        flag = parser.add_argument(
+            *spellings, type=_converter(kinds), default=argparse.SUPPRESS, help=argparse.SUPPRESS
+        )
+        if bool in kinds:
+            flag.nargs, flag.const = "?", True
+        added.add(field.name)
+    return added
 
 
 def arguments_from_flags(job: Job, **values: object) -> TrainingArguments:
@@ -88,26 +109,6 @@ def _try_out(args: TrainingArguments) -> None:
     args.get_process_log_level()
 
 
-def build_arguments(job: Job, recipe: Recipe, splits: Splits) -> TrainingArguments:
-    """The training arguments. Also seeds the generators, as the model is built next."""
-    arguments = {"save_total_limit": 2} | recipe.arguments
-    if "eval_steps" in arguments:
-        arguments.setdefault("eval_strategy", "steps")
-    if not splits.dev:
-        if arguments.pop("early_stopping_patience", None):
-            logger.warning("Early stopping is off, as it needs held-out dialogues.")
-        arguments.pop("eval_strategy", None)
-    args = arguments_from_flags(job, **arguments)
-    set_seed(args.seed)
-    return args
-
-
-def start_from_backbone(job: Job, recipe: Recipe) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
-    with opening(name := str(recipe.backbone)):
-        tokenizer = job.tokenizer().from_pretrained(name)
-        return job.model().from_backbone(name, tokenizer, **recipe.config), tokenizer
-
-
 def scores(trainer: Trainer, dialogues: Records, prefix: str) -> dict[str, float]:
     """A trainer's metrics, without the prefix and the timings."""
     metrics = trainer.evaluate(dialogues, metric_key_prefix=prefix)
@@ -118,36 +119,133 @@ def scores(trainer: Trainer, dialogues: Records, prefix: str) -> dict[str, float
     }
 
 
-def train_and_report(
-    job: Job,
-    model: PreTrainedModel,
-    tokenizer: PreTrainedTokenizerBase,
-    args: TrainingArguments,
-    splits: Splits,
-    options: argparse.Namespace,
-    before: bool = True,
-    **more: list[str],
-) -> None:
-    """Train, save, and print one JSON object with the held-out metrics after, and perhaps `before`."""
-    trainer = job.trainer()(model, args, None, splits.train, splits.dev or None, tokenizer, **more)
-    sources = [Path(source).name for source in options.data] or ["todkit's sample of model-written dialogues"]
-    trainer.card_details |= {"dataset": sources, "recipe": options.recipe}  # the card names no folders
-    held_out = {name: data for name, data in (("dev", splits.dev), ("test", splits.test)) if data}
-    report: dict[str, dict[str, dict[str, float]]] = {name: {} for name in held_out}
+class _Run:
+    """A job's recipe with the flags laid over it."""
 
-    def score(moment: str) -> None:
-        for name, dialogues in held_out.items():
-            report[name][moment] = scores(trainer, dialogues, f"{name}_{moment}")
+    def __init__(
+        self, parser: argparse.ArgumentParser, words: list[str], job: Job, not_flags: Iterable[str] = ()
+    ) -> None:
+        hidden, config_class, arguments_class = {*_NOT_FLAGS, *not_flags}, job.config(), job.trainer().arguments_class
+        arguments = _add_field_flags(parser, arguments_class, {each.name for each in fields(arguments_class)} - hidden)
+        config = _add_field_flags(parser, config_class, set(own_fields(config_class)) - hidden)
+        self.job, self.options = job, parser.parse_intermixed_args(words)
+        given = vars(self.options)
+        recipe = get_recipe("lm-from-scratch" if job.name == "lm" and not given["model"] else job.name, given["recipe"])
+        if given.get("max_minutes"):  # the time that was asked for replaces the recipe's length
+            recipe.arguments.pop("num_train_epochs", None)
+        if "per_device_train_batch_size" in given:
+            recipe.arguments.pop("batch_size_range", None)
+        self.backbone, self.generation = given["model"] or recipe.backbone or "", recipe.generation
+        self.config = recipe.config | {name: given[name] for name in given if name in config}
+        self.arguments = {"output_dir": given["output_dir"], "save_total_limit": 2, **recipe.arguments}
+        self.arguments |= {name: given[name] for name in given if name in arguments}
+        check_model_name(self.backbone)
+        overwrite, resume = bool(given.get("overwrite_output_dir")), given.get("resume_from_checkpoint")
+        check_output_folder(given["output_dir"], overwrite, resume)
+        logger.info(
+            "Recipe %s, from %s. --recipe and --model choose others.", given["recipe"], self.backbone or "scratch"
+        )
 
-    if before and not trainer.args.resume_from_checkpoint:
-        score("before")
-    minutes = trainer.train().metrics["train_runtime"] / 60
-    trainer.save_model(_internal_call=True)  # safe on disk before anything else can fail
-    score("after")
-    trainer.save_state()
-    logger.info("Saved to %s.", trainer.args.output_dir)
-    if trainer.is_world_process_zero():
-        run = {"output_dir": trainer.args.output_dir, "steps": trainer.state.global_step, "minutes": round(minutes, 2)}
-        print(json.dumps(run | report), flush=True)
-    if trainer.args.push_to_hub:
-        trainer.push_to_hub()
+    def prepare(self, splits: Splits) -> None:
+        """Build the training arguments for this data. Also seeds the generators, as the model is built next."""
+        if "eval_steps" in self.arguments:
+            self.arguments.setdefault("eval_strategy", "steps")
+        if not splits.dev:
+            if self.arguments.pop("early_stopping_patience", None):
+                logger.warning("Early stopping is off, as it needs held-out dialogues.")
+            self.arguments.pop("eval_strategy", None)
+        self.splits, self.args = splits, arguments_from_flags(self.job, **self.arguments)
+        set_seed(self.args.seed)
+
+    def from_backbone(self) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+        with opening(self.backbone):
+            tokenizer = self.job.tokenizer().from_pretrained(self.backbone)
+            return self.job.model().from_backbone(self.backbone, tokenizer, **self.config), tokenizer
+
+    def train(
+        self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, before: bool = True, **more: list[str]
+    ) -> None:
+        """Train, save, and print one JSON object with the held-out metrics after, and perhaps `before`."""
+        (train, dev, test), args = self.splits, self.args
+        trainer = self.job.trainer()(model, args, None, train, dev or None, tokenizer, **more)
+        sources = [Path(source).name for source in self.options.data] or ["todkit's sample of model-written dialogues"]
+        trainer.card_details |= {"dataset": sources, "recipe": self.options.recipe}  # the card names no folders
+        held_out = {name: data for name, data in (("dev", dev), ("test", test)) if data}
+        report: dict[str, dict[str, dict[str, float]]] = {name: {} for name in held_out}
+
+        def score(moment: str) -> None:
+            for name, dialogues in held_out.items():
+                report[name][moment] = scores(trainer, dialogues, f"{name}_{moment}")
+
+        if before and not args.resume_from_checkpoint:
+            score("before")
+        minutes = trainer.train().metrics["train_runtime"] / 60
+        trainer.save_model(_internal_call=True)  # safe on disk before anything else can fail
+        score("after")
+        trainer.save_state()
+        logger.info("Saved to %s.", args.output_dir)
+        if trainer.is_world_process_zero():
+            run = {"output_dir": args.output_dir, "steps": trainer.state.global_step, "minutes": round(minutes, 2)}
+            print(json.dumps(run | report), flush=True)
+        if args.push_to_hub:
+            trainer.push_to_hub()
+
+
+def pretrain(parser: argparse.ArgumentParser, words: list[str], job: Job = JOBS["pretrain"]) -> None:
+    run = _Run(parser, words, job)
+    run.prepare(training_splits(run.options))
+    run.train(*run.from_backbone())
+
+
+def train(parser: argparse.ArgumentParser, words: list[str]) -> None:
+    # The job decides which flags exist, so it is found before they are parsed. A flag's value may look like one.
+    is_value = [False, *(word.startswith("--") and "=" not in word for word in words)]
+    named = sorted((is_value[place], place, word) for place, word in enumerate(words) if word in JOBS)
+    job = JOBS[named[0][2] if named else parser.parse_args(words).job]
+    for flag, owner in {flag: each.name for each in JOBS.values() for flag in each.training_flags}.items():
+        if flag not in job.training_flags and any(word.partition("=")[0] == f"--{flag}" for word in words):
+            raise UsageError(f"--{flag} is for `train {owner}`, not `train {job.name}`.")
+    job.command()(parser, words, job)
+
+
+def train_task(parser: argparse.ArgumentParser, words: list[str], job: Job) -> None:
+    trainer_class = job.trainer()
+    parser.set_defaults(max_eval_dialogues=trainer_class.dev_size)
+    run = _Run(parser, words, job, _NOT_TASK_FLAGS)
+    settings, more = job.config()(**run.config), {}
+    ontology = run.options.ontology and read_ontology(run.options.ontology)
+    if file := run.options.candidates:
+        more["candidates"] = ResponseIndex.load(file).texts if ResponseIndex.is_in(file) else read_candidates(file)
+    splits = training_splits(run.options, labels_of=lambda record: trainer_class.labels_of(record, settings))
+    for name, dialogues in splits._asdict().items():
+        if dialogues or name == "train":
+            trainer_class.check_labels(dialogues, settings, f"{name} dialogues")
+    run.arguments["dev_share"] = 0  # that is done
+    run.prepare(splits)
+    model, tokenizer = run.from_backbone()
+    if ontology:
+        model.add_values(tokenizer, ontology, new_slots=True)
+    run.train(model, tokenizer, False, **more)
+
+
+def train_persona(parser: argparse.ArgumentParser, words: list[str], job: Job) -> None:
+    run = _Run(parser, words, job)
+    if (name := run.options.tokenizer) and run.backbone:
+        raise UsageError("--tokenizer is for `train lm` from scratch. A checkpoint brings its own tokenizer.")
+    if run.arguments.setdefault("stage", job.name) != job.name:
+        raise UsageError("The job sets the stage. Drop --stage.")
+    run.prepare(training_splits(run.options, "persona", job.reads_prose))
+    if run.backbone:
+        model, tokenizer = run.from_backbone()
+    else:
+        if name:
+            check_model_name(name)
+            try:
+                tokenizer = job.tokenizer().from_pretrained(name)
+            except ValueError as error:
+                raise UsageError(f"--tokenizer {name} holds no tokenizer that loads: {error}") from error
+        else:
+            tokenizer = job.tokenizer().from_characters(record for record in run.splits.train if record["messages"])
+        model = job.model().from_scratch(tokenizer, **run.config)
+    model.generation_config.update(**run.generation)
+    run.train(model, tokenizer)

@@ -17,7 +17,7 @@ import datasets
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import Dataset
+from torch.utils.data import Dataset, IterableDataset
 from transformers import PreTrainedTokenizerBase
 
 from ...corpora.arrow_files import FEATURES
@@ -34,10 +34,16 @@ Example = TypeVar("Example")
 WHOLE_DIGEST = "the data's digest"
 _SAMPLE = 1000  # dialogues that stand for a corpus of twice as many or more
 _RARE = 0.05
+CHECKED_DIALOGUES = 200
+_MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 class CheckedRecords(list[Record]):
     """Records in memory, which a further pass need neither decode nor check."""
+
+
+def is_stream(dialogues: object) -> bool:
+    return isinstance(dialogues, IterableDataset)
 
 
 def _checked(index: int, dialogue: Dialogue) -> Record:
@@ -206,3 +212,18 @@ def pad_rows(rows: Sequence[Sequence[int] | np.ndarray], fill: int) -> Tensor:
 def pad_with_mask(rows: Sequence[Sequence[int] | np.ndarray], fill: int) -> tuple[Tensor, Tensor]:
     """Padded ids, and their attention mask."""
     return pad_rows(rows, fill), pad_rows([np.ones(len(row)) for row in rows], 0)
+
+
+def warn_of_unknown_text(
+    examples: Examples, tokenizer: PreTrainedTokenizerBase, above: float = 0.05, remedy: str = _MULTILINGUAL
+) -> None:
+    """A vocabulary for another script gives the unknown token, or has single letters and spells out every word."""
+    counts = examples.token_counts(tokenizer, CHECKED_DIALOGUES)
+    tokens = {tokenizer.convert_ids_to_tokens(int(each)): counts[each] for each in counts.nonzero()[0]}
+    spelt = sum(
+        count for token, count in tokens.items() if token[:2] == "##" and len(token) == 3 and not token.isascii()
+    )
+    unknown, total = tokens.get(tokenizer.unk_token, 0), max(counts.sum(), 1)
+    if unknown / total > above or spelt / total > 0.4:
+        said = "%.0f%% of the tokens are unknown to the tokenizer%s. Start from a model of this language, such as %s."
+        logger.warning(said, 100 * (unknown + spelt) / total, ", or single letters" * bool(spelt), remedy)

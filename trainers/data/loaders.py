@@ -3,21 +3,23 @@
 Each has a generator of its own, so that it does not move the global one, which dropout follows.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
+from itertools import count, islice
 from typing import TYPE_CHECKING, Generic
 
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader, IterableDataset
 from transformers import PreTrainedModel
 from transformers.utils import ModelOutput
 
-from ...errors import UsageError
+from ...dialogue import Dialogue, Record
+from ...errors import DataError, UsageError
 from ..interruption import leave_process_group
-from .examples import Batch, Dialogues, Example, Examples, checked_stream
-from .sampling import EpochSampler, ProcessBatches
-from .streaming import StreamedBatches, is_stream
+from .examples import Batch, Dialogues, Example, Examples, checked_stream, is_stream
+from .sampling import EpochBatches, Keys
 
 if TYPE_CHECKING:
     from ..dialogue_trainer import DialogueTrainer
@@ -49,25 +51,66 @@ def _collate(trainer: "DialogueTrainer", job: Examples[Example], keep: bool, exa
     return collated
 
 
+def _batches(trainer: "DialogueTrainer", examples: Examples, size: int, epoch: Callable[[], int]) -> EpochBatches:
+    args = trainer.args
+    seed = None if args.train_sampling_strategy == "sequential" else trainer.data_seed
+    return EpochBatches(
+        len(examples), size, seed, epoch, args.dataloader_drop_last, args.process_index, args.world_size
+    )
+
+
+def buffers(stream: Iterable[Dialogue], size: int, epoch: int = 0) -> Iterator[list[Record]]:
+    if hasattr(stream, "set_epoch"):
+        stream.set_epoch(epoch)
+    records = checked_stream(stream)
+    while buffer := list(islice(records, size)):
+        yield buffer
+
+
+@dataclass
+class _StreamedBatches(IterableDataset[list[object]]):
+    """This process's examples, batch by batch and without end: a stream that runs out starts again.
+
+    Each buffer is shuffled and batched like one epoch of a small dataset, so a run can skip to any batch.
+    """
+
+    trainer: "DialogueTrainer"
+    size: int
+    skipped: int
+
+    def _keys(self) -> Iterator[tuple[Examples, Keys]]:
+        trainer, numbers = self.trainer, count()
+        for epoch in count():
+            batches = 0
+            for buffer in buffers(trainer.train_dataset, trainer.args.stream_buffer_size, epoch):
+                examples, number = trainer.examples_of_buffer(buffer), next(numbers)
+                for keys in _batches(trainer, examples, self.size, partial(int, number)):
+                    batches += 1
+                    yield examples, keys
+            if not batches:
+                raise DataError(
+                    f"Pass {epoch + 1} over the stream gave no batch. It must start again each time that it is read."
+                )
+
+    def __iter__(self) -> Iterator[list[object]]:
+        for examples, keys in islice(self._keys(), self.skipped, None):
+            yield [examples[key] for key in keys]
+
+
 def training_loader(trainer: "DialogueTrainer", size: int, skipped: int) -> DataLoader[Batch]:
     examples, args = trainer.train_examples, trainer.args
     if examples is None:
         raise UsageError("Training needs a train_dataset.")
 
-    def batches(of: Examples[Example], epoch: Callable[[], int]) -> ProcessBatches:
-        keys = EpochSampler(len(of), trainer.data_seed, epoch, args.train_sampling_strategy != "sequential")
-        return ProcessBatches(keys, size, args.dataloader_drop_last, args.process_index, args.world_size)
-
     collate, pin = partial(_collate, trainer, examples, False), args.dataloader_pin_memory
     common = {"collate_fn": collate, "pin_memory": pin, "generator": torch.Generator()}
-    if is_stream(stream := trainer.train_dataset):
-        of_buffer, length = trainer.examples_of_buffer, args.stream_buffer_size
-        streamed: Dataset = StreamedBatches(stream, of_buffer, lambda of, n: batches(of, lambda: n), length, skipped)
+    if is_stream(trainer.train_dataset):
+        streamed: IterableDataset = _StreamedBatches(trainer, size, skipped)
         return DataLoader(streamed, batch_size=None, **common)
     names = ("num_workers", "persistent_workers", "multiprocessing_context", "prefetch_factor", "in_order")
     workers = {name: getattr(args, f"dataloader_{name}") for name in names}
     # The epoch comes from the state because `set_epoch` does not reach a sampler in a resumed loader.
-    sampler = batches(examples, lambda: int(trainer.state.epoch or 0))
+    sampler = _batches(trainer, examples, size, lambda: int(trainer.state.epoch or 0))
     return DataLoader(examples, batch_sampler=sampler, worker_init_fn=leave_process_group, **workers, **common)
 
 
@@ -80,6 +123,5 @@ def evaluation_loader(trainer: "DialogueTrainer", given: Dialogues | None) -> Da
     examples = trainer.build_examples(list(checked_stream(dialogues)) if is_stream(dialogues) else dialogues, False)
     examples.source, collate = dialogues, partial(_collate, trainer, examples, True)
     examples.read_all()
-    keys = EpochSampler(len(examples), EVALUATION_SEED, lambda: 0, shuffle=True)
-    size = trainer.args.eval_batch_size
-    return DataLoader(examples, size, sampler=keys, collate_fn=collate, generator=torch.Generator())
+    sampler = EpochBatches(len(examples), trainer.args.eval_batch_size, EVALUATION_SEED, lambda: 0)
+    return DataLoader(examples, batch_sampler=sampler, collate_fn=collate, generator=torch.Generator())

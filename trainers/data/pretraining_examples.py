@@ -1,6 +1,6 @@
 """From dialogues to pre-training batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,7 +15,32 @@ from ...tokenization.todbert import TodBertTokenizer
 from ...tokenization.windows import Window
 from .examples import Batch, DialogueExamples, Dialogues, pad_rows, pad_with_mask
 from .masking import Masker
-from .negatives import NegativePool
+
+
+class NegativePool:
+    """The distinct system turns of a corpus. Until `cluster` is called they form one cluster."""
+
+    def __init__(self, responses: Iterable[str]) -> None:
+        self.texts = list(dict.fromkeys(responses))
+        self._index = {text: index for index, text in enumerate(self.texts)}
+        self.clusters = np.zeros(len(self.texts), dtype=np.int64)
+
+    def cluster(self, vectors: np.ndarray, count: int, seed: int) -> None:
+        from sklearn.cluster import MiniBatchKMeans  # slow to import
+
+        self.clusters = MiniBatchKMeans(min(count, len(vectors)), random_state=seed).fit_predict(vectors)
+
+    def draw(
+        self, response: str, count: int, generator: np.random.Generator, also_true: Iterable[str] = ()
+    ) -> list[str]:
+        """Up to `count` other turns from the response's cluster, or from the corpus if the cluster is too small."""
+        own = self._index[response]
+        true = {own, *(self._index[text] for text in also_true)}
+        candidates = np.flatnonzero(self.clusters == self.clusters[own])
+        if len(candidates) <= count:
+            candidates = np.arange(len(self.texts))
+        drawn = generator.choice(candidates, min(count + len(true), len(candidates)), replace=False)
+        return [self.texts[index] for index in drawn if index not in true][:count]
 
 
 class Example(NamedTuple):

@@ -12,7 +12,7 @@ from huggingface_hub.errors import HTTPError
 
 from ...modeling_tod.response import INDEX_FILE
 from ..lora import is_peft_wrapped
-from .model_card import CardFacts, card_of, is_by_a_person
+from .model_card import card_of, is_by_a_person
 
 if TYPE_CHECKING:
     from ..dialogue_trainer import DialogueTrainer
@@ -44,13 +44,8 @@ class Publisher:
 
     def write_card(self, stage: Path) -> None:
         """Write the card that is to replace the one beside `stage`. An adapter that is saved alone has PEFT's."""
-        trainer, args = self.trainer, self.trainer.args
-        if not is_peft_wrapped(trainer.model) and not is_by_a_person(stage.parent / "README.md"):
-            repository = trainer.hub_model_id or args.hub_model_id or Path(args.output_dir).absolute().name
-            facts = CardFacts(
-                repository, trainer.model.config, args, trainer.state, trainer.data_summary(), self.scores
-            )
-            (stage / "README.md").write_text(card_of(facts, trainer.card_details), encoding="utf-8")
+        if not is_peft_wrapped(self.trainer.model) and not is_by_a_person(stage.parent / "README.md"):
+            (stage / "README.md").write_text(card_of(self.trainer), encoding="utf-8")
 
     def push_checkpoint(self, checkpoint: Path) -> None:
         """Save the model in the output folder, and upload that while training goes on."""

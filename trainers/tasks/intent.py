@@ -16,9 +16,8 @@ from ...dialogue import Json, Record
 from ...errors import DataError, UsageError
 from ...evaluation.labels import choose_threshold, intent_metrics
 from ...modeling_tod.kernels.token_loss import IGNORE
-from ..data.examples import Batch, CheckedRecords, Dialogues, checked_records
+from ..data.examples import Batch, CheckedRecords, Dialogues, checked_records, is_stream
 from ..data.loaders import Evaluated
-from ..data.streaming import is_stream
 from ..data.task_examples import Item, TaskExamples
 from ..lora import plain_model
 from .task import TaskTrainer

@@ -13,10 +13,9 @@ from ...evaluation.persona_rule import shows_persona
 from ...modeling_tod.kernels.token_loss import IGNORE
 from ...tokenization.personas import as_persona, persona_of
 from ..arguments import PersonaSparseTrainingArguments
-from ..data.examples import Batch, Dialogues, pad_rows
+from ..data.examples import CHECKED_DIALOGUES, Batch, Dialogues, pad_rows, warn_of_unknown_text
 from ..data.loaders import Evaluated
 from ..data.persona_examples import Reply, ReplyExamples, TextExamples
-from ..data.vocabulary import CHECKED_DIALOGUES, warn_of_unknown_text
 from ..dialogue_trainer import DialogueTrainer
 from ..evaluating import Predicted, shared_work
 

@@ -17,11 +17,9 @@ from ...evaluation.ranking import k_of_100
 from ...modeling_tod.kernels.token_loss import IGNORE
 from ..arguments import TodBertTrainingArguments
 from ..blending import blend, digest_of, weights_of
-from ..data.examples import Batch, Dialogues, pad_rows, pad_with_mask
+from ..data.examples import Batch, Dialogues, is_stream, pad_rows, pad_with_mask, warn_of_unknown_text
 from ..data.loaders import EVALUATION_SEED, Evaluated
 from ..data.pretraining_examples import Example, PreTrainingExamples
-from ..data.streaming import is_stream
-from ..data.vocabulary import warn_of_unknown_text
 from ..dialogue_trainer import DialogueTrainer
 from ..evaluating import Predicted, shared_work
 from ..lora import plain_model

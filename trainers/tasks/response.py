@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import ClassVar
 
@@ -18,7 +18,7 @@ from ..data.loaders import Evaluated
 from ..data.task_examples import Item, TaskExamples
 from ..evaluating import Predicted
 from ..lora import plain_model
-from ..ranking import count_pairs
+from ..ranking import VECTORS, count_pairs
 from .task import TaskTrainer, in_order, turn_order
 
 logger = logging.getLogger(__name__)
@@ -46,10 +46,6 @@ class TodBertResponseTrainer(TaskTrainer[str]):
     def targets_of(record: Record, config: PreTrainedConfig) -> dict[int, str]:
         return {turn - 1: record["messages"][turn]["content"] for turn in reply_positions(record["messages"])}
 
-    @staticmethod
-    def label_names(target: str) -> Iterable[str]:
-        return ()
-
     def fit_model(self, examples: TaskExamples[str]) -> None:
         super().fit_model(examples)
         sizes = sorted(len(answered) for _, answered in examples.places)
@@ -67,13 +63,11 @@ class TodBertResponseTrainer(TaskTrainer[str]):
 
     def predictions(self, examples: TaskExamples[str], evaluated: Evaluated[Item[str]]) -> Predicted:
         """The vectors of contexts and of their responses, and the row of each context's response."""
-        contexts, responses = (in_order(evaluated, name).float() for name in ("context_vectors", "response_vectors"))
+        contexts, responses = (in_order(evaluated, name).float() for name in VECTORS)
         return (contexts, responses), torch.arange(len(contexts))
 
     def score(self, evaluated: Evaluated[Item[str]]) -> dict[str, float]:
-        contexts, responses = (
-            in_order(evaluated, f"{side}_vectors").float().numpy() for side in ("context", "response")
-        )
+        contexts, responses = (in_order(evaluated, name).float().numpy() for name in VECTORS)
         texts = [text for batch, _ in evaluated for item in batch.examples for text in item.targets]
         texts = [texts[row] for row in turn_order(evaluated)]
         one_of_each = {text: row for row, text in enumerate(texts)}  # equal replies must tie exactly

@@ -19,11 +19,17 @@ from ...dialogue import Json, Record
 from ...errors import DataError, UsageError
 from ...modeling_tod.task import Answer
 from ..arguments import TodBertTaskArguments
-from ..data.examples import Batch, CheckedRecords, Dialogues, checked_records, in_memory
+from ..data.examples import (
+    Batch,
+    CheckedRecords,
+    Dialogues,
+    checked_records,
+    in_memory,
+    is_stream,
+    warn_of_unknown_text,
+)
 from ..data.loaders import EVALUATION_SEED, Evaluated
-from ..data.streaming import is_stream
 from ..data.task_examples import Item, Target, TaskExamples
-from ..data.vocabulary import warn_of_unknown_text
 from ..dialogue_trainer import DialogueTrainer
 from ..evaluating import Predicted
 from ..lora import is_peft_wrapped, plain_model
@@ -81,7 +87,7 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
     @staticmethod
     def label_names(target: Target) -> Iterable[str]:
         """The classes that a label belongs to, for drawing dialogues by class."""
-        raise NotImplementedError
+        return ()
 
     @classmethod
     def labels_of(cls, record: Record, config: PreTrainedConfig) -> set[str]:
@@ -113,15 +119,14 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
         model, head, records = self.model, self.model.head, in_memory(dialogues)
         self.check_labels(records, model.config)
         records, seed = (self.learn_labels(records), self.data_seed) if training else (records, EVALUATION_SEED)
-        hooks = self.answered_targets, self.encode_targets
-        examples = TaskExamples(records, seed, model, self.processing_class, *hooks, training)
+        examples = TaskExamples(records, seed, self, training)
         if model.head is not head and is_peft_wrapped(model):
             raise UsageError("The data adds labels to a model that PEFT has wrapped. Pass it plain, with lora_rank.")
         if model.head is not head and self.optimizer is not None:  # it holds the weights from before the new labels
             if not self.state.global_step:
                 raise UsageError("The data adds labels to the model. Add them before building your own optimizer.")
             self.optimizer = self.lr_scheduler = None
-        if alike := lookalikes(self._known_labels()):
+        if alike := lookalikes(self.known_labels):
             named = short_list(" / ".join(group) for group in alike)
             self._say_once(f"These labels look alike, and are separate: {named}. If they are one, spell them alike.")
         if examples.unlabelled:
@@ -131,12 +136,8 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
     def fit_model(self, examples: TaskExamples[Target]) -> None:
         warn_of_unknown_text(examples, self.processing_class)
 
-    def _known_labels(self) -> list[str]:
-        """The model's intents, acts or slots."""
-        return list(getattr(self.model.config, "labels", None) or getattr(self.model.config, "ontology", None) or ())
-
     def examples_of_buffer(self, dialogues: list[Record]) -> TaskExamples[Target]:
-        config, known = self.model.config, self._known_labels()
+        config, known = self.model.config, self.known_labels
         if new := {name for record in dialogues for name in self.labels_of(record, config)} - {"", *known}:
             self._say_once(
                 f"Labels that the stream's first buffer lacks are not learnt: {short_list(map(repr, sorted(new)))}. "

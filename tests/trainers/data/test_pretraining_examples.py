@@ -3,9 +3,8 @@ import pytest
 
 from tests.dialogues import chat
 from todkit.trainers.data.masking import Masker
-from todkit.trainers.data.negatives import NegativePool
-from todkit.trainers.data.pretraining_examples import PreTrainingExamples
-from todkit.trainers.data.sampling import EpochSampler
+from todkit.trainers.data.pretraining_examples import NegativePool, PreTrainingExamples
+from todkit.trainers.data.sampling import EpochBatches
 
 
 def test_masks_cover_15_percent_of_words_as_80_10_10_and_never_a_marker(tokenizer):
@@ -51,7 +50,7 @@ def test_mlm_alone_reads_a_whole_dialogue_or_any_full_window(tokenizer, make_mod
 
 
 def test_each_epoch_visits_every_item_once_in_a_new_order():
-    first, second = (list(EpochSampler(20, 0, lambda epoch=epoch: epoch, shuffle=True)) for epoch in (0, 1))
+    (first,), (second,) = (EpochBatches(20, 20, 0, lambda epoch=epoch: epoch) for epoch in (0, 1))
     assert sorted(second) == [(1, index) for index in range(20)]
     assert [index for _, index in first] != [index for _, index in second]
 

@@ -1,18 +1,48 @@
-"""`todkit convert`"""
+"""`todkit inspect` and `todkit convert`, which need no model."""
 
 import argparse
+import json
 import logging
 import os
-from collections.abc import Iterator
+import sys
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
+from ..corpora.options import ReadOptions
 from ..corpora.records import split_name
 from ..corpora.sources import Findings, locate, stream
+from ..corpora.summary import Summary
 from ..errors import DataError, UsageError
-from .reading import print_json, reading
 
 logger = logging.getLogger(__name__)
+
+
+def reading(options: argparse.Namespace) -> ReadOptions:
+    keep_blank = vars(options).get("keep_blank", False)
+    return ReadOptions(options.format, options.columns, options.roles, options.encoding, options.skip_bad, keep_blank)
+
+
+def print_json(value: Mapping[str, object], indent: int | None = None, flush: bool = False) -> None:
+    """Print JSON that is UTF-8 whatever the terminal's encoding."""
+    is_utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
+    print(json.dumps(value, ensure_ascii=not is_utf8, indent=indent, default=str), flush=flush)
+
+
+def inspect(parser: argparse.ArgumentParser, words: list[str]) -> None:
+    options = parser.parse_intermixed_args(words)
+    summary, formats = Summary(), Counter[str]()
+    left_out: dict[str, list[object]] = {"skipped": [], "files_without_dialogues": [], "notes": []}
+    for source in options.data:
+        findings = Findings()
+        for record in stream(locate(source), reading(options), findings):
+            summary.add(record, source if len(options.data) > 1 else "")
+        formats.update(findings.formats)
+        left_out["skipped"] += findings.skipped
+        left_out["files_without_dialogues"] += findings.passed_over
+        left_out["notes"] += findings.notes
+    print_json({"format": ", ".join(formats), "files": formats.total()} | summary.report() | left_out, indent=2)
 
 
 @contextmanager
@@ -36,7 +66,7 @@ def _printing_to(output: str | None) -> Iterator[None]:
         part.unlink(missing_ok=True)
 
 
-def run(parser: argparse.ArgumentParser, words: list[str]) -> None:
+def convert(parser: argparse.ArgumentParser, words: list[str]) -> None:
     options = parser.parse_intermixed_args(words)
     wanted, count = options.split and split_name(options.split), 0
     with _printing_to(options.output):

@@ -1,0 +1,114 @@
+# Each job's recipes. `paper` also gets the default of every config field that `fast` sets, spelt out so that it holds
+# for a backbone that another recipe trained. On a GPU, a batch grows through `batch_size_range`.
+# YAML reads 2e-4 as text, so write 2.0e-4.
+
+pretrain:
+  paper: &paper
+    backbone: google-bert/bert-base-uncased
+    arguments: {early_stopping_patience: 3}
+  fast:
+    backbone: &minilm sentence-transformers/all-MiniLM-L6-v2
+    config:
+      mlm_weight: 1.0
+      rcl_weight: 1.0
+      <<: &ranking
+        turn_causal: false
+        pooling: last_turn
+        similarity: cosine
+        temperature: 0.05
+        symmetric_loss: true
+        mask_equal_responses: true
+        max_context_length: 64
+        hidden_dropout_prob: 0.0
+        attention_probs_dropout_prob: 0.0
+    arguments: {learning_rate: 2.0e-4, warmup_steps: 0.03, backbone_share: 0.25, batch_size_range: [32, 256]}
+
+# For a job that has no section of its own.
+task:
+  paper: *paper
+  fast:
+    backbone: *minilm
+    config: &task
+      turn_causal: true
+      pooling: last_turn
+      temperature: 0.05
+      max_context_length: 512
+      hidden_dropout_prob: 0.0
+      attention_probs_dropout_prob: 0.0
+    arguments: &tuning
+      learning_rate: 2.0e-4
+      head_learning_rate: 1.0e-3
+      freeze_embeddings: true
+      warmup_steps: 0.05
+      batch_size_range: [8, 32]
+
+intent:
+  paper: *paper
+  fast:
+    backbone: *minilm
+    config: {<<: *task, head: prototypes}
+    arguments:
+      <<: *tuning
+      learning_rate: 1.0e-4
+      num_train_epochs: 3
+      learn_from_label_names: true
+      batch_size_range: [32, 256]
+
+dst:
+  paper: *paper
+  fast:
+    backbone: *minilm
+    config: {<<: *task, head: tracker, hidden_dropout_prob: 0.1}
+    arguments: {<<: *tuning, num_train_epochs: 6, frozen_layers: 2, batch_size_range: [2, 32]}
+
+acts:
+  paper: *paper
+  fast: &acts
+    backbone: *minilm
+    config: {<<: *task, next_acts: false}
+    arguments: {<<: *tuning, head_learning_rate: 3.0e-2, num_train_epochs: 3, frozen_layers: 2, batch_size_range: [2, 32]}
+
+next-acts:
+  paper: {<<: *paper, config: {next_acts: true}}
+  fast: {<<: *acts, config: {<<: *task, next_acts: true}}
+
+response:
+  paper: *paper
+  fast:
+    backbone: *minilm
+    config: *ranking
+    arguments: {<<: *tuning, num_train_epochs: 1, frozen_layers: 2, batch_size_range: [48, 384]}
+
+persona:
+  paper:
+    backbone: &gpt2 distilbert/distilgpt2
+    generation: {num_beams: 3, no_repeat_ngram_size: 3, min_new_tokens: 1}
+  fast:
+    backbone: *gpt2
+    config:
+      routing: joint
+      persona_gain: 1.5
+      persona_layer_share: 0.5
+      label_alpha_share: 0.5
+      lm_weight: 0.0
+      predictor_weight: 0.5
+      fixed_alpha: null
+      attribute_embeddings: true
+      resid_pdrop: 0.0
+      embd_pdrop: 0.0
+      attn_pdrop: 0.0
+    arguments: {learning_rate: 2.0e-4, warmup_steps: 0.03, batch_size_range: [1, 8]}
+    generation: {num_beams: 1, no_repeat_ngram_size: 3, min_new_tokens: 1}
+
+lm:
+  paper: {backbone: *gpt2}
+  fast:
+    backbone: *gpt2
+    arguments: {learning_rate: 1.0e-4, warmup_steps: 0.03, batch_size_range: [4, 32]}
+
+lm-from-scratch:
+  paper: {backbone: null}
+  fast:
+    backbone: null
+    config: {n_layer: 4, n_embd: 256, n_head: 4}
+    arguments: {learning_rate: 1.0e-3, warmup_steps: 0.03, batch_size_range: [8, 32]}
