@@ -1,7 +1,8 @@
 """Time a whole pre-training step against stock `BertForMaskedLM`, used as TOD-BERT's authors use it.
 
-Both sides get the same weights, batches, objective (MLM + RCL), dropout, clipping and fused AdamW, in float32, each in
-a fresh process. Stock pads to the longest row and computes logits for every context position.
+Every side gets the same weights, examples, objective (MLM + RCL), dropout, clipping and fused AdamW, in float32, each
+in a fresh process. Stock pads to the longest row and computes logits for every context position. It is timed twice: on
+our batches, and on the same examples sorted by length. --against also times todkit as it was at a git revision.
 
     python benchmarks/pretrain_step.py
     python benchmarks/pretrain_step.py --model google-bert/bert-base-uncased --batch_size 8
@@ -9,40 +10,42 @@ a fresh process. Stock pads to the longest row and computes logits for every con
 
 import argparse
 import math
+import shutil
+import subprocess
+import sys
 from tempfile import TemporaryDirectory
-from typing import Any
+from unittest.mock import patch
 
 import torch
 from measuring import DEVICE, corpus_path, hardware, in_fresh_process, matmul_gflops, now, peak_megabytes
-from recording import minutes_so_far, named_by_arguments, record
+from recording import ROOT, minutes_so_far, named_by_arguments, record
 from torch.nn.functional import cross_entropy
-from transformers import BertConfig, BertForMaskedLM
+from transformers import BertConfig, BertForMaskedLM, PreTrainedConfig, PreTrainedModel
 
 import todkit
-from todkit.trainers.data.pretraining_examples import PreTrainingExamples
 
 Batch = dict[str, torch.Tensor]
 
 
-def stock_loss(model: Any, batch: Batch) -> torch.Tensor:
+def stock_loss(model: PreTrainedModel, batch: Batch) -> torch.Tensor:
     states = model.bert(batch["input_ids"], batch["attention_mask"]).last_hidden_state
     responses = model.bert(batch["response_input_ids"], batch["response_attention_mask"]).last_hidden_state
     mlm = cross_entropy(model.cls(states).flatten(0, 1), batch["labels"].flatten())
     return mlm + cross_entropy(states[:, 0] @ responses[:, 0].T, torch.arange(len(states), device=DEVICE))
 
 
-def tuned_loss(model: Any, batch: Batch) -> torch.Tensor:
+def tuned_loss(model: PreTrainedModel, batch: Batch) -> torch.Tensor:
     return model(**batch, skip_logits=True).loss
 
 
-def run_side(side: str, folder: str) -> dict[str, float]:
+def run_side(side: str, folder: str, order: str = "drawn") -> dict[str, float]:
     torch.manual_seed(0)
     if side == "stock":
         config = BertConfig.from_dict(BertConfig.get_config_dict(folder)[0] | {"model_type": "bert"})
         model, loss_of = BertForMaskedLM.from_pretrained(folder, config=config), stock_loss
     else:
         model, loss_of = todkit.TodBertForPreTraining.from_pretrained(folder), tuned_loss
-    batches = torch.load(f"{folder}/batches.pt", map_location=DEVICE)
+    batches = torch.load(f"{folder}/{order}.pt", map_location=DEVICE)
     model.to(DEVICE)
     with torch.no_grad():
         first_loss = loss_of(model.eval(), {name: rows[:4] for name, rows in batches[0].items()}).item()
@@ -57,7 +60,14 @@ def run_side(side: str, folder: str) -> dict[str, float]:
     return {"seconds": (marks[-1] - marks[0]) / (len(marks) - 1), "memory": peak_megabytes(), "loss": first_loss}
 
 
-def needed_flops(config: Any, batch: Batch) -> float:
+def run_revision(revision: str, folder: str) -> dict[str, float]:
+    subprocess.run(["git", "-C", ROOT, "archive", f"--output={folder}/source.tar", revision], check=True)
+    shutil.unpack_archive(f"{folder}/source.tar", f"{folder}/source")
+    with patch.object(sys, "path", [f"{folder}/source", *sys.path]):  # a fresh process starts with this path
+        return in_fresh_process(run_side, "tuned", folder)
+
+
+def needed_flops(config: PreTrainedConfig, batch: Batch) -> float:
     """The matrix products of the tuned step: forward, and twice that for backward."""
     width, masked = config.hidden_size, (batch["labels"] != -100).sum(1)
     lengths = torch.cat([batch["attention_mask"].sum(1), batch["response_attention_mask"].sum(1)])
@@ -72,11 +82,14 @@ def needed_flops(config: Any, batch: Batch) -> float:
 
 
 def main() -> None:
+    from todkit.trainers.data.pretraining_examples import PreTrainingExamples  # another revision may lack it
+
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
     parser.add_argument("--data", nargs="+", help="default: SGD, MultiWOZ and WOZ under TODKIT_DATA")
     parser.add_argument("--batch_size", type=int, default=32)
-    parser.add_argument("--steps", type=int, default=4)
+    parser.add_argument("--steps", type=int, default=8)
+    parser.add_argument("--against", metavar="REVISION")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
@@ -87,13 +100,18 @@ def main() -> None:
     model = todkit.TodBertForPreTraining.from_backbone(options.model, tokenizer)
     examples = PreTrainingExamples(dialogues, tokenizer, model.config, options.seed)
     drawn = [examples[0, index] for index in range(len(examples))]
-    batches = [examples.collate(drawn[start : start + size]) for start in range(0, len(drawn), size)]
+    orders = {"drawn": drawn, "sorted": drawn[:size] + sorted(drawn[size:], key=lambda each: len(each.context))}
     with TemporaryDirectory() as folder:
         model.save_pretrained(folder)
-        torch.save(batches, f"{folder}/batches.pt")
+        for order, rows in orders.items():
+            batches = [examples.collate(rows[start : start + size]) for start in range(0, len(rows), size)]
+            torch.save(batches, f"{folder}/{order}.pt")
+        batches = torch.load(f"{folder}/drawn.pt")
         stock, tuned = (in_fresh_process(run_side, side, folder) for side in ("stock", "tuned"))
-    if not math.isclose(stock["loss"], tuned["loss"], rel_tol=1e-3):
-        raise SystemExit(f"The two sides compute different losses: {stock['loss']} and {tuned['loss']}.")
+        others = {"sorted_stock": in_fresh_process(run_side, "stock", folder, "sorted")}
+        others |= {"revision": run_revision(options.against, folder)} if options.against else {}
+    if not all(math.isclose(each["loss"], tuned["loss"], rel_tol=1e-3) for each in (stock, *others.values())):
+        raise SystemExit(f"The sides compute different losses: {stock}, {tuned}, {others}.")
 
     timed, peak = batches[1:], matmul_gflops()
     masks = [batch[name] for batch in timed for name in ("attention_mask", "response_attention_mask")]
@@ -109,6 +127,8 @@ def main() -> None:
         "matmul_gflops": peak,
         "matmul_share": gflops / peak,
     }
+    for name, other in others.items():
+        figures |= {f"{name}_seconds": other["seconds"], f"{name}_ratio": other["seconds"] / tuned["seconds"]}
     settings = {"model": options.model, "batch_size": size, "steps": len(timed)}
     metrics = settings | {name: round(value, 3) for name, value in figures.items()}
     record(named_by_arguments("speed/pretrain_step"), metrics, options.seed, hardware(), minutes_so_far())

@@ -9,7 +9,7 @@ that our encoder takes of it is given too.
 
 import argparse
 from statistics import mean, median
-from typing import Any
+from unittest.mock import patch
 
 import torch
 from measuring import DEVICE, corpus_path, hardware, now
@@ -17,14 +17,18 @@ from recording import minutes_so_far, record
 from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel
 
 import todkit
+from todkit import TodBertConfig, TodBertForDST, TodBertTokenizer
+from todkit.dialogue import Message
 
-Messages = list[dict[str, Any]]
+Messages = list[Message]
 
 LIVE_TURNS = 20
 
 
 @torch.inference_mode()
-def stock_seconds(config: Any, tokenizer: Any, dialogues: list[Messages], batch_size: int) -> float:
+def stock_seconds(
+    config: TodBertConfig, tokenizer: TodBertTokenizer, dialogues: list[Messages], batch_size: int
+) -> float:
     shape = ("vocab_size", "hidden_size", "num_hidden_layers", "num_attention_heads", "intermediate_size")
     model = BertModel(BertConfig(**{name: getattr(config, name) for name in shape}), add_pooling_layer=False)
     model.to(DEVICE).eval()
@@ -41,20 +45,24 @@ def stock_seconds(config: Any, tokenizer: Any, dialogues: list[Messages], batch_
     return now() - start
 
 
-def our_seconds(model: Any, tokenizer: Any, dialogues: list[Messages]) -> tuple[float, float]:
+def our_seconds(model: TodBertForDST, tokenizer: TodBertTokenizer, dialogues: list[Messages]) -> tuple[float, float]:
     """In all, and in the encoder."""
     model.answer(tokenizer, dialogues[:1], every_turn=True)
-    moments: list[float] = []
-    with (
-        model.bert.register_forward_pre_hook(lambda *_: moments.append(now())),
-        model.bert.register_forward_hook(lambda *_: moments.append(now())),
-    ):
+    encode, in_encoder = model.bert.encode, []
+
+    def timed(*arguments: object) -> object:
+        start = now()
+        states = encode(*arguments)
+        in_encoder.append(now() - start)
+        return states
+
+    with patch.object(model.bert, "encode", timed):
         start = now()
         model.answer(tokenizer, dialogues, every_turn=True, batch_size=4)
-        return now() - start, sum(moments[1::2]) - sum(moments[::2])
+        return now() - start, sum(in_encoder)
 
 
-def live_milliseconds(model: Any, tokenizer: Any, messages: Messages) -> list[float]:
+def live_milliseconds(model: TodBertForDST, tokenizer: TodBertTokenizer, messages: Messages) -> list[float]:
     """The time of each user turn, with the system turn before it."""
     live, times, start = todkit.Conversation(model, tokenizer), [], now()
     for message in messages:

@@ -101,10 +101,10 @@ def test_links_lead_somewhere(page):
 
 def test_each_equation_names_a_function_and_a_test_that_exist():
     rows = re.findall(r"\| `([\w/]+\.py)`: `(\w+)` \| `(\w+)` \|", (ROOT / "docs/equations.md").read_text("utf-8"))
-    tests = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/*/*.py"))
+    tests = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/**/*.py"))
     assert len(rows) > 20
     for file, name, test in rows:
-        source = (ROOT / file if "/" in file else ROOT / "modeling_tod" / file).read_text("utf-8")
+        source = (ROOT / file if (ROOT / file).exists() else ROOT / "modeling_tod" / file).read_text("utf-8")
         assert re.search(rf"(def|class) {name}\b", source) and f"def {test}(" in tests, (name, test)
 
 
