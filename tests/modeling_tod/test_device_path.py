@@ -5,6 +5,7 @@ from contextlib import nullcontext
 import pytest
 import torch
 from torch._dynamo.testing import CompileCounterWithBackend
+from torch.fx.experimental import _config as shape_config
 from torch.nn.functional import cross_entropy
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -134,8 +135,8 @@ def test_the_host_never_waits_for_a_gpu(job, turn_causal, backbone, tmp_path):
 
 
 @pytest.mark.parametrize("job", ["fast-pretrain", "prototypes", "dst", "tracker", "acts", "response"])
-def test_one_compiled_graph_serves_batches_of_every_length(job, backbone, tmp_path, monkeypatch):
-    monkeypatch.setattr("torch.fx.experimental._config.use_duck_shape", False)  # as the Trainer sets it
+@shape_config.patch(use_duck_shape=False)  # as the Trainer sets it
+def test_one_compiled_graph_serves_batches_of_every_length(job, backbone, tmp_path):
     fields = NO_DROPOUT | {"turn_causal": True, "num_hidden_layers": 1, "pooling": "last_turn"}
     model, batches = model_and_batches(job, backbone, tmp_path, [7, 11, 19], **fields)
     torch.compiler.reset()

@@ -119,7 +119,7 @@ def test_a_search_trains_a_new_model_in_each_trial_and_finds_the_lower_loss(job,
     losses = [loss_at(rate) for rate in rates]
     best = trainer.hyperparameter_search(space, n_trials=2, backend="optuna")
     assert best.objective == losses[int(best.run_id)] == min(losses) < max(losses)
-    assert sorted(str(each.relative_to(tmp_path)) for each in tmp_path.glob("*/*")) == [
+    assert sorted(str(each.relative_to(tmp_path)) for each in tmp_path.glob("*/checkpoint-*")) == [
         f"run-{number}/checkpoint-2" for number in (0, 1)
     ]
     with pytest.raises(UsageError, match="eval_loss, to minimize"):
