@@ -19,6 +19,8 @@ from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel
 import todkit
 from todkit import TodBertConfig, TodBertForDST, TodBertTokenizer
 from todkit.dialogue import Message
+from todkit.modeling_tod.backbones.encoder import Inputs
+from todkit.modeling_tod.layout import Layout
 
 Messages = list[Message]
 
@@ -50,9 +52,9 @@ def our_seconds(model: TodBertForDST, tokenizer: TodBertTokenizer, dialogues: li
     model.answer(tokenizer, dialogues[:1], every_turn=True)
     encode, in_encoder = model.bert.encode, []
 
-    def timed(*arguments: object) -> object:
+    def timed(inputs: Inputs, layout: Layout, cache: None) -> object:
         start = now()
-        states = encode(*arguments)
+        states = encode(inputs, layout, cache)
         in_encoder.append(now() - start)
         return states
 

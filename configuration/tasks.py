@@ -32,6 +32,8 @@ class TodBertIntentConfig(TodBertLabelConfig):
         oos_label: The intent that means out of scope.
         oos_threshold: The Trainer chooses it on dev data when training ends. -1 turns out-of-scope answers off.
         oos_margin: The threshold that the loss assumes.
+        refuse_gibberish: With prototypes, a text that is nearer to empty text and random keys than to any intent has 1
+            taken from its cosines, which puts it out of scope. The Trainer sets that vector when training ends.
     """
 
     model_type = "todbert_intent"
@@ -40,6 +42,7 @@ class TodBertIntentConfig(TodBertLabelConfig):
     oos_label: str = "oos"
     oos_threshold: float | None = None
     oos_margin: float = 0.4
+    refuse_gibberish: bool = False
 
     def check(self) -> None:
         super().check()

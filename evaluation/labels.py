@@ -46,3 +46,13 @@ def choose_threshold(in_scope: np.ndarray, is_right: np.ndarray, out_of_scope: n
     lost = np.searchsorted(np.sort(in_scope[is_right]), candidates)
     caught = np.searchsorted(np.sort(out_of_scope), candidates)
     return float(candidates[np.argmax(caught * len(in_scope) - lost * len(out_of_scope))])
+
+
+def threshold_without_examples(right: np.ndarray, near_misses: np.ndarray) -> float:
+    """The same where there are no out-of-scope rows: a score that refuses at most 1% of the `right` answers' scores.
+
+    A few right answers put that too high. So it is also at most the median of `near_misses`, the scores that rows would
+    have if their own intent were unknown.
+    """
+    lowest = np.quantile(right, 0.01, method="lower") - 1e-3 if len(right) else 1.0
+    return float(min(lowest, np.median(near_misses)))

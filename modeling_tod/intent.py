@@ -1,16 +1,18 @@
 """Intent recognition."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 from transformers import initialization as init
 from transformers.utils import can_return_tuple
 
 from ..configuration.tasks import TodBertIntentConfig
 from ..errors import UsageError
+from ..tokenization.todbert import TodBertTokenizer
 from ..tokenization.turns import pad_rows
 from ..tokenization.windows import Window
 from .answers import Answer, Reading
@@ -83,6 +85,28 @@ class TodBertForIntentRecognition(TodBertLabelModel):
             row[1:] = [*markers, *row[max(len(row) + 2 - config.window, 1) : -1]]
         new_ids, new_mask = (torch.from_numpy(each).to(ids.device) for each in pad_rows(rows))
         return new_ids, new_mask
+
+    def add_intents(self, tokenizer: TodBertTokenizer, examples: Mapping[str, Sequence[str]]) -> None:
+        """Add intents without training, as in `{"lost_key": ["I lost my key"]}`. They can be answers at once."""
+        if self.config.head != "prototypes" or not hasattr(self, "head"):
+            raise UsageError('add_intents needs a checkpoint with head="prototypes", as the fast recipe trains it.')
+        for name, texts in examples.items() if isinstance(examples, Mapping) else [(None, None)]:
+            listed = texts if isinstance(texts, list | tuple) else ()
+            if not listed or not all(isinstance(text, str) and text.strip() for text in (name, *listed)):
+                raise UsageError('Give each new intent a name and a list of texts: {"lost_key": ["I lost my key"]}.')
+            if name in self.labels:
+                raise UsageError(f"The model has the intent {name!r}. To change it, train further on more examples.")
+        vectors = {name: self.prototype(tokenizer, texts) for name, texts in examples.items()}
+        self.add_labels(vectors)
+        for name, vector in vectors.items():
+            self.head.weight.data[self.labels.index(name)] = vector
+
+    def prototype(self, tokenizer: TodBertTokenizer, texts: Sequence[str], batch_size: int = 64) -> Tensor:
+        """The direction of the texts' mean vector."""
+        batches = (texts[start : start + batch_size] for start in range(0, len(texts), batch_size))
+        with torch.no_grad(), self.without_dropout():
+            encoded = (self.placed(tokenizer.encode_dialogues(each, self.config.window, "pt")) for each in batches)
+            return normalize(torch.cat([normalize(self.bert.embed(**each)) for each in encoded]).mean(0), dim=0)
 
     def read(
         self, outputs: TodBertTaskOutput, windows: Sequence[Window], oos_threshold: object = None, **_: object

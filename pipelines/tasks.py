@@ -72,6 +72,11 @@ class DialogueIntentPipeline(TaskPipeline):
 
     options = ("every_turn", "oos_threshold")
 
+    def add_intents(self, examples: Mapping[str, Sequence[str]]) -> None:
+        """Add intents without training, as in `{"lost_key": ["I lost my key"]}`. `save_pretrained` keeps them."""
+        with changing():
+            self.model.add_intents(self.tokenizer, examples)
+
 
 class DialogueStatePipeline(TaskPipeline):
     """Answers `{"state": {...}}`."""

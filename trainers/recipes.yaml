@@ -46,7 +46,7 @@ intent:
   paper: *paper
   fast:
     backbone: *minilm
-    config: {<<: *task, head: prototypes}
+    config: {<<: *task, head: prototypes, refuse_gibberish: true}
     arguments:
       <<: *tuning
       learning_rate: 1.0e-4

@@ -38,16 +38,22 @@ def _mean_cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
     return cross_entropy(logits, labels, reduction="sum") / (labels != IGNORE).sum().clamp(min=1)
 
 
-def with_threshold(cosines: Tensor, config: TodBertIntentConfig, threshold: float) -> Tensor:
-    """Logits: cosines over the temperature, with the threshold in the out-of-scope column."""
+def _is_oos(config: TodBertIntentConfig, device: torch.device) -> Tensor:
     labels = config.labels or []
     oos = labels.index(config.oos_label) if config.oos_label in labels else -1
-    is_oos = torch.arange(max(len(labels), 1), device=cosines.device) == oos
-    return cosines.masked_fill(is_oos, threshold) / config.temperature
+    return torch.arange(max(len(labels), 1), device=device) == oos
+
+
+def with_threshold(cosines: Tensor, config: TodBertIntentConfig, threshold: float) -> Tensor:
+    """Logits: cosines over the temperature, with the threshold in the out-of-scope column."""
+    return cosines.masked_fill(_is_oos(config, cosines.device), threshold) / config.temperature
 
 
 class PrototypeHead(LabelHead):
-    """One vector for each intent, which is zero until the Trainer sets it from that intent's examples."""
+    """One vector for each intent, which is zero until the Trainer sets it from that intent's examples.
+
+    The out-of-scope row is read only under `refuse_gibberish`.
+    """
 
     def __init__(self, config: TodBertIntentConfig) -> None:
         super().__init__(config, bias=False)
@@ -57,6 +63,10 @@ class PrototypeHead(LabelHead):
 
     def logits(self, vectors: Tensor, config: TodBertIntentConfig) -> Tensor:
         cosines = self.cosines(vectors).masked_fill(self.weight.abs().sum(1) == 0, -1)  # an unset one is no answer
+        if config.refuse_gibberish:
+            is_oos = _is_oos(config, cosines.device)
+            gibberish, best = (cosines.masked_fill(others, -1).amax(1, keepdim=True) for others in (~is_oos, is_oos))
+            cosines = cosines - (gibberish > best).float()
         return with_threshold(
             cosines, config, config.oos_margin if config.oos_threshold is None else config.oos_threshold
         )

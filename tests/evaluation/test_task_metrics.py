@@ -6,7 +6,7 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from todkit.configuration.ontology import alternatives, value_key
-from todkit.evaluation.labels import act_metrics, choose_threshold, intent_metrics
+from todkit.evaluation.labels import act_metrics, choose_threshold, intent_metrics, threshold_without_examples
 from todkit.evaluation.state import state_metrics
 
 
@@ -67,3 +67,10 @@ def test_no_threshold_beats_the_chosen_one(inside, outside):
         return (right & (inside >= threshold)).mean() + (outside < threshold).mean()
 
     assert merit(choose_threshold(inside, right, outside)) == pytest.approx(max(map(merit, np.arange(-0.5, 10))))
+
+
+@pytest.mark.parametrize(("rows", "refused"), [(3, 0), (100, 0), (1001, 10)])
+def test_without_examples_the_threshold_refuses_at_most_a_hundredth_of_the_right_answers(rows, refused):
+    right = np.linspace(0.3, 3, rows)
+    assert (right < threshold_without_examples(right, np.array([0.9]))).sum() == refused
+    assert threshold_without_examples(right, np.array([0.0, 0.2, 0.9])) == 0.2

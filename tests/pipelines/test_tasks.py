@@ -99,6 +99,22 @@ def test_the_out_of_scope_threshold_can_be_overridden(make_pipeline):
         make_pipeline("intent")("a taxi", oos_threshold=0.5)
 
 
+def test_added_intents_are_answers_at_once_and_are_saved(make_pipeline, tmp_path):
+    pipe, new = make_pipeline("prototypes"), {"leave": ["bye"], "agree": ["yes thanks", "yes thanks"]}
+    known, weights = list(pipe.model.labels), pipe.model.head.weight.clone()
+    for bad in ({"agree": "yes"}, {"agree": []}, {"agree": [None]}, {"": ["yes"]}, ["yes"], new | {known[0]: ["a"]}):
+        with pytest.raises(todkit.UsageError, match="intent"):
+            pipe.add_intents(bad)
+    assert pipe.model.labels == known
+    pipe.add_intents(new)
+    pipe.save_pretrained(tmp_path)
+    for each in (pipe, todkit.load(tmp_path)):
+        assert [answer["intent"] for answer in each(["bye", "yes thanks"])] == ["leave", "agree"]
+        assert each.model.head.weight[: len(known)].equal(weights)
+    with pytest.raises(todkit.UsageError, match="prototypes"):
+        make_pipeline("intent").add_intents(new)
+
+
 def test_a_saved_pipeline_keeps_added_values_and_a_misspelt_option_is_refused(make_pipeline, tmp_path):
     pipe = make_pipeline("tracker")
     pipe.add_values({"area": ["Far East"]})

@@ -1,7 +1,9 @@
 """Training for intent recognition."""
 
 import logging
+import random
 import re
+import string
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,7 +16,7 @@ from transformers import PreTrainedConfig
 from ...corpora.records import to_record
 from ...dialogue import Json, Record
 from ...errors import DataError, UsageError
-from ...evaluation.labels import choose_threshold, intent_metrics
+from ...evaluation.labels import choose_threshold, intent_metrics, threshold_without_examples
 from ...modeling_tod.kernels.token_loss import IGNORE
 from ..data.examples import Batch, CheckedRecords, Dialogues, checked_records, is_stream
 from ..data.loaders import Evaluated
@@ -26,13 +28,23 @@ logger = logging.getLogger(__name__)
 
 _EXAMPLES_IN_A_PROTOTYPE = 16
 _FEWEST_TO_CHOOSE_AGAIN = 100  # dev turns, to replace the threshold of a model that is trained further
-_FEWEST_OUT_OF_SCOPE = 5  # with fewer in the dev data, stand-ins choose the threshold
+_FEWEST_OUT_OF_SCOPE = 5  # with fewer in the dev data, the threshold is chosen without them
 
 
 def name_as_words(label: str) -> str:
     """`freeze_account` and `FreezeAccount` give "freeze account". A code such as `17` or `I_02` gives nothing."""
     words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label))
     return " ".join(words).lower() if any(len(word) > 1 for word in words) else ""
+
+
+def _gibberish() -> list[str]:
+    """Empty texts, and a few words each of random letters, signs or digits."""
+    draw = random.Random(0)
+    alphabets = [""] * 8 + [string.ascii_lowercase] * 32 + [string.punctuation] * 12 + [string.digits] * 4
+    return [
+        keys and " ".join("".join(draw.choices(keys, k=draw.randint(1, 8))) for _ in range(draw.randint(1, 3)))
+        for keys in alphabets
+    ]
 
 
 class TodBertIntentTrainer(TaskTrainer[str]):
@@ -134,6 +146,9 @@ class TodBertIntentTrainer(TaskTrainer[str]):
                 yield settings
         finally:
             config.oos_threshold = earlier
+        if config.refuse_gibberish:
+            vector = plain_model(self.model).prototype(self.processing_class, _gibberish())
+            self.model.head.weight.data[config.label2id[config.oos_label]] = vector
         if earlier is not None and turns < _FEWEST_TO_CHOOSE_AGAIN:
             logger.warning(
                 "Kept the out-of-scope threshold, %.3f: %d dev turns are too few to choose it.", earlier, turns
@@ -153,7 +168,7 @@ class TodBertIntentTrainer(TaskTrainer[str]):
     def choose_oos_threshold(self, dialogues: Dialogues) -> float:
         """Set `config.oos_threshold` to weigh in-scope accuracy and out-of-scope recall alike on these dialogues.
 
-        Where they have next to no out-of-scope turns, each turn stands in for one, as if its intent were unknown.
+        Where they have next to no out-of-scope turns, it is set to refuse at most 1% of the right answers.
         """
         if not self._has_prototypes:
             raise UsageError('Only head="prototypes" has a threshold. The linear head learns out-of-scope as a class.')
@@ -165,14 +180,21 @@ class TodBertIntentTrainer(TaskTrainer[str]):
         cosines[:, oos] = -1
         numbers = numbers.cpu()
         inside, (best, named) = (numbers != oos) & (numbers != IGNORE), cosines.max(1)
-        outside = best[numbers == oos]
-        if len(outside) < _FEWEST_OUT_OF_SCOPE:
-            if len(config.labels) == 2:  # one intent has no stand-ins, and was trained against out-of-scope turns
-                config.oos_threshold = config.oos_margin
-                return config.oos_margin
-            stand_ins = cosines[inside].scatter(1, numbers[inside, None], -1).amax(1)
-            outside = torch.cat([outside, stand_ins])
-        threshold = choose_threshold(best[inside].numpy(), (named == numbers)[inside].numpy(), outside.numpy())
+        scores, is_right, outside = (
+            each.numpy() for each in (best[inside], (named == numbers)[inside], best[numbers == oos])
+        )
+        if len(outside) >= _FEWEST_OUT_OF_SCOPE:
+            threshold = choose_threshold(scores, is_right, outside)
+        elif len(config.labels) == 2:  # one intent has no near misses, and was trained against out-of-scope turns
+            threshold = config.oos_margin
+        else:
+            near_misses = cosines[inside].scatter(1, numbers[inside, None], -1).amax(1)
+            threshold = threshold_without_examples(scores[is_right], near_misses.numpy())
         config.oos_threshold = min(max(threshold, -1.0), 1.0)
-        logger.info("Out-of-scope threshold: %.3f.", config.oos_threshold)
+        logger.info(
+            "Out-of-scope threshold: %.3f. On dev data it refuses %d of %d right answers, and catches %d of %d "
+            "out-of-scope turns.",
+            config.oos_threshold,
+            *(count for each in (scores[is_right], outside) for count in ((each < threshold).sum(), len(each))),
+        )
         return config.oos_threshold

@@ -149,7 +149,8 @@ def test_the_threshold_separates_dev_data_and_is_saved(with_oos, make_trainer, t
     if with_oos:
         assert {each["intent"] for each in model.answer(tokenizer, strays)} == {"oos"}
     else:
-        assert model.config.oos_threshold == pytest.approx((own.min() + other.max()).item() / 2, abs=1e-4)
+        assert model.config.oos_threshold == pytest.approx(other.quantile(0.5).item(), abs=1e-4)
+        assert model.config.oos_threshold < own.min()
     assert [each["intent"] for each in model.answer(tokenizer, data)] == ["taxi", "taxi", "hotel", "hotel"]
 
 
@@ -235,6 +236,22 @@ def test_dev_data_that_cannot_give_a_threshold_is_refused_before_training(make_t
     with pytest.raises(todkit.DataError, match="needs dev data"):
         trainer.train()
     assert trainer.state.global_step == 0
+
+
+@pytest.mark.parametrize("refuses", [False, True])
+def test_gibberish_is_out_of_scope_under_a_threshold_that_would_let_it_pass(refuses, make_trainer, tokenizer, tmp_path):
+    data = utterances(taxi=["taxi " * 6, "taxi " * 7], hotel=["hotel " * 6, "hotel " * 7])
+    trainer = make_trainer("prototypes", data, data, {"refuse_gibberish": refuses} | CAUSAL, max_steps=1)
+    trainer.train()
+    trainer.save_model()
+    model, noise = AutoModel.from_pretrained(tmp_path / "out"), ["", "qzxv kjwp", "?!?!"]
+
+    def intents(texts, threshold):
+        return [each["intent"] for each in model.answer(tokenizer, texts, oos_threshold=threshold)]
+
+    assert [each == "oos" for each in intents(noise, 0.0)] == [refuses] * 3
+    assert intents(data, 0.0) == ["taxi", "taxi", "hotel", "hotel"]
+    assert "oos" not in intents(noise, -1)
 
 
 def test_one_intent_keeps_the_threshold_that_it_was_trained_with(make_trainer):
