@@ -1,29 +1,60 @@
 """The table of formats, and reading one file in one of them."""
 
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from ..dialogue import Record
 from ..errors import DataError
-from .formats import intent_table, jsonl, rasa, tagged, texts, transcript, turn_table
+from .contradictions import Contradictions
+from .formats import (
+    bot_builders,
+    dialogflow,
+    intent_table,
+    jsonl,
+    messengers,
+    openai_responses,
+    qa_table,
+    rasa,
+    reply_chain,
+    tagged,
+    texts,
+    transcript,
+    transcript_table,
+    turn_table,
+    whatsapp,
+)
 from .io.files import DataFile, Drafts
 from .io.nodes import WrongShape
 from .options import BadRecord
 from .published import chats, dstc2, intents, multiwoz, tasks
 from .published.layouts import each_value, having
-from .records import to_record
+from .records import SPLIT_NAMES, to_record
 from .splits import split_of_path
 
 
 class Format(NamedTuple):
     detect: Callable[[DataFile], bool]
     read: Callable[[DataFile], Drafts]
+    split: Callable[[Path], str | None] = split_of_path
+
+
+def _split_of_folder(path: Path) -> str | None:
+    """For a file that a program named after a person or a channel, as in "Chat with Val"."""
+    return SPLIT_NAMES.get(path.absolute().parent.name.lower())
+
+
+def _split_of_export(path: Path) -> str | None:
+    """For a file in a folder that a program named too."""
+    return _split_of_folder(path.absolute().parent)
 
 
 # The first format that recognises a file reads it.
 FORMATS = {
     "bio": Format(tagged.is_bio, tagged.read_bio),
     "camrest": Format(tasks.is_camrest, tasks.read_camrest),
+    "telegram": Format(messengers.is_telegram, messengers.read_telegram, _split_of_folder),
+    "discord": Format(messengers.is_discord, messengers.read_discord, _split_of_folder),
     "jsonl": Format(jsonl.detect, jsonl.read),
     "sgd": Format(having("dialogue_id", "services", "turns"), multiwoz.read_sgd),
     "woz": Format(having("dialogue_idx", "dialogue"), each_value(tasks.woz)),
@@ -52,8 +83,20 @@ FORMATS = {
     "xsid": Format(tagged.is_xsid, tagged.read_xsid),
     "restaurants8k": Format(having("userInput/text"), intents.read_restaurants8k),
     "rasa": Format(rasa.detect, rasa.read),
+    "dialogflow": Format(dialogflow.detect, dialogflow.read, _split_of_export),
+    "luis": Format(having("luis_schema_version", "utterances"), bot_builders.read_luis),
+    "clu": Format(bot_builders.is_clu, bot_builders.read_clu),
+    "watson": Format(bot_builders.is_watson, bot_builders.read_watson),
+    "alexa": Format(bot_builders.is_alexa, bot_builders.read_alexa),
+    "intents-json": Format(bot_builders.is_intents_json, bot_builders.read_intents_json),
+    "openai-responses": Format(openai_responses.detect, openai_responses.read),
+    "slack": Format(messengers.is_slack, messengers.read_slack, _split_of_export),
+    "whatsapp": Format(whatsapp.detect, whatsapp.read, _split_of_folder),
     "turn-table": Format(turn_table.detect, turn_table.read),
+    "reply-chain": Format(reply_chain.detect, reply_chain.read),
     "intent-table": Format(intent_table.detect, intent_table.read),
+    "transcript-table": Format(transcript_table.detect, transcript_table.read),
+    "qa-table": Format(qa_table.detect, qa_table.read),
     "transcript": Format(transcript.detect, transcript.read),
     "conll": Format(tagged.is_conll, tagged.read_conll),
     "multiwoz-text": Format(multiwoz.is_text, multiwoz.read_text),
@@ -61,7 +104,7 @@ FORMATS = {
     "texts": Format(lambda file: False, texts.read),
 }
 # Their readers look at other files too, such as lists of splits, so a cache cannot tell when their records change.
-READ_WITH_NEIGHBOURS = {"sgd", "multiwoz", "dstc2", "taskmaster", "realpersonachat", "bio"}
+READ_WITH_NEIGHBOURS = {"sgd", "multiwoz", "dstc2", "taskmaster", "realpersonachat", "bio", "dialogflow", "slack"}
 
 
 def detect_format(file: DataFile) -> str | None:
@@ -75,9 +118,9 @@ def _drafts(file: DataFile, format: str) -> Drafts:
         raise DataError(f"{file.path} is not a valid {format} file ({error}). Mend it, or export it again.") from None
 
 
-def read_file(file: DataFile, format: str) -> Iterator[Record]:
+def read_file(file: DataFile, format: str, contradictions: Contradictions | None = None) -> Iterator[Record]:
     """Yield a file's dialogues as checked records. Those that name no split take the one in the file's path."""
-    split = split_of_path(file.path)
+    split = FORMATS[format].split(file.path)
     for place, convert in _drafts(file, format):
         try:
             record = to_record(convert())
@@ -88,4 +131,6 @@ def read_file(file: DataFile, format: str) -> Iterator[Record]:
         except DataError as error:
             file.reject(place, str(error))
         else:
+            if contradictions:
+                contradictions.check(file, place, record)
             yield {**record, "split": record["split"] or split}

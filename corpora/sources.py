@@ -6,9 +6,11 @@ from pathlib import Path
 
 from ..dialogue import EXAMPLE, Record
 from ..errors import DataError
+from .contradictions import Contradictions
 from .findings import Findings
 from .format_table import FORMATS, READ_WITH_NEIGHBOURS, detect_format, read_file
-from .formats.unknown import explain_unknown
+from .formats.transcript import has_long_turns
+from .formats.unknown import describe, explain_unknown
 from .io.archives import walk
 from .io.files import DataFile
 from .options import ReadOptions
@@ -38,19 +40,22 @@ def stream(path: str, options: ReadOptions, findings: Findings) -> Iterator[Reco
     """Every dialogue in a file, folder, archive or glob. It is an error to have none."""
     if options.format is not None and options.format not in FORMATS:
         raise DataError(f"The format {options.format!r} is unknown. Choose one of {', '.join(FORMATS)}.")
-    count, hint = 0, None  # the dialogues so far, and why the first file gave none
+    count, hint = 0, ""  # the dialogues so far, and why the first file gave none
     held: list[tuple[Record, Origin]] = []  # DSTC2 comes in two layouts, of which one is read
     origin = Origin("", "")  # of the file in hand
+    contradictions, seen = Contradictions(), None  # the latter is what the first file looked like
 
     def read(file: DataFile) -> Iterator[Record]:
-        nonlocal hint, origin
+        nonlocal hint, origin, seen
         before, found = count, None
         if not is_side_file(file.path) or file.path == Path(path).expanduser():
             if (found := _format_of(file)) is not None:
                 findings.formats[found] += 1
                 origin = Origin(found, file.path.name)
-                yield from read_file(file, found)
-            hint = hint or (None if count else explain_unknown(file))
+                yield from read_file(file, found, contradictions)
+            if not (count or hint):
+                hint = file.as_known(explain_unknown(file) or "")
+                seen = seen or hint or file.as_known(describe(file, found))
         if count == before and found not in READ_WITH_NEIGHBOURS:  # a neighbour is read with another file
             findings.passed_over.append(file.name)
 
@@ -66,8 +71,8 @@ def stream(path: str, options: ReadOptions, findings: Findings) -> Iterator[Reco
             findings.warn(path)
         raise DataError(
             hint
-            or f"{path} holds no dialogues in a known format ({', '.join(FORMATS)}). "
-            f"Name the format, or write one JSON record a line: {EXAMPLE}"
+            or f"{path} holds no dialogues in a known format. {seen or 'It has no data files.'} "
+            f"--format NAME names a format, and one JSON record a line is always read: {EXAMPLE}"
         )
 
 
@@ -76,6 +81,7 @@ def _format_of(file: DataFile) -> str | None:
         refuse_unsupported(file)
     try:
         found = file.options.format or detect_format(file) or ("jsonl" if _must_be_records(file) else None)
+        found = found or ("transcript" if has_long_turns(file) else None)
     except DataError as error:  # a document that cannot be parsed
         if not file.options.skip_bad:
             raise

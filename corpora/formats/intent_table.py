@@ -4,28 +4,41 @@ from functools import partial
 
 from ...dialogue import Dialogue, Json
 from ...errors import DataError
+from ..findings import short_list
 from ..io.columns import is_among
 from ..io.files import DataFile, Drafts
 from ..io.tables import Table, cell_text, find_tables, likeliest_table, skip_the_rest
-from .label_columns import ENTITIES, entities_in, entity_column
+from .conversations import has_conversations
+from .label_columns import ENTITIES, entities_in, entity_column, intent_names, marked_intent, one_hot_columns
+from .qa_table import ANSWER
+from .turn_table import role_columns
 
 COLUMNS = {
     "text": ("text", "utterance", "query", "sentence", "message content question phrase example"),
     "intent": ("intent", "label", "category", "intent_name intent_label label_text label_name class"),
     "split": ("split",),
 }
+_MARK = "="  # opens the field of an intent's own column
 
 
 def fits(table: Table) -> bool:
     found = table.candidates(COLUMNS)
-    return "text" in found and ("intent" in found or bool(entity_column(table)))
+    return "text" in found and ("intent" in found or bool(entity_column(table) or _one_hot(table)))
+
+
+def _one_hot(table: Table) -> dict[str, int]:
+    return {} if table.candidates({"intent": COLUMNS["intent"], "answer": ANSWER}) else one_hot_columns(table)
+
+
+def _holds_turns(table: Table) -> bool:
+    has_speakers = any(is_among(name, ["role speaker sender"]) for name in table.header) or role_columns(table)
+    taken = [*_one_hot(table).values(), *table.candidates(COLUMNS)["text"]]
+    return bool(has_speakers) or has_conversations(table, taken)
 
 
 def detect(file: DataFile) -> bool:
-    # Rows that have a speaker are turns of longer dialogues.
-    return file.columns.keys() <= {*COLUMNS, *ENTITIES} and any(
-        "intent" in file.columns or not any(is_among(name, ["role speaker sender"]) for name in table.header)
-        for table in find_tables(file, fits)
+    return file.columns.keys() <= {*COLUMNS, *ENTITIES, "id"} and any(
+        "intent" in file.columns or not _holds_turns(table) for table in find_tables(file, fits)
     )
 
 
@@ -39,13 +52,19 @@ def read(file: DataFile) -> Drafts:
         )
     skip_the_rest(file, tables)
     for table in tables:
-        for place, row in table.fields({**COLUMNS, **entity_column(table)}):
+        if marks := {_MARK + name: at for name, at in _one_hot(table).items()}:
+            file.note(f"has no label column, so these were read as one for each intent: {short_list(_one_hot(table))}.")
+        if table.candidates({"answer": ANSWER}):
+            file.note("was read as labelled texts, without its answers. To read them too, give --format qa-table.")
+        for place, row in table.fields({**intent_names(table, COLUMNS), **entity_column(table)}, at=marks):
             yield place, partial(_convert, row, table.split)
 
 
 def _convert(row: dict[str, Json], split: str | None) -> Dialogue:
     if not (intent := cell_text(row.get("intent")).strip()) and "intent" in row:
         raise DataError("the label is empty. Fill it in, or remove that row.")
+    if "intent" not in row and (marks := {key[1:]: cell for key, cell in row.items() if key.startswith(_MARK)}):
+        intent = marked_intent(marks)
     if not cell_text(row["text"]).strip():
         raise DataError("the text is empty. Fill it in, or remove that row.")
     return {

@@ -32,6 +32,12 @@ class Roles:
             return usual_role(name)
         return self._given.get(_key(name)) or usual_role(name) or self._given.get("*")
 
+    def among(self, names: Sequence[str], is_bot: bool = False) -> str | None:
+        """The side of a person who goes by several names. A name that is given outranks what is usual."""
+        given = (self._given.get(_key(name)) for name in names)
+        usual = (role for role in map(usual_role, names[:1]) if role in ("user", "assistant"))
+        return next(filter(None, given), None) or ("assistant" if is_bot else next(usual, self._given.get("*")))
+
     def of(self, name: str) -> str:
         """Like `find`, but an unknown speaker is refused, and a survey settles whether `system` is the agent."""
         if (role := self.find(name)) is None:

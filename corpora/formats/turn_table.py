@@ -1,27 +1,23 @@
 """A table with one row for each turn, as help desks and databases export conversations."""
 
-import math
 import re
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from functools import partial
-from itertools import groupby
 
-from ...dialogue import Dialogue, Json, Message, Skip, read_message
+from ...dialogue import Json, Skip, read_message, usual_role
 from ...errors import DataError
 from ..entities import checked_entities
 from ..findings import short_list
 from ..io.columns import CONVERSATION, SPLIT, Names
 from ..io.files import DataFile, Drafts
 from ..io.tables import Table, cell_text, cell_value, find_tables, is_blank, likeliest_table, skip_the_rest
-from ..records import split_name
-from .label_columns import entities_in, entity_column
+from .conversations import ORDER, Conversation, conversation_names, conversation_of
+from .label_columns import entities_in, entity_column, intent_names
 from .roles import Roles, roles_remedy
 
-COLUMNS = {
+COLUMNS: Names = {
     "conversation": CONVERSATION,
     "speaker": (
         "role speaker_role sender_role author_role speaker_type sender_type author_type",
@@ -30,12 +26,7 @@ COLUMNS = {
     ),
     "name": ("speaker", "speaker_name"),  # beside a column of roles
     "text": ("text utterance content message message_text", "sentence value"),
-    "order": (
-        "turn turn_id turn_index turn_idx turn_number turn_no",
-        "order position sequence seq message_index utterance_index utterance_idx",
-        "timestamp",
-        "created_at sent_at datetime time",
-    ),
+    "order": ORDER,
     "split": SPLIT,
     "intent": ("intent", "label"),
     "acts": ("acts act dialogue_acts dialogue_act dialog_acts dialog_act",),
@@ -45,24 +36,17 @@ REQUIRED = ("conversation", "speaker", "text")
 _MOST_SPEAKERS_NAMED = 100
 
 
-@dataclass
-class _Conversation:
-    id: str | None
-    place: str
-    split: str | None = None
-    turns: list[tuple[Json, Message]] = field(default_factory=list)  # each with its cell of the order column
-
-    def record(self) -> Dialogue:
-        return {"id": self.id, "split": self.split, "messages": [message for _, message in self.turns]}
+def role_columns(table: Table) -> list[str]:
+    """The columns of any name whose first cells are all roles, with both sides among them."""
+    roles = ({usual_role(str(cell)[:30]) for cell in table.first_cells(at)} for at in range(len(table.header)))
+    return [table.name_at(at) for at, found in enumerate(roles) if None not in found and {"user", "assistant"} <= found]
 
 
 def _names(table: Table) -> Names:
-    """The usual names, less those whose cells show that they mean something else in this table."""
+    """The usual names, amended by what this table's cells show."""
     names, given = dict(COLUMNS), table.file.columns
-    # `id` numbers the conversations only if it repeats.
-    ids = list(map(str, table.first_cells_of({"id": ("id",)})))
-    if len(set(ids)) < len(ids):
-        names["conversation"] = (*CONVERSATION, "id")
+    names["conversation"] = conversation_names(table)
+    names["speaker"] = [*COLUMNS["speaker"], *role_columns(table)]
     # In a help desk's export, `state` is "open" or "Ohio".
     states = table.first_cells_of({"state": ("state",)})
     if states and "state" not in given and not any(re.search("[{=]", str(cell)) for cell in states):
@@ -80,7 +64,7 @@ def detect(file: DataFile) -> bool:
 
 def missing_columns(table: Table) -> str:
     found = table.candidates(_names(table))
-    missing = [name for name in REQUIRED if name not in found]
+    missing = [name for name in REQUIRED if name not in found] or ["conversation"]
     return table.lacks(f"found no {' or '.join(missing)} column", ",".join(f"{name}=NAME" for name in missing))
 
 
@@ -94,9 +78,7 @@ def read(file: DataFile) -> Drafts:
     skip_the_rest(file, tables)
     for table in tables:
         for conversation in _conversations(table, Roles(file, partial(_roles_by_conversation, table))):
-            if conversation.turns:
-                conversation.split = conversation.split or table.split
-                yield conversation.place, conversation.record
+            yield from conversation.finished(table)
 
 
 def _roles_by_conversation(table: Table) -> Iterator[list[str]]:
@@ -104,19 +86,12 @@ def _roles_by_conversation(table: Table) -> Iterator[list[str]]:
         yield [message["role"] for _, message in conversation.turns]
 
 
-def _id(row: dict[str, Json]) -> str | None:
-    if "conversation" not in row:
-        return None
-    cell = row["conversation"]
-    return (str(cell) if isinstance(cell, list | dict) else cell_text(cell)).strip()
-
-
 def _last_rows(table: Table, names: Names, roles: Roles) -> dict[str | None, int]:
     """A first pass, for the last row of each conversation, which also checks that the two sides can be told apart."""
     last_rows, present = {}, set()
     unknown: dict[str, str] = {}
     for index, (place, row) in enumerate(table.quietly().fields(names)):
-        last_rows[_id(row)] = index
+        last_rows[conversation_of(row)] = index
         with suppress(DataError):  # the second pass reports it
             if (speaker := cell_text(row["speaker"]).strip()) and not is_blank(row["text"]):
                 present.add(role := roles.find(speaker))
@@ -131,14 +106,14 @@ def _last_rows(table: Table, names: Names, roles: Roles) -> dict[str | None, int
     return last_rows
 
 
-def _conversations(table: Table, roles: Roles) -> Iterator[_Conversation]:
+def _conversations(table: Table, roles: Roles) -> Iterator[Conversation]:
     """Conversations in the order of their first rows, each given up as soon as it and those before it are complete."""
-    file, names = table.file, {**_names(table), **entity_column(table)}
+    file, names = table.file, {**intent_names(table, _names(table)), **entity_column(table)}
     last_rows = _last_rows(table, names, roles)
-    waiting: OrderedDict[str | None, _Conversation] = OrderedDict()
+    waiting: OrderedDict[str | None, Conversation] = OrderedDict()
     for index, (place, row) in enumerate(table.fields(names)):
-        if (key := _id(row)) not in waiting:
-            waiting[key] = _Conversation(key, place)
+        if (key := conversation_of(row)) not in waiting:
+            waiting[key] = Conversation(key, place)
         try:
             _add_turn(waiting[key], row, roles, partial(file.skip, place=place))
         except DataError as error:
@@ -146,11 +121,11 @@ def _conversations(table: Table, roles: Roles) -> Iterator[_Conversation]:
         while waiting and last_rows[next(iter(waiting))] <= index:
             conversation = waiting.popitem(last=False)[1]
             if "order" in row and len(conversation.turns) > 1:
-                _put_in_order(file, conversation)
+                conversation.put_in_order(file)
             yield conversation
 
 
-def _add_turn(conversation: _Conversation, row: dict[str, Json], roles: Roles, skip: Skip) -> None:
+def _add_turn(conversation: Conversation, row: dict[str, Json], roles: Roles, skip: Skip) -> None:
     if is_blank(row["text"]):
         return skip("rows without text")
     speaker, name = cell_text(row["speaker"]).strip(), cell_text(row.get("name")).strip() or None
@@ -172,12 +147,7 @@ def _add_turn(conversation: _Conversation, row: dict[str, Json], roles: Roles, s
         message["acts"] = _acts(row["acts"])
     if not is_blank(row.get("state")):
         message["state"] = _state(row["state"])
-    if not is_blank(row.get("split")):
-        split = split_name(cell_text(row["split"]).strip())
-        if conversation.split not in (None, split):
-            raise DataError(f"conversation {conversation.id} is in both {conversation.split} and {split}. Rename one.")
-        conversation.split = split
-    conversation.turns.append((row.get("order"), message))
+    conversation.add(row, message)
 
 
 def _acts(cell: Json) -> list[str]:
@@ -193,27 +163,3 @@ def _state(cell: Json) -> dict[str, Json]:
     if not all(slot.strip() and equals for slot, equals, _ in pairs):
         raise DataError('the state must be written as {"area": "north"} or as area=north; stars=4. Mend that row.')
     return {slot.strip(): text.strip() for slot, _, text in pairs}
-
-
-def _number(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise ValueError(text)
-    return int(text) if text.isdecimal() else number  # ids may have more digits than a float
-
-
-def _time(text: str) -> float:
-    time = datetime.fromisoformat(text)
-    return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
-
-
-def _put_in_order(file: DataFile, conversation: _Conversation) -> None:
-    # A clock may repeat, and so may the number of a pair of turns, but then the rows are in order already.
-    cells, kept = [cell_text(cell).strip() for cell, _ in conversation.turns], "(the rows' order was kept)"
-    runs = [cell for cell, _ in groupby(cells)]
-    if len(set(runs)) < len(runs) and all(map(str.isdecimal, cells)):
-        return file.skip(f"turn orders that repeat, as if an id were used twice {kept}", conversation.place)
-    for parse in (_number, _time):
-        with suppress(ValueError):
-            conversation.turns = sorted(conversation.turns, key=lambda turn: parse(cell_text(turn[0]).strip()))
-            return
-    file.skip(f"turn orders that are not numbers or ISO times {kept}", conversation.place)

@@ -7,7 +7,7 @@ from ...errors import DataError
 from ..findings import short_list
 from ..io.files import DataFile
 from ..io.sheets import wrapped
-from ..io.tables import find_tables, likeliest_table
+from ..io.tables import likeliest_table
 from . import intent_table, transcript, turn_table
 from .jsonl import opens_with_message
 from .roles import Roles, roles_remedy
@@ -47,9 +47,10 @@ def _explain_messages(file: DataFile) -> str | None:
 def _explain_speakers(file: DataFile) -> str | None:
     filled = file.filled_head
     if transcript.is_in_cells(filled[:2]):
+        names = list(dict.fromkeys(transcript.labels_in(line.partition('"')[2] or line for line in filled[:9])))
         return (
-            f"{file.path} has a whole transcript in each cell, which is not read. Export one turn a row (--columns "
-            "names the columns), or save the transcripts as text with blank lines between them."
+            f"{file.path} has a whole transcript in each cell. Name that column with --columns transcript=NAME, or "
+            f"without a header by its number. {roles_remedy(names or ['Anna', 'Ben'])}"
         )
     labels, roles = Counter(transcript.labels_in(filled)), Roles(file)
     if file.is_json or not labels or 2 * labels.total() <= len(filled) or len(labels) > max(2, labels.total() // 2):
@@ -68,15 +69,31 @@ def _explain_table(file: DataFile) -> str | None:
         return None
     found = table.candidates(_COLUMNS)
     for field, name in file.columns.items():
-        if field not in found:
+        if not table.candidates({field: ()}):
             return table.lacks(f"there is no column {name!r}", f"{field}=NAME")
+    rows = " To read each row as one labelled text, give --format intent-table." * intent_table.fits(table)
     if {"speaker", "text"} <= found.keys():
-        rows = ", or for one labelled text a row --format intent-table" if find_tables(file, intent_table.fits) else ""
-        return f"{turn_table.missing_columns(table)} If it is all one conversation, give --format turn-table{rows}."
-    if found.keys() & {"speaker", "conversation"}:
-        return turn_table.missing_columns(table)
+        return f"{turn_table.missing_columns(table)} If it is all one conversation, give --format turn-table.{rows}"
+    if rows or found.keys() & {"speaker", "conversation"}:
+        return turn_table.missing_columns(table) + rows
     turns = ",".join(f"{field}=NAME" for field in ("text", "speaker", "conversation") if field not in found)
     labelled = ",".join(f"{field}=NAME" for field in ("text", "intent") if field not in found)
-    example = f"{turns} for one turn a row, or --columns {labelled} for labelled texts"
+    pairs = "answer=NAME" if "text" in found else "text=NAME,answer=NAME"
+    example = f"{turns} for one turn a row, {labelled} for labelled texts, or {pairs} for questions and answers"
     numbers = "" if found or table.sheet.has_keys else " If there is no header, number them: --columns text=1,intent=2."
-    return table.lacks("cannot tell what the columns hold", example) + numbers
+    texts = " For texts with no labels, give --format texts." * ("text" in found)
+    return table.lacks("cannot tell what the columns hold", example) + numbers + texts
+
+
+def describe(file: DataFile, format: str | None) -> str:
+    """What was seen in a file for which `explain_unknown` has no remedy, and the option that may still read it."""
+    if format:
+        return f"{file.path} was read as {format}, and has no text of a turn."
+    if file.text.is_binary:
+        return f"{file.path} is not text: it opens with {file.text.start[:8]!r}. Export it as CSV, xlsx, JSON or text."
+    opening = f"opens with {' '.join(' '.join(line[:80] for line in file.filled_head[:9]).split())[:80]!r}"
+    if file.is_json:
+        return f"{file.path} is JSON that {opening}. If a key holds lists of messages, give --columns messages=KEY."
+    if "".join(file.filled_head[:1]).lstrip().startswith("<"):
+        return f"{file.path} is HTML or XML, which is not read: it {opening}. Export it as CSV or JSON."
+    return f"{file.path} is text that {opening}. If each line is one text with no label, give --format texts."

@@ -6,7 +6,7 @@ import stat
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -112,7 +112,7 @@ def _untar(archive: Path, folder: Path, admit: Callable[[str, int, bool], bool])
 def walk(source: str, read: ReadFile, options: ReadOptions, findings: Findings) -> Iterator[Record]:
     """The records that `read` finds in a file, folder, archive or glob."""
 
-    def visit(file: DataFile, beside: Container[Path], unpacker: Unpacker, depth: int) -> Iterator[Record]:
+    def visit(file: DataFile, unpacker: Unpacker, depth: int) -> Iterator[Record]:
         archive = file.path
         if not _is_archive(archive):
             yield from read(file)
@@ -124,16 +124,14 @@ def walk(source: str, read: ReadFile, options: ReadOptions, findings: Findings) 
             # One level down, so that a reader that looks in a member's parent folder stays inside.
             folder, split = Path(temporary, "members").resolve(), split_of_path(archive)
             folder.mkdir()
-            unpacker.unpack(archive, folder)
             with findings.renaming(lambda text: text.replace(f"{folder}{os.sep}", f"{archive}, member ")):
+                unpacker.unpack(archive, folder)
                 for path in (paths := dict.fromkeys(find_files(str(folder)))):
-                    if (copy := archive.parent / path.relative_to(folder)) in beside and copy != archive:
+                    if (copy := archive.parent / path.relative_to(folder)) in file.among and copy != archive:
                         findings.skip("members of an archive that also lie unpacked beside it", str(path))
                         continue
-                    for record in visit(
-                        DataFile(path, (archive, folder), options, findings), paths, unpacker, depth + 1
-                    ):
+                    for record in visit(DataFile(path, (file, folder), options, findings, paths), unpacker, depth + 1):
                         yield {**record, "split": record["split"] or split}
 
     for path in (paths := dict.fromkeys(find_files(source))):
-        yield from visit(DataFile(path, None, options, findings), paths, Unpacker(findings), 0)
+        yield from visit(DataFile(path, None, options, findings, paths), Unpacker(findings), 0)

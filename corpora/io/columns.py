@@ -13,8 +13,20 @@ CONVERSATION = (
     "session_id session chat_id chat thread_id thread ticket_id call_id case_id",
 )
 SPLIT = ("split", "data_split")
-FIELDS = ("conversation", "speaker", "text", "order", "split", "intent", "entities", "acts", "state", "messages")
-_OTHER_SPELLINGS = {"label": "intent", "role": "speaker", "content": "text"}
+FIELDS: tuple[str, ...] = (
+    "conversation",
+    "speaker",
+    "text",
+    "order",
+    "split",
+    "intent",
+    "entities",
+    "acts",
+    "state",
+    "messages",
+)
+FIELDS += ("answer", "transcript", "id", "reply_to")
+_OTHER_SPELLINGS = {"label": "intent", "role": "speaker", "content": "text", "question": "text"}
 
 
 def given_columns(columns: Mapping[str, str]) -> dict[str, str]:

@@ -4,7 +4,8 @@ import copy
 import glob
 import hashlib
 import logging
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -25,7 +26,7 @@ logger = logging.getLogger(__name__)
 # Each dialogue's place in a file, and a function that converts it, so that a failure has a place.
 Drafts = Iterator[tuple[str, Callable[[], Dialogue]]]
 
-_HEAD_LINES = 50
+_HEAD_LINES, _OPENING_LINES = 50, 2000
 _JSON_LINES = (".jsonl", ".ndjson")
 
 
@@ -52,19 +53,23 @@ def digest_of(path: Path) -> str:
 
 
 class DataFile:
-    """One file. For a member of an archive, `unpacked` is the archive and the folder that it was unpacked into."""
+    """One file, `among` those of its source.
+
+    For a member of an archive, `unpacked` is the archive and the folder that it was unpacked into.
+    """
 
     def __init__(
         self,
         path: Path,
-        unpacked: tuple[Path, Path] | None = None,
+        unpacked: "tuple[DataFile, Path] | None" = None,
         options: ReadOptions | None = None,
         findings: Findings | None = None,
+        among: Container[Path] = (),
     ) -> None:
         if not path.is_file():
             raise DataError(f"{path} is not a regular file. Save the data to a file first.")
-        self.path, self._unpacked = path, unpacked
-        self.name = f"{path.name} (in {unpacked[0].name})" if unpacked else path.name
+        self.path, self._unpacked, self.among = path, unpacked, among
+        self.name = f"{path.name} (in {unpacked[0].path.name})" if unpacked else path.name
         self.options, self.findings = options or ReadOptions(), findings or Findings()
         self._is_alone = findings is None  # no caller collects its notes
         self._last_rejected_line = 0
@@ -77,7 +82,18 @@ class DataFile:
 
     def other(self, path: Path) -> "DataFile":
         """A neighbour, read with the same options and findings."""
-        return DataFile(path, self._unpacked, self.options, self.findings)
+        return DataFile(path, self._unpacked, self.options, self.findings, self.among)
+
+    def as_known(self, text: str) -> str:
+        """A message in which members of archives are named as such, and not by their temporary paths."""
+        if self._unpacked is None:
+            return text
+        archive, folder = self._unpacked
+        return archive.as_known(text.replace(f"{folder}{os.sep}", f"{archive.path}, member "))
+
+    @cached_property
+    def known_path(self) -> str:
+        return self.as_known(str(self.path))
 
     def skip(self, reason: str, place: str, count: int = 1) -> None:
         """Count something that is left out by design. `reason` is a plural noun phrase, such as "tool calls"."""
@@ -107,7 +123,7 @@ class DataFile:
         if self._unpacked is None:
             return list(path.parents)
         archive, root = self._unpacked
-        beside = archive.parent.resolve()
+        beside = archive.path.parent.resolve()
         return [*(folder for folder in path.parents if folder.is_relative_to(root)), beside, *beside.parents]
 
     def has_suffix(self, *suffixes: str) -> bool:
@@ -139,12 +155,14 @@ class DataFile:
         """The first lines, for telling formats apart. A binary file has one, a NUL, which no format takes."""
         if self.text.is_binary:
             return ["\0"]
-        head = []
-        for _, line, fault in islice(self.text.lines(), _HEAD_LINES):
-            head.append(line)
+        return list(islice(self.opening_lines(), _HEAD_LINES))
+
+    def opening_lines(self) -> Iterator[str]:
+        """More than `head`, for where one long turn or cell may fill that."""
+        for _, line, fault in islice(self.text.lines(), _OPENING_LINES):
+            yield line
             if fault == too_long("line"):  # its end may be gigabytes away
                 break
-        return head
 
     @cached_property
     def filled_head(self) -> list[str]:

@@ -64,6 +64,11 @@ class Node:
             raise self._wrong("a list of pairs")
         return [(first, second) for first, second in map(Node.texts, self)]
 
+    def range(self) -> tuple[int, int]:
+        if len(ends := [item.integer for item in self]) != 2:
+            raise self._wrong("a start and an end")
+        return ends[0], ends[1]
+
     def __bool__(self) -> bool:
         return bool(self.value)
 

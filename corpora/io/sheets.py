@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime, time
 from functools import lru_cache, partial
 from itertools import chain, islice
 from operator import itemgetter
@@ -29,6 +30,7 @@ Row = tuple[int, Sequence[Json], str | None]  # its number, its cells, and what 
 SEPARATORS = ",\t;|"
 _FIRST_ROWS = 50
 _LAST_SHEET_ROW = 2**20  # Excel's own limit
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 _WRAPPERS = ("data", "conversations", "dialogues", "dialogs", "chats", "records", "rows", "items", "examples", "turns")
 
 
@@ -60,10 +62,14 @@ def sheets_of(file: DataFile) -> list[Sheet]:
             return []
         rows = list(_object_rows(first, first))
         return [Sheet("line" if file.is_json_lines else "item", rows, _json_rows, has_keys=True)]
-    lines = [(number, line, None) for number, line in enumerate(file.head, 1)]
     marks = [mark for mark in SEPARATORS if any(mark in line for line in file.head)]
     marks = marks or ([","] if file.has_suffix(".csv", ".tsv") else [])  # one column
-    return [Sheet("line", list(split_rows(lines, mark, padded=True)), None, separator=mark) for mark in marks]
+    return [Sheet("line", _first_text_rows(file, mark), None, separator=mark) for mark in marks]
+
+
+def _first_text_rows(file: DataFile, separator: str) -> list[Row]:
+    lines = ((number, line, None) for number, line in enumerate(file.opening_lines(), 1))
+    return list(islice(split_rows(lines, separator, padded=True), _FIRST_ROWS))
 
 
 def wrapped(file: DataFile) -> tuple[str, list[Json]]:
@@ -181,12 +187,35 @@ def _cells(sheet: "Worksheet") -> Iterator[Row]:
             return str(cell.value).zfill(len(cell.number_format))
         if type(cell.value) in (int, float) and (percent := re.fullmatch(r"0(?:\.(0+))?%", cell.number_format)):
             return f"{cell.value:.{len(percent[1] or '')}%}"
-        if hasattr(cell.value, "date") and "h" not in cell.number_format.lower():
+        if isinstance(cell.value, datetime) and cell.value.time() == time() and "h" not in cell.number_format.lower():
             return cell.value.date().isoformat()
         return str(cell.value).upper() if isinstance(cell.value, bool) else _as_in_json(cell.value)
 
     sheet.reset_dimensions()  # some writers declare a size that leaves rows out
+    ends, above = _merged_ranges(sheet), dict[int, tuple[Json, int]]()
     for number, row in enumerate(sheet.iter_rows(), 1):
         if number > _LAST_SHEET_ROW:
             raise ValueError("it has more rows than a sheet can")
-        yield number, [as_shown(cell) for cell in row], None
+        cells = [as_shown(cell) for cell in row]
+        if any(cell is not None for cell in cells):  # else the merged cells only make one row taller
+            for at, (value, last) in above.items():
+                if number <= last:
+                    cells += [None] * (at + 1 - len(cells))
+                    cells[at] = value
+        for at, cell in enumerate(cells if ends else ()):
+            if (number, at) in ends:
+                above[at] = cell, ends[number, at]
+        yield number, cells, None
+
+
+def _merged_ranges(sheet: "Worksheet") -> dict[tuple[int, int], int]:
+    """The last row of each merged range, by its first row and column. openpyxl's own need every cell loaded."""
+    from openpyxl.utils import column_index_from_string
+
+    ends, tail = {}, b""
+    with sheet._get_source() as xml:
+        while block := xml.read(2**20):
+            for column, first, last in _MERGED.findall(tail + block):
+                ends[int(first), column_index_from_string(column.decode()) - 1] = int(last)
+            tail = block[-100:]
+    return ends

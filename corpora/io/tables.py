@@ -4,11 +4,11 @@ import ast
 import json
 import math
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from ...dialogue import Json
+from ...dialogue import Json, plain_name
 from ...errors import DataError
 from ..findings import short_list
 from ..options import MAX_RECORD_BYTES
@@ -72,6 +72,10 @@ class Table:
     def candidates(self, names: Names) -> dict[str, list[int]]:
         return candidates(self.header, names, self.file.columns)
 
+    def name_at(self, position: int) -> str:
+        """A column's name, in the form that `Names` holds."""
+        return plain_name(self.header[position])
+
     def first_cells(self, position: int) -> list[Json]:
         return [row[position] for row in self.first_rows if position < len(row) and not is_blank(row[position])]
 
@@ -82,12 +86,15 @@ class Table:
     def quietly(self) -> "Table":
         return replace(self, file=self.file.quietly())
 
-    def fields(self, names: Names, keep_blank: bool = False) -> Iterator[tuple[str, dict[str, Json]]]:
-        """Yield each filled row's place and its cells by field."""
+    def fields(
+        self, names: Names, keep_blank: bool = False, at: Mapping[str, int] | None = None
+    ) -> Iterator[tuple[str, dict[str, Json]]]:
+        """Yield each filled row's place and its cells by field. `at` gives the positions of further fields."""
         file, rows = self.file, self._rows()
         if self.sheet.has_keys:  # later objects may have keys that the first ones lack
             self.header = [str(key) for key in next(rows)[1]]
-        positions, header = self._positions(names), self.header
+        at = at or {}
+        positions, header = {**self._positions(names, at.values()), **at}, self.header
         if unread := [name for position, name in enumerate(header) if name and position not in positions.values()]:
             file.skip(f"columns that are not read ({short_list(unread)})", self.place, len(unread))
         unnamed = [position for position, name in enumerate(header) if not name]
@@ -98,18 +105,24 @@ class Table:
                     yield place, dict.fromkeys(positions)
             elif fault := fault or self._fault(cells):
                 file.reject(place, fault)
-            elif cells[1:] == header[1:] and str(cells[0]).strip('\ufeff"') == header[0] and not keep_blank:
-                file.skip("repeated headers", place)  # as in joined files
+            elif not keep_blank and self._repeats_header(cells, positions.values()):
+                file.skip("repeated headers", place)
             else:
                 cells = [*cells, *[None] * (len(header) - len(cells))]
                 if not all(map(is_blank, [cells[position] for position in unnamed] + cells[len(header) :])):
                     file.skip("rows' cells in columns without a name", place)
                 yield place, {field: cells[position] for field, position in positions.items()}
 
+    def _repeats_header(self, cells: Sequence[Json], positions: Collection[int]) -> bool:
+        """As in joined files. A header that is merged over two rows repeats only in the columns that are read."""
+        if self.sheet.name and len(positions) > 1:
+            return all(cells[at : at + 1] == [self.header[at]] for at in positions)
+        return cells[1:] == self.header[1:] and str(cells[0]).strip('\ufeff"') == self.header[0]
+
     def _rows(self) -> Iterator[Row]:
         sheet, file, mark = self.sheet, self.file, self.sheet.separator or ""
         # Spaces after separators belong to the text, unless the header has them too.
-        padded = bool(mark and self.header_row) and f"{mark} " in file.head[self.header_row - 1]
+        padded = bool(mark) and f"{mark} " in "".join(file.head[self.header_row - 1 : self.header_row])
         for row in sheet.rows(file) if sheet.rows else split_rows(file.text.lines(), mark, padded):
             if row[0] > self.header_row or sheet.has_keys:
                 yield row
@@ -128,8 +141,10 @@ class Table:
             return None
         return broken_row(f"expected {width} cells, found {len(cells)}")
 
-    def _positions(self, names: Names) -> dict[str, int]:
-        found = self.candidates(names)
+    def _positions(self, names: Names, taken: Container[int]) -> dict[str, int]:
+        found = candidates(
+            ["" if at in taken else name for at, name in enumerate(self.header)], names, self.file.columns
+        )
         for field, name in self.file.columns.items():
             if field in names and field not in found:
                 raise DataError(self.lacks(f"there is no column {name!r}", f"{field}=NAME"))

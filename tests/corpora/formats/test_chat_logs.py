@@ -63,3 +63,12 @@ def test_options_name_the_key_and_the_speakers(tmp_path):
 @pytest.mark.parametrize("dialogue", [HELLO, OPENAI, {"messages": OPENAI}, {"conversations": SHAREGPT}])
 def test_dialogues_given_in_python_are_read_alike(dialogue):
     assert load_dialogues([dialogue])[0] == {"id": None, "split": None, "personas": None, "messages": HELLO}
+
+
+def test_a_log_of_the_responses_api_joins_input_and_output(tmp_path):
+    output = [{"type": "reasoning"}, {"type": "message", "role": "assistant", "content": [{"text": "Hello"}]}]
+    calls = [{"type": "function_call", "name": "f"}, {"type": "function_call_output", "output": "3"}]
+    items = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi"}, *calls]
+    file = data_file(tmp_path, as_json_lines([{"input": given, "output": output} for given in (items, "Hi")]))
+    assert messages_of(file) == [HELLO] * 2
+    assert file.findings.counts == {"instructions": 1, "tool calls": 1, "tool results": 1, "reasoning items": 2}

@@ -8,6 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.corpora.formats.test_bot_builders import clu, luis, watson
+from tests.corpora.formats.test_messengers import EXPORTS, ROLES
 from tests.dialogues import chat
 from tests.own_files import CONTAINERS, as_json_lines, as_xlsx, data_file, messages_of, records_of
 from todkit import DataError
@@ -142,12 +144,23 @@ def test_each_example_in_the_docs_loads(tmp_path):
         formats.append(detect_format(file))
         turns = [{"role": each["role"], "content": each["content"]} for each in messages_of(file)[0]]
         assert turns in (chat("A taxi, please."), chat("A taxi, please.", "Where to?"))
-    assert formats == [*["jsonl"] * 3, "turn-table", "intent-table", "rasa", "conll", "transcript"]
+    assert formats == [
+        *["jsonl"] * 3,
+        "turn-table",
+        "reply-chain",
+        "qa-table",
+        "intent-table",
+        "rasa",
+        "conll",
+        "transcript",
+    ]
 
 
 SAMPLES = {
     **{name: write(TURNS) for name, write in CONTAINERS.items()},
     **{f"example{number}": example.encode() for number, example in enumerate(EXAMPLES)},
+    **{name: export.encode() for name, export in EXPORTS.items()},
+    **{make.__name__: json.dumps(make()).encode() for make in (luis, clu, watson)},
     "utf16": CONTAINERS["csv"](TURNS).decode().encode("utf-16"),
     "gzip": gzip.compress(as_json_lines([TAXI] * 3), mtime=0),
 }
@@ -159,6 +172,12 @@ SAMPLES = {
 def test_a_cut_or_damaged_file_gives_records_or_a_data_error(tmp_path_factory, name, share, lost, added, skip_bad):
     start = int(share * len(SAMPLES[name]))
     content = SAMPLES[name][:start] + added + SAMPLES[name][start + lost :]
-    file = data_file(tmp_path_factory.getbasetemp(), content, f"damaged.{name}", skip_bad=skip_bad)
+    file = data_file(
+        tmp_path_factory.getbasetemp(),
+        content,
+        f"damaged.{name}",
+        skip_bad=skip_bad,
+        roles=ROLES if name in EXPORTS else {},
+    )
     with suppress(DataError):
         json.dumps(records_of(file) if detect_format(file) else explain_unknown(file))

@@ -1,6 +1,9 @@
+import io
 import json
+from datetime import datetime
 
 import pytest
+from openpyxl import Workbook
 
 from tests.dialogues import chat
 from tests.own_files import CONTAINERS, as_parquet, as_xlsx, data_file, messages_of, records_of
@@ -76,6 +79,39 @@ def test_each_sheet_with_the_columns_is_read_and_may_name_a_split(tmp_path):
     assert file.findings.counts == {"sheets without the columns": 1}
 
 
+def saved_sheet(rows, merged=(), formats=()):
+    workbook, saved = Workbook(), io.BytesIO()
+    for row in rows:
+        workbook.active.append(row)
+    for cells in merged:
+        workbook.active.merge_cells(cells)
+    for cell, format in dict(formats).items():
+        workbook.active[cell].number_format = format
+    workbook.save(saved)
+    return saved.getvalue()
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows_but_repeats_no_header_or_turn(tmp_path):
+    rows = [
+        ["Export"],
+        ["chat", "role", "text", "Review"],
+        [None, None, None, "by"],
+        [7, "user", "Hi"],
+        [None, "bot", "Hello"],
+        [],
+        [8, "user", "Bye"],
+    ]
+    merged = ["A1:D1", "A2:A3", "B2:B3", "C2:C3", "A4:A6", "B5:B6", "C5:C6"]
+    assert messages_of(data_file(tmp_path, saved_sheet(rows, merged))) == [chat("Hi", "Hello"), chat("Bye")]
+
+
+def test_times_order_the_turns_though_the_sheet_shows_only_dates(tmp_path):
+    rows = [["chat", "role", "text", "time"], [1, "bot", "Hello", datetime(2025, 5, 1, 9)]]
+    rows.append([1, "user", "Hi", datetime(2025, 5, 1)])
+    content = saved_sheet(rows, formats=dict.fromkeys(["D2", "D3"], "yyyy-mm-dd"))
+    assert messages_of(data_file(tmp_path, content)) == [chat("Hi", "Hello")]
+
+
 def test_class_labels_in_parquet_get_their_names(tmp_path):
     about = {"huggingface": json.dumps({"info": {"features": {"label": {"names": ["greet", "leave"]}}}})}
     assert (
@@ -90,7 +126,7 @@ def test_class_labels_in_parquet_get_their_names(tmp_path):
         (TICKETS, {"columns": COLUMNS, "roles": {"Anna": "boss"}}, "Use user or assistant"),
         (TICKETS, {"columns": {"Body": "text"}}, "--columns has no field 'body'"),
         (TICKETS, {"columns": COLUMNS | {"order": "No"}}, "there is no column 'No'"),
-        (TICKETS, {"format": "turn-table"}, "--columns conversation=NAME,text=NAME"),
+        (TICKETS, {"format": "turn-table"}, "--columns text=NAME"),
         ("chat,role,text,message\n1,user,a,b\n", {}, "'text' and 'message' could each be .* --columns text=text"),
         ("chat,role,text\n1,user,a\n1,bot,b\n1,Cy,c\n", {}, "line 4: the speaker 'Cy' is unknown"),
         ("chat,role,text\n1,user,a\n,bot,b\n", {}, "line 3: the conversation is empty"),
@@ -106,7 +142,7 @@ def test_what_is_ambiguous_or_broken_is_refused_with_a_remedy(tmp_path, table, o
 @pytest.mark.parametrize(
     ("content", "remedy"),
     [
-        (TICKETS, "The columns are Ticket, From, Body. Say which is which with --columns conversation=NAME,text=NAME"),
+        (TICKETS, "The columns are Ticket, From, Body. Say which is which with --columns text=NAME"),
         ("id,speaker,text\n1,user,Hi\n2,bot,Hello\n", "--format turn-table"),
         ("hello,greet\nbye,leave\n", "--columns text=1,intent=2"),
         ("Anna: Hi\nBen: Hello\n", "--roles Anna=user,Ben=assistant"),

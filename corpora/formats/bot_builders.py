@@ -1,0 +1,173 @@
+"""The example texts in bot builders' exports that are one JSON file: LUIS, CLU, Watson, Alexa and `intents.json`."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from ...dialogue import Dialogue, Skip
+from ..io.files import DataFile, Drafts
+from ..io.nodes import Node
+from .spans import OUT_OF_SCOPE, Mark, Span, example, innermost, joined, synonyms_of
+
+_ALEXA_SLOT = re.compile(r"\{(?:([^{}|]*)\|)?\s*([^{}|]+?)\s*\}")  # {slot}, or in older skills {its text|slot}
+_NAME_KEYS, _TEXTS_KEYS = ("tag", "intent", "name"), ("patterns", "examples", "utterances", "text")
+
+
+def _each(file: DataFile, items: Node, where: str, convert: Callable[[Node, Skip], Dialogue]) -> Drafts:
+    for number, item in enumerate(items, 1):
+        place = f"item {number} of {where}"
+        yield place, partial(convert, item, partial(file.skip, place=place))
+
+
+def _count(file: DataFile, holder: Node, key: str, reason: str) -> None:
+    if items := list(holder.get(key, [])):
+        file.skip(reason, key, len(items))
+
+
+def _from_utf16(text: str, spans: Sequence[Span]) -> list[Span]:
+    """Offsets that count an emoji twice, as those that count it once."""
+    doubled = [at + before for before, at in enumerate(at for at, letter in enumerate(text) if letter > "\uffff")]
+
+    def single(offset: int) -> int:
+        return offset - sum(at < offset for at in doubled)
+
+    return [span._replace(start=single(span.start), end=single(span.end)) for span in spans]
+
+
+def _in_code_points(text: str, spans: Sequence[Span]) -> Sequence[Span]:
+    """For exports that do not say how they count an emoji: the way that puts more offsets at the ends of words."""
+    starts, ends = ({match.span()[side] for match in re.finditer(r"\w+|\S", text)} for side in (0, 1))
+    readings = spans, _from_utf16(text, spans)
+    return max(readings, key=lambda each: sum((span.start in starts) + (span.end in ends) for span in each))
+
+
+def _azure_intent(utterance: Node) -> str:
+    return OUT_OF_SCOPE if (name := utterance["intent"].text) == "None" else name
+
+
+def read_luis(file: DataFile) -> Drafts:
+    """A LUIS app. `endPos` is an entity's last character, and an entity may have others as its `children`."""
+
+    def spans(entities: Node) -> Iterator[Span]:
+        for each in entities:
+            yield Span(each["entity"].text, each["startPos"].integer, each["endPos"].integer + 1)
+            yield from spans(each.get("children", []))
+
+    def convert(utterance: Node, skip: Skip) -> Dialogue:
+        text = utterance["text"].text
+        found = _in_code_points(text, list(spans(utterance.get("entities", []))))
+        return example(text, _azure_intent(utterance), innermost(found, skip), synonyms)
+
+    app = Node(file.document)
+    synonyms = synonyms_of(
+        (kind["name"].text, value["canonicalForm"].text, value.get("list", []).texts())
+        for kind in app.get("closedLists", [])
+        for value in kind.get("subLists", [])
+    )
+    _count(file, app, "patterns", "patterns")
+    return _each(file, app["utterances"], "utterances", convert)
+
+
+def is_clu(file: DataFile) -> bool:
+    return file.has("assets/utterances/[]/intent") or file.has(
+        "text", "intent", "entities/[]/category", "entities/[]/offset"
+    )
+
+
+def read_clu(file: DataFile) -> Drafts:
+    """A project of Azure's conversational language understanding, or a list of its utterances."""
+
+    def convert(utterance: Node, skip: Skip) -> Dialogue:
+        text, spans = utterance["text"].text, []
+        for each in utterance.get("entities", []):
+            start = each["offset"].integer
+            spans.append(Span(each["category"].text, start, start + each["length"].integer))
+        messages = example(text, _azure_intent(utterance), innermost(_from_utf16(text, spans), skip), synonyms)
+        return {"split": utterance.get("dataset").value or None, "messages": messages}
+
+    is_project = file.has("assets")
+    assets = Node(file.document)["assets"] if is_project else Node({"utterances": [each for _, each in file.values()]})
+    synonyms = synonyms_of(
+        (kind["category"].text, value["listKey"].text, language.get("values", []).texts())
+        for kind in assets.get("entities", [])
+        for value in kind.get("list", {}).get("sublists", [])
+        for language in value.get("synonyms", [])
+    )
+    return _each(file, assets["utterances"], "utterances", convert)
+
+
+def is_watson(file: DataFile) -> bool:
+    return any(file.has(f"{at}intents/[]/intent", f"{at}intents/[]/examples/[]/text") for at in ("", "workspace/"))
+
+
+def read_watson(file: DataFile) -> Drafts:
+    """A skill of IBM's Watson Assistant. An actions skill keeps the same lists under `workspace`."""
+
+    def convert(intent: str, given: Node, skip: Skip) -> Dialogue:
+        text, spans = given["text"].text, []
+        for mention in given.get("mentions", []):
+            spans.append(Span(mention["entity"].text, *mention["location"].range()))
+        return example(text, intent, innermost(_in_code_points(text, spans), skip), synonyms)
+
+    skill = Node(file.document).get("workspace", file.document)
+    synonyms = synonyms_of(
+        (kind["entity"].text, value["value"].text, value.get("synonyms", []).texts())
+        for kind in skill.get("entities", [])
+        for value in kind.get("values", [])
+    )
+    _count(file, skill, "dialog_nodes", "nodes of the dialogue flow")
+    for intent in skill["intents"]:
+        name = intent["intent"].text
+        yield from _each(file, intent.get("examples", []), f"intent {name}", partial(convert, name))
+    yield from _each(file, skill.get("counterexamples", []), "counterexamples", partial(convert, OUT_OF_SCOPE))
+
+
+def is_alexa(file: DataFile) -> bool:
+    return file.has("interactionModel/languageModel") or file.has("languageModel/intents")
+
+
+def read_alexa(file: DataFile) -> Drafts:
+    """An Alexa skill's interaction model. Its samples are templates, whose slots take their types' values in turn."""
+    model = Node(file.document).get("interactionModel", file.document)["languageModel"]
+    values = {
+        kind["name"].text: [value["name"]["value"].text for value in kind.get("values", [])]
+        for kind in model.get("types", [])
+    }
+    uses: Counter[str] = Counter()
+
+    def next_value(kind: str) -> str | None:
+        uses[kind] += 1
+        return choices[(uses[kind] - 1) % len(choices)] if (choices := values.get(kind)) else None
+
+    for intent in model["intents"]:
+        name, kinds = intent["name"].text, {slot["name"].text: slot["type"].text for slot in intent.get("slots", [])}
+        for number, sample in enumerate(intent.get("samples", []).texts(), 1):
+            place, (plain, *rest) = f"item {number} of intent {name}", _ALEXA_SLOT.split(sample)
+            pieces: list[tuple[str, list[Mark]]] = [(plain, [])]
+            for words, slot, plain in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+                pieces += [(words or next_value(kinds.get(slot, "")) or "", [Mark(slot)]), (plain, [])]
+            if all(words for words, _ in pieces[1::2]):
+                text, spans = joined(pieces)
+                yield place, partial(example, text, OUT_OF_SCOPE if name == "AMAZON.FallbackIntent" else name, spans)
+            else:
+                file.skip("samples with a slot whose type lists no values, such as AMAZON.DATE", place)
+
+
+def is_intents_json(file: DataFile) -> bool:
+    return any(file.has(f"intents/[]/{name}", f"intents/[]/{texts}/[]") for name in _NAME_KEYS for texts in _TEXTS_KEYS)
+
+
+def read_intents_json(file: DataFile) -> Drafts:
+    """The `intents.json` of chatbot tutorials: each intent has a `tag`, `patterns` and canned `responses`."""
+
+    def convert(name: Node, text: Node, skip: Skip) -> Dialogue:
+        return example(text.text, name.text, None)
+
+    for number, intent in enumerate(Node(file.document)["intents"], 1):
+        name, texts = (
+            next((key for key in keys if key in intent.fields), keys[0]) for keys in (_NAME_KEYS, _TEXTS_KEYS)
+        )
+        if responses := intent.get("responses").value:
+            file.skip("canned responses", f"intent {number}", len(responses) if isinstance(responses, list) else 1)
+        yield from _each(file, intent[texts], f"intent {number}", partial(convert, intent[name]))

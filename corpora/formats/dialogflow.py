@@ -1,0 +1,68 @@
+"""A Dialogflow ES agent: `intents/NAME.json` describes an intent, and `NAME_usersays_en.json` lists its phrases."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+from ...dialogue import Dialogue
+from ..io.files import DataFile, Drafts
+from ..io.neighbours import neighbour, parsed_once
+from ..io.nodes import Node
+from .spans import OUT_OF_SCOPE, Mark, example, joined
+
+_PHRASES = re.compile(r"(.*)_usersays_([\w-]+)\.json.*")
+
+
+def _has_phrases(file: DataFile) -> bool:
+    return file.has("data/[]/text", "isTemplate") or file.has("userSays/[]/data/[]/text")
+
+
+def detect(file: DataFile) -> bool:
+    if not file.is_json:
+        return False
+    folder = file.path.absolute().parent
+    is_part = folder.name in ("intents", "entities") or file.path.name in ("agent.json", "package.json")
+    root = folder.parent if folder.name in ("intents", "entities") else folder
+    is_agent = is_part and (root / "agent.json").is_file() and (root / "intents").is_dir()
+    return is_agent or bool(_PHRASES.fullmatch(file.path.name)) or _has_phrases(file)
+
+
+def read(file: DataFile) -> Drafts:
+    named = _PHRASES.fullmatch(file.path.name)
+    if file.has("userSays"):  # older exports, and an intent that is downloaded alone
+        intent = Node(file.document)
+        phrases = intent["userSays"]
+    elif named or _has_phrases(file):
+        name = named[1] if named else file.path.stem
+        # A file's name lacks the characters that a path cannot have.
+        path = neighbour([file.path.parent], f"{name}.json") if named else None
+        intent, phrases = Node(file.other(path).document if path else {"name": name}), Node(file.document)
+    else:  # read with the phrases
+        return
+    label = OUT_OF_SCOPE if intent.get("fallbackIntent") else intent["name"].text
+    for number, phrase in enumerate(phrases, 1):
+        if isinstance(phrase.value, dict) and phrase.get("isTemplate"):
+            file.skip("templates", f"item {number}")
+        else:
+            yield f"item {number}", partial(_convert, file, named[2] if named else "en", label, phrase)
+
+
+def _convert(file: DataFile, language: str, intent: str, phrase: Node) -> Dialogue:
+    def marks(part: Node) -> list[Mark]:
+        kind = part.get("meta", "").text.removeprefix("@")
+        if kind in ("", "sys.ignore"):
+            return []
+        path = neighbour(
+            [file.path.absolute().parent.parent / "entities"], f"{Path(kind).name}_entries_{language}.json"
+        )
+        value = _values(path).get(part["text"].text.strip().lower()) if path else None
+        return [Mark(part.get("alias", "").text or kind, value)]
+
+    text, spans = joined((part["text"].text, marks(part)) for part in phrase["data"])
+    return example(text, intent, spans)
+
+
+@parsed_once
+def _values(path: Path) -> dict[str, str]:
+    entries = Node(DataFile(path).document)
+    return {words.lower(): entry["value"].text for entry in entries for words in entry.get("synonyms", []).texts()}
