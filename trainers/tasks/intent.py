@@ -126,7 +126,10 @@ class TodBertIntentTrainer(TaskTrainer[str]):
 
     def score(self, evaluated: Evaluated[Item[str]]) -> dict[str, float]:
         gold, answers = zip(*self.targets_and_answers(evaluated), strict=True)
-        unknown = self.report_unknown(label for label in gold if label not in self.model.config.label2id)
+        unknown = self.report_unknown(
+            (label for label in gold if label not in self.model.config.label2id),
+            "count as errors (if one means out of scope, train with --oos_label NAME)",
+        )
         metrics = intent_metrics(gold, [answer["intent"] for answer in answers], self.model.config.oos_label)
         return metrics | {"unknown_labels": unknown}
 
