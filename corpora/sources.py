@@ -71,7 +71,8 @@ def stream(path: str, options: ReadOptions, findings: Findings) -> Iterator[Reco
             findings.warn(path)
         raise DataError(
             hint
-            or f"{path} holds no dialogues in a known format. {seen or 'It has no data files.'} "
+            or f"{path} holds no dialogues{'' if findings.formats else ' in a known format'}. "
+            f"{seen or 'It has no data files.'} "
             f"--format NAME names a format, and one JSON record a line is always read: {EXAMPLE}"
         )
 

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from ...dialogue import Dialogue, Skip
 from ..io.files import DataFile, Drafts
 from ..io.nodes import Node
-from .spans import OUT_OF_SCOPE, Mark, Span, example, innermost, joined, synonyms_of
+from .spans import OUT_OF_SCOPE, Mark, Span, as_given, example, fitted, from_utf16, innermost, joined, synonyms_of
 
 _ALEXA_SLOT = re.compile(r"\{(?:([^{}|]*)\|)?\s*([^{}|]+?)\s*\}")  # {slot}, or in older skills {its text|slot}
 _NAME_KEYS, _TEXTS_KEYS = ("tag", "intent", "name"), ("patterns", "examples", "utterances", "text")
@@ -25,23 +25,6 @@ def _count(file: DataFile, holder: Node, key: str, reason: str) -> None:
         file.skip(reason, key, len(items))
 
 
-def _from_utf16(text: str, spans: Sequence[Span]) -> list[Span]:
-    """Offsets that count an emoji twice, as those that count it once."""
-    doubled = [at + before for before, at in enumerate(at for at, letter in enumerate(text) if letter > "\uffff")]
-
-    def single(offset: int) -> int:
-        return offset - sum(at < offset for at in doubled)
-
-    return [span._replace(start=single(span.start), end=single(span.end)) for span in spans]
-
-
-def _in_code_points(text: str, spans: Sequence[Span]) -> Sequence[Span]:
-    """For exports that do not say how they count an emoji: the way that puts more offsets at the ends of words."""
-    starts, ends = ({match.span()[side] for match in re.finditer(r"\w+|\S", text)} for side in (0, 1))
-    readings = spans, _from_utf16(text, spans)
-    return max(readings, key=lambda each: sum((span.start in starts) + (span.end in ends) for span in each))
-
-
 def _azure_intent(utterance: Node) -> str:
     return OUT_OF_SCOPE if (name := utterance["intent"].text) == "None" else name
 
@@ -55,8 +38,7 @@ def read_luis(file: DataFile) -> Drafts:
             yield from spans(each.get("children", []))
 
     def convert(utterance: Node, skip: Skip) -> Dialogue:
-        text = utterance["text"].text
-        found = _in_code_points(text, list(spans(utterance.get("entities", []))))
+        text, found = fitted(utterance["text"].text, list(spans(utterance.get("entities", []))), as_given, from_utf16)
         return example(text, _azure_intent(utterance), innermost(found, skip), synonyms)
 
     app = Node(file.document)
@@ -83,7 +65,8 @@ def read_clu(file: DataFile) -> Drafts:
         for each in utterance.get("entities", []):
             start = each["offset"].integer
             spans.append(Span(each["category"].text, start, start + each["length"].integer))
-        messages = example(text, _azure_intent(utterance), innermost(_from_utf16(text, spans), skip), synonyms)
+        text, spans = fitted(text, spans, from_utf16)
+        messages = example(text, _azure_intent(utterance), innermost(spans, skip), synonyms)
         return {"split": utterance.get("dataset").value or None, "messages": messages}
 
     is_project = file.has("assets")
@@ -108,7 +91,8 @@ def read_watson(file: DataFile) -> Drafts:
         text, spans = given["text"].text, []
         for mention in given.get("mentions", []):
             spans.append(Span(mention["entity"].text, *mention["location"].range()))
-        return example(text, intent, innermost(_in_code_points(text, spans), skip), synonyms)
+        text, spans = fitted(text, spans, as_given, from_utf16)
+        return example(text, intent, innermost(spans, skip), synonyms)
 
     skill = Node(file.document).get("workspace", file.document)
     synonyms = synonyms_of(

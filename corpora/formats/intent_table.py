@@ -27,7 +27,8 @@ def fits(table: Table) -> bool:
 
 
 def _one_hot(table: Table) -> dict[str, int]:
-    return {} if table.candidates({"intent": COLUMNS["intent"], "answer": ANSWER}) else one_hot_columns(table)
+    found = table.candidates({**COLUMNS, "answer": ANSWER})
+    return {} if found.keys() & {"intent", "answer"} else one_hot_columns(table, found.get("text", ()))
 
 
 def _holds_turns(table: Table) -> bool:

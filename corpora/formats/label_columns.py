@@ -1,7 +1,7 @@
 """The columns of a table that label a text: its intent and its entities."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 
 from ...dialogue import Json
@@ -12,12 +12,21 @@ from ..io.tables import Table, cell_value, is_blank
 
 ENTITIES = {"entities": ("entities",)}
 _SPELT = ("label_text label_name intent_name intent_text", "intent label category class category_name class_name")
-_FLAGS = dict.fromkeys(("1", "true", "yes", "x"), True) | dict.fromkeys(("0", "false", "no", ""), False)
+_FLAGS = dict.fromkeys(("true", "yes", "x"), True) | dict.fromkeys(("false", "no", ""), False)
+_NUMBERING = ("id index unnamed0 no row",)
 _PREFIX = re.compile("(intent|label|category|class)_(?=.)")
 
 
+def _number(cell: Json) -> float | None:
+    try:
+        return float(str(cell).replace(",", "."))
+    except ValueError:
+        return None
+
+
 def _are_numbers(cells: Sequence[Json]) -> bool:
-    return bool(cells) and all(re.fullmatch(r"\s*-?\d+([.,]0+)?\s*", str(cell)) for cell in cells)
+    """Most will do, since one cell may hold a slip."""
+    return 2 * sum(_number(cell) is not None for cell in cells) > len(cells)
 
 
 def intent_names(table: Table, names: Names) -> Names:
@@ -38,18 +47,19 @@ def intent_names(table: Table, names: Names) -> Names:
 
 
 def _flag(cell: Json) -> bool | None:
-    return _FLAGS.get("" if is_blank(cell) else re.sub("[.,]0+$", "", str(cell).strip().lower()))
+    number = None if is_blank(cell) else _number(cell)
+    return bool(number) if number in (0, 1) else _FLAGS.get("" if is_blank(cell) else str(cell).strip().lower())
 
 
-def one_hot_columns(table: Table) -> dict[str, int]:
+def one_hot_columns(table: Table, taken: Container[int]) -> dict[str, int]:
     """The position of each intent's column, in a table that marks a row's intent with a 1 there."""
-    flags = {
-        name: at
-        for at, name in enumerate(table.header)
-        if name
-        and not is_among(name, ["id index unnamed0"])
-        and all(_flag(cell) is not None for cell in table.first_cells(at))
-    }
+
+    def holds_flags(at: int) -> bool:
+        cells = table.first_cells(at)
+        return 3 * sum(_flag(cell) is None for cell in cells) <= len(cells)
+
+    named = ((at, name) for at, name in enumerate(table.header) if name and not is_among(name, _NUMBERING))
+    flags = {name: at for at, name in named if at not in taken and holds_flags(at)}
     marks = [[at for at in flags.values() if at < len(row) and _flag(row[at])] for row in table.first_rows]
     # Columns such as `read` and `urgent` are flags too, but of these a row often has none or several.
     is_one_hot = sum(len(each) == 1 for each in marks) > 0.7 * len(marks)

@@ -6,13 +6,14 @@ from html import unescape
 from itertools import chain
 from pathlib import Path
 
+from ...dialogue import plain_name
 from ..io.files import DataFile, Drafts
 from ..io.neighbours import neighbour, parsed_once
 from ..io.nodes import Node
 from .posts import Post, dialogues
 
 # The other types are notices. DiscordChatExporter writes a number for a type that it has no name for.
-_DISCORD_TYPES = ("Default", "Reply", "ChatInputCommand", "ContextMenuCommand", "0", "19", "20", "23")
+_DISCORD_TYPES = ("default", "reply", "chatinputcommand", "contextmenucommand", "0", "19", "20", "23")
 _SLACK_SUBTYPES = (None, "bot_message", "me_message", "thread_broadcast", "file_share")
 _SLACK_DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
 _SLACK_LISTS = re.compile(r"(users|org_users|channels|groups|dms|mpims|integration_logs|canvases)\.json")
@@ -33,7 +34,7 @@ def read_telegram(file: DataFile) -> Drafts:
     def posts(chat: Node) -> Iterator[Post]:
         for message in chat.get("messages", []):
             place = f"message {message['id'].value}"
-            if message.get("type", "message").text != "message":
+            if plain_name(message.get("type", "").text) == "service":
                 file.skip("notices", place)
                 continue
             # A text with links or styles comes in pieces.
@@ -56,7 +57,7 @@ def read_discord(file: DataFile) -> Drafts:
     export, posts = Node(file.document), []
     for message in export["messages"]:
         place, author = f"message {message['id'].value}", message["author"]
-        if str(message.get("type", "Default").value) in _DISCORD_TYPES:
+        if plain_name(str(message.get("type", "Default").value)) in _DISCORD_TYPES:
             names = _names(author, "nickname", "name", "id")
             posts.append(Post(place, names, message["content"].text, bool(author.get("isBot"))))
         else:

@@ -26,7 +26,7 @@ def _convert(log: Node, roles: Roles, skip: Skip) -> Dialogue:
     for items, role in ((log["input"], "user"), (log.get("output", []), "assistant")):
         for item in [Node({"role": role, "content": items.value})] if isinstance(items.value, str) else items:
             kind = item.get("type", "message").text
-            if kind != "message":
+            if kind != "message" and "role" not in item.fields:
                 skip(
                     "tool results" if kind.endswith("_output") else "tool calls" if "call" in kind else f"{kind} items"
                 )

@@ -11,7 +11,7 @@ from ..io.json_text import BrokenJson, parse_json
 from ..io.nodes import Node
 from . import rasa_yaml
 from .rasa_yaml import OTHER_ITEMS, Line
-from .spans import Mark, Span, example, joined
+from .spans import Mark, Span, as_given, example, fitted, joined
 
 # [Leeds](city), [Leeds]{"entity": "city"} and [Leeds][{"entity": "city"}, {"entity": "place"}]
 _ENTITY = re.compile(r"\[([^\[\]]+)\](\([^()]+\)|\{[^{}]+\}|\[\s*\{[^\[\]]+\])")
@@ -104,6 +104,7 @@ def _read_json(file: DataFile, data: Node) -> Drafts:
         for entity in given.get("entities", []):
             mark, start, end = _mark(entity, skip), entity["start"].integer, entity["end"].integer
             spans.append(Span(mark.entity, start, end, None if mark.value == text[start:end] else mark.value))
+        text, spans = fitted(text, spans, as_given)
         return example(text, given.get("intent", "").text.strip() or None, _with_synonyms(text, spans, synonyms))
 
     groups = data.get("entity_synonyms", [])

@@ -1,12 +1,15 @@
 """From the ways in which files mark entities to the record's: pieces of text, offsets, and synonyms."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
+from unicodedata import normalize
 
 from ...dialogue import Dialogue, Entity, Skip
 from ...errors import DataError
 
 OUT_OF_SCOPE = "oos"
+_WORD = re.compile(r"[\w\u0300-\u036f]+|\S")
 
 Synonyms = Mapping[tuple[str, str], str]  # from a kind of entity and a spelling in lower case to the value
 
@@ -34,6 +37,33 @@ def joined(pieces: Iterable[tuple[str, Sequence[Mark]]]) -> tuple[str, list[Span
         spans += [Span(mark.entity, start, end, mark.value) for mark in marks if start < end]
         text += piece
     return text.rstrip(), spans
+
+
+def as_given(text: str, spans: list[Span]) -> list[Span]:
+    return spans
+
+
+def from_utf16(text: str, spans: list[Span]) -> list[Span]:
+    """Offsets that count an emoji twice, as those that count it once."""
+    doubled = [at + before for before, at in enumerate(at for at, letter in enumerate(text) if letter > "\uffff")]
+
+    def single(offset: int) -> int:
+        return offset - sum(at < offset for at in doubled)
+
+    return [span._replace(start=single(span.start), end=single(span.end)) for span in spans]
+
+
+def fitted(text: str, spans: list[Span], *units: Callable[[str, list[Span]], list[Span]]) -> tuple[str, list[Span]]:
+    """Of the `units` that an export may count in, the first that puts the most offsets at the ends of words.
+
+    The offsets may also date from before an editor took the text's accents apart, and then it gets them back.
+    """
+
+    def fit(reading: tuple[str, list[Span]]) -> int:
+        starts, ends = ({word.span()[side] for word in _WORD.finditer(reading[0])} for side in (0, 1))
+        return sum((span.start in starts) + (span.end in ends) for span in reading[1])
+
+    return max(((form, unit(form, spans)) for form in (text, normalize("NFC", text)) for unit in units), key=fit)
 
 
 def innermost(spans: Sequence[Span], skip: Skip) -> list[Span]:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from ...errors import DataError
-from ..io.columns import CONVERSATION, SPLIT
+from ..io.columns import CONVERSATION, SPLIT, is_among
 from ..io.files import DataFile, Drafts
 from ..io.tables import Table, cell_text, find_tables, skip_the_rest
 from .roles import Roles, roles_remedy
 from .transcript import Transcript, has_both_sides, labels_in, read_transcripts, turns_in
 
 _COLUMNS = {"conversation": (*CONVERSATION, "id"), "split": SPLIT}
+_USUAL_HEADER = ("id conversation_id transcript transcripts conversation dialogue dialog log chat_log text",)
 
 
 def _lines(cell: object) -> list[str]:
@@ -28,6 +29,8 @@ def _positions(table: Table) -> list[int]:
         return 2 * found >= len(cells) > 0
 
     is_header = not labels_in("\n".join(table.header).split("\n"))  # else the file has none, or is itself a transcript
+    if any(is_among(str(cell)[:30], _USUAL_HEADER) for row in table.first_rows[:1] for cell in row):
+        return []  # this row is a title, and the header follows
     return [at for at in range(len(table.header)) if is_header and holds_transcripts(at)]
 
 

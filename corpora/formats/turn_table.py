@@ -86,11 +86,24 @@ def _roles_by_conversation(table: Table) -> Iterator[list[str]]:
         yield [message["role"] for _, message in conversation.turns]
 
 
+def _rows(table: Table, names: Names) -> Iterator[tuple[str, dict[str, Json]]]:
+    """Where only the first row of each conversation has its id, as in a copy of merged cells, the others get it too."""
+    found = table.candidates(names).get("conversation", [])
+    ids = [str(cell) for at in found for cell in table.first_cells(at)]
+    if fills := len(table.first_rows) - 1 > len(ids) == len(set(ids)) > 0:
+        table.file.note("names each conversation once, so a row without one was read as part of the one above.")
+    above: Json = None
+    for place, row in table.fields(names):
+        if fills:
+            above = row["conversation"] = above if is_blank(row["conversation"]) else row["conversation"]
+        yield place, row
+
+
 def _last_rows(table: Table, names: Names, roles: Roles) -> dict[str | None, int]:
     """A first pass, for the last row of each conversation, which also checks that the two sides can be told apart."""
     last_rows, present = {}, set()
     unknown: dict[str, str] = {}
-    for index, (place, row) in enumerate(table.quietly().fields(names)):
+    for index, (place, row) in enumerate(_rows(table.quietly(), names)):
         last_rows[conversation_of(row)] = index
         with suppress(DataError):  # the second pass reports it
             if (speaker := cell_text(row["speaker"]).strip()) and not is_blank(row["text"]):
@@ -111,7 +124,7 @@ def _conversations(table: Table, roles: Roles) -> Iterator[Conversation]:
     file, names = table.file, {**intent_names(table, _names(table)), **entity_column(table)}
     last_rows = _last_rows(table, names, roles)
     waiting: OrderedDict[str | None, Conversation] = OrderedDict()
-    for index, (place, row) in enumerate(table.fields(names)):
+    for index, (place, row) in enumerate(_rows(table, names)):
         if (key := conversation_of(row)) not in waiting:
             waiting[key] = Conversation(key, place)
         try:

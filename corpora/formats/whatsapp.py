@@ -41,9 +41,9 @@ def read(file: DataFile) -> Drafts:
     entries: list[tuple[str, list[str]]] = []
     for number, line in enumerate(file.lines(), 1):
         if post := _POST.fullmatch(line):
-            entries.append((f"line {number}", [post[1]]))
+            entries.append((f"line {number}", [post[1].rstrip()]))
         elif entries:
-            entries[-1][1].append(line)
+            entries[-1][1].append(line.rstrip())
         elif line.strip():
             file.skip("lines before the first post", f"line {number}")
     posts = []

@@ -29,9 +29,9 @@ class Node:
 
     @property
     def integer(self) -> int:
-        if type(self.value) is not int:
+        if isinstance(self.value, bool) or not isinstance(self.value, int | float) or self.value % 1 != 0:
             raise self._wrong("a whole number")
-        return self.value
+        return int(self.value)
 
     @property
     def fields(self) -> Mapping[str, Json]:

@@ -62,6 +62,13 @@ def test_intents_spans_and_synonyms_are_read_however_an_emoji_is_counted(tmp_pat
     assert (detect_format(file), messages_of(file)) == (format, MESSAGES)
 
 
+@pytest.mark.parametrize("length", [4, 5.0], ids=["counted before", "counted after"])
+def test_a_span_keeps_its_word_where_accents_were_taken_apart(tmp_path, length):
+    entities = [{"category": "place", "offset": 3, "length": length}]
+    file = data_file(tmp_path, json.dumps([{"text": "to Ko\u0308ln now", "intent": "go", "entities": entities}]))
+    assert spans_of(file)[0][0][1] == {4: "Köln", 5: "Ko\u0308ln"}[length]
+
+
 def test_clu_gives_splits_and_its_list_of_utterances_is_read_alone(tmp_path):
     file = data_file(tmp_path, json.dumps(clu()["assets"]["utterances"]))
     assert [record["split"] for record in records_of(file)] == [None, "test"]

@@ -18,8 +18,9 @@ def intents(file):
         ("text,label,category\n" + "a,0,talk\n" * 60 + "b,1,talk\n", {}, ["0"] * 60 + ["1"]),
         ("text,label,label_text\na,0,greet\n", {"columns": {"intent": "label"}}, ["0"]),
         ("text,label,label_text\na,hi,Greeting\n", {}, ["hi"]),
+        ("text,label,label_text\na,n/a,greet\nb,1E+00,leave\nc,2,wave\n", {}, ["greet", "leave", "wave"]),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_labels_name_beats_its_number_but_a_wider_group_does_not(tmp_path, table, options, expected):
     assert intents(data_file(tmp_path, table, **options)) == expected
@@ -38,9 +39,10 @@ def test_the_prefix_that_pandas_adds_is_not_part_of_the_intent(tmp_path, caplog)
 
 
 @pytest.mark.parametrize(("row", "cause"), [("1,1", "marks hi and bye"), ("0,0", "marks no intent"), ("2,0", "0 or 1")])
-def test_a_row_must_mark_exactly_one_intent(tmp_path, row, cause):
-    with pytest.raises(DataError, match=f"line 62: .*{cause}"):
-        intents(data_file(tmp_path, "text,hi,bye\n" + "a,1,0\nb,0,1\n" * 30 + f"c,{row}\n"))
+@pytest.mark.parametrize("pairs", [2, 30])
+def test_a_row_must_mark_exactly_one_intent(tmp_path, row, cause, pairs):
+    with pytest.raises(DataError, match=f"line {2 * pairs + 2}: .*{cause}"):
+        intents(data_file(tmp_path, "text,hi,bye\n" + "a,1,0\nb,0,1\n" * pairs + f"c,{row}\n"))
 
 
 @pytest.mark.parametrize("table", ["text,read,urgent\na,1,1\nb,0,0\nc,1,0\n", "text,checked,remarks\na,1,\nb,1,\n"])

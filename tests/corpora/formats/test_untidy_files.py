@@ -33,6 +33,8 @@ def written(tmp_path, content):
         ("User: a\nAgent: b\n\nExample 2\nCustomer (Al): c\n[Agent]: d\n", {}, ["ab", "cd"]),
         ('text\tlabel\n"a\tx\nb\ty\nc"\tz\n', {}, ['"a', "b", 'c"']),
         ("Case No,kind,text,category\n1,customer,a,x\n1,agent,b,x\n2,customer,c,y\n", {}, ["ab", "c"]),
+        ("chat,role,text\n1,user,a\n,bot,b\n2,user,c\n,bot,d\n", {}, ["ab", "cd"]),
+        ('Export,May\nid,transcript\n1,"User: a\nBot: b"\n2,"User: c\nBot: d"\n', {}, ["ab", "cd"]),
         ("ticket_id,text,category\n1,a,x\n2,b,x\n", {}, ["a", "b"]),
         ("session,text,label\n1,a,x\n1,b,x\n", {"format": "intent-table"}, ["a", "b"]),
         ("chat,turn,role,text\n1,1,user,a\n1,2,bot,b\n1,1,user,c\n1,2,bot,d\n", {}, ["abcd"]),

@@ -96,7 +96,7 @@ def test_unknown_labels_count_as_errors_and_are_named(task, unknown, metric, bes
     with caplog.at_level(logging.WARNING):
         metrics = trainer.evaluate([TAXI, odd])
     assert (metrics["eval_unknown_labels"], metrics[f"eval_{metric}"]) == (1, pytest.approx(best))
-    assert "pizza" in caplog.text
+    assert "pizza" in caplog.text and ("--oos_label" in caplog.text) == (task == "prototypes")
 
 
 def test_dev_data_is_held_out_when_none_is_given(make_trainer):
