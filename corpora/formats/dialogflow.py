@@ -18,13 +18,15 @@ def _has_phrases(file: DataFile) -> bool:
 
 
 def detect(file: DataFile) -> bool:
+    if _PHRASES.fullmatch(file.path.name):  # a broken one must be an error, or its intent would be lost
+        return True
     if not file.is_json:
         return False
     folder = file.path.absolute().parent
     is_part = folder.name in ("intents", "entities") or file.path.name in ("agent.json", "package.json")
     root = folder.parent if folder.name in ("intents", "entities") else folder
     is_agent = is_part and (root / "agent.json").is_file() and (root / "intents").is_dir()
-    return is_agent or bool(_PHRASES.fullmatch(file.path.name)) or _has_phrases(file)
+    return is_agent or _has_phrases(file)
 
 
 def read(file: DataFile) -> Drafts:

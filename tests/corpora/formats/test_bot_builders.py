@@ -108,6 +108,9 @@ def test_a_dialogflow_agent_is_read_whole_zipped_or_by_one_file_of_phrases(tmp_p
         ]
     assert read_source(tmp_path / "bot/intents/z_usersays_en.json")[0]["messages"] == MESSAGES[1]
     assert "left out 1 templates" in caplog.text and "found no dialogues" not in caplog.text
+    (tmp_path / "bot/intents/z_usersays_en.json").write_text("// mine\n[]")
+    with pytest.raises(DataError, match=r"z_usersays_en\.json, line 1.*broken JSON"):
+        read_source(tmp_path / "bot")
 
 
 def test_alexas_slots_take_their_types_values_in_turn(tmp_path):
