@@ -32,8 +32,8 @@ class TodBertIntentConfig(TodBertLabelConfig):
         oos_label: The intent that means out of scope.
         oos_threshold: The Trainer chooses it on dev data when training ends. -1 turns out-of-scope answers off.
         oos_margin: The threshold that the loss assumes.
-        refuse_gibberish: With prototypes, a text that is nearer to empty text and random keys than to any intent has 1
-            taken from its cosines, which puts it out of scope. The Trainer sets that vector when training ends.
+        refuse_gibberish: With prototypes, a text that is clearly nearer to empty text and random keys than to any
+            intent has 1 taken from its cosines, which puts it out of scope. The Trainer sets that vector at the end.
     """
 
     model_type = "todbert_intent"

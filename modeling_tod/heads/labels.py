@@ -10,6 +10,9 @@ from ...configuration.tasks import TodBertActsConfig, TodBertIntentConfig, TodBe
 from ..kernels.token_loss import IGNORE
 from ..layout import Layout, pool
 
+# In cosine. A real request in a language that training lacked often lies a little nearer to gibberish than to its intent.
+_GIBBERISH_LEAD = 0.1
+
 
 class LabelHead(nn.Linear):
     """A row of weights for each of `config.labels`. It gives the loss, if there are labels, and the logits."""
@@ -66,7 +69,7 @@ class PrototypeHead(LabelHead):
         if config.refuse_gibberish:
             is_oos = _is_oos(config, cosines.device)
             gibberish, best = (cosines.masked_fill(others, -1).amax(1, keepdim=True) for others in (~is_oos, is_oos))
-            cosines = cosines - (gibberish > best).float()
+            cosines = cosines - (gibberish > best + _GIBBERISH_LEAD).float()
         return with_threshold(
             cosines, config, config.oos_margin if config.oos_threshold is None else config.oos_threshold
         )
