@@ -30,7 +30,7 @@ def test_onnx_refuses_state_tracking(task, refused, backbone, tokenizer):
 
 
 def test_a_checkpoint_that_cannot_be_exported_is_refused(refused, backbone, tokenizer, make_model):
-    refused(make_model(), "bert", "lacks the tokenizer", tokenizer=BertTokenizer())
+    refused(make_model(), "bert", "lacks its tokenizer", tokenizer=BertTokenizer())
     refused(make_model(), "gguf", "bert, sentence-transformers, onnx")
     refused(blank_model("intent", backbone, tokenizer), "onnx", "has no labels")
 

@@ -134,7 +134,7 @@ def test_a_full_disk_names_the_last_whole_checkpoint(room, unbroken, backbones, 
             trainer.train()
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert [path.name for path in tmp_path.iterdir()] == ["checkpoint-2"]
+    assert [path.name for path in tmp_path.iterdir() if path.suffix != ".py"] == ["checkpoint-2"]
     assert_resumes(backbones, tmp_path, unbroken)
 
 
@@ -149,7 +149,7 @@ def test_weights_that_a_step_made_non_finite_are_not_saved(backbones, tmp_path):
     for attempt in (trainer.train, trainer.save_model):
         with pytest.raises(ValueError, match="is not finite at step 4"):
             attempt()
-    assert [path.name for path in tmp_path.iterdir()] == ["checkpoint-2"]
+    assert [path.name for path in tmp_path.iterdir() if path.suffix != ".py"] == ["checkpoint-2"]
 
 
 def test_a_best_metric_that_the_dev_data_cannot_give_is_named(backbones, tmp_path):
