@@ -8,11 +8,17 @@ class Reply(TypedDict):
     score: float
 
 
+class RankedIntent(TypedDict):
+    intent: str
+    score: float
+
+
 class Answer(TypedDict, total=False):
     """Each task gives its own keys."""
 
     intent: str | None
     score: float
+    ranking: list[RankedIntent]
     acts: list[str]
     state: dict[str, str]
     responses: list[Reply]

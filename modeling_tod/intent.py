@@ -1,7 +1,7 @@
 """Intent recognition."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Real
+from numbers import Integral, Real
 from typing import ClassVar
 
 import torch
@@ -15,7 +15,7 @@ from ..errors import UsageError
 from ..tokenization.todbert import TodBertTokenizer
 from ..tokenization.turns import pad_rows
 from ..tokenization.windows import Window
-from .answers import Answer, Reading
+from .answers import Answer, RankedIntent, Reading
 from .backbones.turn_cache import TurnCache
 from .heads.labels import LabelHead, PrototypeHead, with_threshold
 from .labelled import TodBertLabelModel
@@ -109,7 +109,12 @@ class TodBertForIntentRecognition(TodBertLabelModel):
             return normalize(torch.cat([normalize(self.bert.embed(**each)) for each in encoded]).mean(0), dim=0)
 
     def read(
-        self, outputs: TodBertTaskOutput, windows: Sequence[Window], oos_threshold: object = None, **_: object
+        self,
+        outputs: TodBertTaskOutput,
+        windows: Sequence[Window],
+        oos_threshold: object = None,
+        top_k: object = None,
+        **_: object,
     ) -> list[Reading]:
         logits, config = outputs["logits"], self.config
         if oos_threshold is not None:
@@ -120,8 +125,16 @@ class TodBertForIntentRecognition(TodBertLabelModel):
             ):
                 raise UsageError(f'oos_threshold is a cosine, -1 to 1, for head="prototypes". It is {oos_threshold}.')
             logits = with_threshold(logits * config.temperature, config, float(oos_threshold))
-        scores, indices = (part.tolist() for part in logits.softmax(-1).max(-1))
-        return [{"intent": self.labels[index], "score": score} for index, score in zip(indices, scores, strict=True)]
+        if not isinstance(count := 1 if top_k is None else top_k, Integral) or int(count) < 1:
+            raise UsageError(f"top_k must be a whole number above 0, not {top_k!r}.")
+        best = (part[:, : int(count)].tolist() for part in logits.softmax(-1).sort(descending=True, stable=True))
+        rankings = [
+            [RankedIntent(intent=self.labels[index], score=score) for score, index in zip(*row, strict=True)]
+            for row in zip(*best, strict=True)
+        ]
+        if top_k is None:
+            return [Reading(**each[0]) for each in rankings]
+        return [Reading(**each[0], ranking=each) for each in rankings]
 
     def no_answer(self) -> Answer:
         return {"intent": None, "score": 0.0}

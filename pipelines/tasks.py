@@ -68,9 +68,9 @@ class TaskPipeline(DialoguePipeline):
 
 
 class DialogueIntentPipeline(TaskPipeline):
-    """Answers `{"intent": ..., "score": ...}` for the last user turn."""
+    """Answers `{"intent": ..., "score": ...}` for the last user turn. `top_k` adds a `"ranking"` of such pairs."""
 
-    options = ("every_turn", "oos_threshold")
+    options = ("every_turn", "oos_threshold", "top_k")
 
     def add_intents(self, examples: Mapping[str, Sequence[str]]) -> None:
         """Add intents without training, as in `{"lost_key": ["I lost my key"]}`. `save_pretrained` keeps them."""

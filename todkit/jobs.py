@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
     from .dialogue import Json
+    from .evaluation.reports.outcomes import Review
     from .pipelines.dialogue import DialoguePipeline
+    from .trainers.data.loaders import Evaluated
     from .trainers.dialogue_trainer import DialogueTrainer
 
 T = TypeVar("T")
@@ -54,6 +56,8 @@ class Job:
     answers_for_reply: bool = False  # `predict` answers in place of a dialogue's closing assistant turn
     prepares_for: str | None = None  # it is only a first stage, for this job
     title: str | None = None  # of its card in the demo; by default its name
+    label_key: str | None = None  # where a message has its true label, for `predict --with_input`
+    review: Lazy[Callable[[DialogueTrainer, Evaluated], Review]] | None = None  # the rows of `evaluate --report`
 
 
 _PRETRAIN = Job(
@@ -78,7 +82,9 @@ _INTENT = Job(
     Lazy("todkit.trainers.tasks.intent:TodBertIntentTrainer"),
     "intent.md",
     Lazy("todkit.pipelines.tasks:DialogueIntentPipeline"),
-    answer_flags=("every_turn", "oos_threshold"),
+    answer_flags=("every_turn", "oos_threshold", "top_k"),
+    label_key="intent",
+    review=Lazy("todkit.trainers.reviews:review_intents"),
 )
 _ACTS = Job(
     "acts",
@@ -89,6 +95,8 @@ _ACTS = Job(
     Lazy("todkit.trainers.tasks.acts:TodBertActTrainer"),
     "acts.md",
     Lazy("todkit.pipelines.tasks:DialogueActsPipeline"),
+    label_key="acts",
+    review=Lazy("todkit.trainers.reviews:review_acts"),
 )
 _NEXT_ACTS = replace(
     _ACTS,
@@ -109,6 +117,8 @@ _DST = Job(
     Lazy("todkit.pipelines.tasks:DialogueStatePipeline"),
     training_flags=("ontology",),
     title="State",
+    label_key="state",
+    review=Lazy("todkit.trainers.reviews:review_states"),
 )
 _RESPONSE = Job(
     "response",
@@ -123,6 +133,8 @@ _RESPONSE = Job(
     answer_flags=("every_turn", "candidates", "top_k"),
     answers_for_reply=True,
     title="Suggested replies",
+    label_key="content",
+    review=Lazy("todkit.trainers.reviews:review_responses"),
 )
 _PERSONA = Job(
     "persona",
@@ -139,6 +151,7 @@ _PERSONA = Job(
     answer_flags=("alpha", "persona", "replies"),
     evaluation={"predict_with_generate": True, "per_device_eval_batch_size": 4},
     answers_for_reply=True,
+    label_key="content",
 )
 _LM = replace(
     _PERSONA,

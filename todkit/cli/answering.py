@@ -4,17 +4,26 @@ import argparse
 import json
 import logging
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from transformers import PreTrainedModel
+
 from ..dialogue import Json, Record
 from ..errors import DataError, UsageError
+from ..evaluation.reports.errors import ERRORS, LABELS, check_report_folder, write_report
+from ..evaluation.reports.files import PAGE
+from ..evaluation.reports.outcomes import Review
 from ..export.formats import export_model
 from ..export.onnx_models import is_onnx_export
 from ..jobs import JOBS, Job, job_of
 from ..loading import identify, load, opening
+from ..modeling_tod.answers import Answer
 from ..pipelines.precision import in_dtype
 from ..tokenization.personas import as_persona, persona_of, read_persona
+from ..trainers.data.examples import in_memory
+from ..trainers.reviews import KeepsEvaluation
 from .data import read_to_answer
 from .files import print_json
 from .training import arguments_from_flags, scores
@@ -56,15 +65,24 @@ def evaluate(parser: argparse.ArgumentParser, words: list[str]) -> None:
     arguments = {"eval_alpha" if flag == "alpha" else flag: value for flag, value in own_flags(options, job).items()}
     if options.dtype == "int8":
         arguments["use_cpu"] = True
+    if options.report:
+        check_report_folder(Path(options.report).expanduser())
     dialogues = read_to_answer(options, "test", "dev", prose=job.reads_prose)
     with opening(options.model):
         model, tokenizer = job.model().from_pretrained(options.model), job.tokenizer().from_pretrained(options.model)
     with TemporaryDirectory() as unused:
         args = arguments_from_flags(job, output_dir=unused, **job.evaluation, **arguments)
-        trainer = job.trainer()(model=in_dtype(model, options.dtype), args=args, processing_class=tokenizer)
+        plain = job.trainer()
+        trainer_class = type(plain.__name__, (KeepsEvaluation, plain), {}) if options.report else plain
+        trainer = trainer_class(model=in_dtype(model, options.dtype), args=args, processing_class=tokenizer)
         metrics = scores(trainer, dialogues, "test")
     if trainer.is_world_process_zero():
         print(json.dumps(metrics))
+        if options.report:
+            review = job.review()(trainer, trainer.evaluated) if job.review else Review("label", [])
+            folder, data = Path(options.report).expanduser(), ", ".join(Path(each).name for each in options.data)
+            write_report(folder, Path(options.model).resolve().name, data, metrics, review, in_memory(dialogues))
+            logger.info("Wrote %s, with %s and %s beside it.", folder / PAGE, ERRORS, LABELS)
 
 
 def _before_last_reply(record: Record) -> Record:
@@ -74,6 +92,24 @@ def _before_last_reply(record: Record) -> Record:
         return record
     personas = {**(record["personas"] or {}), "assistant": persona_of(record, last)}
     return {**record, "messages": context, "personas": personas}
+
+
+def _with_input(answer: Answer, record: Record, turn: int | None, job: Job) -> dict[str, object]:
+    """The answer, after the text of the turn that it is for and that turn's true label."""
+    messages: Sequence[Mapping[str, object]] = record["messages"]
+    if "turns" in answer:
+        return {"turns": [_with_input(each, record, each["turn"], job) for each in answer["turns"]]}
+    if turn is None:
+        return {"text": None, "label": None, **answer}
+    labelled = messages[turn]
+    if job.answers_for_reply:
+        labelled = next((each for each in messages[turn + 1 : turn + 2] if each["role"] == "assistant"), {})
+    return {"text": messages[turn]["content"], "label": job.label_key and labelled.get(job.label_key), **answer}
+
+
+def _last_answered(model: PreTrainedModel, question: Record) -> int | None:
+    roles = [message["role"] for message in question["messages"]]
+    return max(model.answered_turns(roles), default=None) if hasattr(model, "answered_turns") else len(roles) - 1
 
 
 def predict(parser: argparse.ArgumentParser, words: list[str]) -> None:
@@ -95,8 +131,13 @@ def predict(parser: argparse.ArgumentParser, words: list[str]) -> None:
     questions = list(map(_before_last_reply, dialogues)) if job.answers_for_reply else dialogues
     if count := sum(new is not old for new, old in zip(questions, dialogues, strict=True)):
         logger.info("%d dialogues end with the assistant: answering in place of that turn.", count)
-    for record, answer in zip(dialogues, pipe(iter(questions), **given), strict=True):
-        print_json({**({} if record["id"] is None else {"id": record["id"]}), **answer}, flush=True)
+    rows = zip(dialogues, questions, pipe(iter(questions), **given), strict=True)
+    for number, (record, question, answer) in enumerate(rows, 1):
+        if options.with_input:
+            shown = _with_input(answer, record, _last_answered(pipe.model, question), job)
+            print_json({"id": record["id"] or str(number), **shown}, flush=True)
+        else:
+            print_json({**({} if record["id"] is None else {"id": record["id"]}), **answer}, flush=True)
 
 
 def export(parser: argparse.ArgumentParser, words: list[str]) -> None:

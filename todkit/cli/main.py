@@ -128,9 +128,11 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
         parser.add_argument("--persona", help='"location=Leeds; I have two cats.", JSON, or a .json or .txt file')
     for parser in (train, predict):
         parser.add_argument("--candidates", metavar="FILE", help="one reply a line (default: the training replies)")
-    predict.add_argument("--top_k", type=_count, metavar="K", help="how many replies to give (default: 5)")
+    predict.add_argument("--top_k", type=_count, metavar="K", help="how many intents to rank, or replies (default: 5)")
+    predict.add_argument("--with_input", action="store_true", help="add the id, the text and the true label")
     predict.add_argument("--oos_threshold", type=float, metavar="COSINE", help="default: the saved one; -1 for none")
     predict.add_argument("--every_turn", action="store_const", const=True, help="answer each turn, not only the last")
+    evaluate.add_argument("--report", metavar="DIR", help="write report.html, errors.csv and labels.csv there")
     evaluate.add_argument("--replies", choices=("assistant", "all", "last"), help="turns to score (default: assistant)")
     chat.add_argument("--sample", action="store_true", help="draw replies at random, not the likeliest words")
 

@@ -1,0 +1,57 @@
+"""Write a report's page and tables. What users typed stays text in both."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ...errors import UsageError
+
+PAGE = "report.html"
+# Text that already has our apostrophe gets another, so that taking one off always gives the text back.
+_FORMULA = re.compile(r"'*(\s*[-=+@＝＋－＠]|[\t\r\n])")
+_PAGES = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("pages")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_PAGES.filters["thousands"] = "{:,}".format
+_PAGES.filters["tenths"] = lambda value: "–" if value is None else f"{value:.1f}"
+
+Cell = str | float | None
+
+
+def check_folder(folder: Path) -> None:
+    if not (found := next(each for each in (folder, *folder.absolute().parents) if each.exists())).is_dir():
+        raise UsageError(f"{found} is a file, so it cannot hold a report. Name a folder.")
+
+
+def _as_text(cell: Cell) -> Cell:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    part = path.with_name(f".{path.name}.part")
+    part.write_bytes(content)
+    part.replace(path)
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    """A CSV file in which a text that a spreadsheet would run as a formula has an apostrophe before it."""
+    table = io.StringIO()
+    csv.writer(table).writerow(header)
+    # Unquoted, a text would be cut at ";" where that is the separator, and its second half could be a formula.
+    csv.writer(table, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_as_text, row) for row in rows)
+    content = table.getvalue().encode()
+    _write(path, content if content.isascii() else codecs.BOM_UTF8 + content)  # Excel needs the mark to read UTF-8
+
+
+def write_page(folder: Path, template: str, **values: object) -> None:
+    _write(folder / PAGE, _PAGES.get_template(template).render(values).encode(errors="replace"))

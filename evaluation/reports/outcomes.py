@@ -1,0 +1,143 @@
+"""A model's answers beside the true labels, for any task, and what can be counted from them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+import numpy as np
+
+_REFUSED = np.array([0, 1, 2, 3, *range(5, 100, 5)]) / 100  # shares of the turns
+_USUAL = 0.25  # a usual confidence is above this share of those of right answers
+_FEWEST_RIGHT = 3  # answers with a label, for their confidence to be the label's usual one
+
+
+class Label(NamedTuple):
+    """An intent or an act has only a name. A slot has a value too."""
+
+    name: str
+    value: str | None = None
+
+    def __str__(self) -> str:
+        return self.name if self.value is None else f"{self.name}={self.value}"
+
+
+class Outcome(NamedTuple):
+    """One answered turn. It is right if its two sets of labels are equal."""
+
+    dialogue: int  # its number in the data, from 0
+    turn: int
+    true: frozenset[Label]
+    predicted: frozenset[Label]
+    confidence: float | None  # the model's probability for its answer
+    # False where the answer says nothing against the true label, as when the model does not know that label.
+    disputes: bool = True
+    carried: frozenset[Label] = frozenset()  # wrong or missed labels that the turn before had too
+
+    @property
+    def is_right(self) -> bool:
+        return self.true == self.predicted
+
+    @property
+    def is_new_error(self) -> bool:
+        return not self.true ^ self.predicted <= self.carried
+
+
+class Cutoff(NamedTuple):
+    """What is needed to move a threshold below which the model refuses. Arrays have an entry for each turn."""
+
+    scores: np.ndarray  # of the best label that is no refusal
+    is_right: np.ndarray  # whether that label is the true one
+    is_outside: np.ndarray  # whether refusing is right
+    current: float | None  # the model's own threshold, if it has one
+
+
+class Review(NamedTuple):
+    """What a task gives a report."""
+
+    noun: str  # what its labels are called
+    outcomes: list[Outcome]  # one for each labelled turn, in the order of the data
+    cutoff: Cutoff | None = None
+
+
+class LabelFigures(NamedTuple):
+    label: str
+    true: int
+    predicted: int
+    right: int
+    precision: float | None
+    recall: float | None
+    f1: float
+
+
+class Tradeoff(NamedTuple):
+    threshold: float
+    coverage: float  # the turns that are answered
+    accuracy: float | None  # among those
+    in_scope_accuracy: float | None  # where a refusal is an error
+    oos_recall: float | None
+
+
+def _percent(part: int, whole: int) -> float | None:
+    return round(100 * int(part) / int(whole), 4) if whole else None
+
+
+def label_figures(outcomes: Iterable[Outcome]) -> list[LabelFigures]:
+    """Counts and percentages for each label's name. Those with the most errors come first."""
+    true, predicted, right = Counter[str](), Counter[str](), Counter[str]()
+    for each in outcomes:
+        for counts, labels in ((true, each.true), (predicted, each.predicted), (right, each.true & each.predicted)):
+            counts.update(label.name for label in labels)
+    figures = []
+    for name in true | predicted:
+        due, said, hits = true[name], predicted[name], right[name]
+        f1 = round(200 * hits / (due + said), 4)
+        figures.append(LabelFigures(name, due, said, hits, _percent(hits, said), _percent(hits, due), f1))
+    return sorted(figures, key=lambda row: (2 * row.right - row.true - row.predicted, row.label))
+
+
+def confused(outcome: Outcome) -> Iterator[tuple[Label | None, Label | None]]:
+    """Pairs of a label that was missed and one given in its place. None stands for no such partner."""
+    changed = {label.name for label in (outcome.true ^ outcome.predicted) - outcome.carried}
+    missed, extra = (
+        sorted(label for label in side if label.name in changed)
+        for side in (outcome.true - outcome.predicted, outcome.predicted - outcome.true)
+    )
+    if len(missed) == len(extra) == 1:
+        yield missed[0], extra[0]
+        return
+    for name in dict.fromkeys(label.name for label in missed + extra):
+        yield from zip_longest(*([label for label in side if label.name == name] for side in (missed, extra)))
+
+
+def likely_mislabelled(outcomes: Sequence[Outcome]) -> list[bool]:
+    """The errors of which the model is as sure as it usually is when it gives the same labels and is right."""
+    by_name, every = defaultdict[str, list[float]](list), list[float]()
+    for each in outcomes:
+        if each.is_right and each.confidence is not None:
+            every.append(each.confidence)
+            for label in each.predicted:
+                by_name[label.name].append(each.confidence)
+    usual = {name: np.quantile(scores, _USUAL) for name, scores in by_name.items() if len(scores) >= _FEWEST_RIGHT}
+    overall = np.quantile(every, _USUAL) if len(every) >= _FEWEST_RIGHT else np.inf
+
+    def is_suspect(outcome: Outcome) -> bool:
+        if not outcome.is_new_error or not outcome.disputes or outcome.confidence is None:
+            return False
+        bar = max((usual.get(label.name, overall) for label in outcome.predicted - outcome.true), default=overall)
+        return bool(outcome.confidence >= max(bar, 0.5))
+
+    return list(map(is_suspect, outcomes))
+
+
+def tradeoffs(cutoff: Cutoff) -> list[Tradeoff]:
+    """Percentages at thresholds that refuse ever more of the turns, and at the model's own."""
+    scores, is_right, is_outside, current = cutoff
+    steps = np.floor(1000 * np.quantile(scores.astype(float), _REFUSED)) / 1000
+    rows = []
+    for threshold in sorted({*steps.tolist(), *([] if current is None else [current])}):
+        answered = scores >= threshold
+        hits, caught = (answered & is_right).sum(), (~answered & is_outside).sum()
+        shares = _percent(hits, answered.sum()), _percent(hits, (~is_outside).sum()), _percent(caught, is_outside.sum())
+        rows.append(Tradeoff(threshold, round(100 * float(answered.mean()), 4), *shares))
+    return rows
