@@ -9,6 +9,8 @@ from .configuration.todbert import TodBertConfig as TodBertConfig
 from .corpora.loading import load_dialogues as load_dialogues
 from .corpora.loading import load_sample as load_sample
 from .corpora.ontology import read_ontology as read_ontology
+from .discovery import Discovery as Discovery
+from .discovery import discover_intents as discover_intents
 from .errors import DataError as DataError
 from .errors import UsageError as UsageError
 from .evaluation.persona_rule import shows_persona as shows_persona

@@ -26,6 +26,7 @@ Every TrainingArguments field and each training field of the model's config is a
 # Each command is the function of its name in this module.
 _MODULES = {"inspect": "files", "convert": "files", "pretrain": "training", "train": "training", "demo": "demo"}
 _MODULES |= {"evaluate": "answering", "predict": "answering", "export": "answering", "chat": "chat"}
+_MODULES |= {"discover": "discovering"}
 _DATA = "a file, folder, archive, glob or corpus name"
 
 
@@ -135,6 +136,14 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     evaluate.add_argument("--report", metavar="DIR", help="write report.html, errors.csv and labels.csv there")
     evaluate.add_argument("--replies", choices=("assistant", "all", "last"), help="turns to score (default: assistant)")
     chat.add_argument("--sample", action="store_true", help="draw replies at random, not the likeliest words")
+
+    discover = command("discover", "group unlabelled requests into intents, for `train intent` to learn")
+    discover.add_argument("data", nargs="+", metavar="DATA", help=f"{_DATA}: dialogues, or one text a row or line")
+    discover.add_argument("--output_dir", required=True, metavar="DIR", help="for intents.csv and report.html")
+    discover.add_argument("--n_intents", type=_count, metavar="K", help="default: chosen from the texts")
+    discover.add_argument("--model", metavar="NAME", help="an encoder (default: all-MiniLM-L6-v2, for English)")
+    discover.add_argument("--overwrite_output_dir", action="store_true", help="replace those files if they exist")
+    _add_reading_flags(discover)
 
     export = command("export", "write a checkpoint in another library's format")
     export.add_argument("model", metavar="MODEL", help="a checkpoint: a folder or a name on the Hub")

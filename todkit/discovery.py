@@ -1,0 +1,156 @@
+"""`discover_intents`: from unlabelled dialogues to named intents, a table to train on and a page to read."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+from pathlib import Path
+
+import numpy as np
+
+from .corpora.records import to_record
+from .dialogue import Dialogue
+from .errors import DataError, UsageError
+from .evaluation.reports import text_map
+from .evaluation.reports.files import PAGE, check_folder, write_page, write_table
+from .loading import load
+from .pipelines.dialogue import DialoguePipeline, plain
+from .pipelines.discovery.grouping import MOST_IN_TREE, Grouping, group
+from .pipelines.discovery.naming import name_groups
+from .pipelines.discovery.requests import embed, is_small_talk, request_of, words_of
+from .trainers.recipes import get_recipe
+
+logger = logging.getLogger(__name__)
+
+TABLE = "intents.csv"
+SMALL_TALK, OUTLIER = "small_talk", "oos"  # `train intent` takes the second for out of scope
+_TYPICAL, _BORDERLINE, _SET_ASIDE = 5, 3, 12  # examples of each kind
+
+
+@dataclass(frozen=True)
+class DiscoveredIntent:
+    name: str
+    size: int  # its texts, with their repeats
+    keywords: list[str]
+    examples: list[str]  # the most typical
+    borderline: list[str]  # those least like the rest, starting with the least
+
+
+@dataclass(frozen=True)
+class Discovery:
+    """`texts` and `labels` have an entry for each dialogue, in order. `intents` start with the largest.
+
+    A label is an intent's name, `"small_talk"` for greetings and thanks, or `"oos"` for a text that fits no intent.
+    """
+
+    texts: list[str] = field(repr=False)
+    labels: list[str] = field(repr=False)
+    intents: list[DiscoveredIntent]
+    _points: list[text_map.Point] = field(repr=False)
+
+    def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write `intents.csv`, which `todkit train intent` reads, and `report.html`. Blank texts are left out."""
+        check_output(path := Path(folder).expanduser(), overwrite)
+        rows = [(text, label) for text, label in zip(self.texts, self.labels, strict=True) if text.strip()]
+        write_table(path / TABLE, ("text", "label"), rows)
+        aside = {name: Counter(text for text, label in rows if label == name) for name in (SMALL_TALK, OUTLIER)}
+        names = [intent.name for intent in self.intents]
+        write_page(
+            path,
+            "discovery.html",
+            total=len(rows),
+            intents=self.intents,
+            aside={name: (each.total(), each.most_common(_SET_ASIDE)) for name, each in aside.items()},
+            points=self._points,
+            captions={size: text_map.captions(self._points, names, size) for size in (13, 32)},  # wide and narrow
+            shape=(text_map.WIDTH, text_map.HEIGHT),
+        )
+
+
+def check_output(folder: Path, overwrite: bool) -> None:
+    check_folder(folder)
+    for path in (folder / TABLE, folder / PAGE):
+        if path.exists() and not overwrite:
+            raise UsageError(
+                f"{path} exists, and may hold your edits. Name another folder, or replace it with "
+                "--overwrite_output_dir (in Python, overwrite=True)."
+            )
+
+
+def _requests(dialogues: Iterable[Dialogue]) -> list[str]:
+    listed, texts = plain(dialogues), []
+    if isinstance(listed, str | bytes | Mapping) or not isinstance(listed, Iterable):
+        raise UsageError("discover_intents takes a list of texts or dialogues. Read a file with todkit.load_dialogues.")
+    for number, dialogue in enumerate(listed, 1):
+        try:
+            texts.append(request_of(to_record(plain(dialogue))["messages"]))
+        except DataError as error:
+            raise DataError(f"Input {number} cannot be read: {error}") from None
+    return texts
+
+
+def _encoder(model: str | os.PathLike[str] | DialoguePipeline | None) -> DialoguePipeline:
+    pipe = model if isinstance(model, DialoguePipeline) else load(model or str(get_recipe("intent").backbone))
+    if not hasattr(pipe.model.base_model, "embed"):
+        raise UsageError(f"{pipe.model.name_or_path} writes replies. Finding intents needs an encoder, such as MiniLM.")
+    return pipe
+
+
+def _by_size(groups: np.ndarray, uses: np.ndarray) -> np.ndarray:
+    """The same groups, numbered from the largest."""
+    ranks = np.argsort(np.argsort(-np.bincount(groups[groups >= 0], uses[groups >= 0]), kind="stable"))
+    return np.append(ranks, -1)[groups]
+
+
+def _describe(texts: Sequence[str], uses: np.ndarray, grouping: Grouping) -> list[DiscoveredIntent]:
+    order = np.argsort(-grouping.fit, kind="stable")
+    rows = [order[grouping.groups[order] == number] for number in range(grouping.groups.max() + 1)]
+    members = [[texts[row] for row in each] for each in rows]
+    return [
+        DiscoveredIntent(name, int(uses[each].sum()), keywords, own[:_TYPICAL], own[_TYPICAL:][::-1][:_BORDERLINE])
+        for each, own, (name, keywords) in zip(rows, members, name_groups(members, (SMALL_TALK, OUTLIER)), strict=True)
+    ]
+
+
+def discover_intents(
+    dialogues: Iterable[Dialogue],
+    n_intents: int | None = None,
+    *,
+    model: str | os.PathLike[str] | DialoguePipeline | None = None,
+    seed: int = 0,
+) -> Discovery:
+    """Group users' requests into intents, and name each from its own words. Labels in the data are not read.
+
+    Args:
+        dialogues: Texts, lists of messages or records. A dialogue's request is its first user turn that is more than
+            small talk.
+        n_intents: How many to make, besides `small_talk` and `oos`. By default the texts decide.
+        model: An encoder's name or folder, or what `todkit.load` gave for one. By default all-MiniLM-L6-v2.
+        seed: Draws the texts of the map, and those that shape the groups if there are more than 8,000.
+    """
+    if n_intents is not None and not (isinstance(n_intents, Integral) and 0 < n_intents <= MOST_IN_TREE):
+        raise UsageError(f"n_intents must be a whole number from 1 to {MOST_IN_TREE}, not {n_intents!r}.")
+    texts = _requests(dialogues)
+    counts, label_of = Counter(texts), dict[str, str]()
+    for text in counts:
+        if not (words := words_of(text)) or is_small_talk(words):
+            label_of[text] = SMALL_TALK if words else OUTLIER
+    requests = [text for text in counts if text not in label_of]
+    if not requests:
+        raise DataError(f"None of the {len(texts)} dialogues has a user turn that is more than small talk.")
+    if len(requests) < (n_intents or 0):
+        raise DataError(f"The data has {len(requests)} different requests, too few for {n_intents} intents.")
+    if blank := sum(count for text, count in counts.items() if not text.strip()):
+        logger.warning("%d dialogues have no text from the user, and get no row in %s.", blank, TABLE)
+    pipe = _encoder(model)
+    logger.info("Embedding %d different requests with %s.", len(requests), pipe.model.name_or_path)
+    vectors, uses = embed(pipe, requests), np.array([counts[text] for text in requests])
+    groups, fit = group(vectors, uses, n_intents, seed)
+    groups = _by_size(groups, uses)
+    intents = _describe(requests, uses, Grouping(groups, fit))
+    names = [*(intent.name for intent in intents), OUTLIER]
+    label_of |= {text: names[number] for text, number in zip(requests, groups, strict=True)}
+    points = text_map.map_points(vectors, groups, requests, seed)
+    return Discovery(texts, [label_of[text] for text in texts], intents, points)
