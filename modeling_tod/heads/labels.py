@@ -10,7 +10,7 @@ from ...configuration.tasks import TodBertActsConfig, TodBertIntentConfig, TodBe
 from ..kernels.token_loss import IGNORE
 from ..layout import Layout, pool
 
-# In cosine. A real request in a language that training lacked often lies a little nearer to gibberish than to its intent.
+# In cosine. A request in a language that training lacked often lies a little nearer to gibberish than to its intent.
 _GIBBERISH_LEAD = 0.1
 
 
