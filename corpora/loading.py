@@ -1,7 +1,9 @@
 """From sources to a Dataset of records."""
 
+import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
@@ -89,7 +91,13 @@ def load_sample(split: str | None = None, kind: str = "task") -> "Dataset":
 def read_sample(kind: str = "task") -> list[Record]:
     if kind not in _SAMPLES:
         raise DataError(f"The sample {kind!r} is unknown. Choose one of {', '.join(_SAMPLES)}.")
-    return _SAMPLES[kind]()
+    return json.loads(_sample_text(kind))
+
+
+@cache
+def _sample_text(kind: str) -> str:
+    """Generating takes most of a second. Kept as text, the sample is a fresh copy for each caller."""
+    return json.dumps(_SAMPLES[kind]())
 
 
 def read_source(source: Source, format: str | None = None, **options: Unpack[ReadKeywords]) -> list[Record]:

@@ -1,3 +1,4 @@
+import gc
 import os
 import string
 from functools import cache
@@ -17,6 +18,10 @@ settings.register_profile("quick", derandomize=True, max_examples=60, deadline=N
 settings.load_profile("quick")
 
 WORDS = "user system a taxi please where to the station hotel cheap north for how many nights two book yes thanks bye"
+
+
+def pytest_collection_finish():
+    gc.freeze()  # a Trainer collects garbage, and would walk every object of torch and transformers each time
 
 
 @pytest.fixture(autouse=True)
