@@ -25,14 +25,16 @@ _POOLING: dict[str, dict[str, str | bool]] = {
 
 
 def stock_model(model: TodBertPreTrainedModel) -> PreTrainedModel:
-    """The backbone's masked language model for a model with that head, and else its encoder."""
+    """The backbone's masked language model for a model with a head of that shape, and else its encoder."""
     if model.config.turn_causal:
         raise UsageError(
             f"{model.name_or_path} has turn-causal attention. A stock encoder lets every token see every other, and "
             "would give other outputs. Export to onnx, which takes all but state trackers, or train with "
             "--turn_causal false."
         )
-    stock = (AutoModelForMaskedLM if hasattr(model, "cls") else AutoModel).from_config(stock_config(model.config))
+    stock = AutoModelForMaskedLM.from_config(stock_config(model.config)) if hasattr(model, "cls") else None
+    if stock is None or not head_names(stock):
+        stock = AutoModel.from_config(stock_config(model.config))
     # We have no pooler, and one that is left out would be drawn at random on every load.
     pooler = {
         name: torch.eye(len(each)) if each.ndim == 2 else torch.zeros_like(each)
@@ -40,7 +42,7 @@ def stock_model(model: TodBertPreTrainedModel) -> PreTrainedModel:
         if name.startswith("pooler.")
     }
     stock.base_model.load_state_dict(model.base_model.state_dict() | pooler)
-    if hasattr(model, "cls"):
+    if stock.base_model is not stock:
         weights = model.state_dict()
         stock.load_state_dict({theirs: weights[ours] for theirs, ours in head_names(stock).items()}, strict=False)
     return stock.eval()
@@ -79,11 +81,13 @@ def write_stock(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, fold
 
     probes = fitting_probes(tokenizer, model.config.max_position_embeddings)
     inputs = tokenizer.encode_dialogues(probes, model.config.max_position_embeddings, return_tensors="pt")
-    ours = (model if hasattr(model, "cls") else model.base_model)(**inputs)[0]  # logits, or else token states
+    has_head = stock.base_model is not stock
+    ours = (model if has_head else model.base_model)(**inputs)[0]  # logits, or else token states
     encoded = AutoTokenizer.from_pretrained(folder).apply_chat_template(probes, padding=True, return_tensors="pt")
     theirs = type(stock).from_pretrained(folder)(**encoded)[0]
     real = [output[each["attention_mask"].bool()] for output, each in ((theirs, encoded), (ours, inputs))]
-    return Exported(checked_difference(real[0], real[1]), task_parts(model))
+    dropped = ["the MLM head"] * (hasattr(model, "cls") and not has_head) + task_parts(model)
+    return Exported(checked_difference(real[0], real[1]), dropped)
 
 
 def _prompt(tokenizer: TodBertTokenizer, messages: list[dict[str, str]]) -> str:

@@ -5,6 +5,7 @@ Both take and return padded batches like stock BERT. Inside, only real tokens ar
 
 import os
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
 from typing import ClassVar, Self, cast
 
@@ -128,6 +129,14 @@ class TodBertModel(TodBertPreTrainedModel):
         self.backbone = Backbone(config, self)
         self._no_split_modules = self.backbone.stock._no_split_modules | {type(self.layers[0]).__name__}
         self.post_init()
+
+    def _replicate_for_data_parallel(self) -> Self:
+        """`nn.DataParallel` copies modules only, so its replica would otherwise run the first device's layers."""
+        replica = super()._replicate_for_data_parallel()
+        replica.backbone = copy(self.backbone)
+        replica.backbone.stock = self.backbone.stock._replicate_for_data_parallel()
+        replica.backbone.share_parts(replica)
+        return replica
 
     def _init_weights(self, module: nn.Module) -> None:
         self.backbone.stock._init_weights(module)

@@ -47,10 +47,15 @@ ENCODERS = {
     # A convolution reads a token's neighbours, whatever the mask says.
     "convolving": ("deberta-v2", _sentence_pieces, _RELATIVE | {"conv_kernel_size": 3}),
 }
+# Their MLM heads have another shape than ours.
+OTHER_HEADS = {
+    "eurobert": ("eurobert", _bert_pieces, {"num_key_value_heads": 4}),
+    "rembert": ("rembert", _bert_pieces, {"input_embedding_size": 16, "output_embedding_size": 24}),
+}
 
 
 def save_encoder(name, folder):
-    kind, make_tokenizer, fields = ENCODERS[name]
+    kind, make_tokenizer, fields = (ENCODERS | OTHER_HEADS)[name]
     tokenizer = make_tokenizer()
     ids = {"vocab_size": len(tokenizer), "pad_token_id": tokenizer.pad_token_id, "bos_token_id": 0, "eos_token_id": 2}
     config = transformers.AutoConfig.for_model(kind, max_position_embeddings=66, **SHAPE, **ids, **fields)

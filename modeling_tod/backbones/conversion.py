@@ -53,12 +53,13 @@ def read_stock(name: str, settings: Settings, hub: Options) -> tuple[PreTrainedM
 
 def head_names(stock: PreTrainedModel) -> dict[str, str]:
     """Our name for each weight of a stock head, which is dense, activation, norm and decoder in every usual encoder."""
-    decoder, encoder = stock.get_output_embeddings(), set(stock.base_model.modules())
+    words, decoder = stock.get_input_embeddings(), stock.get_output_embeddings()
+    encoder = set(stock.base_model.modules())
     parts = {name: module for name, module in stock.named_modules() if module not in encoder}
     dense = [name for name, part in parts.items() if isinstance(part, nn.Linear) and part is not decoder]
     norms = [name for name, part in parts.items() if isinstance(part, nn.LayerNorm)]
     decoders = [name for name, part in parts.items() if part is decoder]
-    if not len(dense) == len(norms) == len(decoders) == 1:
+    if not len(dense) == len(norms) == len(decoders) == 1 or decoder.weight.shape != words.weight.shape:
         return {}
     ours = {dense[0]: "transform.dense", norms[0]: "transform.LayerNorm", decoders[0]: "decoder"}
     names = {

@@ -92,10 +92,13 @@ class Backbone:
         for module in self.stock.modules():
             if type(module) is nn.Dropout:
                 module.__class__ = Dropout
-        # With one registry for both, whatever replaces a part of the owner, such as an adapter, replaces it here too.
+        self.kind, self.first_position = settings.model_type, first_position(self.stock)
+        self.share_parts(owner)
+
+    def share_parts(self, owner: nn.Module) -> None:
+        """With one registry for both, whatever replaces a part of the owner, such as an adapter, does so here too."""
         for registry in ("_modules", "_parameters", "_buffers", "_non_persistent_buffers_set"):
             setattr(owner, registry, getattr(self.stock, registry))
-        self.kind, self.first_position = settings.model_type, first_position(self.stock)
 
     def token_states(
         self, config: TodBertConfig, inputs: Inputs, layout: Layout, cache: TurnCache | None = None

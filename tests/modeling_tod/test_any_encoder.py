@@ -10,7 +10,7 @@ from torch.testing import assert_close
 from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer, BartConfig, T5Config
 
 import todkit
-from tests.encoders import ENCODERS
+from tests.encoders import ENCODERS, OTHER_HEADS
 from tests.exports import exported, saved
 from tests.runs import NO_DROPOUT, build
 from tests.tasks import CAUSAL, HOTEL, TASKS, TAXI, assert_same_answers, lively_model, turn
@@ -121,6 +121,16 @@ def test_exports_follow_the_backbone(format, backbone, tokenizer, make_model, tm
     assert exported(model, tokenizer, tmp_path, format)["difference"] < 1e-4
     if format != "onnx":
         assert type(AutoModel.from_pretrained(tmp_path / "export")) is type(AutoModel.from_pretrained(backbone))
+
+
+@pytest.mark.parametrize("backbone", OTHER_HEADS, indirect=True)
+def test_an_mlm_head_of_another_shape_is_replaced_and_left_out_of_exports(backbone, tokenizer, make_model, tmp_path):
+    assert (model := make_model()).has_new_head
+    assert exported(model, tokenizer, tmp_path, "transformers")["dropped"] == ["the MLM head"]
+    trainer = build("prototypes", [backbone], tmp_path / "run", max_steps=1, frozen_layers=1)
+    words = trainer.model.get_input_embeddings().weight.clone()
+    trainer.train()
+    assert torch.equal(trainer.model.get_input_embeddings().weight, words)
 
 
 @pytest.mark.parametrize("backbone", ["convolving"], indirect=True)

@@ -190,7 +190,8 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
         encoder, count = plain_model(self.model).base_model, self.args.frozen_layers
         if count >= (layers := len(encoder.layers)):
             self._say_once(f"frozen_layers is {count} and the model has {layers} layers. The last one will train.")
-        parts = [encoder.embeddings, *encoder.layers[:-1][:count]] if count or self.args.freeze_embeddings else []
+        embeddings = next(part for part in encoder.children() if encoder.get_input_embeddings() in part.modules())
+        parts = [embeddings, *encoder.layers[:-1][:count]] if count or self.args.freeze_embeddings else []
         frozen = [parameter for part in parts for parameter in part.parameters() if parameter.requires_grad]
         for parameter in frozen:
             parameter.requires_grad_(False)
