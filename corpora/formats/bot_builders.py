@@ -126,16 +126,20 @@ def read_alexa(file: DataFile) -> Drafts:
 
     for intent in model["intents"]:
         name, kinds = intent["name"].text, {slot["name"].text: slot["type"].text for slot in intent.get("slots", [])}
-        for number, sample in enumerate(intent.get("samples", []).texts(), 1):
+        samples, kept = list(intent.get("samples", []).texts()), 0
+        for number, sample in enumerate(samples, 1):
             place, (plain, *rest) = f"item {number} of intent {name}", _ALEXA_SLOT.split(sample)
             pieces: list[tuple[str, list[Mark]]] = [(plain, [])]
             for words, slot, plain in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
                 pieces += [(words or next_value(kinds.get(slot, "")) or "", [Mark(slot)]), (plain, [])]
             if all(words for words, _ in pieces[1::2]):
                 text, spans = joined(pieces)
+                kept += 1
                 yield place, partial(example, text, OUT_OF_SCOPE if name == "AMAZON.FallbackIntent" else name, spans)
             else:
                 file.skip("samples with a slot whose type lists no values, such as AMAZON.DATE", place)
+        if samples and not kept:
+            file.note(f"gives no example of {name}: each sample has a slot whose type lists no values. Add some.")
 
 
 def is_intents_json(file: DataFile) -> bool:
@@ -154,4 +158,5 @@ def read_intents_json(file: DataFile) -> Drafts:
         )
         if responses := intent.get("responses").value:
             file.skip("canned responses", f"intent {number}", len(responses) if isinstance(responses, list) else 1)
-        yield from _each(file, intent[texts], f"intent {number}", partial(convert, intent[name]))
+        if intent[texts].value != [""]:  # as tutorials write an intent that has only a fallback reply
+            yield from _each(file, intent[texts], f"intent {number}", partial(convert, intent[name]))

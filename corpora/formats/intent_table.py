@@ -63,7 +63,7 @@ def read(file: DataFile) -> Drafts:
 
 def _convert(row: dict[str, Json], split: str | None) -> Dialogue:
     if not (intent := cell_text(row.get("intent")).strip()) and "intent" in row:
-        raise DataError("the label is empty. Fill it in, or remove that row.")
+        raise DataError("the label is empty. Fill it in or remove that row. To read no labels, give --format texts.")
     if "intent" not in row and (marks := {key[1:]: cell for key, cell in row.items() if key.startswith(_MARK)}):
         intent = marked_intent(marks)
     if not cell_text(row["text"]).strip():

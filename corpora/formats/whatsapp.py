@@ -13,7 +13,8 @@ _HALF_OF_DAY = r"[^\W\d]{1,4}\.?(?:\s?[^\W\d]\.)?"
 _TIME = rf"(?:{_HALF_OF_DAY}\s?)?\d{{1,2}}[:.]\d\d(?:[:.]\d\d)?(?:\s?{_HALF_OF_DAY})?"
 _STAMP = rf"(?:{_DATE}[,،]?\s{_TIME}|{_TIME},\s{_DATE})"
 _POST = re.compile(rf"[\u200e\u200f]*(?:\[{_STAMP}\]\s|{_STAMP}\s[-–]\s)(.*)")
-_WRITER = re.compile(r'(?:~\s)?([^:"“]{1,80}?)\s?:(?:\s|$)(.*)')  # a notice may quote a subject that has a colon
+# A colon between quotes is in a notice's subject. A name may hold a whole quotation.
+_WRITER = re.compile(r'(?:~\s)?((?:[^:"“]|["“][^:"“”]*["”]){1,80}?)\s?:(?:\s|$)(.*)')
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 # In every language, an iPhone opens its own words with U+200E, and Android puts a missing picture in angle brackets.
 _NOTICE = re.compile(

@@ -133,7 +133,7 @@ def likely_mislabelled(outcomes: Sequence[Outcome]) -> list[bool]:
 def tradeoffs(cutoff: Cutoff) -> list[Tradeoff]:
     """Percentages at thresholds that refuse ever more of the turns, and at the model's own."""
     scores, is_right, is_outside, current = cutoff
-    steps = np.floor(1000 * np.quantile(scores.astype(float), _REFUSED)) / 1000
+    steps = np.floor(1000 * np.quantile(scores.astype(float), _REFUSED).clip(0)) / 1000
     rows = []
     for threshold in sorted({*steps.tolist(), *([] if current is None else [current])}):
         answered = scores >= threshold

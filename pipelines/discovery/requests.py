@@ -34,6 +34,8 @@ _PHRASES = """
     你好|您好|在吗|谢谢|再见|こんにちは|ありがとう(ございます)?|안녕하세요|감사합니다|مرحبا|شكرا|नमस्ते|धन्यवाद
 """
 _SMALL_TALK = re.compile(f"(({'|'.join(line.strip() for line in _PHRASES.strip().splitlines())}) )+")
+# A messenger's command, a greeting by name, and an introduction. The capital tells a name from "my name is wrong".
+_OPENERS = re.compile(r"^/\w+(@\w+)?$|(?i:\b(hi|hello|hey|dear|my name is|this is)) [A-Z][a-z]+( [A-Z][a-z]+)?")
 
 
 def words_of(text: str) -> list[str]:
@@ -51,7 +53,7 @@ def is_small_talk(words: Sequence[str]) -> bool:
 def request_of(messages: Sequence[Message]) -> str:
     """The first user turn that has words besides small talk. Failing that, the first that is not blank."""
     said = [each["content"] for each in messages if each["role"] == "user" and each["content"].strip()]
-    asking = (text for text in said if (words := words_of(text)) and not is_small_talk(words))
+    asking = (text for text in said if (words := words_of(_OPENERS.sub("", text))) and not is_small_talk(words))
     return next(asking, said[0] if said else "")
 
 

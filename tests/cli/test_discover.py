@@ -58,6 +58,12 @@ def test_lines_and_dialogues_are_read_without_a_format(discover, tmp_path):
     assert [row["text"] for row in rows_of(tmp_path / "out/intents.csv")] == TEXTS[:3]
 
 
+def test_a_partly_labelled_table_is_read_whole(discover, tmp_path):
+    (tmp_path / "a.csv").write_text("text,label\na taxi,ride\na hotel,\nthe station,ride\n")
+    discover(tmp_path / "a.csv")
+    assert [row["text"] for row in rows_of(tmp_path / "out/intents.csv")] == ["a taxi", "a hotel", "the station"]
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [

@@ -25,10 +25,10 @@ def _read(source: str, options: argparse.Namespace) -> Records:
     try:
         return load_dialogues(source, **asdict(reading(options)))
     except DataError as error:
-        if options.format or not os.path.isfile(source):
+        if options.format or not os.path.isfile(source) or "--roles" in str(error):
             raise
         if "--format texts" not in str(error):
-            error.args = (f"{error} For texts with no labels, one a row or a line, add --format texts.",)
+            error.args = (f"{error} If it holds only requests, one a row or a line, add --format texts.",)
             raise
     logger.info("%s: reading each row or line as one request.", source)
     return load_dialogues(source, **asdict(replace(reading(options), format="texts")))

@@ -129,9 +129,16 @@ def test_alexas_slots_take_their_types_values_in_turn(tmp_path):
     ]
 
 
+def test_an_alexa_intent_that_loses_every_sample_is_named(tmp_path, caplog):
+    dated = {"name": "Move", "slots": [{"name": "day", "type": "AMAZON.DATE"}], "samples": ["move it to {day}"]}
+    intents = [dated, {"name": "Hire", "samples": ["a punt"]}]
+    assert len(messages_of(data_file(tmp_path, json.dumps({"languageModel": {"intents": intents}})))) == 1
+    assert "no example of Move" in caplog.text and "Hire" not in caplog.text
+
+
 @pytest.mark.parametrize(("name", "texts"), [("tag", "patterns"), ("intent", "text"), ("intent", "examples")])
 def test_intents_json_gives_its_patterns_and_counts_its_responses(tmp_path, name, texts):
     intents = [{name: "none", texts: [], "responses": ["Eh?"]}, {name: "greet", texts: ["Hi"], "responses": ["Hello"]}]
-    file = data_file(tmp_path, json.dumps({"intents": intents}))
+    file = data_file(tmp_path, json.dumps({"intents": [*intents, {name: "fallback", texts: [""]}]}))
     assert messages_of(file) == [[{"role": "user", "content": "Hi", "intent": "greet"}]]
     assert file.findings.counts == {"canned responses": 2}

@@ -68,6 +68,11 @@ def test_only_what_people_typed_is_a_turn(tmp_path, name):
     assert (record["split"], record["messages"]) == (None, CHAT)
 
 
+def test_a_name_in_whatsapp_may_hold_quotes(tmp_path):
+    file = data_file(tmp_path, EXPORTS["android"].replace("Bo:", 'Bo "Boats":'), roles=ROLES)
+    assert messages_of(file) == [CHAT]
+
+
 @pytest.mark.parametrize("name", EXPORTS)
 def test_without_roles_the_speakers_are_named_and_a_name_that_matches_nobody_is_told(tmp_path, caplog, name):
     with pytest.raises(DataError, match=r"among the speakers Ida.*--roles Ida=user"):

@@ -8,13 +8,28 @@ from todkit.pipelines.discovery.requests import embed, request_of
 
 
 @pytest.mark.parametrize(
-    "opening", ["Hiii there! 👋", "Good morning, I have a question.", "can you help me please?", "你好！", "12345", " "]
+    "opening",
+    [
+        *("Hiii there! 👋", "Good morning, I have a question.", "can you help me please?", "你好！", "12345", " "),
+        *("/start", "Hi Sam!", "Hello, my name is Ida Berg."),
+    ],
 )
 def test_the_request_is_the_first_user_turn_that_is_more_than_small_talk(opening):
     assert request_of(chat(opening, "How can I help?", "My card is lost", "Which one?", "The red")) == "My card is lost"
 
 
-@pytest.mark.parametrize("text", ["Hi, no hot water", "help me pay", "history", "Good evening flights?", "मेरा कार्ड"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Hi, no hot water",
+        "help me pay",
+        "history",
+        "my name is wrong",
+        "Hi Sam, no water",
+        "Good evening flights?",
+        "मेरा कार्ड",
+    ],
+)
 def test_a_request_may_open_like_a_greeting(text):
     assert request_of(chat(text, "Yes?", "Something else")) == text
 
