@@ -1,5 +1,6 @@
 """Intent recognition."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from typing import ClassVar
@@ -21,6 +22,11 @@ from .heads.labels import LabelHead, PrototypeHead, with_threshold
 from .labelled import TodBertLabelModel
 from .layout import Layout
 from .task import TodBertTaskOutput
+
+
+def says_nothing(text: str) -> bool:
+    """Whether a text is only spaces and punctuation. An emoji says something."""
+    return all(unicodedata.category(each)[0] in "CPZ" for each in text)
 
 
 class TodBertForIntentRecognition(TodBertLabelModel):
@@ -101,12 +107,15 @@ class TodBertForIntentRecognition(TodBertLabelModel):
         for name, vector in vectors.items():
             self.head.weight.data[self.labels.index(name)] = vector
 
-    def prototype(self, tokenizer: TodBertTokenizer, texts: Sequence[str], batch_size: int = 64) -> Tensor:
+    def prototype(self, tokenizer: TodBertTokenizer, texts: Sequence[str]) -> Tensor:
         """The direction of the texts' mean vector."""
+        return normalize(self.unit_vectors(tokenizer, texts).mean(0), dim=0)
+
+    def unit_vectors(self, tokenizer: TodBertTokenizer, texts: Sequence[str], batch_size: int = 64) -> Tensor:
         batches = (texts[start : start + batch_size] for start in range(0, len(texts), batch_size))
         with torch.no_grad(), self.without_dropout():
             encoded = (self.placed(tokenizer.encode_dialogues(each, self.config.window, "pt")) for each in batches)
-            return normalize(torch.cat([normalize(self.bert.embed(**each)) for each in encoded]).mean(0), dim=0)
+            return torch.cat([normalize(self.bert.embed(**each)) for each in encoded])
 
     def read(
         self,
@@ -117,6 +126,12 @@ class TodBertForIntentRecognition(TodBertLabelModel):
         **_: object,
     ) -> list[Reading]:
         logits, config = outputs["logits"], self.config
+        if config.refuse_gibberish and config.head == "prototypes":
+            turns = (turn for window in windows for turn in window.turns if turn.index in window.answered)
+            is_blank = logits.new_tensor([[says_nothing(turn.text)] for turn in turns])
+            # An empty text can lie near "yes", and must never confirm anything.
+            is_intent = logits.new_tensor([label != config.oos_label for label in self.labels])
+            logits = logits.where(is_blank * is_intent == 0, -0.99 / config.temperature)
         if oos_threshold is not None:
             if (
                 config.head != "prototypes"

@@ -10,9 +10,6 @@ from ...configuration.tasks import TodBertActsConfig, TodBertIntentConfig, TodBe
 from ..kernels.token_loss import IGNORE
 from ..layout import Layout, pool
 
-# In cosine. A request in a language that training lacked often lies a little nearer to gibberish than to its intent.
-_GIBBERISH_LEAD = 0.1
-
 
 class LabelHead(nn.Linear):
     """A row of weights for each of `config.labels`. It gives the loss, if there are labels, and the logits."""
@@ -52,6 +49,13 @@ def with_threshold(cosines: Tensor, config: TodBertIntentConfig, threshold: floa
     return cosines.masked_fill(_is_oos(config, cosines.device), threshold) / config.temperature
 
 
+def gibberish_lead(cosines: Tensor, config: TodBertIntentConfig) -> Tensor:
+    """[turns, 1]: how much nearer each turn is to gibberish than to its best intent."""
+    is_oos = _is_oos(config, cosines.device)
+    gibberish, best = (cosines.masked_fill(others, -1).amax(1, keepdim=True) for others in (~is_oos, is_oos))
+    return gibberish - best
+
+
 class PrototypeHead(LabelHead):
     """One vector for each intent, which is zero until the Trainer sets it from that intent's examples.
 
@@ -67,9 +71,7 @@ class PrototypeHead(LabelHead):
     def logits(self, vectors: Tensor, config: TodBertIntentConfig) -> Tensor:
         cosines = self.cosines(vectors).masked_fill(self.weight.abs().sum(1) == 0, -1)  # an unset one is no answer
         if config.refuse_gibberish:
-            is_oos = _is_oos(config, cosines.device)
-            gibberish, best = (cosines.masked_fill(others, -1).amax(1, keepdim=True) for others in (~is_oos, is_oos))
-            cosines = cosines - (gibberish > best + _GIBBERISH_LEAD).float()
+            cosines = cosines - (gibberish_lead(cosines, config) > config.gibberish_margin).float()
         return with_threshold(
             cosines, config, config.oos_margin if config.oos_threshold is None else config.oos_threshold
         )

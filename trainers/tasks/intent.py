@@ -17,6 +17,8 @@ from ...corpora.records import to_record
 from ...dialogue import Json, Record
 from ...errors import DataError, UsageError
 from ...evaluation.labels import choose_threshold, intent_metrics, threshold_without_examples
+from ...modeling_tod.heads.labels import gibberish_lead
+from ...modeling_tod.intent import says_nothing
 from ...modeling_tod.kernels.token_loss import IGNORE
 from ..data.examples import Batch, CheckedRecords, Dialogues, checked_records, is_stream
 from ..data.loaders import Evaluated
@@ -27,6 +29,7 @@ from .task import TaskTrainer
 logger = logging.getLogger(__name__)
 
 _EXAMPLES_IN_A_PROTOTYPE = 16
+_SHORT_EXAMPLES = 128
 _FEWEST_TO_CHOOSE_AGAIN = 100  # dev turns, to replace the threshold of a model that is trained further
 _FEWEST_OUT_OF_SCOPE = 5  # with fewer in the dev data, the threshold is chosen without them
 
@@ -150,8 +153,7 @@ class TodBertIntentTrainer(TaskTrainer[str]):
         finally:
             config.oos_threshold = earlier
         if config.refuse_gibberish:
-            vector = plain_model(self.model).prototype(self.processing_class, _gibberish())
-            self.model.head.weight.data[config.label2id[config.oos_label]] = vector
+            self._learn_gibberish()
         if earlier is not None and turns < _FEWEST_TO_CHOOSE_AGAIN:
             logger.warning(
                 "Kept the out-of-scope threshold, %.3f: %d dev turns are too few to choose it.", earlier, turns
@@ -160,6 +162,21 @@ class TodBertIntentTrainer(TaskTrainer[str]):
         if dev is None:
             logger.warning("With no dev data, the out-of-scope threshold is chosen on the training data.")
         self.choose_oos_threshold(self.known_dialogues if dev is None else dev)
+
+    def _learn_gibberish(self) -> None:
+        """Set its vector, and a margin that lets the shortest examples pass: "hi" lies near gibberish too."""
+        model, config = plain_model(self.model), self.model.config
+        model.head.weight.data[config.label2id[config.oos_label]] = model.prototype(self.processing_class, _gibberish())
+        texts = {
+            record["messages"][turn]["content"]
+            for record in checked_records(self.known_dialogues)
+            for turn, label in self.targets_of(record, config).items()
+            if label != config.oos_label
+        }
+        shortest = sorted(sorted(text for text in texts if not says_nothing(text)), key=len)[:_SHORT_EXAMPLES]
+        if shortest:
+            cosines = model.head.cosines(model.unit_vectors(self.processing_class, shortest))
+            config.gibberish_margin = max(config.gibberish_margin, gibberish_lead(cosines, config).max().item() + 0.01)
 
     def _count_in_scope(self, dialogues: Dialogues) -> int:
         config, known = self.model.config, set(self.model.labels) - {self.model.config.oos_label}
