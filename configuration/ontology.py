@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ..dialogue import Json
+from ..dialogue import Json, whole_text
 from ..errors import UsageError
 
 NONE, DONTCARE = "none", "dontcare"
@@ -34,7 +34,9 @@ def alternatives(value: Json) -> list[str]:
         raise UsageError(f'A slot\'s value must be text, not {value!r}. Flatten it, as in {{"hotel-area": "north"}}.')
     if isinstance(value, list | tuple):
         return [each for item in value for each in alternatives(item)]
-    text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    if value is None or value != value:  # pandas gives NaN for an empty cell
+        return []
+    text = str(value).lower() if isinstance(value, bool) else whole_text(str(value), "A slot's value ")
     parts = (part.strip() for part in text.split("|"))
     return [DONTCARE if value_key(part) == DONTCARE else part for part in parts if value_key(part) != NONE]
 
@@ -46,7 +48,7 @@ def tidy_ontology(*ontologies: Mapping[str, Json]) -> dict[str, list[str]]:
         if not isinstance(ontology, Mapping):
             raise UsageError(f'An ontology maps slots to values, as in {{"area": ["north"]}}, not {ontology!r}.')
         for slot, values in ontology.items():
-            known = joined.setdefault(str(slot), {})
+            known = joined.setdefault(whole_text(str(slot), "A slot's name "), {})
             for value in alternatives(values):
                 if value != DONTCARE:
                     known.setdefault(value_key(value), value)

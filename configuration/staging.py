@@ -10,6 +10,13 @@ from tempfile import TemporaryDirectory
 from ..errors import UsageError
 
 
+def share_weights(folder: Path, ordinary_file: str) -> None:
+    """safetensors lets only the owner read its files. Give them the mode that the umask gave another."""
+    for path in folder.rglob("*"):
+        if path.is_file():
+            shutil.copymode(folder / ordinary_file, path)
+
+
 @contextmanager
 def staged(target: Path, key_file: str, replaced: tuple[str, ...] = ()) -> Iterator[Path]:
     """A folder to write in, whose files reach `target` only if the block succeeds.
@@ -26,9 +33,9 @@ def staged(target: Path, key_file: str, replaced: tuple[str, ...] = ()) -> Itera
         yield folder
         if not (folder / key_file).exists():  # of several processes, the library lets one write
             return
+        share_weights(folder, key_file)
         files = [path for path in folder.rglob("*") if path.is_file()]
         for path in files:
-            shutil.copymode(folder / key_file, path)  # safetensors lets only the owner read its files
             (target / path.relative_to(folder)).parent.mkdir(exist_ok=True)
         for old in [target / key_file, *(path for pattern in replaced for path in target.glob(pattern))]:
             old.unlink(missing_ok=True)

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 import torch
 from transformers import AutoModel
 
+from ..configuration.staging import share_weights
 from ..dialogue import Json
 from ..errors import UsageError
 from ..modeling_tod.backbones.checkpoints import read_config
@@ -55,6 +56,7 @@ def export_model(
     with _whole_or_nothing(Path(output_dir)) as folder, torch.no_grad():
         write = partial(write_onnx, int8=True) if int8 else _WRITERS[format]
         exported = write(*_load(os.fspath(model)), folder)
+        share_weights(folder, "tokenizer.json")
     if exported.dropped:
         logger.warning("The %s format has no place for %s.", format, " or ".join(exported.dropped))
     return {"output_dir": os.fspath(output_dir), "format": format, "int8": int8, **exported._asdict()}

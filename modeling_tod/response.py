@@ -12,6 +12,7 @@ from torch.nn.functional import normalize
 from transformers.utils import ModelOutput, cached_file, can_return_tuple
 
 from ..configuration.tasks import TodBertResponseConfig
+from ..dialogue import refuse_table
 from ..errors import UsageError
 from ..tokenization.todbert import TodBertTokenizer
 from ..tokenization.windows import Window
@@ -98,6 +99,7 @@ class TodBertForResponseSelection(TodBertTaskModel):
     @torch.no_grad()
     def build_index(self, tokenizer: TodBertTokenizer, texts: Iterable[str], batch_size: int = 64) -> ResponseIndex:
         """Encode each distinct reply once."""
+        refuse_table(texts)
         listed = [] if isinstance(texts, str) else list(texts)
         distinct = list(dict.fromkeys(text for text in listed if isinstance(text, str) and text.strip()))
         if not distinct or not all(isinstance(text, str) for text in listed):

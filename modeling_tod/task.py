@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from transformers.utils import ModelOutput
 
 from ..configuration.todbert import TodBertConfig
-from ..dialogue import Dialogue, exchanges
+from ..dialogue import Dialogue, exchanges, refuse_table
 from ..errors import UsageError
 from ..tokenization.todbert import TodBertTokenizer
 from ..tokenization.turns import pad_rows
@@ -161,6 +161,7 @@ class TodBertTaskModel(TodBertPreTrainedModel):
         With `every_turn` it is `{"turns": [...]}`: every answer, with its place among the user and assistant
         messages as `"turn"`.
         """
+        refuse_table(dialogues)
         if isinstance(dialogues, str | Mapping):
             raise UsageError("answer takes a list of dialogues. Put this one in a list.")
         if batch_size < 1:

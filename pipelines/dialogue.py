@@ -3,11 +3,13 @@
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from numbers import Integral
+from pathlib import Path
 from typing import ClassVar, cast, overload
 
 from transformers import Pipeline, PreTrainedModel, PreTrainedTokenizerBase
 
-from ..dialogue import MESSAGES_KEYS, Dialogue, messages_of
+from ..configuration.staging import staged
+from ..dialogue import MESSAGES_KEYS, Dialogue, messages_of, plain
 from ..errors import DataError, UsageError
 from ..modeling_tod.task import Answer
 from .precision import check_cpu, in_dtype
@@ -20,16 +22,6 @@ Stages = tuple[Options, Options, Options]  # for `preprocess`, `_forward` and `p
 def _check_batch_size(size: object) -> None:
     if size is not None and not (isinstance(size, Integral) and int(size) > 0):
         raise UsageError(f"batch_size must be a whole number above 0, not {size!r}.")
-
-
-def plain(value: object) -> object:
-    """Arrays and Series as lists. A table is refused, because iterating over it would give its columns."""
-    if hasattr(type(value), "columns"):
-        raise DataError(
-            f'A {type(value).__name__} is a table. Give one of its columns, as in frame["text"], or read its '
-            "dialogues with todkit.load_dialogues(frame)."
-        )
-    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _is_one_dialogue(inputs: Iterable[object]) -> bool:
@@ -95,6 +87,6 @@ class DialoguePipeline(Pipeline):
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: object) -> None:
         """Save the model and the tokenizer. The stock method would also copy this class, which todkit provides."""
-        with answering():
-            self.model.save_pretrained(save_directory, **kwargs)
-        self.tokenizer.save_pretrained(save_directory, **kwargs)
+        with answering(), staged(Path(save_directory), "config.json", self.model.replaced_files) as folder:
+            self.model.save_pretrained(folder, **kwargs)
+            self.tokenizer.save_pretrained(folder, **kwargs)

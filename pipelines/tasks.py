@@ -6,14 +6,14 @@ from itertools import islice
 from typing import ClassVar
 
 from ..corpora.candidates import read_candidates
-from ..dialogue import Dialogue
+from ..dialogue import Dialogue, plain
 from ..errors import UsageError
 from ..jobs import JOBS
 from ..modeling_tod.response_index import ResponseIndex
 from ..modeling_tod.task import Answer, TodBertTaskModel
 from ..tokenization.todbert import TodBertTokenizer
 from .conversation import Conversation
-from .dialogue import DialoguePipeline, Options, Stages, plain
+from .dialogue import DialoguePipeline, Options, Stages
 from .sharing import answering, changing
 
 _SORTED_BATCHES = 32

@@ -65,6 +65,27 @@ class Record(TypedDict):
     messages: list[Message]
 
 
+def refuse_table(value: object) -> None:
+    """Iterating over a table would give its columns."""
+    if hasattr(type(value), "columns"):
+        raise DataError(
+            f'A {type(value).__name__} is a table. Give one of its columns, as in frame["text"], or read its '
+            "dialogues with todkit.load_dialogues(frame)."
+        )
+
+
+def plain(value: object) -> object:
+    """Arrays and Series as lists."""
+    refuse_table(value)
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def whole_text(text: str, subject: str = "A text ") -> str:
+    if not text.isascii() and (half := re.search("[\ud800-\udfff]", text)):
+        raise DataError(f"{subject}holds {half[0]!a}, half of a cut character such as an emoji. Remove it.")
+    return text
+
+
 def plain_name(name: str) -> str:
     """A name without its letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
@@ -164,11 +185,9 @@ def read_message(message: object, role_of: RoleOf = known_role, skip: Skip = _un
         text = _text_of(_as_list(text), skip)
     if text is None or (has_calls and not text):
         return None
-    if not text.isascii() and (half := re.search("[\ud800-\udfff]", text)):
-        raise DataError(f"holds {half[0]!a}, half of a cut character such as an emoji. Remove it.")
     if usual_role(name) is None:
         fields.setdefault("speaker", name.strip())
-    return cast(Message, {"role": role, "content": text, **fields})
+    return cast(Message, {"role": role, "content": whole_text(text, ""), **fields})
 
 
 def read_messages(messages: Sequence[object], role_of: RoleOf = known_role, skip: Skip = _uncounted) -> list[Message]:

@@ -11,7 +11,7 @@ from transformers import AutoTokenizer, BatchEncoding, BertTokenizer, PreTrained
 from transformers.models.auto.tokenization_auto import get_tokenizer_config
 
 from ..configuration.shipping import ShipsCode
-from ..dialogue import Dialogue, messages_of
+from ..dialogue import Dialogue, messages_of, refuse_table
 from ..errors import UsageError
 from .chat_template import CHAT_TEMPLATE
 from .turns import EncodesText, pad_rows
@@ -117,6 +117,9 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
         self, dialogues: Sequence[Dialogue], max_length: int | None = None, return_tensors: str | None = None
     ) -> BatchEncoding:
         """Encode several dialogues, padded on the right to the longest."""
+        refuse_table(dialogues)
+        if isinstance(dialogues, str):
+            raise UsageError("encode_dialogues takes a list of dialogues. For one, call encode_dialogue.")
         ids, mask = pad_rows([self.dialogue_ids(dialogue, max_length) for dialogue in dialogues], self.pad_token_id)
         encoded = {"input_ids": ids, "attention_mask": mask}
         return BatchEncoding({name: rows.tolist() for name, rows in encoded.items()}, tensor_type=return_tensors)

@@ -8,6 +8,8 @@ from itertools import chain
 import numpy as np
 from tokenizers import AddedToken, Encoding, Regex, Tokenizer, models, pre_tokenizers
 
+from ..dialogue import whole_text
+
 
 def pad_rows(rows: Sequence[Sequence[int]], fill: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """The rows, padded on the right, and the mask of their own places."""
@@ -34,7 +36,7 @@ class EncodesText:
         if known is None or known[0] != added:
             self._for_text = known = added, _text_backend(self.backend_tokenizer)
         known[1].encode_special_tokens = True  # pickling forgets this flag
-        return [known[1].encode(text, add_special_tokens=False) for text in texts]
+        return [known[1].encode(whole_text(text), add_special_tokens=False) for text in texts]
 
 
 def _text_backend(shared: Tokenizer) -> Tokenizer:

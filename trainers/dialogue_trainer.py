@@ -1,5 +1,6 @@
 """The one base of every job's Trainer."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import reduce
@@ -26,7 +27,7 @@ from transformers import (
 )
 from transformers.trainer_utils import BestRun, EvalLoopOutput, TrainOutput
 
-from ..dialogue import Json, Record
+from ..dialogue import Json, Record, refuse_table
 from ..errors import UsageError
 from .arguments import DialogueTrainingArguments
 from .callbacks import EarlyStopping, Progress, TimeLimit
@@ -37,12 +38,14 @@ from .hub.model_card import CardDetails
 from .hub.publishing import Publisher, reaching_hub
 from .interruption import Interruption, forgiving_stderr
 from .lora import Adapter, is_peft_wrapped
-from .output_folder import Resume
+from .output_folder import Resume, damage_of_weights
 from .processes import LossSums, shares_of, step_totals
 from .ranking import Ranking
 from .refusals import check_trainer
 from .run import fit_arguments, prepared_run, stop_if_interrupted, training_examples
 from .saving import Saver
+
+logger = logging.getLogger(__name__)
 
 Own = TypeVar("Own", bound=Examples)
 Tensors = TypeVar("Tensors", Tensor, Batch)
@@ -80,6 +83,8 @@ class DialogueTrainer(Trainer, Generic[Own]):
         **options: object,
     ) -> None:
         args = self.arguments_class() if args is None else self.arguments_class.extending(args)
+        refuse_table(train_dataset)
+        refuse_table(eval_dataset)
         fit_arguments(args, is_stream(train_dataset))
         collator = data_collator or self.collate
         with reaching_hub("Nothing was trained."):  # a task may yet hold out dev data
@@ -168,6 +173,7 @@ class DialogueTrainer(Trainer, Generic[Own]):
         return super().get_resumed_dataloader(dataloader, num_batches)
 
     def get_eval_dataloader(self, eval_dataset: Dialogues | None = None) -> DataLoader[Batch]:
+        refuse_table(eval_dataset)
         return evaluation_loader(self, eval_dataset)
 
     get_test_dataloader = get_eval_dataloader
@@ -348,7 +354,8 @@ class DialogueTrainer(Trainer, Generic[Own]):
         metrics = super()._evaluate(*args, **options)
         if (wanted := self.args.metric_for_best_model) and self.args.best_metric not in metrics:
             names = ", ".join(name.removeprefix("eval_") for name in metrics)
-            raise UsageError(f"metric_for_best_model is {wanted}, and this dev data gives only {names}.")
+            saved = f" Resume from {self.saver.save_checkpoint(only_model=False)}." if self.state.global_step else ""
+            raise UsageError(f"metric_for_best_model is {wanted}, and this dev data gives only {names}.{saved}")
         return metrics
 
     def _save_checkpoint(self, model: nn.Module, trial: object) -> None:
@@ -365,8 +372,10 @@ class DialogueTrainer(Trainer, Generic[Own]):
             super()._load_from_checkpoint(resume_from_checkpoint, model)
 
     def _load_best_model(self) -> None:
-        """Under LoRA the best step is its adapter."""
-        if self.adapter:
+        """Under LoRA the best step is its adapter. Damage to it must not cost the run its last weights too."""
+        if damage := damage_of_weights(Path(self.state.best_model_checkpoint)):
+            logger.warning("%s. The model keeps the last step's weights, not the best's.", damage)
+        elif self.adapter:
             self.adapter.load(Path(self.state.best_model_checkpoint))
         else:
             super()._load_best_model()

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
@@ -36,13 +37,20 @@ def shared_work(
     return [parts[index % count][index // count] for index in range(len(items))]
 
 
+def _precision(trainer: "DialogueTrainer") -> AbstractContextManager[object]:
+    """That of training, unless a `*_full_eval` is set. The weights are never cast, so a later save is exact."""
+    if (args := trainer.args).bf16_full_eval or args.fp16_full_eval:
+        return torch.autocast(args.device.type, torch.bfloat16 if args.bf16_full_eval else torch.float16)
+    return trainer.accelerator.autocast()
+
+
 def evaluate(
     trainer: "DialogueTrainer[Own]", examples: "Own", batches: list[Collated], prefix: str, predicts: bool
 ) -> EvalLoopOutput:
     sums: dict[str, float] = defaultdict(float)
     totals: Counter[str] = Counter()
     options, predictions, labels = trainer.evaluation_options(), None, None
-    with torch.no_grad(), trainer.accelerator.autocast():
+    with torch.no_grad(), _precision(trainer):
         results = shared_work(
             trainer, batches, "Evaluating", lambda b: trainer.model(**trainer.on_device(b), **options)
         )

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
+from ..configuration.staging import share_weights
 from ..errors import UsageError
 from .blending import digest_of, weights_of
 
@@ -88,6 +89,7 @@ class Adapter:
     def save(self, checkpoint: Path) -> None:
         self._config.save_pretrained(str(checkpoint / ADAPTER_FOLDER))
         save_file(self._final_weights or self._weights(), checkpoint / ADAPTER_FOLDER / _WEIGHTS_FILE)
+        share_weights(checkpoint / ADAPTER_FOLDER, "adapter_config.json")
 
     def load(self, checkpoint: Path) -> None:
         from peft import set_peft_model_state_dict

@@ -28,7 +28,7 @@ _OF_ONE_MODEL = re.compile(
     r"adapter|responses\.index|todkit_(configuration|tokenization|modeling_tod)_\w+\.py|chat_template\.jinja"
     r"|(adapter_config|generation_config|added_tokens|special_tokens_map)\.json"
 )
-_NEEDED_TO_RESUME = ("optimizer.pt", "scheduler.pt", STATE_FILE)
+_NEEDED_TO_RESUME = ("optimizer.pt", "scheduler.pt", "rng_state*.pth", STATE_FILE, "*model*.safetensors")
 
 
 def step_of(path: Path) -> int | None:
@@ -45,10 +45,18 @@ def step_checkpoints(folder: Path, after: int | None = None) -> list[Path]:
 
 def damage_of(checkpoint: Path) -> str | None:
     """Why a run cannot resume from a checkpoint, if it cannot."""
-    for name in (*_NEEDED_TO_RESUME, "*model*.safetensors"):
+    return _damage(checkpoint, _NEEDED_TO_RESUME, "*")
+
+
+def damage_of_weights(checkpoint: Path) -> str | None:
+    return _damage(checkpoint, _NEEDED_TO_RESUME[-1:], "*.safetensors")
+
+
+def _damage(checkpoint: Path, needed: tuple[str, ...], opened: str) -> str | None:
+    for name in (*needed, *["adapter/adapter_model.safetensors"] * (checkpoint / "adapter").is_dir()):
         if not any(checkpoint.glob(name)):
             return f"{checkpoint / name} is missing"
-    for file in sorted(checkpoint.rglob("*")):
+    for file in sorted(checkpoint.rglob(opened)):
         try:
             match file.suffix:
                 case ".json":

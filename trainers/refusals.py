@@ -10,14 +10,11 @@ if TYPE_CHECKING:
     from .dialogue_trainer import DialogueTrainer
 
 _SHARDED = "evaluation and saving need the whole model in each process. torchrun and mini_batch_size scale without it"
-_HALF = "evaluation runs in the precision of training, which bf16 or fp16 sets"
 _UNSUPPORTED = {
     "label_smoothing_factor": "these losses have no label smoothing",
     "neftune_noise_alpha": "NEFTune scales its noise by the padded length, and nothing is padded inside these models",
     "use_liger_kernel": "Liger has no kernels for these models",
     "debug": "its hooks fail on empty tensors, which these models can give",
-    "bf16_full_eval": _HALF,
-    "fp16_full_eval": _HALF,
     **dict.fromkeys(("fsdp", "deepspeed", "parallelism_config"), _SHARDED),
 }
 
@@ -38,13 +35,11 @@ def check_trainer(trainer: "DialogueTrainer") -> None:
         raise UsageError(f"{type(trainer).__name__} tokenizes dialogues itself. Pass processing_class=tokenizer.")
     check_supported(args)
     is_stock = getattr(trainer.data_collator, "__module__", "").startswith("transformers.")
-    is_reentrant = (args.activation_checkpointing_kwargs or {}).get("use_reentrant")
     is_shared, has_metrics = args.world_size > 1, trainer.compute_metrics is not None
     has_no_negatives = getattr(args, "mini_batch_size", None) and not trainer.ranking
     _refuse("A sharded model", trainer.is_fsdp_enabled or trainer.is_deepspeed_enabled, _SHARDED)
     if args.activation_checkpointing and not model.supports_gradient_checkpointing:
         raise UsageError(f"gradient_checkpointing is not supported by {model.name_or_path}. Use a smaller batch.")
-    _refuse("use_reentrant", is_reentrant, "it loses the gradients of layers above frozen ones. Set it to False")
     _refuse("A stock data_collator", is_stock, "it cannot read this job's examples. Wrap trainer.collate in your own")
     _refuse("compute_loss_func", trainer.compute_loss_func, "no logits are made in training. Override compute_loss")
     _refuse("include_for_metrics", has_metrics and args.include_for_metrics, "an example has several predictions")

@@ -36,6 +36,11 @@ def fit_arguments(args: DialogueTrainingArguments, streams: bool) -> None:
     if args.n_gpu > 1:  # DataParallel would split a batch's tensors without regard to which rows belong together
         logger.warning("Training on one of %d GPUs: each further GPU needs a process of its own.", args.n_gpu)
         args._n_gpu = 1
+    if (checkpointing := args.activation_checkpointing_kwargs or {}).get("use_reentrant"):
+        logger.warning("Checkpointing with use_reentrant=False: True loses the gradients of layers above frozen ones.")
+        args.activation_checkpointing_kwargs = checkpointing | {"use_reentrant": False}
+    if args.fp16 and args.device.type == "cpu":
+        logger.warning("Training in float32: fp16 needs a GPU.")
     method = multiprocessing.get_start_method(allow_none=True) or multiprocessing.get_all_start_methods()[0]
     if args.dataloader_num_workers and (args.dataloader_multiprocessing_context or method) != "fork":
         logger.warning("Batches are built in this process: workers read the model, so they must start by fork.")

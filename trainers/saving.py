@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from safetensors import SafetensorError
 from transformers import Trainer, TrainerState
+from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_callback import ExportableState
 
 from ..dialogue import Json
@@ -26,6 +27,12 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
+def _last_save(folder: Path) -> int | None:
+    """When a Trainer last saved a model there."""
+    file = folder / TRAINING_ARGS_NAME
+    return file.stat().st_mtime_ns if file.exists() else None
+
+
 class Saver:
     """Holds a run's folder. `settings` is what a resumed run must share with the one that it continues."""
 
@@ -37,6 +44,7 @@ class Saver:
         self.last: Path | None = None  # the run's newest checkpoint
         self.owned: set[Path] = set()  # folders that this Trainer has trained in
         self._held: Path | None = None
+        self._left: dict[Path, int | None] = {}  # the last save in each of those, as this Trainer left it
         self._stale: list[Path] = []
 
     def _lock(self, folder: Path) -> AbstractContextManager[None]:
@@ -60,7 +68,7 @@ class Saver:
             try:
                 yield start
             finally:
-                self._held = None
+                self._held, self._left[folder.resolve()] = None, _last_save(folder)
 
     @contextmanager
     def staging(self, folder: Path, name: str = "") -> Iterator[Path]:
@@ -96,6 +104,7 @@ class Saver:
                 np.save(folder / name, array)
             return
         with self.staging(folder) as stage:
+            self._check_still_ours(folder)
             if has_card := (folder / "README.md").is_file():  # PEFT adds to it
                 shutil.copyfile(folder / "README.md", stage / "README.md")
             if (folder / ADAPTER_FOLDER).is_dir() and not trainer.args.overwrite_output_dir:
@@ -104,6 +113,17 @@ class Saver:
             trainer.state.save_to_json(stage / STATE_FILE)
             if has_card or trainer.args.push_to_hub:
                 trainer.publisher.write_card(stage)
+        if folder.resolve() in self._left:
+            self._left[folder.resolve()] = _last_save(folder)
+
+    def _check_still_ours(self, folder: Path) -> None:
+        """The lock ends with training, so another run may have saved there since."""
+        found = _last_save(folder)
+        if found and self._left.get(folder.resolve(), found) != found and not self.trainer.args.overwrite_output_dir:
+            raise UsageError(
+                f"Another run has saved its model in {folder} since this one trained there. Give save_model another "
+                "folder, or set overwrite_output_dir."
+            )
 
     def _write_model(self, stage: Path) -> None:
         """Under LoRA that is an ordinary merged model, and beside it the adapter that resuming reads."""

@@ -4,6 +4,7 @@ import errno
 import os
 import stat
 
+import pandas as pd
 import pytest
 import torch
 from peft import LoraConfig, get_peft_model
@@ -12,6 +13,7 @@ from transformers import AutoModel, AutoModelForPreTraining, AutoTokenizer, pipe
 
 import todkit
 from tests.exports import saved
+from tests.runs import build
 from tests.tasks import CAUSAL, HOTEL, TASKS, TAXI, assert_same_answers, blank_model, lively_model
 
 
@@ -107,13 +109,50 @@ def test_reentrant_checkpointing_gives_the_same_gradients(make_model, tokenizer)
     assert_close(*([each.grad for each in model.parameters()] for model in models))
 
 
-def test_other_users_can_read_every_saved_file(backbone, tokenizer, tmp_path):
+def test_a_data_parallel_replica_runs_its_own_layers(make_model, tokenizer):
+    model, inputs = make_model().bert, tokenizer.encode_dialogue(HOTEL, return_tensors="pt")
+    replicas = {module: module._replicate_for_data_parallel() for module in model.modules()}
+    for module, replica in replicas.items():  # as `replicate` does on GPUs, with zeros for the copied weights
+        for name, child in module.named_children():
+            setattr(replica, name, replicas[child])
+        for name, weight in module.named_parameters(recurse=False):
+            setattr(replica, name, weight * 0)
+    assert model(**inputs)[0].any() and not replicas[model](**inputs)[0].any()
+
+
+def test_other_users_can_read_every_saved_file(backbone, backbones, tokenizer, tmp_path):
     before = os.umask(0o022)
     try:
-        saved(lively_model("response", backbone, tokenizer), tokenizer, tmp_path)
+        folder = saved(lively_model("response", backbone, tokenizer), tokenizer, tmp_path / "model")
+        for format in ("transformers", "sentence-transformers"):
+            todkit.export_model(folder, tmp_path / format, format)
+        build("prototypes", backbones, tmp_path / "run", lora_rank=2, max_steps=1, save_strategy="steps").train()
     finally:
         os.umask(before)
-    assert {stat.S_IMODE(path.stat().st_mode) for path in tmp_path.iterdir()} == {0o644}
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert {"model.safetensors", "adapter_model.safetensors"} <= {path.name for path in files}
+    assert {stat.S_IMODE(path.stat().st_mode) for path in files} == {0o644}
+
+
+def test_a_pipeline_saves_its_model_and_its_tokenizer_or_neither(backbone, tokenizer, tmp_path, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    saved(lively_model("intent", backbone, tokenizer, labels=["a", "b"]), tokenizer, tmp_path)
+    before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    pipe = pipeline("dialogue-intent", lively_model("intent", backbone, tokenizer), tokenizer=tokenizer)
+    monkeypatch.setattr(pipe.tokenizer, "save_pretrained", full)
+    with pytest.raises(OSError, match="No space"):
+        pipe.save_pretrained(tmp_path)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_trainer_refuses_a_table(backbones, tmp_path):
+    trainer, frame = build("pretrain", backbones, tmp_path), pd.DataFrame({"messages": [HOTEL, TAXI]})
+    with pytest.raises(todkit.DataError, match="is a table"):
+        trainer.predict(frame)
+    with pytest.raises(todkit.DataError, match="is a table"):
+        type(trainer)(trainer.model, trainer.args, train_dataset=frame, processing_class=trainer.processing_class)
 
 
 def test_a_full_disk_leaves_the_earlier_model_whole(backbone, tokenizer, tmp_path, monkeypatch):

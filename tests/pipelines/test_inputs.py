@@ -1,3 +1,6 @@
+import copy
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -53,6 +56,30 @@ def test_candidates_may_be_a_column_and_not_a_table(make_pipeline):
     for wrong in (frame, {"text": TEXTS}, 3):
         with pytest.raises(todkit.UsageError, match=r"table|must be a list"):
             pipe("yes", candidates=wrong)
+
+
+def test_models_and_tokenizers_refuse_a_table_too(make_pipeline, tokenizer):
+    model, frame = make_pipeline("response").model, pd.DataFrame({"text": TEXTS})
+    for call in (partial(model.answer, tokenizer), partial(model.build_index, tokenizer), tokenizer.encode_dialogues):
+        with pytest.raises(todkit.DataError, match="is a table"):
+            call(frame)
+    with pytest.raises(todkit.UsageError, match="list of dialogues"):
+        tokenizer.encode_dialogues("bye")
+
+
+def test_an_empty_cell_or_a_cut_character_adds_no_value(make_pipeline):
+    pipe = make_pipeline("tracker")
+    before = copy.deepcopy(pipe.model.config.ontology)
+    pipe.add_values({min(before): [float("nan"), None]})
+    with pytest.raises(todkit.DataError, match="cut character"):
+        pipe.add_values({min(before): ["inn", "\ud83d"]})
+    assert pipe.model.config.ontology == before
+
+
+@pytest.mark.parametrize("any_pipeline", ["persona"], indirect=True)
+def test_a_cut_character_in_a_persona_is_named(any_pipeline):
+    with pytest.raises(todkit.DataError, match="cut character"):
+        any_pipeline("yes", persona="\ud83d")
 
 
 def test_messages_are_read_as_load_dialogues_reads_them(any_pipeline):

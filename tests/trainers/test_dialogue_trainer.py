@@ -180,6 +180,13 @@ def test_text_that_the_backbone_cannot_read_names_one_that_can(job, backbones, t
     assert "100% of the tokens are unknown" in caplog.text and "multilingual-MiniLM" in caplog.text
 
 
+def test_text_that_is_spelt_in_bytes_is_named_too(backbones, tmp_path, caplog):
+    build("lm", backbones, tmp_path)
+    assert "unknown to the tokenizer" not in caplog.text
+    build("lm", backbones, tmp_path, train=lambda _: [[turn("user", "จองโต๊ะ"), turn("assistant", "กี่คน")]] * 2)
+    assert "unknown to the tokenizer" in caplog.text
+
+
 def test_text_that_is_spelt_letter_by_letter_is_named_too(tmp_path, vocabulary, make_model, caplog):
     letters = [f"{start}{letter}" for start in ("", "##") for letter in "такси"]
     tokenizer = todkit.TodBertTokenizer(vocab={each: n for n, each in enumerate([*list(vocabulary)[:5], *letters])})

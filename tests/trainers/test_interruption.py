@@ -154,8 +154,10 @@ def test_weights_that_a_step_made_non_finite_are_not_saved(backbones, tmp_path):
 
 def test_a_best_metric_that_the_dev_data_cannot_give_is_named(backbones, tmp_path):
     trainer = build("pretrain", backbones, tmp_path, early_stopping_patience=1, metric_for_best_model="1_of_100")
-    with pytest.raises(ValueError, match=r"gives only loss, .*1_of_12"):
+    with pytest.raises(ValueError, match=r"gives only loss, .*1_of_12.* Resume from .*checkpoint-"):
         trainer.train()
+    mended = build("pretrain", backbones, tmp_path, early_stopping_patience=1, metric_for_best_model="1_of_12")
+    assert mended.train(resume_from_checkpoint=True).global_step > trainer.state.global_step
 
 
 def test_a_run_that_had_stopped_early_does_not_go_on(backbones, tmp_path):

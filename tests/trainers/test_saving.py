@@ -145,6 +145,31 @@ def test_a_second_run_is_refused_while_the_first_lives(backbones, tmp_path):
     assert len(refusals) == 2 and second.train().global_step == 1
 
 
+def test_a_run_does_not_save_over_one_that_saved_after_it_trained(backbones, tmp_path):
+    first, second = (build(job, backbones, tmp_path, max_steps=1) for job in ("intent", "acts"))
+    for step in (first.train, second.train, first.save_model, first.save_model):
+        step()
+    with pytest.raises(UsageError, match="Another run has saved"):
+        second.save_model()
+    assert transformers.AutoConfig.from_pretrained(tmp_path).model_type == "todbert_intent"
+
+
+@pytest.mark.parametrize("name", ["rng_state.pth", "adapter/adapter_model.safetensors"])
+def test_a_checkpoint_that_lacks_a_file_is_passed_over(name, backbones, tmp_path, caplog):
+    build("intent", backbones, tmp_path, lora_rank=2, **RUN).train()
+    (tmp_path / "checkpoint-4" / name).unlink()
+    build("intent", backbones, tmp_path, lora_rank=2, **RUN).train(resume_from_checkpoint=True)
+    assert f"is missing. Resuming from {tmp_path}/checkpoint-2" in caplog.text
+
+
+def test_a_damaged_best_checkpoint_is_named_and_the_last_weights_stay(backbones, tmp_path, caplog):
+    run = RUN | {"load_best_model_at_end": True, "eval_strategy": "steps", "eval_steps": 2, "learning_rate": 0}
+    build("intent", backbones, tmp_path, **run).train()
+    os.truncate(file := tmp_path / "checkpoint-2/model.safetensors", 100)
+    assert build("intent", backbones, tmp_path, **run | {"max_steps": 6}).train(True).global_step == 6
+    assert f"{file} is cut short or damaged. The model keeps" in caplog.text
+
+
 def test_a_dead_runs_lock_does_not_block(backbones, tmp_path):
     hold = "import filelock, sys; lock = filelock.FileLock(sys.argv[1]); lock.acquire(); print(flush=True); input()"
     trainer, pipes = build("intent", backbones, tmp_path, max_steps=1), {"stdin": -1, "stdout": -1}

@@ -38,7 +38,7 @@ CHANGE_THE_WEIGHTS = {
 }
 # These change how a step is computed or watched, and must leave its result as it is. A row is one run.
 KEEP_THE_WEIGHTS = [
-    {"activation_checkpointing": True, "activation_checkpointing_kwargs": {"use_reentrant": False}, "use_cache": True},
+    {"activation_checkpointing": True, "activation_checkpointing_kwargs": {"use_reentrant": True}, "use_cache": True},
     {"gradient_checkpointing": True, "gradient_checkpointing_kwargs": {"every_n_layers": 2}},
     {"dataloader_num_workers": 1, "dataloader_persistent_workers": True, "dataloader_prefetch_factor": 1}
     | {"dataloader_multiprocessing_context": "fork", "dataloader_in_order": False, "dataloader_pin_memory": True},
@@ -55,19 +55,17 @@ REFUSED = {
     "label_smoothing_factor": 0.1,
     "neftune_noise_alpha": 5.0,
     "use_liger_kernel": True,
-    "bf16_full_eval": True,
-    "fp16_full_eval": True,
     "debug": "underflow_overflow",
     "fsdp": True,
     "deepspeed": {"zero_optimization": {"stage": 2}},
     "parallelism_config": {"tp_size": 2},
     "train_sampling_strategy": "group_by_length",
-    "activation_checkpointing_kwargs": {"use_reentrant": True},
-    "gradient_checkpointing_kwargs": {"use_reentrant": True},
 }
 NOT_RUN_HERE = {
-    "tested below": "load_best_model_at_end metric_for_best_model greater_is_better resume_from_checkpoint use_cpu",
-    "tested in test_device_step.py": "torch_compile torch_compile_backend torch_compile_mode",
+    "tested below": "load_best_model_at_end metric_for_best_model greater_is_better resume_from_checkpoint use_cpu "
+    "bf16_full_eval fp16_full_eval",
+    "tested in test_device_step.py": "torch_compile torch_compile_backend",
+    "handed to torch.compile": "torch_compile_mode",
     "only with a refused field": "liger_kernel_config fsdp_config length_column_name",
     "only with an optimizer from another package": "optim_args optim_target_modules",
     "only on a GPU": "fp16 tf32",
@@ -126,9 +124,28 @@ def test_fields_keep_the_weights(row, make, plain):
 @pytest.mark.parametrize("name", REFUSED)
 def test_a_field_is_refused_before_training(name, make, tmp_path):
     first = make.first
-    with pytest.raises(UsageError, match=f"{name}|use_reentrant"):
+    with pytest.raises(UsageError, match=name):
         args = first.arguments_class(str(tmp_path), use_cpu=True, **{name: REFUSED[name]})
         type(first)(first.model, args, processing_class=first.processing_class)
+
+
+@pytest.mark.parametrize("name", ["bf16_full_eval", "fp16_full_eval"])
+def test_evaluation_in_half_precision_is_near_and_casts_no_weight(name, make):
+    trainer, exact = make(**{name: True}), make().evaluate()["eval_loss"]
+    loss = trainer.evaluate()["eval_loss"]
+    assert loss != exact and loss == pytest.approx(exact, rel=0.05) and trainer.model.dtype == torch.float32
+
+
+def test_activation_checkpointing_runs_layers_again(make):
+    def calls(trainer):
+        seen = []
+        for module in trainer.model.modules():
+            if isinstance(module, torch.nn.LayerNorm):
+                module.register_forward_pre_hook(lambda *_: seen.append(1))
+        trainer.train()
+        return len(seen)
+
+    assert calls(make(activation_checkpointing=True, max_steps=1)) > calls(make(max_steps=1))
 
 
 @pytest.mark.parametrize("greater_is_better", [False, True])
