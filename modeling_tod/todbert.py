@@ -76,6 +76,8 @@ class TodBertPreTrainedModel(ShipsCode, PreTrainedModel):
         check_same_words(name, settings, tokenizer)
         dtype = overrides.pop("dtype", None) or torch.float32
         config = convert_config(cls.config_class, settings, tokenizer, overrides)
+        if config.max_position_embeddings > (most := cast(int, settings["max_position_embeddings"])):
+            raise UsageError(f"{name} has {most} positions. A backbone's shape cannot be changed.")
         config.name_or_path, config.dtype = name, saved.get("dtype") or "float32" if dtype == "auto" else dtype
         model = cls(config).eval()
         whole = complete_weights(weights, f"bert.{model.base_model.words_name}", config, tokenizer, is_todbert(saved))
@@ -139,7 +141,11 @@ class TodBertModel(TodBertPreTrainedModel):
         return replica
 
     def _init_weights(self, module: nn.Module) -> None:
-        self.backbone.stock._init_weights(module)
+        self.backbone.stock._init_weights(self.backbone.stock if module is self else module)
+
+    def train(self, mode: bool = True) -> Self:
+        self.backbone.stock.training = mode
+        return super().train(mode)
 
     def get_input_embeddings(self) -> nn.Embedding:
         return self.backbone.stock.get_input_embeddings()

@@ -50,6 +50,7 @@ ENCODERS = {
 # Their MLM heads have another shape than ours.
 OTHER_HEADS = {
     "eurobert": ("eurobert", _bert_pieces, {"num_key_value_heads": 4}),
+    "xlm": ("xlm", _bert_pieces, {"pad_index": 0}),  # its root holds a buffer, and applies dropout itself
     "rembert": ("rembert", _bert_pieces, {"input_embedding_size": 16, "output_embedding_size": 24}),
 }
 

@@ -10,7 +10,7 @@ from torch.testing import assert_close
 from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer, BartConfig, T5Config
 
 import todkit
-from tests.encoders import ENCODERS, OTHER_HEADS
+from tests.encoders import ENCODERS
 from tests.exports import exported, saved
 from tests.runs import NO_DROPOUT, build
 from tests.tasks import CAUSAL, HOTEL, TASKS, TAXI, assert_same_answers, lively_model, turn
@@ -57,6 +57,8 @@ def test_the_window_is_as_long_as_the_positions_allow(tokenizer, make_model):
     assert model.config.window == 66 - model.bert.backbone.first_position
     inputs = tokenizer.encode_dialogue("taxi " * 100, return_tensors="pt")
     assert model.bert(**inputs).last_hidden_state.shape[1] == model.config.window
+    with pytest.raises(todkit.UsageError, match="shape cannot be changed"):
+        make_model(max_position_embeddings=128)
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -123,14 +125,23 @@ def test_exports_follow_the_backbone(format, backbone, tokenizer, make_model, tm
         assert type(AutoModel.from_pretrained(tmp_path / "export")) is type(AutoModel.from_pretrained(backbone))
 
 
-@pytest.mark.parametrize("backbone", OTHER_HEADS, indirect=True)
+@pytest.mark.parametrize("backbone", ["eurobert", "rembert"], indirect=True)
 def test_an_mlm_head_of_another_shape_is_replaced_and_left_out_of_exports(backbone, tokenizer, make_model, tmp_path):
-    assert (model := make_model()).has_new_head
+    model = make_model()
+    assert model.has_new_head
     assert exported(model, tokenizer, tmp_path, "transformers")["dropped"] == ["the MLM head"]
     trainer = build("prototypes", [backbone], tmp_path / "run", max_steps=1, frozen_layers=1)
     words = trainer.model.get_input_embeddings().weight.clone()
     trainer.train()
     assert torch.equal(trainer.model.get_input_embeddings().weight, words)
+
+
+@pytest.mark.parametrize("backbone", ["xlm"], indirect=True)
+def test_an_encoder_whose_root_has_a_buffer_and_dropout_reloads_alike(backbone, tokenizer, make_model, tmp_path):
+    model, inputs = make_model(), tokenizer.encode_dialogues([HOTEL, TAXI], return_tensors="pt")
+    loaded = type(model).from_pretrained(saved(model, tokenizer, tmp_path))
+    assert_close(loaded(**inputs).logits, model(**inputs).logits)
+    assert loaded.bert.position_ids.tolist() == [list(range(66))]
 
 
 @pytest.mark.parametrize("backbone", ["convolving"], indirect=True)
