@@ -34,6 +34,15 @@ _ALSO = {
     "macro_f1": "macro F1",
     "3_of_100": "3-of-100",
 }
+_LANGUAGES = {
+    "en": "English",
+    "de": "German",
+    "it": "Italian",
+    "id": "Indonesian",
+    "tr": "Turkish",
+    "ar": "Arabic",
+    "zh": "Chinese",
+}
 _SYSTEMS = ("fast", "paper", "concatenation")
 
 
@@ -85,6 +94,25 @@ def tasks() -> str:
         runs = [cell for run in (ours, f"tasks/{paper_head}") for cell in (_test_score(run, metric), minutes(run))]
         rows.append([title, *runs, published, also])
     return table("Task|`fast`|Minutes|Paper's head|Minutes|Published|`fast`, also", rows)
+
+
+def languages() -> str:
+    codes = results("tasks/xsid-?")[0]["metrics"]
+    scores = [with_spread(of_every_seed("tasks/xsid", code)) for code in codes]
+    return table("|".join(_LANGUAGES[code] for code in codes), [scores], 0)
+
+
+def out_of_scope() -> str:
+    names = ("threshold", "in_scope_accuracy", "cost", "caught", "gibberish_caught")
+    rows = ([data, *(run.get(name, "") for name in names)] for data, run in metrics("tasks/out-of-scope").items())
+    return table("Data|Threshold|In-scope accuracy|Cost|Out-of-scope rows caught, %|Gibberish caught, %", rows)
+
+
+def discovery() -> str:
+    names = ("texts", "intents", "seconds", "nmi", "kmeans_nmi", "found", "found_nmi")
+    runs = {data: metrics(f"discovery/intents-{data.lower()}") for data in ("BANKING77", "CLINC150")}
+    rows = ([data, *(round(run[name], 1) for name in names)] for data, run in runs.items())
+    return table("Data|Texts|Intents|Seconds|NMI|NMI of k-means|Intents found|Their NMI", rows)
 
 
 def persona() -> str:
@@ -145,6 +173,18 @@ def speed() -> str:
     return table("Measure|Against|Baseline|todkit|Ratio", shown, 2)
 
 
+def starts() -> str:
+    rows = ([f"`{job}`", *metrics(f"speed/start-{job}").values()] for job in ("pretrain", "intent"))
+    return table("Job|Seconds at 1,000 dialogues|At 100,000|Ratio", rows)
+
+
+def inference() -> str:
+    names, run = ("speedup_batch_1", "speedup_batch_32", "accuracy", "same_intent"), metrics("speed/inference")
+    titles = {"float32": "float32", "bf16": '`dtype="bf16"`', "int8": '`dtype="int8"`', "onnx_int8": "ONNX int8"}
+    rows = ([title, *(run[key][name] for name in names)] for key, title in titles.items())
+    return table("Model|Speed, batch 1|Speed, batch 32|Accuracy|Same answer as float32, %", rows)
+
+
 def onnx() -> str:
     names, run = ("median_ms", "p95_ms", "speedup", "megabytes", "accuracy", "same_intent"), metrics("onnx")
     titles = {"pytorch": "PyTorch", "onnx": "ONNX", "onnx_int8": "ONNX int8"}
@@ -172,7 +212,24 @@ def commands() -> str:
     return table("Command|Hardware|Commit|Seeds|Minutes", rows, 4)
 
 
-TABLES: list[Callable[[], str]] = [study, probes, shares, tasks, persona, dial, rule, speed, onnx, loading, commands]
+TABLES: list[Callable[[], str]] = [
+    study,
+    probes,
+    shares,
+    tasks,
+    languages,
+    out_of_scope,
+    discovery,
+    persona,
+    dial,
+    rule,
+    speed,
+    starts,
+    inference,
+    onnx,
+    loading,
+    commands,
+]
 
 
 def fill(match: re.Match[str]) -> str:
