@@ -5,6 +5,7 @@ from itertools import islice
 
 from ...errors import DataError
 from ..findings import short_list
+from ..io.columns import is_among
 from ..io.files import DataFile
 from ..io.sheets import wrapped
 from ..io.tables import likeliest_table
@@ -76,6 +77,8 @@ def _explain_table(file: DataFile) -> str | None:
         return f"{turn_table.missing_columns(table)} If it is all one conversation, give --format turn-table.{rows}"
     if rows or found.keys() & {"speaker", "conversation"}:
         return turn_table.missing_columns(table) + rows
+    if "text" in found and (sides := [name for name in table.header if is_among(name, ["direction from author"])]):
+        return turn_table.missing_columns(table) + f" If {sides[0]} says who wrote each text, it is the speaker column."
     turns = ",".join(f"{field}=NAME" for field in ("text", "speaker", "conversation") if field not in found)
     labelled = ",".join(f"{field}=NAME" for field in ("text", "intent") if field not in found)
     pairs = "answer=NAME" if "text" in found else "text=NAME,answer=NAME"

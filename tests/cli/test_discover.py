@@ -69,6 +69,7 @@ def test_a_partly_labelled_table_is_read_whole(discover, tmp_path):
     [
         ("a.txt", "Anna: a taxi\nBen: where to\nAnna: north\nBen: yes\n"),
         ("a.csv", "conversation,speaker,text\n1,Anna,a taxi\n1,Ben,where to\n"),
+        ("a.csv", "direction,text\ninbound,a taxi\noutbound,where to\n"),
         ("a.csv", "speaker,text\nuser,a taxi\nagent,where to\n"),
     ],
 )
