@@ -176,7 +176,8 @@ class TodBertTaskModel(TodBertPreTrainedModel):
         answers: list[dict[int, Answer]] = [{} for _ in dialogues]
         memories: list[Memory] = [{} for _ in dialogues]
         readings: dict[int, list[Reading]] = {}
-        order = sorted(range(len(windows)), key=lambda number: len(windows[number].ids))  # like lengths share calls
+        # Like lengths share calls. The longest go first, as ever larger batches could not reuse freed memory.
+        order = sorted(range(len(windows)), key=lambda number: -len(windows[number].ids))
         for start in range(0, len(windows), batch_size):
             batch = [windows[number] for number in order[start : start + batch_size]]
             read = iter(self.read(self.run(batch), batch, **options))

@@ -61,7 +61,8 @@ def request_of(messages: Sequence[Message]) -> str:
 def embed(pipe: DialoguePipeline, texts: Sequence[str]) -> np.ndarray:
     """[texts, hidden] unit vectors from the pipeline's encoder. Its answers, as lists, take eight times the room."""
     vectors = np.empty((len(texts), pipe.model.config.hidden_size), np.float32)
-    order = np.argsort([len(text) for text in texts])  # like lengths share a batch
+    # Like lengths share a batch. The longest go first, as ever larger batches could not reuse freed memory.
+    order = np.argsort([-len(text) for text in texts])
     for start in tqdm(range(0, len(texts), _BATCH_SIZE), "Embedding", leave=False, disable=None):
         rows = order[start : start + _BATCH_SIZE]
         inputs = pipe.tokenizer.encode_dialogues([texts[row][:READ_CHARACTERS] for row in rows], return_tensors="pt")
