@@ -18,6 +18,19 @@ def share_weights(folder: Path, ordinary_file: str) -> None:
 
 
 @contextmanager
+def _made(folder: Path) -> Iterator[None]:
+    """A new folder is removed again if the block fails and leaves it empty."""
+    is_new = not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    except Exception:
+        if is_new and not any(folder.iterdir()):
+            folder.rmdir()
+        raise
+
+
+@contextmanager
 def staged(target: Path, key_file: str, replaced: tuple[str, ...] = ()) -> Iterator[Path]:
     """A folder to write in, whose files reach `target` only if the block succeeds.
 
@@ -26,8 +39,7 @@ def staged(target: Path, key_file: str, replaced: tuple[str, ...] = ()) -> Itera
     """
     if target.is_file():
         raise UsageError(f"{target} is a file. A checkpoint is saved into a folder.")
-    target.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".saving-", dir=target) as scratch:
+    with _made(target), TemporaryDirectory(prefix=".saving-", dir=target) as scratch:
         folder = Path(scratch, os.path.basename(os.path.abspath(target)) or "model")  # a push is named after it
         folder.mkdir()
         yield folder
