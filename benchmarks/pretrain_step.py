@@ -3,6 +3,7 @@
 Every side gets the same weights, examples, objective (MLM + RCL), dropout, clipping and fused AdamW, in float32, each
 in a fresh process. Stock pads to the longest row and computes logits for every context position. It is timed twice: on
 our batches, and on the same examples sorted by length. --against also times todkit as it was at a git revision.
+The two differ by less than a machine drifts, so they take three turns each, and the median counts.
 
     python benchmarks/pretrain_step.py
     python benchmarks/pretrain_step.py --model google-bert/bert-base-uncased --batch_size 8
@@ -67,6 +68,10 @@ def run_revision(revision: str, folder: str) -> dict[str, float]:
         return in_fresh_process(run_side, "tuned", folder)
 
 
+def median_run(runs: list[dict[str, float]]) -> dict[str, float]:
+    return sorted(runs, key=lambda run: run["seconds"])[len(runs) // 2]
+
+
 def needed_flops(config: PreTrainedConfig, batch: Batch) -> float:
     """The matrix products of the tuned step: forward, and twice that for backward."""
     width, masked = config.hidden_size, (batch["labels"] != -100).sum(1)
@@ -107,9 +112,14 @@ def main() -> None:
             batches = [examples.collate(rows[start : start + size]) for start in range(0, len(rows), size)]
             torch.save(batches, f"{folder}/{order}.pt")
         batches = torch.load(f"{folder}/drawn.pt")
-        stock, tuned = (in_fresh_process(run_side, side, folder) for side in ("stock", "tuned"))
+        stock = in_fresh_process(run_side, "stock", folder)
         others = {"sorted_stock": in_fresh_process(run_side, "stock", folder, "sorted")}
-        others |= {"revision": run_revision(options.against, folder)} if options.against else {}
+        ours, theirs = [], []
+        for _ in range(3 if options.against else 1):
+            ours.append(in_fresh_process(run_side, "tuned", folder))
+            theirs += [run_revision(options.against, folder)] if options.against else []
+        tuned = median_run(ours)
+        others |= {"revision": median_run(theirs)} if theirs else {}
     if not all(math.isclose(each["loss"], tuned["loss"], rel_tol=1e-3) for each in (stock, *others.values())):
         raise SystemExit(f"The sides compute different losses: {stock}, {tuned}, {others}.")
 
