@@ -43,6 +43,11 @@ _LANGUAGES = {
     "ar": "Arabic",
     "zh": "Chinese",
 }
+_STEP_BASELINES = (
+    ("stock BERT", "stock", "ratio"),
+    ("stock BERT, sorted by length", "sorted_stock", "sorted_stock_ratio"),
+    ("todkit 0.1.0", "revision", "revision_ratio"),
+)
 _SYSTEMS = ("fast", "paper", "concatenation")
 
 
@@ -110,7 +115,7 @@ def out_of_scope() -> str:
 
 def discovery() -> str:
     names = ("texts", "intents", "seconds", "nmi", "kmeans_nmi", "found", "found_nmi")
-    runs = {data: metrics(f"discovery/intents-{data.lower()}") for data in ("BANKING77", "CLINC150")}
+    runs = {data: metrics(f"discovery/intents-{data.lower()}") for data in ("BANKING77", "CLINC150", "HWU64")}
     rows = ([data, *(round(run[name], 1) for name in names)] for data, run in runs.items())
     return table("Data|Texts|Intents|Seconds|NMI|NMI of k-means|Intents found|Their NMI", rows)
 
@@ -139,11 +144,15 @@ def rule() -> str:
 
 
 def speed() -> str:
-    steps = {"MiniLM, batch 32": "speed/pretrain_step", "BERT-base, batch 8": "speed/pretrain_step-model-*"}
+    steps = {
+        "MiniLM, batch 32": "speed/pretrain_step-against-b49b4d5",
+        "BERT-base, batch 8": "speed/pretrain_step-*-model-*",
+    }
     tracking, talk, memory = (metrics(f"speed/{name}") for name in ("tracking", "persona", "memory"))
     rows: list[tuple[Any, ...]] = [
-        (f"Pre-training step, seconds: {title}", "stock BERT", run["stock_seconds"], run["tuned_seconds"], run["ratio"])
+        (f"Pre-training step, seconds: {title}", baseline, run[f"{side}_seconds"], run["tuned_seconds"], run[ratio])
         for title, run in zip(steps, map(metrics, steps.values()), strict=True)
+        for baseline, side, ratio in _STEP_BASELINES
     ]
     for name, title, baseline in (
         ("contrastive", "Contrastive pairs a second", "`MultipleNegativesRankingLoss`"),
