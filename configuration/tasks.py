@@ -33,8 +33,8 @@ class TodBertIntentConfig(TodBertLabelConfig):
         oos_threshold: The Trainer chooses it on dev data when training ends. -1 turns out-of-scope answers off.
         oos_margin: The threshold that the loss assumes.
         refuse_gibberish: With prototypes, a text that is nearer to empty text and random keys than to any intent, by
-            `gibberish_margin`, has 1 taken from its cosines, which puts it out of scope. One that is only spaces
-            and punctuation is out of scope too. The Trainer sets that vector at the end.
+            `gibberish_margin`, has 1 taken from its cosines, which puts it out of scope. One with no letter or
+            digit is out of scope too. The Trainer sets that vector at the end.
         gibberish_margin: In cosine. A request in a language that training lacked often lies a little nearer to
             gibberish than to its intent. The Trainer raises the margin until its shortest examples pass.
     """

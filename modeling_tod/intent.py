@@ -1,6 +1,5 @@
 """Intent recognition."""
 
-import unicodedata
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from typing import ClassVar
@@ -25,8 +24,8 @@ from .task import TodBertTaskOutput
 
 
 def says_nothing(text: str) -> bool:
-    """Whether a text is only spaces and punctuation. An emoji says something."""
-    return all(unicodedata.category(each)[0] in "CPZ" for each in text)
+    """Whether a text has no letter or digit. An English backbone reads every emoji as one unknown token."""
+    return not any(map(str.isalnum, text))
 
 
 class TodBertForIntentRecognition(TodBertLabelModel):

@@ -153,7 +153,7 @@ class TodBertIntentTrainer(TaskTrainer[str]):
         finally:
             config.oos_threshold = earlier
         if config.refuse_gibberish:
-            self._learn_gibberish()
+            self._learn_gibberish([self.known_dialogues, dev or []])
         if earlier is not None and turns < _FEWEST_TO_CHOOSE_AGAIN:
             logger.warning(
                 "Kept the out-of-scope threshold, %.3f: %d dev turns are too few to choose it.", earlier, turns
@@ -163,13 +163,14 @@ class TodBertIntentTrainer(TaskTrainer[str]):
             logger.warning("With no dev data, the out-of-scope threshold is chosen on the training data.")
         self.choose_oos_threshold(self.known_dialogues if dev is None else dev)
 
-    def _learn_gibberish(self) -> None:
+    def _learn_gibberish(self, splits: Iterable[Dialogues]) -> None:
         """Set its vector, and a margin that lets the shortest examples pass: "hi" lies near gibberish too."""
         model, config = plain_model(self.model), self.model.config
         model.head.weight.data[config.label2id[config.oos_label]] = model.prototype(self.processing_class, _gibberish())
         texts = {
             record["messages"][turn]["content"]
-            for record in checked_records(self.known_dialogues)
+            for dialogues in splits
+            for record in checked_records(dialogues)
             for turn, label in self.targets_of(record, config).items()
             if label != config.oos_label
         }

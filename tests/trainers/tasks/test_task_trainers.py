@@ -255,14 +255,14 @@ def test_gibberish_is_out_of_scope_under_a_threshold_that_would_let_it_pass(refu
 
 
 def test_an_example_that_looks_like_gibberish_passes_and_blank_text_never_does(make_trainer, tokenizer):
-    data = utterances(taxi=["taxi " * 6] * 15 + ["qzxv kjwp"], hotel=["hotel " * 6])
-    trainer = make_trainer("prototypes", data, data, {"refuse_gibberish": True, "gibberish_margin": -1.0} | CAUSAL)
+    data, dev = utterances(taxi=["taxi " * 6], hotel=["hotel " * 6]), utterances(taxi=["qzxv kjwp"])
+    trainer = make_trainer("prototypes", data, dev, {"refuse_gibberish": True, "gibberish_margin": -1.0} | CAUSAL)
     trainer.train()
     model = trainer.model
     assert model.answer(tokenizer, ["qzxv kjwp"], oos_threshold=0.0)[0]["intent"] != "oos"
     model.config.gibberish_margin = 2.0
-    answers = model.answer(tokenizer, ["", " ", "...", "？！", "👍", "7"], oos_threshold=0.0)
-    assert [each["intent"] == "oos" for each in answers] == [True] * 4 + [False] * 2
+    answers = model.answer(tokenizer, ["", " ", "...", "？！", "👎", "好", "7"], oos_threshold=0.0)
+    assert [each["intent"] == "oos" for each in answers] == [True] * 5 + [False] * 2
 
 
 def test_one_intent_keeps_the_threshold_that_it_was_trained_with(make_trainer):
