@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from ..dialogue import Json
-from ..errors import DataError
+from ..errors import DataError, printable
 
 logger = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ def short_list(names: Iterable[str]) -> str:
     """The first distinct names and a count of the rest, for a message."""
     distinct = list(dict.fromkeys(names))
     rest = len(distinct) - _SHOWN
-    return ", ".join(distinct[:_SHOWN]) + (f" and {rest} more" if rest > 0 else "")
+    return printable(", ".join(distinct[:_SHOWN])) + (f" and {rest} more" if rest > 0 else "")
 
 
 @dataclass
@@ -33,8 +33,8 @@ class Findings:
 
     def skip(self, reason: str, place: str, count: int = 1) -> None:
         """`reason` is a plural noun phrase, such as "tool calls"."""
-        self.counts[reason] += count
-        self.first.setdefault(reason, place)
+        self.counts[reason := printable(reason)] += count
+        self.first.setdefault(reason, printable(place))
 
     @property
     def skipped(self) -> list[dict[str, Json]]:

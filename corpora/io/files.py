@@ -13,7 +13,7 @@ from itertools import groupby, islice
 from pathlib import Path
 
 from ...dialogue import Dialogue, Json
-from ...errors import DataError
+from ...errors import DataError, printable
 from ..findings import Findings
 from ..options import BadRecord, ReadOptions
 from .columns import CONVERSATION, given_columns, is_among
@@ -101,7 +101,7 @@ class DataFile:
 
     def note(self, message: str) -> None:
         """Tell the user of a guess, whenever this file's records are loaded."""
-        self.findings.notes.append(f"{self.path} {message}")
+        self.findings.notes.append(printable(f"{self.path} {message}"))
         if self._is_alone:
             logger.warning("%s", self.findings.notes[-1])
 

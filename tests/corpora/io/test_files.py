@@ -1,7 +1,6 @@
 import gzip
 import json
 import re
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -179,5 +178,15 @@ def test_a_cut_or_damaged_file_gives_records_or_a_data_error(tmp_path_factory, n
         skip_bad=skip_bad,
         roles=ROLES if name in EXPORTS else {},
     )
-    with suppress(DataError):
-        json.dumps(records_of(file) if detect_format(file) else explain_unknown(file))
+    try:
+        said = records_of(file) if detect_format(file) else explain_unknown(file)
+    except DataError as error:
+        said = str(error)
+    assert not re.search("[\ud800-\udfff]", json.dumps([said, vars(file.findings)], ensure_ascii=False))
+
+
+def test_messages_escape_the_undecoded_bytes_of_a_header(tmp_path, caplog):
+    file = data_file(tmp_path, b"text,caf\xc3\xa9,th\xc3\xa9,ta\xffxi\nA coffee,1,0,0\nA tea,0,1,0\nA cab,0,0,1\n")
+    with pytest.raises(DataError, match="line 4"):
+        records_of(file)
+    assert "café, thé, ta\\udcffxi." in caplog.text
