@@ -22,6 +22,7 @@ WORDS = "user system a taxi please where to the station hotel cheap north for ho
 
 def pytest_collection_finish():
     gc.freeze()  # a Trainer collects garbage, and would walk every object of torch and transformers each time
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

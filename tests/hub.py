@@ -5,12 +5,12 @@ import hashlib
 import json
 import os
 import re
-import subprocess
-import sys
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 from urllib.parse import unquote, urlsplit
+
+from tests.fresh import printed_by
 
 TOKEN = "hf_dummy_token_for_tests"
 WITHOUT_TODKIT = "import sys; sys.modules['todkit'] = None\n"
@@ -99,13 +99,4 @@ def run_against(server, code, folder):
     }
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
     guard = "import huggingface_hub.constants as c; assert c.ENDPOINT.startswith('http://127.0.0.1:')\n"
-    done = subprocess.run(
-        [sys.executable, "-c", guard + code],
-        cwd=folder,
-        env=inherited | settings,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout.splitlines()[-1])
+    return json.loads(printed_by(guard + code, folder, inherited | settings).splitlines()[-1])

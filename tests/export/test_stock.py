@@ -2,8 +2,6 @@
 
 import json
 import os
-import subprocess
-import sys
 
 import pytest
 import torch
@@ -11,17 +9,18 @@ from transformers import pipeline
 
 import todkit
 from tests.exports import exported
+from tests.fresh import printed_by
 from tests.hub import WITHOUT_TODKIT
 from tests.tasks import HOTEL, TAXI, lively_model, turn
 
 TEXTS = ["A cheap hotel, please", "two", "你好 taxi!", ""]
 FAST = {"pooling": "last_turn", "similarity": "cosine", "max_context_length": 48}
 READ = """
-import json
+import json, os
 from sentence_transformers import SentenceTransformer
 from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer
 
-folders, dialogues, texts = json.load(sys.stdin)
+folders, dialogues, texts = json.loads(os.environ["PLAN"])
 seen = {}
 for name, loader in (("mlm", AutoModelForMaskedLM), ("untied", AutoModelForMaskedLM), ("intent", AutoModel)):
     model, report = loader.from_pretrained(folders[name], output_loading_info=True)
@@ -75,15 +74,9 @@ def exports(backbone, tmp_path_factory):
         name: exported(model, tokenizer, tmp_path_factory.mktemp(name), format)
         for name, (format, model) in models.items()
     }
-    done = subprocess.run(
-        [sys.executable, "-c", WITHOUT_TODKIT + READ],
-        input=json.dumps([{name: each["output_dir"] for name, each in reports.items()}, [HOTEL, TAXI], TEXTS]),
-        env=os.environ | {"HF_HUB_OFFLINE": "1"},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    seen = json.loads(done.stdout.splitlines()[-1])
+    plan = json.dumps([{name: each["output_dir"] for name, each in reports.items()}, [HOTEL, TAXI], TEXTS])
+    printed = printed_by(WITHOUT_TODKIT + READ, ".", os.environ | {"HF_HUB_OFFLINE": "1", "PLAN": plan})
+    seen = json.loads(printed.splitlines()[-1])
     return {name: (models[name][1], reports[name], seen[name]) for name in models}
 
 

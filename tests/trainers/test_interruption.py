@@ -11,6 +11,7 @@ import torch
 from safetensors.torch import load_file
 from transformers import TrainerCallback
 
+from tests.fresh import printed_by
 from tests.runs import Signal, broken_and_whole, build
 from todkit.cli.main import main
 
@@ -18,11 +19,12 @@ RUN = {"dropout": True, "max_steps": 7, "per_device_train_batch_size": 2, "save_
 
 # One import of torch serves all the kills: each run is a fork, which dies in the n-th call of a function.
 KILL = """
-import json, os, shutil, signal, sys, torch, transformers
+import json, os, signal, torch, transformers
 from tests.runs import build
 import todkit.trainers.tasks.pretraining
 
-backbones, folder, arguments, points = json.loads(sys.argv[1])
+backbones, folder, arguments, points = json.loads(os.environ["PLAN"])
+build("pretrain", backbones, f"{folder}/unused")  # imports and data that every fork would otherwise load again
 for name, (owner, function, call) in points.items():
     if child := os.fork():
         assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL, name
@@ -67,8 +69,7 @@ def unbroken(backbones, tmp_path_factory):
 def killed(backbones, tmp_path_factory):
     folder = tmp_path_factory.mktemp("killed")
     plan = json.dumps([backbones, str(folder), RUN, POINTS])
-    done = subprocess.run([sys.executable, "-c", KILL, plan], cwd=Path(__file__).parents[2], capture_output=True)
-    assert done.returncode == 0, done.stderr.decode()
+    printed_by(KILL, folder, os.environ | {"PLAN": plan})
     return folder
 
 

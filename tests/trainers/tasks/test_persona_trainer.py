@@ -12,6 +12,7 @@ from todkit import (
     PersonaSparseTrainer,
     PersonaSparseTrainingArguments,
 )
+from todkit.modeling_tod.kernels.device import forced_device_path
 from todkit.trainers.data.persona_examples import TextExamples
 
 NO_DROPOUT = {"resid_pdrop": 0.0, "embd_pdrop": 0.0, "attn_pdrop": 0.0}
@@ -49,7 +50,8 @@ def test_a_tiny_model_learns_from_scratch_to_say_where_it_lives(tmp_path, routin
     args = PersonaSparseTrainingArguments(
         str(tmp_path), max_steps=500, learning_rate=3e-3, per_device_train_batch_size=12
     )
-    PersonaSparseTrainer(model, args, train_dataset=data, processing_class=tokenizer).train()
+    with forced_device_path():  # the faster one for so small a model
+        PersonaSparseTrainer(model, args, train_dataset=data, processing_class=tokenizer).train()
     answer = pipeline("persona-chat", model=model.eval(), tokenizer=tokenizer)
     assert {profile["location"] for profile in held_out} == set(cities)
     for profile in held_out:
