@@ -19,7 +19,9 @@ data = todkit.load_dialogues(options.data, split="train") if options.data else t
 tokenizer = todkit.PersonaSparseTokenizer.from_pretrained(options.model)
 model = todkit.PersonaSparseEncoderDecoder.from_backbone(options.model, tokenizer, **recipe.config)
 model.generation_config.update(**recipe.generation)
-args = todkit.PersonaSparseTrainingArguments(options.output_dir, max_steps=options.max_steps, **recipe.arguments)
+args = todkit.PersonaSparseTrainingArguments(
+    options.output_dir, max_steps=options.max_steps, **recipe.arguments | recipe.machine
+)
 trainer = todkit.PersonaSparseTrainer(model, args, train_dataset=data, processing_class=tokenizer)
 trainer.train()
 trainer.save_model()

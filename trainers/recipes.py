@@ -33,12 +33,15 @@ class Recipe:
     """Pass `backbone` and `config` to `from_backbone`, and `arguments` to the job's training arguments.
 
     `generation` updates the model's `generation_config`. Without a backbone, the model starts from scratch.
+    `machine` holds the training arguments that fit a run to the hardware. `arguments` holds them too, except in
+    PersonaSparse's recipes, whose `arguments` are all ones that stock `TrainingArguments` takes.
     """
 
     backbone: str | None
     config: Settings = field(default_factory=dict)
     arguments: RecipeArguments = field(default_factory=RecipeArguments)
     generation: Settings = field(default_factory=dict)
+    machine: RecipeArguments = field(default_factory=RecipeArguments)
 
 
 def get_recipe(job: str, name: str = "fast") -> Recipe:
@@ -49,8 +52,11 @@ def get_recipe(job: str, name: str = "fast") -> Recipe:
         raise UsageError(f"There is no recipe {name!r} for {job!r}. Jobs: {', '.join(table)}. Recipes: paper, fast.")
     recipe = Recipe(**table[job][name])
     if name == "fast":
-        size, _ = recipe.arguments["batch_size_range"]
-        recipe.arguments.update({"per_device_train_batch_size": size, "fit_machine": True})
+        sizes = recipe.arguments.pop("batch_size_range")
+        recipe.arguments["per_device_train_batch_size"] = sizes[0]
+        recipe.machine.update({"batch_size_range": sizes, "fit_machine": True})
+        if job not in ("persona", "lm", "lm-from-scratch"):
+            recipe.arguments.update(recipe.machine)
     elif recipe.backbone:
         for each in table[job]["fast"].get("config", ()):
             recipe.config.setdefault(each, getattr(JOBS[job].config(), each))

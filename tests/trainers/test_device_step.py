@@ -118,6 +118,21 @@ def test_a_fast_recipe_fills_a_gpu_and_says_how(examples, gigabytes, flags, save
     assert f"bf16, optim adamw_torch_fused, per_device_train_batch_size {size}, dataloader_num_workers 3" in caplog.text
 
 
+@pytest.mark.parametrize("job", ["persona", "lm", "lm-from-scratch"])
+def test_a_generative_recipe_suits_stock_arguments(job, tmp_path):
+    recipe = todkit.get_recipe(job)
+    stock = TrainingArguments(str(tmp_path), **recipe.arguments)
+    fitted = todkit.PersonaSparseTrainingArguments(str(tmp_path), **recipe.arguments | recipe.machine)
+    assert fitted.fit_machine and fitted.batch_size_range[0] == stock.per_device_train_batch_size
+
+
+def test_the_persona_command_fits_the_machine(gpt2_backbone, tmp_path):
+    words = ["train", "persona", "--model", gpt2_backbone, "--output_dir", str(tmp_path), "--max_steps=1"]
+    assert main([*words, "--max_eval_dialogues=1"]) == 0
+    args = torch.load(tmp_path / "training_args.bin", weights_only=False)
+    assert (args.fit_machine, args.batch_size_range) == (True, [1, 8])
+
+
 def test_a_batch_size_flag_holds_even_where_it_is_the_recipes(backbone, tmp_path):
     words = ["pretrain", "--model", backbone, "--output_dir", str(tmp_path), "--max_steps=1", "--max_eval_dialogues=2"]
     assert main([*words, "--per_device_train_batch_size=32"]) == 0

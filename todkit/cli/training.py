@@ -131,6 +131,7 @@ class _Run:
         self.job, self.options = job, parser.parse_intermixed_args(words)
         given = vars(self.options)
         recipe = get_recipe("lm-from-scratch" if job.name == "lm" and not given["model"] else job.name, given["recipe"])
+        recipe.arguments.update(recipe.machine)
         if given.get("max_minutes"):  # the time that was asked for replaces the recipe's length
             recipe.arguments.pop("num_train_epochs", None)
         if "per_device_train_batch_size" in given:
