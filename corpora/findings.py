@@ -33,7 +33,8 @@ class Findings:
 
     def skip(self, reason: str, place: str, count: int = 1) -> None:
         """`reason` is a plural noun phrase, such as "tool calls"."""
-        self.counts[reason := printable(reason)] += count
+        reason = printable(reason)
+        self.counts[reason] += count
         self.first.setdefault(reason, printable(place))
 
     @property

@@ -28,7 +28,8 @@ _OF_ONE_MODEL = re.compile(
     r"adapter|responses\.index|todkit_(configuration|tokenization|modeling_tod)_\w+\.py|chat_template\.jinja"
     r"|(adapter_config|generation_config|added_tokens|special_tokens_map)\.json"
 )
-_NEEDED_TO_RESUME = ("optimizer.pt", "scheduler.pt", "rng_state*.pth", STATE_FILE, "*model*.safetensors")
+_SAVED_WEIGHTS = "*model*.safetensors"
+_NEEDED_TO_RESUME = ("optimizer.pt", "scheduler.pt", "rng_state*.pth", STATE_FILE, _SAVED_WEIGHTS)
 
 
 def step_of(path: Path) -> int | None:
@@ -49,11 +50,13 @@ def damage_of(checkpoint: Path) -> str | None:
 
 
 def damage_of_weights(checkpoint: Path) -> str | None:
-    return _damage(checkpoint, _NEEDED_TO_RESUME[-1:], "*.safetensors")
+    return _damage(checkpoint, (_SAVED_WEIGHTS,), "*.safetensors")
 
 
 def _damage(checkpoint: Path, needed: tuple[str, ...], opened: str) -> str | None:
-    for name in (*needed, *["adapter/adapter_model.safetensors"] * (checkpoint / "adapter").is_dir()):
+    if (checkpoint / "adapter").is_dir():
+        needed += ("adapter/adapter_model.safetensors",)
+    for name in needed:
         if not any(checkpoint.glob(name)):
             return f"{checkpoint / name} is missing"
     for file in sorted(checkpoint.rglob(opened)):

@@ -219,12 +219,13 @@ def warn_of_unknown_text(
 ) -> None:
     """A vocabulary for another script gives the unknown token, or spells out every word in letters or bytes."""
     counts = examples.token_counts(tokenizer, CHECKED_DIALOGUES)
-    tokens = {tokenizer.convert_ids_to_tokens(int(each)): counts[each] for each in counts.nonzero()[0]}
+    used = counts.nonzero()[0].tolist()
+    tokens = {tokenizer.convert_ids_to_tokens(each): counts[each] for each in used}
     spelt = sum(
         count for token, count in tokens.items() if token[:2] == "##" and len(token) == 3 and not token.isascii()
     )
     unknown, total = tokens.get(tokenizer.unk_token, 0), max(counts.sum(), 1)
-    in_bytes = sum(counts[each] for each in counts.nonzero()[0] if "\ufffd" in tokenizer.decode([int(each)]))
+    in_bytes = sum(counts[each] for each in used if "\ufffd" in tokenizer.decode([each]))
     if unknown / total > above or spelt / total > 0.4 or in_bytes / total > 0.25:
         spelt += in_bytes
         said = "%.0f%% of the tokens are unknown to the tokenizer%s. Start from a model of this language, such as %s."
