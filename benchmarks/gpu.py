@@ -108,7 +108,7 @@ def pretraining(folder: str, data: list[Record], size: int, turn_causal: bool) -
 
 def tracking(folder: str, data: list[Record], size: int) -> tuple[Side, Side]:
     tokenizer = todkit.TodBertTokenizer.from_pretrained(folder)
-    model = todkit.TodBertForDST.from_backbone(folder, tokenizer, head="tracker", turn_causal=True)
+    model = todkit.TodBertForDST.from_backbone(folder, tokenizer, head="tracker", scorer="spans", turn_causal=True)
     ours = our_side(
         trainer_of(todkit.TodBertDSTTrainer, model, tokenizer, data, size, f"{folder}/run"), ["attention_mask"], None
     )

@@ -1,6 +1,7 @@
 """Train and score one task on its published benchmark, with `todkit train`. Records one result for each seed.
 
     python benchmarks/tasks.py multiwoz-dst
+    python benchmarks/tasks.py multiwoz-dst-843
     python benchmarks/tasks.py clinc150 --shots 10 --seeds 1 2 3
     python benchmarks/tasks.py woz --paper_head --max_minutes 5
 
@@ -14,7 +15,7 @@ import io
 import json
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -24,13 +25,13 @@ from recording import named_by_arguments, record
 
 import todkit
 from todkit.cli.main import main as todkit_main
+from todkit.corpora.splits import draw
 from todkit.dialogue import Record
 
 Records = Sequence[Record]
 
 MULTIWOZ_DOMAINS = ("attraction", "hotel", "restaurant", "taxi", "train")
-# MultiWOZ's labelled training split is not needed: this many dev dialogues, a tenth of its size, stand in for "10%".
-STAND_IN = 843
+TENTH = 843  # of MultiWOZ's training split
 
 
 class Benchmark(NamedTuple):
@@ -49,13 +50,31 @@ def in_five_domains(slots: dict[str, Any]) -> dict[str, Any]:
     return {slot: value for slot, value in slots.items() if slot.startswith(MULTIWOZ_DOMAINS)}
 
 
-def multiwoz(job: str) -> Benchmark:
-    labelled, test = read("multiwoz21/val.json.xz"), read("multiwoz21/test.json.xz")
-    for message in (message for each in [*labelled, *test] for message in each["messages"] if "state" in message):
+def read_multiwoz(relative: str) -> Records:
+    records = read(relative)
+    for message in (message for each in records for message in each["messages"] if "state" in message):
         message["state"] = in_five_domains(dict(message["state"]))
-    train = read("multiwoz22/text") if job == "response" else labelled[:STAND_IN]
+    return records
+
+
+def multiwoz(job: str) -> Benchmark:
+    """The training split has no acts here, so the first dialogues of the dev split stand in for a tenth of it."""
+    labelled, test = read_multiwoz("multiwoz21/val.json.xz"), read_multiwoz("multiwoz21/test.json.xz")
+    train = read("multiwoz22/text") if job == "response" else labelled[:TENTH]
     ontology = in_five_domains(todkit.read_ontology(corpus_path("multiwoz21/ontology.json")))
-    return Benchmark(job, train, labelled[STAND_IN:], test, ontology if job == "dst" else None)
+    return Benchmark(job, train, labelled[TENTH:], test, ontology if job == "dst" else None)
+
+
+def multiwoz_states(count: int | None = None) -> Benchmark:
+    """On the rebuilt training split, or on that many of its dialogues."""
+    train = read_multiwoz("multiwoz21_train/train.json.xz")
+    return multiwoz("dst")._replace(train=draw(train, count, 0)[0] if count else train)
+
+
+def restaurants() -> Benchmark:
+    """It has no dev split, so some training texts are held out."""
+    dev, train = draw(read("restaurants8k/train_0.json.xz"), 400, 0)
+    return Benchmark("entities", train, dev, read("restaurants8k/test.json.xz"))
 
 
 def official(job: str, corpus: str, ontology: str | None = None) -> Benchmark:
@@ -63,10 +82,13 @@ def official(job: str, corpus: str, ontology: str | None = None) -> Benchmark:
     return Benchmark(job, train, dev, test, todkit.read_ontology(corpus_path(ontology)) if ontology else None)
 
 
-BENCHMARKS = {
+BENCHMARKS: dict[str, Callable[[], Benchmark]] = {
     "clinc150": lambda: official("intent", "clinc150/data/data_full.json.xz"),
     "woz": lambda: official("dst", "woz2", "woz2/ontology_dstc2_en.json"),
-    "multiwoz-dst": lambda: multiwoz("dst"),
+    "multiwoz-dst": multiwoz_states,
+    "multiwoz-dst-843": lambda: multiwoz_states(TENTH),
+    "snips": lambda: official("entities", "snips"),
+    "restaurants8k": restaurants,
     "multiwoz-acts": lambda: multiwoz("acts"),
     "multiwoz-next-acts": lambda: multiwoz("next-acts"),
     "multiwoz-response": lambda: multiwoz("response"),
@@ -111,13 +133,18 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[42])
     parser.add_argument("--dev_only", action="store_true")
     parser.add_argument("--paper_head", action="store_true")
+    parser.add_argument("--output_dir", help="keep the last seed's model there")
     options, flags = parser.parse_known_args()
     switches = [name for name in ("paper_head", "dev_only") if getattr(options, name)]
     with TemporaryDirectory() as folder:
         benchmark = BENCHMARKS[options.benchmark]()
         words = write_files(benchmark, Path(folder), not options.dev_only)
         words += paper_head_flags(benchmark.job) if options.paper_head else []
-        words += [f"--output_dir={folder}/model", "--overwrite_output_dir", "--max_candidates=100"]
+        words += [
+            f"--output_dir={options.output_dir or f'{folder}/model'}",
+            "--overwrite_output_dir",
+            "--max_candidates=100",
+        ]
         words += ["--per_device_eval_batch_size=16"]
         for seed in options.seeds:
             start = time.process_time()

@@ -9,13 +9,14 @@ from ..errors import UsageError
 # A checkpoint has the lowest version that can hold it, so that older releases read all that they can.
 FORMAT_VERSION = 1
 BACKBONES_VERSION = 2  # an encoder other than BERT
+TRACKER_VERSION = 3  # a tracker that scores spans
 
 
 def check_format_version(config: PreTrainedConfig) -> None:
-    if config.format_version > BACKBONES_VERSION:
+    if config.format_version > TRACKER_VERSION:
         raise UsageError(
             f"This checkpoint has format version {config.format_version}, and this todkit reads versions up to "
-            f"{BACKBONES_VERSION}. Upgrade todkit."
+            f"{TRACKER_VERSION}. Upgrade todkit."
         )
 
 

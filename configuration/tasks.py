@@ -1,8 +1,13 @@
-"""The configurations of TOD-BERT's four tasks. The defaults are the paper's heads."""
+"""The configurations of TOD-BERT's tasks. The defaults are the paper's heads."""
 
+from typing import cast
+
+from ..dialogue import Json
 from ..errors import UsageError
-from .checks import check_choice, check_range
+from .checks import TRACKER_VERSION, check_choice, check_range
 from .ontology import tidy_ontology
+from .schema import tidy_schema
+from .synonyms import tidy_synonyms
 from .todbert import TodBertConfig
 
 
@@ -76,27 +81,54 @@ class TodBertActsConfig(TodBertLabelConfig):
             raise UsageError(f'tagged_roles may hold "user" and "assistant", not {self.tagged_roles!r}.')
 
 
+class TodBertEntitiesConfig(TodBertLabelConfig):
+    """Entities. `labels` are their kinds.
+
+    Args:
+        synonyms: For each kind, the values that some spellings stand for, as in `{"city": {"NYC": "New York"}}`. Those
+            under `"*"` hold for every kind. A Trainer adds those of its data.
+    """
+
+    model_type = "todbert_entities"
+
+    synonyms: dict[str, dict[str, str]] | None = None
+
+    def check(self) -> None:
+        super().check()
+        self.synonyms = tidy_synonyms(self.synonyms or {})
+
+
 class TodBertDSTConfig(TodBertConfig):
     """Dialogue state tracking.
 
     Args:
         head: `"cosine"` is the paper's cos(G_j(F(X)), F(v)) / `temperature`. `"tracker"` carries or changes each
-            slot's value at every user turn, and can copy a value from the text.
+            slot's value at every user turn, and can copy a value from the text. `"schema"` is a tracker that knows
+            a slot only by its name, description and values, and so can be given new slots after training.
         ontology: Each slot's values, besides `none` and `dontcare`. A Trainer adds those of its data.
-        max_value_length: The most tokens that the tracker finds or copies as one value.
+        schema: For that head, the slots to track when a call names none. A Trainer adds those of its data.
+        max_value_length: The most tokens that a tracker finds or copies as one value.
+        scorer: How `"tracker"` scores what to write. With `"spans"` each slot scores the tokens directly, as the schema
+            head does. With `"attention"` it first attends over them and the other slots, which learns more slowly.
     """
 
     model_type = "todbert_dst"
 
     head: str = "cosine"
     ontology: dict[str, list[str]] | None = None
+    schema: dict[str, Json] | list[Json] | None = None
     max_value_length: int = 10
+    scorer: str = "attention"
 
     def check(self) -> None:
         super().check()
-        check_choice(self, "head", "cosine", "tracker")
+        check_choice(self, "head", "cosine", "tracker", "schema")
+        check_choice(self, "scorer", "attention", "spans")
         check_range(self, "max_value_length", at_least=1)
         self.ontology = tidy_ontology(self.ontology or {})
+        self.schema = cast(dict[str, Json], tidy_schema(self.schema or {})) or None
+        if self.head == "schema" or (self.head == "tracker" and self.scorer == "spans"):
+            self.format_version = max(self.format_version, TRACKER_VERSION)
 
 
 class TodBertResponseConfig(TodBertConfig):

@@ -30,6 +30,7 @@ class Findings:
     counts: dict[str, int] = field(default_factory=Counter)  # of what was left out, by reason
     first: dict[str, str] = field(default_factory=dict)  # the first place of each reason
     notes: list[str] = field(default_factory=list)  # guesses that the user should check
+    synonyms: dict[str, dict[str, str]] = field(default_factory=dict)  # that the files list, by kind of entity
 
     def skip(self, reason: str, place: str, count: int = 1) -> None:
         """`reason` is a plural noun phrase, such as "tool calls"."""

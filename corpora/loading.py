@@ -77,6 +77,18 @@ def load_dialogues(
     return dataset if wanted is None else first_split(dataset, [wanted], name)
 
 
+def read_synonyms(
+    source: Source, format: str | None = None, **options: Unpack[ReadKeywords]
+) -> dict[str, dict[str, str]]:
+    """The synonyms that a Rasa file or a bot builder's export lists apart from its examples, for `add_synonyms`.
+
+    The arguments are those of `load_dialogues`.
+    """
+    from .arrow_files import cached  # slow to import
+
+    return cached(locate(source), ReadOptions(format, **options))[1].synonyms
+
+
 def load_sample(split: str | None = None, kind: str = "task") -> "Dataset":
     """An embedded sample of labelled, model-written dialogues in `train`, `dev` and `test` splits.
 

@@ -4,11 +4,10 @@ import os
 import re
 from pathlib import Path
 
-from ..dialogue import Json
+from ..dialogue import Json, slot_name
 from ..errors import DataError
 from .io.files import DataFile
 from .io.nodes import Node, WrongShape
-from .published.multiwoz import slot_name
 
 _EXAMPLE = '{"area": ["north", "south"], "stars": [3, 4]}'
 _MULTIWOZ_DOMAIN = re.compile("(attraction|bus|hospital|hotel|police|restaurant|taxi|train)-")

@@ -49,6 +49,8 @@ def _card(job: str, visit: Visit) -> str:
         body = html.intent(intent, answer["score"])
     elif "state" in answer:
         body = html.state(answer["state"], visit.before.get(job, {}).get("state", {}))
+    elif "entities" in answer:
+        body = "".join(html.state({each["entity"]: each["value"]}, {}) for each in answer["entities"])
     elif "acts" in answer:
         body = html.chips(answer["acts"])
     elif "responses" in answer:

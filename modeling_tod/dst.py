@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, cast
+from typing import ClassVar, NamedTuple, Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -10,30 +10,40 @@ from torch.nn.functional import layer_norm, normalize, pad
 from torch.nn.utils.rnn import pad_sequence
 from transformers.utils import ModelOutput, can_return_tuple
 
-from ..configuration.ontology import NONE, Ontology, tidy_ontology, value_key
+from ..configuration.ontology import Ontology, tidy_ontology, value_key
+from ..configuration.schema import EXAMPLE, tidy_schema
 from ..configuration.tasks import TodBertDSTConfig
-from ..dialogue import Json
+from ..dialogue import Dialogue, Json, messages_of, services_of
 from ..errors import UsageError
 from ..tokenization.todbert import TodBertTokenizer
-from ..tokenization.windows import Window
-from .answers import Answer, Memory, Reading
-from .backbones.checkpoints import Settings
+from ..tokenization.windows import Turn, Window
+from .answers import Answer, Memory, Reading, Written
+from .backbones.checkpoints import Options, Settings
+from .backbones.encoder import Inputs
 from .backbones.turn_cache import TurnCache
+from .beliefs import state_after
+from .heads.attention_tracker import AttentionTrackerHead
+from .heads.carrying import writable
 from .heads.mentions import Mentions
+from .heads.schema import SchemaHead, SchemaInputs
 from .heads.slot_cosines import CosineHead
-from .heads.tracker import CHOICES, TrackerHead, writable
-from .layout import Layout, plan
-from .losses.state import carry
+from .heads.span_scorer import SpanScorer
+from .heads.tracker import OntologyHead, TrackerHead
+from .layout import Layout, plan, pool
+from .schema_guide import SchemaGuide, in_words
 from .task import TodBertTaskModel
 from .todbert import Batch
+
+_KEPT_SCHEMAS = 16
 
 
 @dataclass
 class TodBertDSTOutput(ModelOutput):
-    """The paper's head gives `logits` [turns, slots, most values]. The tracker gives the other three.
+    """The paper's head gives `logits` [turns, slots, most values]. A tracker gives the others.
 
     `gates` [turns, slots] is the probability that a slot is written. `choices` [turns, slots, 4] numbers the likeliest
-    values to write, and after the most values of any slot it numbers spans. `probabilities` goes with it.
+    values to write, and after the most values of any slot it numbers spans. `probabilities` goes with it, and `sources`
+    numbers the span that each was read from, or is 0.
     """
 
     loss: Tensor | None = None
@@ -41,34 +51,60 @@ class TodBertDSTOutput(ModelOutput):
     gates: Tensor | None = None
     choices: Tensor | None = None
     probabilities: Tensor | None = None
+    sources: Tensor | None = None
+
+
+class EncodedSchema(NamedTuple):
+    guide: SchemaGuide
+    inputs: SchemaInputs  # on the model's device, with their vectors
 
 
 class TodBertForDST(TodBertTaskModel):
-    """Tracks each slot's value. Answers `{"state": {...}}`, without the slots that are unset."""
+    """Tracks each slot's value. Answers `{"state": {...}}`, without the slots that are unset.
+
+    `answer` takes `details=True`, which adds `"slots"`, and with the schema head a `schema` to track.
+    """
 
     config_class = TodBertDSTConfig
     auto_classes: ClassVar = {"AutoModel": "TodBertForDST"}
-    head_fields = ("head", "ontology", "max_value_length")
-    head: CosineHead | TrackerHead
+    head: CosineHead | OntologyHead | SchemaHead
 
     def __init__(self, config: TodBertDSTConfig) -> None:
         super().__init__(config)
-        self.carries_state = config.head == "tracker"
+        self.carries_state, self.reads_schemas = config.head != "cosine", config.head == "schema"
+        self.head_fields = ("head", "max_value_length", *["ontology"] * (not self.reads_schemas))
+        self._encoded: dict[str, EncodedSchema] = {}
+        self.register_load_state_dict_post_hook(TodBertForDST._forget_schemas)
         self._build_head()
         self.post_init()
 
     def _build_head(self) -> None:
-        self.ontology = Ontology(self.config.ontology)
-        self.head = (TrackerHead if self.carries_state else CosineHead)(self.config, self.ontology)
+        if self.reads_schemas:
+            self.head = SchemaHead(self.config)
+            self.set_schema(self.config.schema or {})
+        else:
+            self.ontology = Ontology(self.config.ontology)
+            tracker = AttentionTrackerHead if self.config.scorer == "attention" else TrackerHead
+            self.head = (tracker if self.carries_state else CosineHead)(self.config, self.ontology)
 
     @property
     def mentions(self) -> Mentions:
-        return cast(TrackerHead, self.head).mentions
+        return self.guide.mentions if self.reads_schemas else cast(OntologyHead, self.head).mentions
 
     def _init_weights(self, module: nn.Module) -> None:
         super()._init_weights(module)
-        if isinstance(module, TrackerHead | CosineHead):
+        if isinstance(module, OntologyHead | CosineHead | SchemaHead | SpanScorer):
             module.reset()
+
+    def _start_head(self, name: str, settings: Settings, tokenizer: TodBertTokenizer, hub: Options) -> None:
+        if self.config.schema and not self.reads_schemas and self.config.schema != settings.get("schema"):
+            raise UsageError(f'Only head="schema" reads a schema, and this model has head="{self.config.head}".')
+        if settings.get("head") == self.config.head:  # a trained tracker goes on in the form that it has
+            self.config.scorer = settings.get("scorer", "attention")
+            self._build_head()
+            self.head.apply(self._init_weights)
+        setattr(self.config, *(("ontology", {}) if self.reads_schemas else ("schema", None)))
+        super()._start_head(name, settings, tokenizer, hub)
 
     def _start_new_head(self, tokenizer: TodBertTokenizer, settings: Settings) -> None:
         ontology, self.config.ontology = self.config.ontology, {}
@@ -76,38 +112,66 @@ class TodBertForDST(TodBertTaskModel):
         self.head.apply(self._init_weights)
         self.add_values(tokenizer, ontology, new_slots=True)
 
+    def set_schema(self, schema: object) -> None:
+        """Make these the slots that the schema head tracks when a call names none. They are saved with the model."""
+        self._need_schema_head()
+        self.guide = SchemaGuide(tidy_schema(schema), self.config)
+        self.config.schema, self.ontology = self.guide.schema or None, self.guide.ontology
+        self._forget_schemas()
+
+    def _need_schema_head(self) -> None:
+        if not self.reads_schemas:
+            raise UsageError(
+                f'This model has head="{self.config.head}", which knows only the slots that it was trained on. '
+                "`todkit train dst --head schema` makes one that reads a schema."
+            )
+
     @torch.no_grad()
     def add_values(self, tokenizer: TodBertTokenizer, values: Mapping[str, Json], new_slots: bool = False) -> None:
         """Add values to slots, as in `{"hotel-name": ["Rose Inn"]}`. They can be answers at once.
 
-        A slot that the model lacks would need training, and is refused unless `new_slots` is set.
+        A slot that the model lacks is refused unless `new_slots` is set. All but the schema head must be trained on it.
         """
         old, before = self.head, self.ontology
+        if not new_slots and (unknown := tidy_ontology(values).keys() - set(before.slots)):
+            remedy = "belongs in its schema" if self.reads_schemas else "needs training"
+            raise UsageError(
+                f"The model has no slot {min(unknown)!r}, and a new slot {remedy}. Its slots: "
+                f"{', '.join(before.slots)}."
+            )
+        if isinstance(old, SchemaHead):
+            self.set_schema(self.guide.with_values(tidy_ontology(values)))
+            return
         ontology = tidy_ontology(self.config.ontology, values)
         if ontology == self.config.ontology:
             return
-        if not new_slots and (unknown := ontology.keys() - set(before.slots)):
-            raise UsageError(
-                f"The model has no slot {min(unknown)!r}, and a new slot needs training. Its slots: "
-                f"{', '.join(before.slots)}."
-            )
         self.config.ontology = ontology
         self._build_head()
         self.head.apply(self._init_weights).to(old.value_vectors).train(self.training)
 
         weights = self.head.state_dict()
         if self.carries_state:
-            names = self._mean_word_vectors(tokenizer, [slot.replace("-", " ").replace("_", " ") for slot in ontology])
+            names = torch.cat(self._text_vectors(tokenizer, [in_words(slot) for slot in ontology]))
             weights["slot_vectors"].copy_(layer_norm(names, names.shape[1:]))
         kept = [self.ontology.slots.index(slot) for slot in before.slots]
         for name, tensor in old.state_dict().items():
             if name != "value_vectors":
                 weights[name][kept if name.startswith("slot_") else ...] = tensor
         computed = dict(zip(before.slots, old.value_vectors.split(before.sizes), strict=True))
-        vectors = self.head.value_vectors.split(self.ontology.sizes)
+        vectors = weights["value_vectors"].split(self.ontology.sizes)
         for slot, texts, target in zip(self.ontology.slots, self.ontology.values, vectors, strict=True):
             known = computed.get(slot, target[:0])
-            target.copy_(torch.cat([known, *self._value_vectors(tokenizer, texts[len(known) :])]))
+            new = self._text_vectors(tokenizer, texts[len(known) :])
+            target.copy_(torch.cat([known, *(map(normalize, new) if self.carries_state else new)]))
+
+    def _text_vectors(self, tokenizer: TodBertTokenizer, texts: Sequence[str], batch_size: int = 64) -> list[Tensor]:
+        """F(v), in batches."""
+        batches = [texts[start : start + batch_size] for start in range(0, len(texts), batch_size)]
+        if self.carries_state and self.config.scorer == "attention":
+            return [self._mean_word_vectors(tokenizer, batch) for batch in batches]
+        encoded = (self.placed(tokenizer.encode_dialogues(batch, self.config.window, "pt")) for batch in batches)
+        with self.without_dropout():
+            return [self.bert.embed(**batch) for batch in encoded]
 
     def _mean_word_vectors(self, tokenizer: TodBertTokenizer, texts: Sequence[str]) -> Tensor:
         table = self.bert.get_input_embeddings().weight
@@ -115,21 +179,43 @@ class TodBertForDST(TodBertTaskModel):
         # Word vectors can be narrower than the states, as in ELECTRA and ALBERT.
         return pad(torch.stack(means) - table.mean(0), (0, self.config.hidden_size - table.shape[1]))
 
-    def _value_vectors(self, tokenizer: TodBertTokenizer, texts: Sequence[str], batch_size: int = 64) -> list[Tensor]:
-        """F(v), in batches. The tracker takes word vectors, which training moves far less than it does the encoder."""
-        batches = [texts[start : start + batch_size] for start in range(0, len(texts), batch_size)]
-        if self.carries_state:
-            return [normalize(self._mean_word_vectors(tokenizer, batch)) for batch in batches]
-        encoded = (self.placed(tokenizer.encode_dialogues(batch, self.config.window, "pt")) for batch in batches)
-        with self.without_dropout():
-            return [self.bert.embed(**batch) for batch in encoded]
+    def _with_vectors(self, schema: SchemaInputs) -> SchemaInputs:
+        if "vectors" in schema:
+            return schema
+        return {**schema, "vectors": pool(self.bert.encode(Inputs(schema["ids"]), schema)[0], schema)}
+
+    @torch.no_grad()
+    def encode_schema(self, tokenizer: TodBertTokenizer, schema: object = None) -> EncodedSchema:
+        """A schema with its vectors, by default the model's own. The latest ones are kept until the weights change."""
+        self._need_schema_head()
+        key, known = repr((self.device, self.dtype, schema)), self._encoded
+        if (encoded := known.get(key)) is None:
+            guide = self.guide if schema is None else SchemaGuide(tidy_schema(schema), self.config)
+            if not (numbers := range(len(guide.schema))):
+                raise UsageError(f"The schema has no slots. Give some, as in schema={EXAMPLE}")
+            inputs = guide.inputs(tokenizer, numbers, [guide.text(number) for number in numbers])
+            with self.without_dropout():
+                encoded = EncodedSchema(guide, self._with_vectors(cast(SchemaInputs, self.placed(cast(Batch, inputs)))))
+            if not self.training:  # a new dictionary, as other threads may be reading the old one
+                self._encoded = dict([*known.items(), (key, encoded)][-_KEPT_SCHEMAS:])
+        return encoded
+
+    def _forget_schemas(self, *_: object) -> None:
+        self._encoded = {}
+
+    def train(self, mode: bool = True) -> Self:
+        self._forget_schemas()
+        return super().train(mode)
 
     def layout_of(self, batch: Batch, as_padded: bool = False) -> Layout:
         if not self.carries_state:
             return super().layout_of(batch, as_padded)
         layout = plan(self.config, batch["input_ids"], batch.get("attention_mask"), batch.get("turn_mask"))
         if (labels := batch.get("labels")) is not None:
-            layout["written"] = writable(labels, batch.get("previous_labels", 0 * labels)).nonzero().T.contiguous()
+            written = writable(labels, batch.get("previous_labels", 0 * labels))
+            if "schema" in batch:
+                written = written[:, cast(SchemaInputs, batch["schema"])["numbers"]]
+            layout["written"] = written.nonzero().T.contiguous()
         return layout
 
     @can_return_tuple
@@ -143,21 +229,23 @@ class TodBertForDST(TodBertTaskModel):
         spans: Tensor | None = None,
         cache: TurnCache | None = None,
         layout: Layout | None = None,
+        schema: SchemaInputs | None = None,
     ) -> TodBertDSTOutput:
         """Score the values of every slot. `inputs` builds the arguments from text.
 
         Args:
             labels: [turns, slots], the number of each slot's value in `model.ontology`, or -100.
-            previous_labels: For the tracker, the same for the user turn before. By default every slot was unset.
-            spans: For the tracker, [batch, length, max_value_length] from `Mentions`.
+            previous_labels: For a tracker, the same for the user turn before. By default every slot was unset.
+            spans: For a tracker, [batch, length, max_value_length] from `Mentions`.
+            schema: For the schema head, the slots to track and what each turn says of their services.
         """
-        if not self.ontology.slots:
+        if not self.ontology.slots and not self.reads_schemas:
             raise UsageError("The model has no slots. Train it, or give its config an ontology.")
-        if self.carries_state and spans is None:
-            raise UsageError("The tracker reads the text's spans too. Call model.answer(tokenizer, dialogues).")
-        masks = {"attention_mask": attention_mask, "turn_mask": turn_mask}
+        if self.carries_state and (spans is None or self.reads_schemas != (schema is not None)):
+            raise UsageError("A tracker reads more than the text's ids. Call model.answer(tokenizer, dialogues).")
+        batch = {"attention_mask": attention_mask, "turn_mask": turn_mask, "schema": cast(Tensor, schema)}
         states, layout = self.token_states(
-            input_ids, layout, cache, labels=labels, previous_labels=previous_labels, **masks
+            input_ids, layout, cache, labels=labels, previous_labels=previous_labels, **batch
         )
         if not self.carries_state:
             loss, logits = self.head(states, layout, labels)
@@ -167,58 +255,71 @@ class TodBertForDST(TodBertTaskModel):
             if labels is None
             else torch.stack([labels, 0 * labels if previous_labels is None else previous_labels])
         )
-        losses, gates, probabilities, choices = self.head(states, layout, spans, targets)
-        loss = None if labels is None else losses.mean()
-        return TodBertDSTOutput(loss=loss, gates=gates, choices=choices, probabilities=probabilities)
+        more = [] if schema is None else [self._with_vectors(schema)]
+        losses, gates, probabilities, choices, sources = self.head(states, layout, spans, targets, *more)
+        return TodBertDSTOutput(None if labels is None else losses.mean(), None, gates, choices, probabilities, sources)
 
-    def inputs(self, windows: Sequence[Window]) -> dict[str, Tensor]:
+    def encode_turns(self, tokenizer: TodBertTokenizer, dialogue: Dialogue, first_index: int = 0) -> list[Turn]:
+        turns = tokenizer.encode_turns(dialogue, first_index)
+        for turn, message in zip(turns[::-1], messages_of(dialogue)[::-1] if self.reads_schemas else (), strict=False):
+            turn.services = services_of(message)
+        return turns
+
+    def reads_every_turn(self, details: object = False, **_: object) -> bool:
+        return self.carries_state or bool(details)
+
+    def prepared(self, tokenizer: TodBertTokenizer, options: Options) -> Options:
+        schema = options.get("schema")
+        if isinstance(schema, EncodedSchema) or (schema is None and not self.reads_schemas):
+            return options
+        return {**options, "schema": self.encode_schema(tokenizer, schema)}
+
+    def inputs(self, windows: Sequence[Window], mentions: Mentions | None = None) -> dict[str, Tensor]:
         inputs = super().inputs(windows)
-        if self.carries_state:
-            inputs["spans"] = pad_sequence([self.mentions.window_spans(each) for each in windows], batch_first=True)
+        if mentions or self.config.head == "tracker":
+            spans = map((mentions or self.mentions).window_spans, windows)
+            inputs["spans"] = pad_sequence(list(spans), batch_first=True)
         return inputs
 
-    def read(self, outputs: TodBertDSTOutput, windows: Sequence[Window], **_: object) -> list[Reading]:
+    @torch.no_grad()
+    def run(self, windows: Sequence[Window], cache: TurnCache | None = None, **options: object) -> ModelOutput:
+        if not isinstance(schema := options.get("schema"), EncodedSchema):
+            return super().run(windows, cache)
+        inputs = self.placed(self.inputs(windows, schema.guide.mentions))
+        turns = (turn for window in windows for turn in window.turns if turn.index in window.answered)
+        asked = self.placed({"asked": torch.tensor([schema.guide.asked(turn.services) for turn in turns])})
+        with self.without_dropout():
+            return self(**inputs, cache=cache, schema={**schema.inputs, **asked}, return_dict=True)
+
+    def read(self, outputs: TodBertDSTOutput, windows: Sequence[Window], **options: object) -> list[Reading]:
         """For each turn, the slots that are written, each with its gate and its likeliest values."""
-        slots, values = self.ontology.slots, self.ontology.values
+        schema, details = options.get("schema"), bool(options.get("details"))
+        ontology = schema.guide.ontology if isinstance(schema, EncodedSchema) else self.ontology
+        turns = [(window, turn) for window in windows for turn in window.answered]
+        readings = [Reading(written={}, turn=turn, details=details) for _, turn in turns]
         if not self.carries_state:
-            return [
-                {
-                    "written": {
-                        slot: (1.0, [(each[best], 1.0)]) for slot, each, best in zip(slots, values, turn, strict=True)
-                    }
-                }
-                for turn in outputs["logits"].argmax(-1).tolist()
-            ]
-        sources, most = [window for window in windows for _ in window.answered], max(self.ontology.sizes)
-        readings: list[Reading] = [{"written": {}} for _ in sources]
-        pairs = outputs["gates"].nonzero(as_tuple=True)
-        columns = (*pairs, *(outputs[name][pairs] for name in ("gates", "choices", "probabilities")))
-        for turn, slot, gate, choices, probabilities in zip(*(each.tolist() for each in columns), strict=True):
-            written = [
-                (values[slot][choice] if choice < most else self._copied(sources[turn], choice - most, slot), share)
-                for choice, share in zip(choices, probabilities, strict=True)
-                if share
-            ]
-            readings[turn]["written"][slots[slot]] = (gate, written)
+            best = outputs["logits"].float().softmax(-1).max(-1)
+            for reading, chances, numbers in zip(readings, *(each.tolist() for each in best), strict=True):
+                for slot, values, chance, number in zip(ontology.slots, ontology.values, chances, numbers, strict=True):
+                    reading["written"][slot] = (1.0, [(values[number], chance, None)])
+            return readings
+        most, pairs = max(ontology.sizes), outputs["gates"].nonzero(as_tuple=True)
+        columns = (*pairs, *(outputs[name][pairs] for name in ("gates", "choices", "probabilities", "sources")))
+        for row, slot, gate, *choices in zip(*(each.tolist() for each in columns), strict=True):
+            written: list[Written] = []
+            for choice, share, source in zip(*choices, strict=True):
+                if share:
+                    text, place = self.mentions.find(turns[row][0], source) if source else ("", None)
+                    number = choice if choice < most else ontology.indices[slot].get(value_key(text))
+                    written.append((text if number is None else ontology.values[slot][number], share, place))
+            readings[row]["written"][ontology.slots[slot]] = (gate, written)
         return readings
 
-    def _copied(self, window: Window, span: int, slot: int) -> str:
-        text = self.mentions.text(window, span)
-        index = self.ontology.indices[slot].get(value_key(text))
-        return text if index is None else self.ontology.values[slot][index]
-
     def conclude(self, reading: Reading, memory: Memory) -> Answer:
-        """`memory` holds each slot's likeliest values, so the state outlives the window."""
-        for slot, (gate, written) in reading["written"].items():
-            belief = memory.get(slot, {NONE: 1.0})
-            spelt = {value_key(text): text for text in belief}  # two spellings of a copied value are one value
-            merged: dict[str, float] = {}
-            for text, probability in written:
-                text = spelt.setdefault(value_key(text), text)
-                merged[text] = merged.get(text, 0) + probability
-            memory[slot] = dict(sorted(carry(belief, gate, merged).items(), key=lambda pair: -pair[1])[:CHOICES])
-        state = {slot: next(iter(memory[slot])) for slot in sorted(memory)}
-        return {"state": {slot: value for slot, value in state.items() if value != NONE}}
+        return state_after(reading, memory)
 
     def no_answer(self) -> Answer:
         return {"state": {}}
+
+    def first_answer(self, details: object = False, **_: object) -> Answer:
+        return {"state": {}, "slots": {}} if details else self.no_answer()

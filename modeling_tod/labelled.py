@@ -35,7 +35,7 @@ class TodBertLabelModel(TodBertTaskModel):
         if self.config.labels and self.config.labels == settings.get("labels"):  # they went with the old head
             self.config.labels = None
             self.head = self._new_head()
-            self._init_weights(self.head)
+            self.head.apply(self._init_weights)
 
     @can_return_tuple
     def forward(
@@ -75,8 +75,8 @@ class TodBertLabelModel(TodBertTaskModel):
             self.config.labels = [*known, *new]
             self.config.check()
             self.head = self._new_head().to(old.weight)
-            self._init_weights(self.head)
+            self.head.apply(self._init_weights)
             if known:
                 for grown, kept in zip(self.head.parameters(), old.parameters(), strict=True):
-                    grown[: len(known)] = kept
+                    grown[: len(kept)] = kept
                 self.head.silence(len(known), self.config)

@@ -51,7 +51,7 @@ class TodBertTaskModel(TodBertPreTrainedModel):
 
     loss_weights: ClassVar = {"loss": 1.0}
     # Config fields that give the head's weights their meaning. `from_backbone` keeps a head while they stay the same.
-    head_fields: ClassVar[tuple[str, ...]] = ()
+    head_fields: tuple[str, ...] = ()
     # Whether an answer builds on those of the turns before it.
     carries_state = False
     head: nn.Module
@@ -109,8 +109,24 @@ class TodBertTaskModel(TodBertPreTrainedModel):
         """The answer before the first turn that has one."""
         raise NotImplementedError
 
+    def first_answer(self, **options: object) -> Answer:
+        """`no_answer`, with the keys that these options add."""
+        return self.no_answer()
+
+    def encode_turns(self, tokenizer: TodBertTokenizer, dialogue: Dialogue, first_index: int = 0) -> list[Turn]:
+        """The turns as this task reads them."""
+        return tokenizer.encode_turns(dialogue, first_index)
+
     def windows(self, tokenizer: TodBertTokenizer, turns: Sequence[Turn], answered: Sequence[int]) -> list[Window]:
         return tokenizer.windows(turns, answered, self.config.window, self.config.turn_causal)
+
+    def reads_every_turn(self, **options: object) -> bool:
+        """Whether the last answer needs those before it."""
+        return self.carries_state
+
+    def prepared(self, tokenizer: TodBertTokenizer, options: Options) -> Options:
+        """A caller's options, checked and in the form that `run` and `read` take."""
+        return options
 
     def inputs(self, windows: Sequence[Window]) -> dict[str, Tensor]:
         """The arguments of `forward` for some windows, on the CPU."""
@@ -134,7 +150,7 @@ class TodBertTaskModel(TodBertPreTrainedModel):
                 module.training = True
 
     @torch.no_grad()
-    def run(self, windows: Sequence[Window], cache: TurnCache | None = None) -> ModelOutput:
+    def run(self, windows: Sequence[Window], cache: TurnCache | None = None, **options: object) -> ModelOutput:
         """The outputs for some windows."""
         with self.without_dropout():
             return self(**self.placed(self.inputs(windows)), cache=cache, return_dict=True)
@@ -166,12 +182,14 @@ class TodBertTaskModel(TodBertPreTrainedModel):
             raise UsageError("answer takes a list of dialogues. Put this one in a list.")
         if batch_size < 1:
             raise UsageError(f"batch_size must be at least 1, not {batch_size}.")
+        options = self.prepared(tokenizer, options)
+        reads_all = every_turn or self.reads_every_turn(**options)
         windows: list[Window] = []
         owners: list[int] = []
         for number, dialogue in enumerate(dialogues):
-            turns = tokenizer.encode_turns(self.as_dialogue(dialogue))
+            turns = self.encode_turns(tokenizer, self.as_dialogue(dialogue))
             answered = self.answered_turns([turn.role for turn in turns if turn.index >= 0])
-            windows += self.windows(tokenizer, turns, answered if every_turn or self.carries_state else answered[-1:])
+            windows += self.windows(tokenizer, turns, answered if reads_all else answered[-1:])
             owners += [number] * (len(windows) - len(owners))
         answers: list[dict[int, Answer]] = [{} for _ in dialogues]
         memories: list[Memory] = [{} for _ in dialogues]
@@ -180,7 +198,7 @@ class TodBertTaskModel(TodBertPreTrainedModel):
         order = sorted(range(len(windows)), key=lambda number: -len(windows[number].ids))
         for start in range(0, len(windows), batch_size):
             batch = [windows[number] for number in order[start : start + batch_size]]
-            read = iter(self.read(self.run(batch), batch, **options))
+            read = iter(self.read(self.run(batch, **options), batch, **options))
             for number in order[start : start + batch_size]:
                 readings[number] = list(islice(read, len(windows[number].answered)))
         for number, owner in enumerate(owners):
@@ -188,4 +206,4 @@ class TodBertTaskModel(TodBertPreTrainedModel):
                 answers[owner][turn] = self.conclude(reading, memories[owner])
         if every_turn:
             return [{"turns": [Answer(turn=turn) | answer for turn, answer in each.items()]} for each in answers]
-        return [each[max(each)] if each else self.no_answer() for each in answers]
+        return [each[max(each)] if each else self.first_answer(**options) for each in answers]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy, deepcopy
+from typing import cast
 
 from ..dialogue import Json, Message, exchanges, messages_of, read_message, system_is_agent
 from ..errors import DataError, UsageError
@@ -11,6 +12,8 @@ from ..modeling_tod.task import Answer, TodBertTaskModel
 from ..tokenization.todbert import TodBertTokenizer
 from ..tokenization.windows import Turn
 from .sharing import answering
+
+_READ = ("role", "content", "services", "requested_slots")  # of a message, by some model
 
 
 class Conversation:
@@ -23,8 +26,10 @@ class Conversation:
     def __init__(self, model: TodBertTaskModel, tokenizer: TodBertTokenizer, **options: object) -> None:
         """`options` are those of the model's `answer`, such as `top_k`."""
         if not hasattr(model, "answered_turns"):
-            raise UsageError("A Conversation needs a model for intent, state, acts or response selection.")
+            raise UsageError("A Conversation needs a model for intent, entities, state, acts or response selection.")
         self.model, self.tokenizer, self.options = model, tokenizer, options
+        with answering():
+            model.prepared(tokenizer, options)  # refuses a bad option now, and not at the first turn
         self.reset()
 
     def reset(self) -> None:
@@ -33,7 +38,7 @@ class Conversation:
         self._turns: list[Turn] = []  # those that a window may yet hold
         self._memory: Memory = {}
         self._cache: TurnCache | None = None
-        self._answer = self.model.no_answer()
+        self._answer = self.model.first_answer(**self.options)
 
     def user(self, text: str) -> Answer:
         return self.add("user", text)
@@ -77,7 +82,7 @@ class Conversation:
         if not messages:
             return deepcopy(self._answer)
         model, known = self.model, len(self.messages)
-        turns = self._turns + self.tokenizer.encode_turns(messages, first_index=known)
+        turns = self._turns + model.encode_turns(self.tokenizer, messages, known)
         said = [turn for turn in turns if turn.index >= 0]
         # A user turn completes the exchange of the assistant turn before it, whose answer may then change.
         start = next(each.start for each in exchanges([turn.role for turn in said]) if said[each[-1]].index >= known)
@@ -85,12 +90,16 @@ class Conversation:
         if self._cache is None and model.config.turn_causal:
             self._cache = TurnCache()
         with answering():
-            windows = model.windows(self.tokenizer, turns, answered if model.carries_state else answered[-1:])
+            options = model.prepared(self.tokenizer, self.options)
+            answered = answered if model.reads_every_turn(**options) else answered[-1:]
+            windows = model.windows(self.tokenizer, turns, answered)
             for window in windows:
-                for reading in model.read(model.run([window], cache=self._cache), [window], **self.options):
+                for reading in model.read(model.run([window], self._cache, **options), [window], **options):
                     self._answer = model.conclude(reading, self._memory)
         if windows and said[-1].role == "user":  # the exchange is whole, so no later window starts before the last
             turns = [turn for turn in turns if turn.index >= windows[-1].turns[0].index]
         self._turns = turns
-        self.messages += [{"role": message["role"], "content": message["content"]} for message in messages]
+        self.messages += [
+            cast(Message, {key: deepcopy(value) for key, value in each.items() if key in _READ}) for each in messages
+        ]
         return deepcopy(self._answer)

@@ -14,6 +14,7 @@ from ..modeling_tod.task import Answer, TodBertTaskModel
 from ..tokenization.todbert import TodBertTokenizer
 from .conversation import Conversation
 from .dialogue import DialoguePipeline, Options, Stages
+from .schemas import read_schema
 from .sharing import answering, changing
 
 _SORTED_BATCHES = 32
@@ -78,8 +79,28 @@ class DialogueIntentPipeline(TaskPipeline):
             self.model.add_intents(self.tokenizer, examples)
 
 
+class DialogueEntitiesPipeline(TaskPipeline):
+    """Answers `{"entities": [{"entity", "start", "end", "value", "score"}]}` for the last user turn."""
+
+    def add_synonyms(self, synonyms: Mapping[str, Mapping[str, str]]) -> None:
+        """Give spellings a value, as in `{"city": {"NYC": "New York"}}`. `save_pretrained` keeps them."""
+        with changing():
+            self.model.add_synonyms(synonyms)
+
+
 class DialogueStatePipeline(TaskPipeline):
-    """Answers `{"state": {...}}`."""
+    """Answers `{"state": {...}}`. `details=True` adds `"slots"`: each one's probability, turn and span.
+
+    A model with the schema head takes a `schema`: its slots, or a file of them.
+    """
+
+    options = ("every_turn", "details", "schema")
+
+    def _sanitize_parameters(self, **given: object) -> Stages:
+        _, options, _ = super()._sanitize_parameters(**given)
+        if isinstance(schema := options.get("schema"), str | os.PathLike):
+            options["schema"] = read_schema(schema)
+        return {}, options, {}
 
     def add_values(self, values: Mapping[str, Sequence[str]]) -> None:
         """Add values to slots, as in `{"hotel-name": ["Rose Inn"]}`. `save_pretrained` keeps them."""

@@ -22,6 +22,7 @@ FIELDS = {
     "response": RANKING,
     "causal-response": RANKING | CAUSAL,
     "tracker": CAUSAL,
+    "schema": CAUSAL,
 }
 EVERY_TRAINER = ["pretrain", "intent", "tracker", "acts", "response", "persona"]
 
@@ -35,6 +36,8 @@ def sample(job, count):
             message["content"] = (
                 "yes" if number % 3 == 0 and message["role"] == "assistant" else message["content"][:24]
             )
+            if "entities" in message:
+                message["entities"] = [each for each in message["entities"] if each["end"] <= len(message["content"])]
     return records
 
 

@@ -9,10 +9,16 @@ def turn(role, content, **labels):
     return {"role": role, "content": content, **labels}
 
 
+def marked(content, **texts):
+    """A user turn whose entities are the first places of these texts."""
+    spans = [(kind, content.index(text), len(text)) for kind, text in texts.items()]
+    return turn("user", content, entities=[{"entity": kind, "start": at, "end": at + size} for kind, at, size in spans])
+
+
 HOTEL = [
-    turn("user", "a cheap hotel please", intent="hotel", state={"price": "cheap"}),
+    marked("a cheap hotel please", price="cheap") | {"intent": "hotel", "state": {"price": "cheap"}},
     turn("assistant", "where", acts=["request"]),
-    turn("user", "north", intent="inform", state={"price": "cheap", "area": "north"}),
+    marked("north", area="north") | {"intent": "inform", "state": {"price": "cheap", "area": "north"}},
     turn("assistant", "for how many nights", acts=["request"]),
     turn("user", "two", intent="inform", state={"price": "cheap", "area": "north", "nights": "2"}),
     turn("assistant", "yes book", acts=["book", "inform"]),
@@ -22,12 +28,18 @@ HOTEL = [
 TAXI = [
     turn("assistant", "yes", acts=[]),
     turn("user", "a taxi", intent="taxi", state={}),
-    turn("user", "to the station", intent="inform", state={"to": "station"}),
+    marked("to the station", to="the station") | {"intent": "inform", "state": {"to": "station"}},
     turn("assistant", "a taxi to the station", acts=["inform"]),
     turn("assistant", "book", acts=["book"]),
     turn("user", "yes thanks", intent="bye", state={"to": "station"}),
 ]
 ONTOLOGY = {"area": ["north"], "nights": ["2"], "price": ["cheap"], "to": ["the station", "cheap hotel"]}
+SCHEMA = {
+    "area": {"description": "where", "values": ["north", "south"]},
+    "nights": {"description": "how many nights"},
+    "price": {"description": "", "values": ["cheap"]},
+    "to": {"description": "where to"},
+}
 INTENTS, ACTS = ["bye", "hotel", "inform", "oos", "taxi"], ["book", "bye", "inform", "request"]
 REPLIES = ["where to", "for how many nights", "bye", "yes"]
 
@@ -36,7 +48,9 @@ TASKS = {
     "intent": ("TodBertForIntentRecognition", "TodBertIntentTrainer", "dialogue-intent", {}),
     "prototypes": ("TodBertForIntentRecognition", "TodBertIntentTrainer", "dialogue-intent", {"head": "prototypes"}),
     "dst": ("TodBertForDST", "TodBertDSTTrainer", "dialogue-state", {}),
-    "tracker": ("TodBertForDST", "TodBertDSTTrainer", "dialogue-state", {"head": "tracker"}),
+    "tracker": ("TodBertForDST", "TodBertDSTTrainer", "dialogue-state", {"head": "tracker", "scorer": "spans"}),
+    "schema": ("TodBertForDST", "TodBertDSTTrainer", "dialogue-state", {"head": "schema"}),
+    "entities": ("TodBertForEntities", "TodBertEntityTrainer", "dialogue-entities", {}),
     "acts": ("TodBertForDialogueActs", "TodBertActTrainer", "dialogue-acts", {}),
     "next-acts": ("TodBertForDialogueActs", "TodBertActTrainer", "dialogue-acts", {"next_acts": True}),
     "response": ("TodBertForResponseSelection", "TodBertResponseTrainer", "response-selection", {}),
@@ -51,6 +65,7 @@ CAUSAL = {"turn_causal": True, "pooling": "last_turn"}
 _LABELS = {
     "dialogue-intent": {"labels": INTENTS},
     "dialogue-acts": {"labels": ACTS},
+    "dialogue-entities": {"labels": ["area", "price", "to"]},
     "dialogue-state": {"ontology": ONTOLOGY},
 }
 
@@ -63,11 +78,17 @@ def blank_model(task, backbone, tokenizer, **fields):
 @torch.no_grad()
 def lively_model(task, backbone, tokenizer, **fields):
     """An untrained model whose head is random enough for its answers to differ from turn to turn."""
-    model = blank_model(task, backbone, tokenizer, **_LABELS.get(TASKS[task][2], {}) | fields)
+    labels = {"schema": SCHEMA} if task == "schema" else _LABELS.get(TASKS[task][2], {})
+    model = blank_model(task, backbone, tokenizer, **labels | fields)
     for parameter in model.head.parameters():
         parameter += torch.randn_like(parameter) / 3
-    if task == "tracker":
+    if hasattr(model.head, "gate"):
         model.head.gate.bias += 3
+    if hasattr(model.head, "scorer"):
+        model.head.scorer.probes.weight /= 4
+        model.head.scorer.biases.weight /= 4
+        model.head.scorer.biases.bias += 0.8
+        model.head.scorer.rivalry.fill_(0.05)
     if hasattr(model, "build_index"):
         model.index = model.build_index(tokenizer, REPLIES)
     return model

@@ -31,6 +31,7 @@ ROLE_KEYS = ("role", "from", "speaker", "sender", "author")
 TEXT_KEYS = ("content", "value", "text", "utterance", "message", "parts")
 CALL_KEYS = ("tool_calls", "function_call")
 TEXT_PARTS = (None, "text", "input_text", "output_text")
+ANY_KIND = "*"  # stands for every kind of entity
 _OTHER_PARTS = {"tool_use": "tool calls", "tool_result": "tool results"}
 
 
@@ -53,6 +54,7 @@ class Message(TypedDict):
     entities: NotRequired[list[Entity]]
     acts: NotRequired[list[str]]
     state: NotRequired[Mapping[str, Json]]
+    services: NotRequired[list[str]]  # those of a schema that the turn is about
     persona_related: NotRequired[bool]
 
 
@@ -63,6 +65,19 @@ class Record(TypedDict):
     split: str | None
     personas: Mapping[str, Mapping[str, Json] | None] | None
     messages: list[Message]
+
+
+def slot_name(service: str, slot: str) -> str:
+    """The slot's key in a state, such as `hotels_1-city`. MultiWOZ 2.2's slots already start with their service."""
+    prefix = f"{service.lower()}-"
+    return prefix + slot.removeprefix(prefix)
+
+
+def services_of(message: Mapping[str, object]) -> list[str]:
+    """The services of a schema that a message names. Logs use the key for other things too, which do not count."""
+    names = message.get("services")
+    names = [names] if isinstance(names, str) else names
+    return [name.lower() for name in names if isinstance(name, str)] if isinstance(names, list | tuple) else []
 
 
 def refuse_table(value: object) -> None:

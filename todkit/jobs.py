@@ -86,6 +86,18 @@ _INTENT = Job(
     label_key="intent",
     review=Lazy("todkit.trainers.reviews:review_intents"),
 )
+_ENTITIES = Job(
+    "entities",
+    "the entities of a user turn, such as a city or a date",
+    "dialogue-entities",
+    Lazy("todkit.configuration.tasks:TodBertEntitiesConfig"),
+    Lazy("todkit.modeling_tod.entities:TodBertForEntities"),
+    Lazy("todkit.trainers.tasks.entities:TodBertEntityTrainer"),
+    "entities.md",
+    Lazy("todkit.pipelines.tasks:DialogueEntitiesPipeline"),
+    label_key="entities",
+    review=Lazy("todkit.trainers.reviews:review_entities"),
+)
 _ACTS = Job(
     "acts",
     "the acts of a turn that was said",
@@ -115,7 +127,8 @@ _DST = Job(
     Lazy("todkit.trainers.tasks.dst:TodBertDSTTrainer"),
     "dst.md",
     Lazy("todkit.pipelines.tasks:DialogueStatePipeline"),
-    training_flags=("ontology",),
+    training_flags=("ontology", "schema"),
+    answer_flags=("every_turn", "details", "schema"),
     title="State",
     label_key="state",
     review=Lazy("todkit.trainers.reviews:review_states"),
@@ -163,7 +176,7 @@ _LM = replace(
     reads_prose=True,
     prepares_for="persona",
 )
-JOBS = {job.name: job for job in (_PRETRAIN, _INTENT, _ACTS, _NEXT_ACTS, _DST, _RESPONSE, _PERSONA, _LM)}
+JOBS = {job.name: job for job in (_PRETRAIN, _INTENT, _ENTITIES, _ACTS, _NEXT_ACTS, _DST, _RESPONSE, _PERSONA, _LM)}
 
 
 def job_of(settings: Mapping[str, Json]) -> Job | None:

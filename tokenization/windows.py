@@ -21,6 +21,7 @@ class Turn:
     offsets: list[tuple[int, int]]
     words: list[int]
     notes: dict[Hashable, np.ndarray] = field(default_factory=dict)  # what a model has worked out about this turn
+    services: Sequence[str] = ()  # those of a schema that its message names
 
     def last(self, count: int) -> "Turn":
         """The turn in at most `count` tokens: its marker and its end."""

@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 _UNTIL_TIME_IS_UP = 1e6  # epochs
 _UNTIL_NO_BETTER = 30.0
-_LOWER_IS_BETTER = ("loss", "perplexity", "unknown_labels", "runtime")
+_LOWER_IS_BETTER = ("loss", "perplexity", "unknown_labels", "calibration_error", "runtime")
 _NEITHER_IS_BETTER = ("alpha", "replies", "chance_persona_rate")
 # The lowest value of each number that is set. A whole number here asks for one.
 _LOWEST: dict[str, float] = {
@@ -29,7 +29,9 @@ _LOWEST: dict[str, float] = {
     **dict.fromkeys(("kmeans_clusters", "max_candidates"), 1),
     **dict.fromkeys(("seed", "data_seed", "dataloader_num_workers", "extra_negatives", "frozen_layers"), 0),
     **dict.fromkeys(("learning_rate", "head_learning_rate", "weight_decay", "warmup_steps", "num_train_epochs"), 0.0),
-    **dict.fromkeys(("logging_steps", "eval_steps", "save_steps", "dev_share", "backbone_share"), 0.0),
+    **dict.fromkeys(
+        ("logging_steps", "eval_steps", "save_steps", "dev_share", "backbone_share", "swap_probability"), 0.0
+    ),
     "max_grad_norm": -math.inf,
     "max_steps": -sys.maxsize,
     **dict.fromkeys(("max_minutes", "lora_alpha", "mlm_probability"), 1e-6),
@@ -230,6 +232,8 @@ class TodBertTaskArguments(RankingArguments):
         frozen_layers: Leave that many of the lowest layers as they are, and the embeddings below them.
         dev_share: The share of the dialogues that a Trainer holds out when it is given no `eval_dataset`.
         learn_from_label_names: An intent's name, such as `freeze_account`, is one more example of it.
+        swap_probability: How often training replaces an entity by another of its kind. The model then learns from an
+            entity's surroundings, and not by heart. Other tasks do not read it.
         max_candidates: The saved response index holds only that many training replies, the most frequent.
     """
 
@@ -240,10 +244,12 @@ class TodBertTaskArguments(RankingArguments):
     dev_share: float = 0.1
     learn_from_label_names: bool = False
     max_candidates: int | None = None
+    swap_probability: float = field(default=0.0, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_range(self, "dev_share", below=1)
+        check_range(self, "swap_probability", below=1.001)
 
 
 @dataclass(repr=False)

@@ -157,7 +157,8 @@ class DialogueTrainer(Trainer, Generic[Own]):
     @property
     def known_labels(self) -> list[str]:
         """The model's intents, acts or slots."""
-        return list(getattr(self.model.config, "labels", None) or getattr(self.model.config, "ontology", None) or ())
+        named = (getattr(self.model.config, name, None) for name in ("labels", "ontology", "schema"))
+        return list(next(filter(None, named), ()))
 
     def collate(self, examples: list[object]) -> Batch:
         """The job's own batch, and the default `data_collator`."""

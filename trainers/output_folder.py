@@ -31,6 +31,8 @@ _OF_ONE_MODEL = re.compile(
 _SAVED_WEIGHTS = "*model*.safetensors"
 _NEEDED_TO_RESUME = ("optimizer.pt", "scheduler.pt", "rng_state*.pth", STATE_FILE, _SAVED_WEIGHTS)
 
+_BEFORE_THEY_WERE_SETTINGS: dict[str, Json] = {"scorer": "attention"}
+
 
 def step_of(path: Path) -> int | None:
     """The step of a `checkpoint-*` folder, and None for any other path."""
@@ -114,7 +116,10 @@ def settings_of(checkpoint: Path | None) -> Mapping[str, Json]:
 
 def check_same_run(checkpoint: Path | None, settings: Mapping[str, Json]) -> None:
     """Raise a UsageError if the run that wrote a checkpoint had other settings. It need not have had them all."""
-    saved, own = settings_of(checkpoint), json.loads(json.dumps(settings))
+    saved, own = (
+        (_BEFORE_THEY_WERE_SETTINGS if checkpoint else {}) | settings_of(checkpoint),
+        json.loads(json.dumps(settings)),
+    )
     if changed := [
         f"{name} was {saved[name]} and is {now}" for name, now in own.items() if saved.get(name, now) != now
     ]:

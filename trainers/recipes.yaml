@@ -54,12 +54,19 @@ intent:
       learn_from_label_names: true
       batch_size_range: [32, 256]
 
+entities:
+  paper: *paper
+  fast:
+    backbone: *minilm
+    config: {<<: *task, hidden_dropout_prob: 0.1}
+    arguments: {<<: *tuning, head_learning_rate: 3.0e-3, num_train_epochs: 3, swap_probability: 0.3, batch_size_range: [16, 128]}
+
 dst:
   paper: *paper
   fast:
     backbone: *minilm
-    config: {<<: *task, head: tracker, hidden_dropout_prob: 0.1}
-    arguments: {<<: *tuning, num_train_epochs: 6, frozen_layers: 2, batch_size_range: [2, 32]}
+    config: {<<: *task, head: tracker, scorer: spans, hidden_dropout_prob: 0.1}
+    arguments: {<<: *tuning, num_train_epochs: 4, frozen_layers: 2, batch_size_range: [2, 32]}
 
 acts:
   paper: *paper

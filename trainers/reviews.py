@@ -10,15 +10,18 @@ import numpy as np
 import torch
 
 from ..configuration.ontology import value_key
+from ..dialogue import Entity
 from ..evaluation.ranking import CANDIDATES
 from ..evaluation.reports.outcomes import Cutoff, Label, Outcome, Review
+from ..evaluation.state import is_right
 from ..modeling_tod.answers import Memory
 from .data.examples import Examples
 from .data.loaders import EVALUATION_SEED, Evaluated
+from .data.states import State, Step
 from .data.task_examples import Item, Target
 from .dialogue_trainer import DialogueTrainer
 from .ranking import VECTORS
-from .tasks.dst import State, Step
+from .tasks.entities import spans_of
 from .tasks.task import TaskTrainer, in_order, turn_order
 
 
@@ -82,19 +85,40 @@ def _confidence(sure: Mapping[str, float], wrong: set[str]) -> float | None:
     return min(sure.values(), default=None)
 
 
+def review_entities(trainer: TaskTrainer[list[Entity]], evaluated: Evaluated[Item[list[Entity]]]) -> Review:
+    """A label is a kind with its text. Where a turn has those twice, the span's start tells them apart."""
+    texts = {
+        (item.dialogue, turn.index): turn.text
+        for batch, _ in evaluated
+        for item in batch.examples
+        for turn in item.window.turns
+    }
+    names, outcomes = set(trainer.model.labels), []
+    answers = trainer.targets_and_answers(evaluated)
+    for (dialogue, turn, true), (_, answer) in zip(answered(evaluated), answers, strict=True):
+        gold, scores = spans_of(true), {min(spans_of([each])): each["score"] for each in answer["entities"]}
+        labels = {span: Label(span[0], texts[dialogue, turn][span[1] : span[2]]) for span in gold | scores.keys()}
+        for span, label in [each for each in labels.items() if list(labels.values()).count(each[1]) > 1]:
+            labels[span] = Label(label.name, f"{label.value} (at {span[1]})")
+        wrong = [score for span, score in scores.items() if span not in gold]
+        confidence = min(scores.values(), default=None) if gold == scores.keys() else max(wrong, default=None)
+        true_labels, predicted = (frozenset(labels[span] for span in spans) for spans in (gold, scores))
+        outcomes.append(
+            Outcome(dialogue, turn, true_labels, predicted, confidence, {each[0] for each in gold} <= names)
+        )
+    return Review("entity", outcomes)
+
+
 def _true_state(true: State, said: Mapping[str, str]) -> Iterator[Label]:
     """A slot that the model has right takes the model's spelling."""
     for slot, values in true.items():
-        is_right = slot in said and value_key(said[slot]) in map(value_key, values)
-        yield Label(slot, said[slot] if is_right else "|".join(values))
+        yield Label(slot, said[slot] if slot in said and is_right(said[slot], values, value_key) else "|".join(values))
 
 
 def review_states(trainer: TaskTrainer[Step], evaluated: Evaluated[Item[Step]]) -> Review:
     model, order, outcomes = trainer.model, turn_order(evaluated), []
     read = (model.read(outputs, [item.window for item in batch.examples]) for batch, outputs in evaluated)
     readings, slots = [reading for batch in read for reading in batch], model.ontology.slots
-    # The paper's head writes each slot as if it were certain, so its confidence is read from its logits.
-    chances = None if model.carries_state else in_order(evaluated, "logits").float().softmax(-1).amax(-1).tolist()
     for _, rows in groupby(enumerate(answered(evaluated)), key=lambda row: row[1][0]):
         memory: Memory = {}
         earlier: frozenset[Label] = frozenset()
@@ -102,8 +126,7 @@ def review_states(trainer: TaskTrainer[Step], evaluated: Evaluated[Item[Step]]) 
             said = model.conclude(readings[order[row]], memory)["state"]
             if not step.is_labelled:
                 continue
-            sure = {slot: max(belief.values()) for slot, belief in memory.items()}
-            sure = dict(zip(slots, chances[row], strict=True)) if chances else sure
+            sure = {slot: belief.chances[belief.value] for slot, belief in memory.items()}
             true, predicted = frozenset(_true_state(step.state, said)), frozenset(Label(*each) for each in said.items())
             errors = true ^ predicted
             confidence = _confidence(sure, {label.name for label in errors - earlier or errors})

@@ -47,6 +47,7 @@ def read_luis(file: DataFile) -> Drafts:
         for kind in app.get("closedLists", [])
         for value in kind.get("subLists", [])
     )
+    file.list_synonyms(synonyms)
     _count(file, app, "patterns", "patterns")
     return _each(file, app["utterances"], "utterances", convert)
 
@@ -77,6 +78,7 @@ def read_clu(file: DataFile) -> Drafts:
         for value in kind.get("list", {}).get("sublists", [])
         for language in value.get("synonyms", [])
     )
+    file.list_synonyms(synonyms)
     return _each(file, assets["utterances"], "utterances", convert)
 
 
@@ -100,6 +102,7 @@ def read_watson(file: DataFile) -> Drafts:
         for kind in skill.get("entities", [])
         for value in kind.get("values", [])
     )
+    file.list_synonyms(synonyms)
     _count(file, skill, "dialog_nodes", "nodes of the dialogue flow")
     for intent in skill["intents"]:
         name = intent["intent"].text
@@ -114,10 +117,14 @@ def is_alexa(file: DataFile) -> bool:
 def read_alexa(file: DataFile) -> Drafts:
     """An Alexa skill's interaction model. Its samples are templates, whose slots take their types' values in turn."""
     model = Node(file.document).get("interactionModel", file.document)["languageModel"]
-    values = {
-        kind["name"].text: [value["name"]["value"].text for value in kind.get("values", [])]
+    spellings = {
+        kind["name"].text: [
+            (each["name"]["value"].text, list(each["name"].get("synonyms", []).texts()))
+            for each in kind.get("values", [])
+        ]
         for kind in model.get("types", [])
     }
+    values = {kind: [value for value, _ in listed] for kind, listed in spellings.items()}
     uses: Counter[str] = Counter()
 
     def next_value(kind: str) -> str | None:
@@ -126,6 +133,8 @@ def read_alexa(file: DataFile) -> Drafts:
 
     for intent in model["intents"]:
         name, kinds = intent["name"].text, {slot["name"].text: slot["type"].text for slot in intent.get("slots", [])}
+        for slot, kind in kinds.items():
+            file.list_synonyms(synonyms_of((slot, value, others) for value, others in spellings.get(kind, ())))
         samples, kept = list(intent.get("samples", []).texts()), 0
         for number, sample in enumerate(samples, 1):
             place, (plain, *rest) = f"item {number} of intent {name}", _ALEXA_SLOT.split(sample)

@@ -57,8 +57,10 @@ def _convert(file: DataFile, language: str, intent: str, phrase: Node) -> Dialog
         path = neighbour(
             [file.path.absolute().parent.parent / "entities"], f"{Path(kind).name}_entries_{language}.json"
         )
-        value = _values(path).get(part["text"].text.strip().lower()) if path else None
-        return [Mark(part.get("alias", "").text or kind, value)]
+        name, values = part.get("alias", "").text or kind, _values(path) if path else {}
+        if not values.keys() <= file.findings.synonyms.get(name, {}).keys():
+            file.list_synonyms({(name, words): value for words, value in values.items()})
+        return [Mark(name, values.get(part["text"].text.strip().lower()))]
 
     text, spans = joined((part["text"].text, marks(part)) for part in phrase["data"])
     return example(text, intent, spans)

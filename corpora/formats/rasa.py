@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from ...dialogue import Dialogue, Skip
+from ...dialogue import ANY_KIND, Dialogue, Skip
 from ...errors import DataError
 from ..io.files import DataFile, Drafts
 from ..io.json_text import BrokenJson, parse_json
@@ -41,6 +41,8 @@ def read(file: DataFile) -> Drafts:
         marked = (match.groups() for line in examples for match in _ENTITY.finditer(line.text))
         given = ((words, mark.value) for words, markup in marked for mark in _marks(markup, lambda reason: None))
         synonyms = {words.strip().lower(): value for words, value in given if value} | synonyms
+        listed = (line for line in lines if line.kind == "synonym")
+        file.list_synonyms({(ANY_KIND, line.text.strip()): line.name for line in listed})
     elif synonyms:
         file.skip("synonyms in a file that marks no entities", next(x.place for x in lines if x.kind == "synonym"))
     for line in examples:
@@ -109,6 +111,7 @@ def _read_json(file: DataFile, data: Node) -> Drafts:
 
     groups = data.get("entity_synonyms", [])
     synonyms = {words.lower(): group["value"].text for group in groups for words in group.get("synonyms", []).texts()}
+    file.list_synonyms({(ANY_KIND, words): value for words, value in synonyms.items()})
     for key, reason in (("regex_features", OTHER_ITEMS["regex"]), ("lookup_tables", OTHER_ITEMS["lookup"])):
         if count := len(list(data.get(key, []))):
             file.skip(reason, key, count)

@@ -5,7 +5,7 @@ import glob
 import hashlib
 import logging
 import os
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -104,6 +104,11 @@ class DataFile:
         self.findings.notes.append(printable(f"{self.path} {message}"))
         if self._is_alone:
             logger.warning("%s", self.findings.notes[-1])
+
+    def list_synonyms(self, synonyms: Mapping[tuple[str, str], str]) -> None:
+        """Keep the value of each kind of entity and spelling, also where no example has that spelling."""
+        for (kind, spelling), value in synonyms.items():
+            self.findings.synonyms.setdefault(kind, {})[spelling] = value
 
     def reject(self, place: str, problem: str) -> None:
         """Stop at a broken record, or under `skip_bad` count it and return."""

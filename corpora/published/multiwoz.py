@@ -6,7 +6,7 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
-from ...dialogue import Dialogue, Entity, Message, Skip
+from ...dialogue import Dialogue, Entity, Message, Skip, slot_name
 from ...errors import DataError
 from ..formats.spans import Span, as_entities, innermost
 from ..io.files import DataFile, Drafts
@@ -103,12 +103,6 @@ def read_sgd(file: DataFile) -> Drafts:
         yield place, partial(_sgd, acts, Node(value), partial(file.skip, place=place) if has_spans else None)
 
 
-def slot_name(service: str, slot: str) -> str:
-    """The slot's key in a state, such as `hotels_1-city`. MultiWOZ 2.2's slots already start with their service."""
-    prefix = f"{service.lower()}-"
-    return prefix + slot.removeprefix(prefix)
-
-
 def _entities(text: str, frames: list[Node], skip: Skip) -> list[Entity]:
     """A fault in a span is counted and no error, since a published corpus is not the user's to mend."""
     spans = []
@@ -135,6 +129,7 @@ def _sgd(multiwoz_acts: Acts, dialogue: Node, skip_span: Skip | None) -> Dialogu
                 service, values = frame["service"].text.lower(), state["slot_values"].items()
                 services[service] = {slot_name(service, slot): "|".join(each.texts()) for slot, each in values}
                 message["state"] = {slot: value for slots in services.values() for slot, value in slots.items()}
+                message.setdefault("services", []).append(service)
                 if (intent := state["active_intent"].text) != "NONE":
                     message["intent"] = intent
         if message["role"] == "user" and skip_span:

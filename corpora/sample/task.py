@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from ...dialogue import Message, Record
+from ...dialogue import Entity, Message, Record
 from ..io.nodes import Node
 
 T = TypeVar("T")
@@ -48,6 +48,7 @@ class _Dialogue:
         if dice.chance(0.2):
             self.assistant(["greet"], self.fill(dice.one(moves["greet"].texts())))
         for domain in domains:
+            self.chosen: dict[str, str] = {}  # the slot of each value so far
             self.domain, self.slots, self.known = (
                 domain,
                 dict(domain["slots"].items()),
@@ -65,7 +66,18 @@ class _Dialogue:
 
     def user(self, intent: str, text: str) -> None:
         state = {f"{name}-{slot}": value for name, known in self.values.items() for slot, value in known.items()}
-        self.messages.append({"role": "user", "content": text, "intent": intent, "state": state})
+        self.messages.append(
+            {"role": "user", "content": text, "intent": intent, "entities": self.entities(text), "state": state}
+        )
+
+    def entities(self, text: str) -> list[Entity]:
+        """Where the text has a value that was chosen in this domain, with its slot as the kind."""
+        chosen = "|".join(map(re.escape, sorted(self.chosen, key=len, reverse=True)))
+        found = re.finditer(rf"(?<![\w:])(?:{chosen})(?![\w:])", text, re.IGNORECASE) if chosen else ()
+        return [
+            Entity(entity=self.chosen[each[0].lower()], start=each.start(), end=each.end(), value=each[0])
+            for each in found
+        ]
 
     def assistant(self, acts: list[str], *sentences: str) -> None:
         self.messages.append({"role": "assistant", "content": " ".join(sentences), "acts": acts})
@@ -96,6 +108,7 @@ class _Dialogue:
         for slot in slots:
             unused = [value for value in self.slots[slot]["values"].texts() if value not in self.known.values()]
             self.known[slot] = self.dice.one(unused)
+            self.chosen[self.known[slot].lower()] = slot
         return self.describe(slots)
 
     def open(self, move: str) -> None:
@@ -174,8 +187,8 @@ def _load(name: str) -> Node:
 def task_dialogues() -> list[Record]:
     """Return 600 different records (400 train, 100 dev, 100 test), the same on every call.
 
-    User messages carry ``intent`` and ``state``, and assistant messages ``acts``. The splits share their templates, so
-    a score on them shows that training works, and says nothing about real conversations.
+    User messages carry ``intent``, ``entities`` and ``state``, and assistant messages ``acts``. The splits share their
+    templates, so a score on them shows that training works, and says nothing about real conversations.
     """
     dice, moves, domains = _Dice(SEED), _load("moves.json"), list(_load("domains.json"))
     splits = [split for split, size in SPLIT_SIZES.items() for _ in range(size)]

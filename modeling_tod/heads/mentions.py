@@ -1,10 +1,13 @@
 """Find the stretches of a turn that could be a slot's value."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 import torch
 
-from ...configuration.ontology import Ontology, spelling
+from ...configuration.ontology import spelling
 from ...tokenization.windows import Turn, Window
+from ..answers import Place
 
 # What a table of spans holds, below the numbers of the ontology's spellings.
 NO_SPAN, UNKNOWN_TEXT = 0, 1
@@ -14,13 +17,14 @@ _EDGES = frozenset(".,;:!?'’\"()[]。，；：！？、")  # no value starts o
 class Mentions:
     """Numbers the distinct spellings of an ontology from 2, and looks spans of text up among them."""
 
-    def __init__(self, ontology: Ontology, longest: int) -> None:
+    def __init__(self, slots: Sequence[Mapping[str, int]], longest: int) -> None:
+        """`slots` gives the number of each spelling's value, as `Ontology.indices` does."""
         self.longest = longest
-        keys = dict.fromkeys(key for indices in ontology.indices for key, index in indices.items() if index > 1)
+        keys = dict.fromkeys(key for indices in slots for key, index in indices.items() if index > 1)
         self.numbers = {key: number for number, key in enumerate(keys, 2)}
         # [slots, spellings]: which of a slot's values a spelling is, or -1
-        table = np.full((len(ontology.slots), len(keys) + 2), -1)
-        for slot, indices in enumerate(ontology.indices):
+        table = np.full((len(slots), len(keys) + 2), -1)
+        for slot, indices in enumerate(slots):
             for key, index in indices.items():
                 if index > 1:
                     table[slot, self.numbers[key]] = index
@@ -47,12 +51,13 @@ class Mentions:
         first = np.full((1, self.longest), NO_SPAN)
         return torch.from_numpy(np.concatenate([first, *map(self.spans, window.turns)]))
 
-    def text(self, window: Window, span: int) -> str:
-        """The text, as it was typed, of the span at this place of the flattened `window_spans`."""
+    def find(self, window: Window, span: int) -> tuple[str, Place]:
+        """The text as it was typed, and the place, of the span with this number in the flattened `window_spans`."""
         first, more = divmod(span, self.longest)
         first -= 2  # [CLS], and the turn's marker
         for turn in window.turns:
             if first < len(turn.offsets):
-                return turn.text[turn.offsets[first][0] : turn.offsets[first + more][1]]
+                start, end = turn.offsets[first][0], turn.offsets[first + more][1]
+                return turn.text[start:end], Place(turn=turn.index, start=start, end=end)
             first -= len(turn.ids)
         raise IndexError(f"The window has no span {span}.")

@@ -1,8 +1,10 @@
+import json
+
 import pytest
 from transformers import AutoConfig
 
 from tests.dialogues import write_lines
-from tests.tasks import HOTEL, TAXI, turn
+from tests.tasks import HOTEL, SCHEMA, TAXI, turn
 
 
 @pytest.fixture
@@ -15,7 +17,14 @@ def train(todkit_, backbone, tmp_path):
 @pytest.mark.parametrize("recipe", ["fast", "paper"])
 @pytest.mark.parametrize(
     ("job", "key"),
-    [("intent", "intent"), ("dst", "state"), ("acts", "acts"), ("next-acts", "acts"), ("response", "responses")],
+    [
+        ("intent", "intent"),
+        ("entities", "entities"),
+        ("dst", "state"),
+        ("acts", "acts"),
+        ("next-acts", "acts"),
+        ("response", "responses"),
+    ],
 )
 def test_train_evaluate_and_predict(job, key, recipe, train, todkit_, dialogues, tmp_path):
     data = write_lines(tmp_path / "a.jsonl", dialogues[:20])
@@ -74,3 +83,26 @@ def test_mistakes_get_one_message_before_training(words, message, train, tmp_pat
     status, _, notes = train(words[0], data, *words[1:])
     assert status == 2 and message in notes
     assert not list(tmp_path.glob("out/*"))
+
+
+def test_a_schema_trains_evaluates_and_predicts_other_slots(train, todkit_, tmp_path):
+    data, model = write_lines(tmp_path / "a.jsonl", [HOTEL, TAXI]), tmp_path / "out"
+    for name, schema in (("own", SCHEMA), ("other", {"to": "where", "day": "when"})):
+        (tmp_path / name).write_text(json.dumps(schema))
+    assert train("dst", data, "--schema", tmp_path / "own")[0] == 0
+    config = AutoConfig.from_pretrained(model)
+    assert (config.head, config.schema) == ("schema", SCHEMA)
+    assert todkit_("evaluate", model, data)[1][0]["unknown_labels"] == 0
+    assert todkit_("evaluate", model, data, "--schema", tmp_path / "other")[1][0]["unknown_labels"] == 9
+    _, answers, _ = todkit_("predict", model, data, "--details", "--schema", tmp_path / "other")
+    assert [each.keys() for each in answers] == [{"state", "slots"}] * 2
+
+
+def test_a_rasa_file_gives_entities_with_the_synonyms_that_no_example_has(train, todkit_, tmp_path):
+    examples = "- intent: book\n  examples: |\n    - a [cab](car) please\n    - to [NYC](city:New York)\n"
+    (tmp_path / "nlu.yml").write_text(f"nlu:\n{examples}- synonym: taxi\n  examples: |\n    - cab\n    - Minicab\n")
+    assert train("entities", tmp_path / "nlu.yml")[0] == 0
+    synonyms = AutoConfig.from_pretrained(tmp_path / "out").synonyms
+    assert synonyms == {"*": {"cab": "taxi", "minicab": "taxi"}, "car": {"cab": "taxi"}, "city": {"nyc": "New York"}}
+    _, (metrics,), _ = todkit_("evaluate", tmp_path / "out", tmp_path / "nlu.yml", "--report", tmp_path / "report")
+    assert metrics["f1"] < 100 and "city=NYC" in (tmp_path / "report/errors.csv").read_text("utf-8-sig")

@@ -6,8 +6,9 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from todkit.configuration.ontology import alternatives, value_key
+from todkit.evaluation.entities import entity_metrics
 from todkit.evaluation.labels import act_metrics, choose_threshold, intent_metrics, threshold_without_examples
-from todkit.evaluation.state import state_metrics
+from todkit.evaluation.state import calibration_error, frame_accuracy, state_metrics
 
 
 def test_intent_metrics_by_hand():
@@ -74,3 +75,19 @@ def test_without_examples_the_threshold_refuses_at_most_a_hundredth_of_the_right
     right = np.linspace(0.3, 3, rows)
     assert (right < threshold_without_examples(right, np.array([0.9]))).sum() == refused
     assert threshold_without_examples(right, np.array([0.0, 0.2, 0.9])) == 0.2
+
+
+def test_a_frame_is_right_if_its_own_services_slots_are():
+    gold, said = {"bus-to": ["Ely"], "bus_2-to": ["Rye"]}, {"bus-to": "ely", "hotel-city": "Ely"}
+    assert frame_accuracy([(service, gold, said) for service in ("bus", "bus_2", "hotel", "spa")], str.lower) == 50
+
+
+def test_calibration_weighs_each_bins_gap_by_its_size():
+    answers = [(1.0, True), (0.9, True), (0.95, False), (0.55, True)]
+    assert calibration_error(answers) == pytest.approx(100 * (0.85 + 0.45) / 4)
+
+
+def test_an_entity_counts_only_with_its_exact_ends_and_kind():
+    gold, said = {("city", 0, 3), ("city", 5, 9), ("day", 10, 12)}, {("city", 0, 3), ("city", 5, 8)}
+    expected = {"f1": 100 / 3, "precision": 100 / 3, "recall": 100 / 3, "macro_f1": 25}
+    assert entity_metrics([(gold, said), (set(), {("day", 10, 12)})]) == pytest.approx(expected)

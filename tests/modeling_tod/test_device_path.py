@@ -19,7 +19,7 @@ from todkit.dialogue import exchanges
 from todkit.modeling_tod.kernels.device import forced_device_path
 from todkit.modeling_tod.layout import plan
 
-JOBS = ["pretrain", "fast-pretrain", *TASKS]
+JOBS = ["pretrain", "fast-pretrain", "attention-tracker", *TASKS]
 every_job = pytest.mark.parametrize("job", JOBS)
 both_attentions = pytest.mark.parametrize("turn_causal", [False, True])
 
@@ -27,6 +27,8 @@ both_attentions = pytest.mark.parametrize("turn_causal", [False, True])
 def model_and_batches(job, backbone, folder, sizes, **fields):
     """A model in training mode, and one of its Trainer's batches of each size."""
     tokenizer, batches = todkit.TodBertTokenizer.from_pretrained(backbone), []
+    if job == "attention-tracker":
+        job, fields = "tracker", fields | {"scorer": "attention"}
     if job in TASKS:
         model, trainer_class = blank_model(job, backbone, tokenizer, **fields), getattr(todkit, TASKS[job][1])
     else:
@@ -75,7 +77,7 @@ def test_a_step_reads_no_value_and_has_the_same_operators_at_any_batch_size(job,
     small, large = (moved(batch, "meta") for batch in batches)
     ours = operators_of(lambda: loss_and_gradients(model, small))
     assert ours == operators_of(lambda: loss_and_gradients(model, large))
-    if job not in TASKS:
+    if job.endswith("pretrain"):
         stock = BertForMaskedLM.from_pretrained(backbone).train().to("meta")
 
         def stock_step():
@@ -103,7 +105,7 @@ def test_the_device_path_gives_the_cpus_loss_and_gradients(device, job, turn_cau
     assert_close(moved(actual, "cpu"), expected, atol=2e-4, rtol=1e-3)
 
 
-@pytest.mark.parametrize("job", ["fast-pretrain", "prototypes", "tracker", "dst"])
+@pytest.mark.parametrize("job", ["fast-pretrain", "prototypes", "tracker", "schema", "entities", "dst"])
 @pytest.mark.parametrize("device", ["cpu", "forced", "cuda"])
 def test_autocast_stays_near_float32(device, job, backbone, tmp_path):
     if device == "cuda" and not torch.cuda.is_available():
@@ -134,7 +136,9 @@ def test_the_host_never_waits_for_a_gpu(job, turn_causal, backbone, tmp_path):
     assert loss.isfinite()
 
 
-@pytest.mark.parametrize("job", ["fast-pretrain", "prototypes", "dst", "tracker", "acts", "response"])
+@pytest.mark.parametrize(
+    "job", ["fast-pretrain", "prototypes", "dst", "tracker", "schema", "entities", "acts", "response"]
+)
 @shape_config.patch(use_duck_shape=False)  # as the Trainer sets it
 def test_one_compiled_graph_serves_batches_of_every_length(job, backbone, tmp_path):
     fields = NO_DROPOUT | {"turn_causal": True, "num_hidden_layers": 1, "pooling": "last_turn"}

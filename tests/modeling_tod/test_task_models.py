@@ -95,21 +95,24 @@ def test_mentions_are_whole_words_in_any_spelling(backbone, tokenizer):
     model = blank_model("tracker", backbone, tokenizer, ontology=ontology, max_value_length=12)
     (window,) = model.windows(tokenizer, tokenizer.encode_turns("Two to kings INN, at 5:15."), [0])
     spans = model.mentions.window_spans(window).flatten()
-    known = {model.mentions.text(window, int(place)) for place in (spans > 1).nonzero()}
-    unknown = {model.mentions.text(window, int(place)) for place in (spans == 1).nonzero()}
+    known = {model.mentions.find(window, int(place))[0] for place in (spans > 1).nonzero()}
+    unknown = {model.mentions.find(window, int(place))[0] for place in (spans == 1).nonzero()}
     assert known == {"Two", "kings INN", "5:15"}
     assert {"kings", "INN, at", "15"} <= unknown
     assert not {"king", "INN,", "15.", "5:"} & unknown
 
 
-def test_what_the_tracker_could_write_sums_to_one_and_holds_nothing_from_later_turns(backbone, tokenizer):
-    model, seen = lively_model("tracker", backbone, tokenizer, **CAUSAL), []
-    choices = model.head.choices
-    model.head.choices = lambda *given: seen.append((given, choices(*given))) or seen[-1][1]
+@pytest.mark.parametrize(("task", "fields"), [("tracker", {}), ("tracker", {"scorer": "attention"}), ("schema", {})])
+def test_what_a_tracker_could_write_sums_to_one_and_holds_nothing_from_later_turns(task, fields, backbone, tokenizer):
+    model, seen = lively_model(task, backbone, tokenizer, **CAUSAL | fields), []
+    score = model.head.score
+    model.head.score = lambda windows: seen.append((windows, score(windows))) or seen[-1][1]
     model.answer(tokenizer, [HOTEL])
-    (((row, _, answers, _), options),) = seen
-    torch.testing.assert_close(options.sum(1), torch.ones(len(options), dtype=options.dtype))
-    by_first_token = options[:, max(model.ontology.sizes) :].unflatten(1, (row.states.shape[1], -1)).sum(2)
+    ((row, (gates, options_of)),) = seen
+    answers, slots = torch.ones_like(gates).nonzero().T
+    options = options_of(answers, slots)
+    torch.testing.assert_close(options.named.sum(1) + options.spans.sum(1), torch.ones(len(answers)))
+    by_first_token = options.spans.unflatten(1, (row.states.shape[1], -1)).sum(2)
     later = row.ages[answers] < 0
     assert later.any() and not by_first_token[later].any() and by_first_token[~later].any()
 

@@ -26,7 +26,9 @@ def test_every_form_of_input_gets_the_models_answer(task, make_pipeline, tokeniz
 
 
 @pytest.mark.parametrize("turn_causal", [False, True])
-@pytest.mark.parametrize("task", ["prototypes", "dst", "tracker", "acts", "next-acts", "cosine-response"])
+@pytest.mark.parametrize(
+    "task", ["prototypes", "dst", "tracker", "schema", "entities", "acts", "next-acts", "cosine-response"]
+)
 def test_live_answers_are_the_batch_ones_past_the_window_too(task, turn_causal, make_pipeline):
     pipe = make_pipeline(task, turn_causal=turn_causal, pooling="last_turn", max_context_length=24)
 

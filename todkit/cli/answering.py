@@ -21,6 +21,7 @@ from ..jobs import JOBS, Job, job_of
 from ..loading import identify, load, opening
 from ..modeling_tod.answers import Answer
 from ..pipelines.precision import in_dtype
+from ..pipelines.schemas import read_schema
 from ..tokenization.personas import as_persona, persona_of, read_persona
 from ..trainers.data.examples import in_memory
 from ..trainers.reviews import KeepsEvaluation
@@ -41,6 +42,8 @@ def own_flags(options: argparse.Namespace, job: Job) -> dict[str, Json]:
         raise UsageError(f"--{min(foreign)} does not apply to {options.model}, which is a {job.task} model.")
     if "persona" in given:
         given["persona"] = parse_persona(given["persona"])
+    if "schema" in given:
+        given["schema"] = read_schema(*given["schema"])
     return given
 
 
@@ -70,6 +73,8 @@ def evaluate(parser: argparse.ArgumentParser, words: list[str]) -> None:
     dialogues = read_to_answer(options, "test", "dev", prose=job.reads_prose)
     with opening(options.model):
         model, tokenizer = job.model().from_pretrained(options.model), job.tokenizer().from_pretrained(options.model)
+    if "schema" in arguments:
+        model.set_schema(arguments.pop("schema"))
     with TemporaryDirectory() as unused:
         args = arguments_from_flags(job, output_dir=unused, **job.evaluation, **arguments)
         plain = job.trainer()

@@ -78,7 +78,7 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
         type=_count,
         default=200,
         metavar="N",
-        help="draw at most N of them (default: 200; for intent, 5000)",
+        help="draw at most N of them (default: 200; for intent 5000, and for entities 2000)",
     )
     parser.add_argument(
         "--test_data", action="append", metavar="DATA", help="scored whole; it takes no part in training"
@@ -113,6 +113,9 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     few.add_argument("--shots", type=_count, metavar="K", help="draw K dialogues for each intent, slot or act")
     few.add_argument("--fraction", type=_fraction, metavar="F", help="draw this share of the training dialogues")
     train.add_argument("--ontology", metavar="FILE", help="for dst: slots and values, besides those of DATA")
+    train.add_argument(
+        "--schema", nargs="+", action="extend", metavar="FILE", help="for dst: the slots, described; sets --head schema"
+    )
 
     evaluate = command("evaluate", "print a checkpoint's metrics as one JSON object")
     predict = command("predict", "print a checkpoint's answer to each dialogue as a JSON line")
@@ -124,6 +127,9 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
         parser.add_argument("data", nargs="+", metavar="DATA", help=f"{_DATA}; its test split, else its dev split")
         _add_reading_flags(parser)
         parser.add_argument("--dtype", choices=("float32", "fp16", "bf16", "int8"), help="default: the saved one")
+        parser.add_argument(
+            "--schema", nargs="+", action="extend", metavar="FILE", help="the slots to track (default: the model's)"
+        )
         parser.add_argument("--max_dialogues", type=_count, metavar="N", help="use only the first N")
     for parser in (predict, chat):
         parser.add_argument("--persona", help='"location=Leeds; I have two cats.", JSON, or a .json or .txt file')
@@ -132,6 +138,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     predict.add_argument("--top_k", type=_count, metavar="K", help="how many intents to rank, or replies (default: 5)")
     predict.add_argument("--with_input", action="store_true", help="add the id, the text and the true label")
     predict.add_argument("--oos_threshold", type=float, metavar="COSINE", help="default: the saved one; -1 for none")
+    predict.add_argument("--details", action="store_const", const=True, help="add each slot's score, turn and span")
     predict.add_argument("--every_turn", action="store_const", const=True, help="answer each turn, not only the last")
     evaluate.add_argument("--report", metavar="DIR", help="write report.html, errors.csv and labels.csv there")
     evaluate.add_argument("--replies", choices=("assistant", "all", "last"), help="turns to score (default: assistant)")

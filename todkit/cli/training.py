@@ -4,7 +4,7 @@ import argparse
 import json
 import logging
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Union, get_args, get_origin
@@ -17,15 +17,18 @@ from transformers.integrations import get_reporting_integration_callbacks
 
 from ..configuration.checks import own_fields
 from ..corpora.candidates import read_candidates
+from ..corpora.loading import read_synonyms
 from ..corpora.ontology import read_ontology
 from ..dialogue import Json
 from ..errors import UsageError
 from ..jobs import JOBS, Job
 from ..loading import check_model_name, opening
 from ..modeling_tod.response_index import ResponseIndex
+from ..pipelines.schemas import read_schema
 from ..trainers.output_folder import check_output_folder
 from ..trainers.recipes import get_recipe
 from .data import Records, Splits, training_splits
+from .files import reading
 
 logger = logging.getLogger(__name__)
 
@@ -213,6 +216,8 @@ def train_task(parser: argparse.ArgumentParser, words: list[str], job: Job) -> N
     trainer_class = job.trainer()
     parser.set_defaults(max_eval_dialogues=trainer_class.dev_size)
     run = _Run(parser, words, job, _NOT_TASK_FLAGS)
+    if run.options.schema:
+        run.config |= {"head": vars(run.options).get("head", "schema"), "schema": read_schema(*run.options.schema)}
     settings, more = job.config()(**run.config), {}
     ontology = run.options.ontology and read_ontology(run.options.ontology)
     if file := run.options.candidates:
@@ -226,6 +231,8 @@ def train_task(parser: argparse.ArgumentParser, words: list[str], job: Job) -> N
     model, tokenizer = run.from_backbone()
     if ontology:
         model.add_values(tokenizer, ontology, new_slots=True)
+    for source in run.options.data if hasattr(model, "add_synonyms") else ():
+        model.add_synonyms(read_synonyms(source, **asdict(reading(run.options))))
     run.train(model, tokenizer, False, **more)
 
 

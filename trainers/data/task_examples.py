@@ -48,7 +48,7 @@ class TaskExamples(Examples[Item[Target]]):
             targets = self.trainer.answered_targets(record, self.training)
             self.unlabelled += not targets
             if is_causal and len(targets) > 1:
-                windows = model.windows(tokenizer, tokenizer.encode_turns(record), list(targets))
+                windows = model.windows(tokenizer, model.encode_turns(tokenizer, record), list(targets))
                 self.places += [(number, {turn: targets[turn] for turn in each.answered}) for each in windows]
             else:
                 self.places += [(number, {turn: target}) for turn, target in targets.items()]
@@ -60,8 +60,14 @@ class TaskExamples(Examples[Item[Target]]):
         number, targets = self.places[index]
         # One message more, as a tagged system turn is read with the user turn after it.
         messages = to_record(self.dialogues[number])["messages"][: max(targets) + 2]
-        (window,) = self.model.windows(self.tokenizer, self.tokenizer.encode_turns(messages), list(targets))
-        return Item(number, window, list(targets.values()), generator, self.training)
+        versions = [(messages, targets)]
+        if self.training and self.trainer.args.swap_probability:
+            versions.append(self.trainer.varied(messages, targets, generator))
+        while True:  # swapped values may no longer fit in one window
+            messages, targets = versions.pop()
+            turns = self.model.encode_turns(self.tokenizer, messages)
+            if len(windows := self.model.windows(self.tokenizer, turns, list(targets))) == 1:
+                return Item(number, windows[0], list(targets.values()), generator, self.training)
 
     def collate(self, examples: list[Item[Target]]) -> Batch:
         inputs = self.model.inputs([item.window for item in examples])

@@ -21,8 +21,10 @@ if TYPE_CHECKING:
 _MARK = "<!-- todkit rewrites this card on each push. Delete this line to keep your edits. -->"
 _STOCK_MARK = "This model card has been generated automatically"
 _HUB_ID = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
-_ARGUMENTS = "learning_rate head_learning_rate warmup_steps frozen_layers lora_rank backbone_share seed"
-_NOT_SETTINGS = re.compile(r".*_token_id|labels|ontology|format_version")
+_ARGUMENTS = (
+    "learning_rate head_learning_rate warmup_steps frozen_layers lora_rank backbone_share swap_probability seed"
+)
+_NOT_SETTINGS = re.compile(r".*_token_id|labels|ontology|schema|synonyms|format_version")
 
 
 class CardDetails(TypedDict, total=False):

@@ -2,34 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 import torch
 from transformers import PreTrainedConfig
 
-from ...configuration.ontology import DONTCARE, alternatives, value_key
-from ...dialogue import Record
+from ...configuration.ontology import DONTCARE, value_key
+from ...corpora.findings import short_list
+from ...dialogue import Record, services_of
 from ...errors import DataError
-from ...evaluation.state import state_metrics
-from ...modeling_tod.kernels.token_loss import IGNORE
+from ...evaluation.state import calibration_error, frame_accuracy, is_right, state_metrics
+from ...modeling_tod.answers import Answer
 from ..data.examples import Batch, CheckedRecords
 from ..data.loaders import Evaluated
+from ..data.schema_batches import schema_batch
+from ..data.states import Step, label_rows, steps_of, value_numbers
 from ..data.task_examples import Item, TaskExamples
 from ..evaluating import Predicted
 from .task import TaskTrainer
-
-State = dict[str, list[str]]  # each slot that is set, with the values that it accepts
-
-
-class Step(NamedTuple):
-    """A turn's state, and the last one before it. With that a window needs no earlier one to be trained on."""
-
-    state: State
-    before: State
-    is_labelled: bool = True
-
-
-_UNLABELLED = Step({}, {}, is_labelled=False)  # such a turn moves the state too, and is not scored
 
 
 class TodBertDSTTrainer(TaskTrainer[Step]):
@@ -41,13 +30,7 @@ class TodBertDSTTrainer(TaskTrainer[Step]):
 
     @staticmethod
     def targets_of(record: Record, config: PreTrainedConfig) -> dict[int, Step]:
-        targets: dict[int, Step] = {}
-        before: State = {}
-        for index, message in enumerate(record["messages"]):
-            if message["role"] == "user" and "state" in message:
-                state = {slot: values for slot, value in message["state"].items() if (values := alternatives(value))}
-                targets[index], before = Step(state, before), state
-        return targets
+        return steps_of(record)
 
     @staticmethod
     def label_names(target: Step) -> Iterable[str]:
@@ -58,7 +41,11 @@ class TodBertDSTTrainer(TaskTrainer[Step]):
         if training or not targets or not self.model.carries_state:
             return targets
         turns = self.model.answered_turns([message["role"] for message in record["messages"]])
-        return {turn: targets.get(turn, _UNLABELLED) for turn in turns if turn <= max(targets)}
+        return {
+            turn: targets.get(turn) or Step({}, {}, False, services_of(record["messages"][turn]))
+            for turn in turns
+            if turn <= max(targets)
+        }
 
     def learn_labels(self, dialogues: CheckedRecords) -> CheckedRecords:
         counts: dict[str, Counter[str]] = defaultdict(Counter)  # the dialogues in which a slot has a value
@@ -71,6 +58,9 @@ class TodBertDSTTrainer(TaskTrainer[Step]):
         if not counts and not self.model.ontology.slots:
             raise DataError(f"Every state in the training data is empty. A valid record: {self.example}")
         values = {slot: [value for value, _ in counted.most_common()] for slot, counted in counts.items()}
+        if self.model.reads_schemas:
+            self._complete_schema(values)
+            return dialogues
         self.model.add_values(self.processing_class, values, new_slots=True)
         # A value is hidden about as often as its slot meets a new one, which teaches copying where it will be needed.
         self._hiding: dict[str, float] = defaultdict(float)
@@ -79,24 +69,31 @@ class TodBertDSTTrainer(TaskTrainer[Step]):
                 self._hiding[key] = max(self._hiding[key], len(counted) / (len(counted) + counted.total()))
         return dialogues
 
-    def _numbers(self, state: State, before: State) -> list[int]:
-        """Each slot's value as a number. Of several that are accepted, the one that the slot had already."""
-        ontology, numbers = self.model.ontology, []
-        for number, slot in enumerate(ontology.slots):
-            values = state.get(slot)
-            index = ontology.index(number, [*sorted(set(before.get(slot, ())) & set(values)), *values]) if values else 0
-            numbers.append(IGNORE if index is None else index)
-        return numbers
+    def _complete_schema(self, values: Mapping[str, list[str]]) -> None:
+        """A slot that only the data has is known by its name, and is copied from the text."""
+        known = self.model.ontology
+        if new := sorted(values.keys() - set(known.slots)):
+            if len(new) == len(values) and known.slots:
+                raise DataError(
+                    f"None of the data's slots ({short_list(new)}) is in the model's schema "
+                    f"({short_list(known.slots)}). Give the data's own, with --schema FILE or model.set_schema."
+                )
+            self._say_once(f"Slots that no schema describes are copied from the text: {short_list(new)}.")
+        closed = {slot: number for number, slot in enumerate(known.slots) if known.sizes[number] > 2 and slot in values}
+        if lacking := [
+            f"{slot}={each}" for slot, n in closed.items() for each in values[slot] if known.index(n, each) is None
+        ]:
+            self._say_once(f"Added values that the schema's closed slots lack: {short_list(lacking)}.")
+        self.model.add_values(
+            self.processing_class, {slot: values[slot] if slot in closed else [] for slot in values}, True
+        )
 
     def encode_targets(self, items: Sequence[Item[Step]], inputs: Batch, training: bool) -> Batch:
-        steps, unlabelled = [step for item in items for step in item.targets], [IGNORE] * len(self.model.ontology.slots)
-        batch = {
-            "labels": torch.tensor(
-                [self._numbers(now, before) if known else unlabelled for now, before, known in steps]
-            )
-        }
+        if self.model.reads_schemas:
+            return schema_batch(self.model.guide, self.processing_class, items)
+        labels, previous = label_rows(self.model.ontology, [step for item in items for step in item.targets])
+        batch = {"labels": torch.tensor(labels)}
         if self.model.carries_state:
-            previous = [self._numbers(before, now) if known else unlabelled for now, before, known in steps]
             batch["previous_labels"] = torch.tensor(previous)
             if training:
                 batch["spans"] = torch.stack([self._hide(*pair) for pair in zip(items, inputs["spans"], strict=True)])
@@ -109,28 +106,33 @@ class TodBertDSTTrainer(TaskTrainer[Step]):
         numbers = torch.tensor([self.model.mentions.numbers[key] for key in hidden], dtype=spans.dtype)
         return torch.where(torch.isin(spans, numbers), -spans, spans)
 
-    def _states(self, evaluated: Evaluated[Item[Step]]) -> list[tuple[State, dict[str, str]]]:
-        return [
-            (step.state, answer["state"]) for step, answer in self.targets_and_answers(evaluated) if step.is_labelled
-        ]
+    def _answers(self, evaluated: Evaluated[Item[Step]]) -> list[tuple[Step, Answer]]:
+        return [pair for pair in self.targets_and_answers(evaluated, details=True) if pair[0].is_labelled]
 
     def predictions(self, examples: TaskExamples[Step], evaluated: Evaluated[Item[Step]]) -> Predicted:
         """[turns, slots] numbers of values. One that the ontology lacks is -1 if it is predicted, and -100 if true."""
-        turns = [(true, {slot: [each] for slot, each in said.items()}) for true, said in self._states(evaluated)]
-        predicted = torch.tensor([self._numbers(said, {}) for _, said in turns])
-        return predicted.clamp(min=-1), torch.tensor([self._numbers(true, said) for true, said in turns])
+        ontology, answers = self.model.ontology, self._answers(evaluated)
+        turns = [(step.state, {slot: [each] for slot, each in answer["state"].items()}) for step, answer in answers]
+        predicted = torch.tensor([value_numbers(ontology, said, {}) for _, said in turns])
+        return predicted.clamp(min=-1), torch.tensor([value_numbers(ontology, true, said) for true, said in turns])
 
     def score(self, evaluated: Evaluated[Item[Step]]) -> dict[str, float]:
-        turns = self._states(evaluated)
-        ontology = self.model.ontology
+        ontology, answers = self.model.ontology, self._answers(evaluated)
+        metrics = state_metrics([(step.state, answer["state"]) for step, answer in answers], ontology.slots, value_key)
+        if frames := [(name, step.state, answer["state"]) for step, answer in answers for name in step.services]:
+            metrics["frame_accuracy"] = frame_accuracy(frames, value_key)
+        metrics["calibration_error"] = calibration_error(
+            (answer["slots"][slot]["score"], is_right(value, step.state.get(slot, ()), value_key))
+            for step, answer in answers
+            for slot, value in answer["state"].items()
+        )
         numbers = {slot: number for number, slot in enumerate(ontology.slots)}
+        free = {slot for slot, number in numbers.items() if self.model.reads_schemas and ontology.sizes[number] == 2}
         unknown = (
             f"{slot}={values[0]}"
-            for state, _ in turns
-            for slot, values in state.items()
-            if slot not in numbers or ontology.index(numbers[slot], values) is None
+            for step, _ in answers
+            for slot, values in step.state.items()
+            if slot not in free and (slot not in numbers or ontology.index(numbers[slot], values) is None)
         )
-        consequence = "count as errors" + (" unless they are copied from the text" if self.model.carries_state else "")
-        return state_metrics(turns, ontology.slots, value_key) | {
-            "unknown_labels": self.report_unknown(unknown, consequence)
-        }
+        copies = " unless they are copied from the text" if self.model.config.head == "tracker" else ""
+        return metrics | {"unknown_labels": self.report_unknown(unknown, f"count as errors{copies}")}

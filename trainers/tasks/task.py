@@ -1,4 +1,4 @@
-"""The training path that TOD-BERT's four tasks share."""
+"""The training path that TOD-BERT's tasks share."""
 
 import logging
 from collections import Counter
@@ -8,6 +8,7 @@ from functools import partial
 from itertools import chain, groupby
 from typing import ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers import PreTrainedConfig
@@ -15,7 +16,7 @@ from transformers import PreTrainedConfig
 from ...corpora.findings import short_list
 from ...corpora.splits import hold_out
 from ...corpora.summary import lookalikes
-from ...dialogue import Json, Record
+from ...dialogue import Json, Message, Record
 from ...errors import DataError, UsageError
 from ...modeling_tod.task import Answer
 from ..arguments import TodBertTaskArguments
@@ -103,6 +104,12 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
         """Add the training data's labels to the model, and return the dialogues to train on."""
         return dialogues
 
+    def varied(
+        self, messages: list[Message], targets: Mapping[int, Target], generator: np.random.Generator
+    ) -> tuple[list[Message], Mapping[int, Target]]:
+        """A training example under `swap_probability`."""
+        return messages, targets
+
     def encode_targets(self, items: Sequence[Item[Target]], inputs: Batch, training: bool) -> Batch:
         """The model's arguments that give the loss."""
         raise NotImplementedError
@@ -174,10 +181,13 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
     def predictions(self, examples: TaskExamples[Target], evaluated: Evaluated[Item[Target]]) -> Predicted:
         return in_order(evaluated, "logits"), in_order(evaluated, "labels")
 
-    def targets_and_answers(self, evaluated: Evaluated[Item[Target]]) -> list[tuple[Target, Answer]]:
+    def targets_and_answers(self, evaluated: Evaluated[Item[Target]], **options: object) -> list[tuple[Target, Answer]]:
         """Each evaluated turn's label with the model's answer, in the order of the data."""
         turns = [(item.dialogue, each) for batch, _ in evaluated for item in batch.examples for each in item.targets]
-        read = (self.model.read(outputs, [item.window for item in batch.examples]) for batch, outputs in evaluated)
+        read = (
+            self.model.read(outputs, [item.window for item in batch.examples], **options)
+            for batch, outputs in evaluated
+        )
         readings = list(chain.from_iterable(read))
         results = []
         for _, rows in groupby(turn_order(evaluated), key=lambda row: turns[row][0]):

@@ -13,7 +13,13 @@ from tests.tasks import CAUSAL, HOTEL, TASKS, TAXI, blank_model, trainer_for, tu
 from todkit.trainers.tasks.intent import name_as_words
 
 NO_DROPOUT = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
-HEADLINE = {"intent": "accuracy", "state": "joint_accuracy", "acts": "micro_f1", "selection": "1_of_5"}
+HEADLINE = {
+    "intent": "accuracy",
+    "state": "joint_accuracy",
+    "acts": "micro_f1",
+    "entities": "f1",
+    "selection": "1_of_5",
+}
 
 
 @pytest.fixture
@@ -41,7 +47,7 @@ def test_each_head_learns_its_training_data(task, make_trainer):
     assert after["eval_loss"] < before["eval_loss"]
 
 
-@pytest.mark.parametrize("task", ["prototypes", "dst", "tracker", "acts"])
+@pytest.mark.parametrize("task", ["prototypes", "dst", "tracker", "schema", "entities", "acts"])
 def test_accumulated_batches_give_the_joined_batchs_update(task, make_trainer):
     weights = []
     for size, steps in ((2, 1), (1, 2)):
@@ -52,9 +58,10 @@ def test_accumulated_batches_give_the_joined_batchs_update(task, make_trainer):
     assert_close(*weights, atol=1e-6, rtol=1e-4)
 
 
-@pytest.mark.parametrize("task", ["prototypes", "tracker", "cosine-response"])
+@pytest.mark.parametrize("task", ["prototypes", "tracker", "schema", "entities", "cosine-response"])
 def test_a_resumed_run_ends_with_the_same_weights(task, make_trainer, tmp_path):
     options = {"max_steps": 4, "per_device_train_batch_size": 1, "head_learning_rate": 1e-2, "frozen_layers": 1}
+    options["swap_probability"] = 0.5
     whole = make_trainer(task, save_strategy="steps", save_steps=1, **options)
     whole.train()
     resumed = make_trainer(task, folder="again", **options)

@@ -1,0 +1,132 @@
+"""The tracker with `scorer="attention"`: each slot attends over the tokens, and then over the other slots."""
+
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import gelu, normalize, pad, scaled_dot_product_attention
+from transformers import initialization as init
+
+from ...configuration.ontology import Ontology
+from ...configuration.tasks import TodBertDSTConfig
+from ..kernels.device import takes_device_path
+from ..losses.state import IMPOSSIBLE
+from .carrying import AGES, Options, OptionsOf, Windows
+from .mentions import NO_SPAN
+from .tracker import OntologyHead
+
+_RECENT = 4  # the turns for which a slot is told whether they mention one of its values
+_GAIN = 5.0  # lets biases keep pace with matrices under one learning rate
+_OWN_GAIN = 40.0  # the same for a vector that only one slot trains
+_COSINE_SCALE = 20.0
+
+
+class AttentionTrackerHead(OntologyHead):
+    def __init__(self, config: TodBertDSTConfig, ontology: Ontology) -> None:
+        super().__init__(config, ontology)
+        width, slots, self.heads = config.hidden_size, len(ontology.slots), config.num_attention_heads
+        # One row for each slot: its own part of the gate, and of the three ways to find a value.
+        self.slot_gates = nn.Parameter(torch.empty(slots, width))
+        self.slot_pointers = nn.Parameter(torch.empty(slots, 3 * width))
+        self.slot_biases = nn.Parameter(torch.empty(slots, 4))
+
+        self.query, self.value, self.output, self.context = (nn.Linear(width, width) for _ in range(4))
+        self.key = nn.Linear(width, width, bias=False)  # a bias would add the same to every token's score
+        self.age_bias = nn.Parameter(torch.empty(self.heads, AGES))
+        self.mention_bias = nn.Parameter(torch.empty(self.heads))
+        self.mention_features = nn.Linear(self.heads + _RECENT, width)
+        self.feed_in, self.feed_out = nn.Linear(width, 2 * width), nn.Linear(2 * width, width)
+        self.among_in, self.among_out = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(3))
+        self.gate = nn.Linear(width, 1)
+        self.pointers = nn.Linear(width, 3 * width)  # a value's vector, and its span's first and last states
+        self.biases = nn.Linear(width, 4 + AGES + config.max_value_length)
+
+    def reset(self) -> None:
+        """Heads start by seeking the slot's name. They differ in how far back, and in seeking its values too."""
+        super().reset()
+        for parameter in (self.slot_gates, self.slot_pointers, self.slot_biases):
+            init.zeros_(parameter)
+        for linear in (self.query, self.key):
+            init.copy_(linear.weight, 1.5 * torch.eye(len(linear.weight)))
+        heads = torch.arange(self.heads)
+        init.copy_(self.age_bias, -(2.0 ** (1 - heads // 2 % 4))[:, None] * torch.arange(AGES) / _GAIN)
+        init.copy_(self.mention_bias, 3.0 * (heads % 2) / _GAIN)
+
+    def score(self, windows: Windows) -> tuple[Tensor, OptionsOf]:
+        slots = self.read_slots(windows)
+        gates = self.gate(slots)[..., 0] + (slots * self.slot_gates).sum(-1) - 3  # most slots are kept at most turns
+        return gates.float(), partial(self.options, windows, slots)
+
+    def _mentioned(self, spans: Tensor) -> Tensor:
+        """[windows, slots, tokens]: whether the token is within a known value of the slot."""
+        place = torch.arange(spans.shape[1], device=spans.device)
+        is_value = (self.value_of.T >= 0)[spans.clamp(min=0)]  # [windows, tokens, longest, slots]
+        lengths = torch.arange(1, spans.shape[2] + 1, device=spans.device, dtype=torch.int16)
+        ends = (is_value * lengths[:, None]).amax(2).mT + place
+        return ends.cummax(2).values > place
+
+    def read_slots(self, windows: Windows) -> Tensor:
+        """[answers, slots, hidden]"""
+        states, ages = windows.states, windows.ages
+        mentioned = self._mentioned(windows.spans).to(states.dtype)
+        queries, keys, values = (
+            each.unflatten(-1, (self.heads, -1)).transpose(-2, -3)
+            for each in (self.query(self.slot_vectors), self.key(states), self.value(states))
+        )
+        scores = queries * queries.shape[-1] ** -0.5 @ keys.mT  # [windows, heads, slots, tokens]
+        scores = scores + _GAIN * self.mention_bias[:, None, None] * mentioned[:, None]
+        by_age = _GAIN * self.age_bias.T[ages.clamp(0, AGES - 1)].masked_fill((ages < 0)[..., None], IMPOSSIBLE)
+        scores, values, mentioned, states = map(windows.of_answers, (scores, values, mentioned, states))
+
+        def attend(by_age: Tensor, end: int | None) -> tuple[Tensor, Tensor]:
+            weights = (scores[..., :end] + by_age[:, :end].mT[:, :, None]).softmax(-1)
+            shares = (weights * mentioned[:, None, :, :end]).sum(-1)
+            return (weights @ values[:, :, :end]).transpose(1, 2).flatten(2), shares.mT
+
+        if takes_device_path(states.device):
+            attended, shares = attend(by_age, None)
+        else:  # an answer at a time: it needs no later token, and its weights stay in the processor's cache
+            each = map(attend, by_age.split(1), (ages >= 0).sum(1).tolist())
+            attended, shares = map(torch.cat, zip(*each, strict=True))
+
+        in_turn = (ages[:, None] == torch.arange(_RECENT, device=ages.device)[:, None]).to(states.dtype)
+        recently = (in_turn @ mentioned.mT).clamp(max=1).mT  # [answers, slots, recent]
+        said = in_turn[:, :1] @ states / in_turn[:, :1].sum(2, keepdim=True).clamp(min=1)  # the user's turn
+        features = self.mention_features(torch.cat([shares, recently.to(shares.dtype)], 2))
+        slots = self.norms[0](
+            self.slot_vectors + _GAIN * (self.output(attended) + self.context(said) + _GAIN * features)
+        )
+        slots = self.norms[1](slots + self.feed_out(gelu(self.feed_in(slots))))
+        among = self.among_in(slots).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).unbind()
+        return self.norms[2](slots + self.among_out(scaled_dot_product_attention(*among).transpose(1, 2).flatten(2)))
+
+    def options(self, windows: Windows, slots: Tensor, answers: Tensor, slot_numbers: Tensor) -> Options:
+        chosen, most, longest = slots[answers, slot_numbers], max(self.sizes), windows.spans.shape[2]
+        name, first, last = (self.pointers(chosen) + _OWN_GAIN * self.slot_pointers[slot_numbers]).chunk(3, 1)
+        special, by_age, by_length = self.biases(chosen).float().split([4, AGES, longest], 1)
+        special = special + _GAIN * self.slot_biases[slot_numbers]  # none, dontcare, a known span, an unknown span
+
+        value_rows = self.value_rows[slot_numbers]
+        cosines = (normalize(name) @ self.value_vectors.T).gather(1, value_rows.clamp(min=0)).float()
+        named = (_COSINE_SCALE * cosines).masked_fill(value_rows < 0, IMPOSSIBLE) + pad(special[:, :2], (0, most - 2))
+
+        rows, ages, states = windows.rows[answers], windows.ages[answers], windows.states
+        own_tokens = rows[:, None] * states.shape[1] + torch.arange(states.shape[1], device=rows.device)
+        starts, ends = (
+            (each @ states.flatten(0, 1).T).gather(1, own_tokens).float() * 2 * states.shape[2] ** -0.5
+            for each in (first, last)
+        )
+        starts = starts + by_age.gather(1, ages.clamp(0, AGES - 1)) - 0.5 * ages.clamp(0, AGES - 1)
+        ends = pad(ends, (0, longest - 1)).unfold(1, longest, 1)
+        spelt = windows.spans[rows]
+        values, is_hidden = self.value_of[slot_numbers[:, None, None], spelt.abs()], spelt < 0
+        kind = torch.where((values >= 0) & ~is_hidden, special[:, 2, None, None] + 5, special[:, 3, None, None] - 2)
+        visible = (spelt != NO_SPAN) & (ages >= 0)[..., None]
+        spans = (starts[..., None] + ends + by_length[:, None] + kind).masked_fill(~visible, IMPOSSIBLE).flatten(1)
+
+        values = values.masked_fill(~visible, -1).flatten(1)
+        hidden = ((values >= 0) & is_hidden.flatten(1)).to(named.dtype)
+        named = named.masked_fill(torch.zeros_like(named).scatter_add(1, values.clamp(min=0), hidden) > 0, IMPOSSIBLE)
+        named, spans = torch.cat([named, spans], 1).softmax(1, torch.float32).split([most, spans.shape[1]], 1)
+        return Options(named, spans, values, values >= 0)

@@ -1,0 +1,72 @@
+"""The units of a text that an entity is made of. They follow the text alone, so offsets suit any tokenizer."""
+
+import unicodedata
+from bisect import bisect_left, bisect_right
+
+import numpy as np
+
+from .windows import Turn
+
+_UNSPACED = "\u0e00"  # from Thai on come the scripts without spaces, or with particles joined to their words
+_LATER_SPACED = (("\u10a0", "\u10ff"), ("\u1c80", "\u2dff"))  # Georgian; more Latin, Greek and Cyrillic
+_JOINER = "\u200d"
+_SKIN_TONES, _FLAG_LETTERS = ("\U0001f3fb", "\U0001f3ff"), ("\U0001f1e6", "\U0001f1ff")
+
+
+def _within(character: str, bounds: tuple[str, str]) -> bool:
+    return bounds[0] <= character <= bounds[1]
+
+
+def _kind(character: str) -> str | None:
+    """Characters of one kind form a unit together."""
+    if character.isalpha() and (character < _UNSPACED or any(_within(character, each) for each in _LATER_SPACED)):
+        return "letter"
+    return "digit" if character.isdecimal() else None
+
+
+def units_of(text: str) -> list[tuple[int, int]]:
+    """Each word, number, sign and emoji, and each character of a script without spaces, with its accents."""
+    units: list[tuple[int, int]] = []
+    for place, character in enumerate(text):
+        category, start = unicodedata.category(character), units[-1][0] if units and units[-1][1] == place else None
+        is_mark = category[0] == "M" or category == "Cf" or _within(character, _SKIN_TONES)
+        if start is not None and (
+            (is_mark and character != "\u200b")
+            or (_kind(character) is not None and _kind(character) == _kind(text[start]))
+            or (category == "So" and text[place - 1] == _JOINER)
+            or (start == place - 1 and all(_within(each, _FLAG_LETTERS) for each in text[start : place + 1]))
+        ):
+            units[-1] = (start, place + 1)
+        elif not character.isspace() and category not in ("Cc", "Cf"):
+            units.append((place, place + 1))
+    return units
+
+
+def units_in(turn: Turn) -> np.ndarray:
+    """[units, 5]: each one's start and end, its first and last token in `turn.ids`, and how many before it share those.
+
+    A unit that has no token takes the one before it. Those that a window has cut off are left out.
+    """
+    if units_in not in turn.notes:
+        starts, ends = ([each[side] for each in turn.offsets] for side in (0, 1))
+        rows: list[tuple[int, int, int, int, int]] = []
+        for start, end in units_of(turn.text):
+            if last := bisect_left(starts, end):
+                first = min(bisect_right(ends, start) + 1, last)
+                rows.append((start, end, first, last, rows[-1][4] + 1 if rows and rows[-1][3] == last else 0))
+        turn.notes[units_in] = np.array(rows, dtype=np.int64).reshape(-1, 5)
+    return turn.notes[units_in]
+
+
+def without_attached_symbols(text: str) -> str:
+    """Spaces in place of each emoji that touches a word. WordPiece would read the two as one unknown token."""
+    units, characters = units_of(text), list(text)
+    run: list[tuple[int, int]] = []
+    for unit, following in zip(units, [*units[1:], (-1, -1)], strict=False):
+        run.append(unit)
+        if following[0] != unit[1]:
+            symbols = [(start, end) for start, end in run if unicodedata.category(text[start]) in ("So", "Sk", "Cn")]
+            for start, end in symbols if len(symbols) < len(run) else ():
+                characters[start:end] = " " * (end - start)
+            run = []
+    return "".join(characters)
