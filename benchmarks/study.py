@@ -28,7 +28,7 @@ import torch
 from figures import SEEDS, STARTS
 from measuring import DEVICE, hardware
 from recording import path_of, record
-from tasks import BENCHMARKS, STAND_IN, Benchmark, multiwoz, read, run_todkit, write_files
+from tasks import BENCHMARKS, TENTH, Benchmark, multiwoz, read, run_todkit, write_files
 
 import todkit
 from todkit.corpora.records import to_record
@@ -137,7 +137,7 @@ class Study:
         return str(folder)
 
     def fine_tune(self, name: str, job: str, amount: int, start: str, seed: int) -> dict[str, Any]:
-        few = f"--shots={amount}" if job == "intent" else f"--fraction={amount / STAND_IN}"
+        few = f"--shots={amount}" if job == "intent" else f"--fraction={amount / TENTH}"
         words = [few, f"--model={self.checkpoint(start)}", f"--seed={seed}", f"--output_dir={self.work / name}"]
         words += ["--overwrite_output_dir", "--max_candidates=300", *self.flags]
         with TemporaryDirectory() as files:

@@ -65,22 +65,24 @@ def _service_slots(service: Mapping[str, Json]) -> Iterator[tuple[str, Json]]:
             yield slot_name(name, cast(str, slot["name"])), described
 
 
+def _text(name: str, key: str, text: object) -> str:
+    if not isinstance(text, str | None):
+        raise DataError(f"The {key} of the slot {name!r} must be text, not {text!r:.60}.")
+    return whole_text(text or "", f"The {key} of the slot {name!r} ").strip()
+
+
 def _checked(name: str, given: object) -> Slot:
     """A slot may be given as its description alone, or as its values alone."""
     fields = given if isinstance(given, Mapping) else {"values" if _is_list(given) else "description": given}
     if unknown := [key for key in fields if key not in Slot.__annotations__]:
         raise DataError(f"The slot {name!r} has the unknown key {unknown[0]!r}. A valid schema: {EXAMPLE}")
-    texts = {key: "" if fields.get(key) is None else fields[key] for key in ("description", "service")}
-    for key, text in texts.items():
-        if not isinstance(text, str):
-            raise DataError(f"The {key} of the slot {name!r} must be text, not {text!r:.60}.")
-        whole_text(text, f"The {key} of the slot {name!r} ")
+    description, service = (_text(name, key, fields.get(key)) for key in ("description", "service"))
     values = [] if fields.get("values") is None else fields["values"]
-    if not _is_list(values) or not all(isinstance(value, str | int | float) for value in values):
+    if not isinstance(values, list | tuple) or not all(isinstance(value, str | int | float) for value in values):
         raise DataError(f"The values of the slot {name!r} must be a list of strings or numbers, not {values!r:.60}.")
-    slot = Slot(description=texts["description"].strip())
+    slot = Slot(description=description)
     if values := tidy_ontology({name: values})[name]:
         slot["values"] = values
-    if texts["service"]:
-        slot["service"] = texts["service"].lower()
+    if service:
+        slot["service"] = service.lower()
     return slot

@@ -72,8 +72,8 @@ def write_onnx(
     """Under `int8` the float graph is checked first, and then the quantized one."""
     if model.config.model_type not in SERVED:
         raise UsageError(
-            f"{model.name_or_path} tracks dialogue state, which matches an ontology's values against the text in "
-            'Python, outside any graph. Serve the checkpoint itself, with pipeline("dialogue-state").'
+            f"{model.name_or_path} finds state or entities, for which Python cuts the text into spans outside any "
+            "graph. Serve the checkpoint itself, with todkit.load."
         )
     if isinstance(model, TodBertLabelModel) and not model.config.labels:
         raise UsageError(f"{model.name_or_path} has no labels, so its head means nothing yet. Train it first.")

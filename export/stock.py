@@ -29,7 +29,7 @@ def stock_model(model: TodBertPreTrainedModel) -> PreTrainedModel:
     if model.config.turn_causal:
         raise UsageError(
             f"{model.name_or_path} has turn-causal attention. A stock encoder lets every token see every other, and "
-            "would give other outputs. Export to onnx, which takes all but state trackers, or train with "
+            "would give other outputs. Export to onnx, which takes all but state and entities, or train with "
             "--turn_causal false."
         )
     stock = AutoModelForMaskedLM.from_config(stock_config(model.config)) if hasattr(model, "cls") else None

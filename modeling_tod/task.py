@@ -182,7 +182,7 @@ class TodBertTaskModel(TodBertPreTrainedModel):
             raise UsageError("answer takes a list of dialogues. Put this one in a list.")
         if batch_size < 1:
             raise UsageError(f"batch_size must be at least 1, not {batch_size}.")
-        options = self.prepared(tokenizer, options)
+        options = dict(self.prepared(tokenizer, options))
         reads_all = every_turn or self.reads_every_turn(**options)
         windows: list[Window] = []
         owners: list[int] = []
@@ -198,7 +198,7 @@ class TodBertTaskModel(TodBertPreTrainedModel):
         order = sorted(range(len(windows)), key=lambda number: -len(windows[number].ids))
         for start in range(0, len(windows), batch_size):
             batch = [windows[number] for number in order[start : start + batch_size]]
-            read = iter(self.read(self.run(batch, **options), batch, **options))
+            read = iter(self.read(self.run(batch, None, **options), batch, **options))
             for number in order[start : start + batch_size]:
                 readings[number] = list(islice(read, len(windows[number].answered)))
         for number, owner in enumerate(owners):

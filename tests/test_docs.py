@@ -43,6 +43,9 @@ def readers_files(backbones, tmp_path_factory):
     for name in ("logs.jsonl", "more-logs.jsonl", "test.jsonl", "sgd/a.jsonl", "multiwoz/a.jsonl"):
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text("".join(json.dumps(each) + "\n" for each in records))
+    slots = {slot: "" for record in records for each in record["messages"] for slot in each.get("state", ())}
+    for name in ("schema.json", "sgd-schema.json"):
+        (folder / name).write_text(json.dumps(slots))
     (folder / "logs.csv").write_text("id,speaker,text\n1,user,A taxi\n1,assistant,Where to?\n")
     (folder / "replies.txt").write_text("\n".join(REPLIES))
     (folder / "examples").mkdir()

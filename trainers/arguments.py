@@ -27,7 +27,9 @@ _LOWEST: dict[str, float] = {
     **dict.fromkeys(("per_device_train_batch_size", "per_device_eval_batch_size", "gradient_accumulation_steps"), 1),
     **dict.fromkeys(("stream_buffer_size", "lora_rank", "early_stopping_patience", "mini_batch_size"), 1),
     **dict.fromkeys(("kmeans_clusters", "max_candidates"), 1),
-    **dict.fromkeys(("seed", "data_seed", "dataloader_num_workers", "extra_negatives", "frozen_layers"), 0),
+    **dict.fromkeys(
+        ("seed", "data_seed", "dataloader_num_workers", "extra_negatives", "frozen_layers", "min_steps"), 0
+    ),
     **dict.fromkeys(("learning_rate", "head_learning_rate", "weight_decay", "warmup_steps", "num_train_epochs"), 0.0),
     **dict.fromkeys(
         ("logging_steps", "eval_steps", "save_steps", "dev_share", "backbone_share", "swap_probability"), 0.0
@@ -232,6 +234,8 @@ class TodBertTaskArguments(RankingArguments):
         frozen_layers: Leave that many of the lowest layers as they are, and the embeddings below them.
         dev_share: The share of the dialogues that a Trainer holds out when it is given no `eval_dataset`.
         learn_from_label_names: An intent's name, such as `freeze_account`, is one more example of it.
+        min_steps: Small data gets more than `num_train_epochs`, up to 50, so that the run has about this many steps.
+            It has no effect beside `max_steps` or `max_minutes`.
         swap_probability: How often training replaces an entity by another of its kind. The model then learns from an
             entity's surroundings, and not by heart. Other tasks do not read it.
         max_candidates: The saved response index holds only that many training replies, the most frequent.
@@ -244,6 +248,7 @@ class TodBertTaskArguments(RankingArguments):
     dev_share: float = 0.1
     learn_from_label_names: bool = False
     max_candidates: int | None = None
+    min_steps: int = field(default=0, kw_only=True)
     swap_probability: float = field(default=0.0, kw_only=True)
 
     def __post_init__(self) -> None:

@@ -116,10 +116,8 @@ def settings_of(checkpoint: Path | None) -> Mapping[str, Json]:
 
 def check_same_run(checkpoint: Path | None, settings: Mapping[str, Json]) -> None:
     """Raise a UsageError if the run that wrote a checkpoint had other settings. It need not have had them all."""
-    saved, own = (
-        (_BEFORE_THEY_WERE_SETTINGS if checkpoint else {}) | settings_of(checkpoint),
-        json.loads(json.dumps(settings)),
-    )
+    saved = {**_BEFORE_THEY_WERE_SETTINGS, **settings_of(checkpoint)} if checkpoint else {}
+    own = json.loads(json.dumps(settings))
     if changed := [
         f"{name} was {saved[name]} and is {now}" for name, now in own.items() if saved.get(name, now) != now
     ]:

@@ -24,6 +24,8 @@ class RecipeArguments(TypedDict, total=False):
     fit_machine: bool
     freeze_embeddings: bool
     frozen_layers: int
+    min_steps: int
+    swap_probability: float
     learn_from_label_names: bool
     backbone_share: float
 

@@ -59,14 +59,14 @@ entities:
   fast:
     backbone: *minilm
     config: {<<: *task, hidden_dropout_prob: 0.1}
-    arguments: {<<: *tuning, head_learning_rate: 3.0e-3, num_train_epochs: 3, swap_probability: 0.3, batch_size_range: [16, 128]}
+    arguments: {<<: *tuning, head_learning_rate: 3.0e-3, num_train_epochs: 3, min_steps: 300, swap_probability: 0.3, batch_size_range: [16, 128]}
 
 dst:
   paper: *paper
   fast:
     backbone: *minilm
     config: {<<: *task, head: tracker, scorer: spans, hidden_dropout_prob: 0.1}
-    arguments: {<<: *tuning, num_train_epochs: 4, frozen_layers: 2, batch_size_range: [2, 32]}
+    arguments: {<<: *tuning, num_train_epochs: 4, min_steps: 200, frozen_layers: 2, batch_size_range: [2, 32]}
 
 acts:
   paper: *paper

@@ -24,9 +24,9 @@ def test_stock_formats_refuse_turn_causal_attention_and_int8(format, refused, ma
     refused(make_model(), format, "only in ONNX", int8=True)
 
 
-@pytest.mark.parametrize("task", ["dst", "tracker"])
+@pytest.mark.parametrize("task", ["dst", "tracker", "entities"])
 def test_onnx_refuses_state_tracking(task, refused, backbone, tokenizer):
-    refused(lively_model(task, backbone, tokenizer), "onnx", "tracks dialogue state")
+    refused(lively_model(task, backbone, tokenizer), "onnx", "state or entities")
 
 
 def test_a_checkpoint_that_cannot_be_exported_is_refused(refused, backbone, tokenizer, make_model):

@@ -110,7 +110,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     _add_training_options(train)
     train.add_argument("--tokenizer", metavar="NAME", help="for lm from scratch (default: one token per character)")
     few = train.add_mutually_exclusive_group()
-    few.add_argument("--shots", type=_count, metavar="K", help="draw K dialogues for each intent, slot or act")
+    few.add_argument("--shots", type=_count, metavar="K", help="draw K dialogues for each intent, entity, slot or act")
     few.add_argument("--fraction", type=_fraction, metavar="F", help="draw this share of the training dialogues")
     train.add_argument("--ontology", metavar="FILE", help="for dst: slots and values, besides those of DATA")
     train.add_argument(

@@ -137,6 +137,8 @@ class _Run:
         recipe.arguments.update(recipe.machine)
         if given.get("max_minutes"):  # the time that was asked for replaces the recipe's length
             recipe.arguments.pop("num_train_epochs", None)
+        if "num_train_epochs" in given:
+            recipe.arguments.pop("min_steps", None)
         if "per_device_train_batch_size" in given:
             recipe.arguments.pop("batch_size_range", None)
         self.backbone, self.generation = given["model"] or recipe.backbone or "", recipe.generation

@@ -51,7 +51,7 @@ def schema_batch(guide: SchemaGuide, tokenizer: TodBertTokenizer, items: Sequenc
     """The labels, `spans` and `schema` of a batch. The head reads a free slot's values only for its loss."""
     asked = [_asked(guide, item) for item in items]
     numbers = (torch.cat(asked) != RULED_OUT).any(0).nonzero()[:, 0].tolist()
-    labels, spans, tables = [], [], []
+    labels, spans, tables = [], [], list[np.ndarray]()
     for item, own in zip(items, asked, strict=True):
         ontology = _with_copied_values(guide.ontology, item)
         labels.append(torch.tensor(label_rows(ontology, item.targets)).masked_fill(own == RULED_OUT, IGNORE))

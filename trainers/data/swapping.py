@@ -22,7 +22,7 @@ def with_other_entities(
             if each["start"] >= done:  # else it is a second kind for the same span
                 text, others = old[each["start"] : each["end"]], texts.get(each["entity"])
                 if others and generator.random() < probability:
-                    text = others[generator.integers(len(others))]
+                    text = others[int(generator.integers(len(others)))]
                 new, done = new + old[done : each["start"]] + text, each["end"]
                 labels[turn].append({**each, "start": len(new) - len(text), "end": len(new), "value": text})
         varied[turn] = {**messages[turn], "content": new + old[done:]}

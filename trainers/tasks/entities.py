@@ -73,7 +73,8 @@ class TodBertEntityTrainer(TaskTrainer[Entities]):
         if shared:
             self._say_once(f"A span can have one kind, so only the first is learnt for {short_list(shared)}.")
         self.model.add_labels(texts)
-        self._texts, synonyms = {kind: list(dict.fromkeys(each)) for kind, each in texts.items()}, defaultdict(dict)
+        self._texts = {kind: list(dict.fromkeys(each)) for kind, each in texts.items()}
+        synonyms: dict[str, dict[str, str]] = defaultdict(dict)
         for (kind, spelling), counted in values.items():
             if (value := counted.most_common(1)[0][0]) is not None:
                 synonyms[kind][spelling] = value

@@ -1,6 +1,7 @@
 """The training path that TOD-BERT's tasks share."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -36,6 +37,8 @@ from ..evaluating import Predicted
 from ..lora import is_peft_wrapped, plain_model
 
 logger = logging.getLogger(__name__)
+
+_MOST_EPOCHS = 50  # that `min_steps` can ask for
 
 
 def turn_order(evaluated: Evaluated[Item[Target]]) -> list[int]:
@@ -195,6 +198,14 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
             results += [(turns[row][1], conclude(readings[row])) for row in rows]
         return results
 
+    def _epochs(self) -> float:
+        args = self.args
+        if args.max_steps > 0 or args.max_minutes is not None or self.train_examples is None:
+            return args.num_train_epochs
+        batch = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
+        needed = math.ceil(args.min_steps / math.ceil(len(self.train_examples) / batch))
+        return max(args.num_train_epochs, min(needed, _MOST_EPOCHS))
+
     @contextmanager
     def during_training(self, resuming: bool) -> Iterator[Mapping[str, Json]]:
         encoder, count = plain_model(self.model).base_model, self.args.frozen_layers
@@ -205,9 +216,11 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
         frozen = [parameter for part in parts for parameter in part.parameters() if parameter.requires_grad]
         for parameter in frozen:
             parameter.requires_grad_(False)
+        epochs, self.args.num_train_epochs = self.args.num_train_epochs, self._epochs()
         try:
             yield {}
         finally:
+            self.args.num_train_epochs = epochs
             for parameter in frozen:
                 parameter.requires_grad_(True)
 

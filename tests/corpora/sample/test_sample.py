@@ -24,7 +24,7 @@ def test_sample_is_the_same_on_every_call_and_platform(records: Records) -> None
     assert task_dialogues() == records
     # A change to the wording or the generator changes this digest, and every score measured on the sample.
     fields = [{key: record[key] for key in ("id", "split", "messages")} for record in records]
-    assert hashlib.sha256(json.dumps(fields).encode()).hexdigest()[:16] == "87997e497bdb1795"
+    assert hashlib.sha256(json.dumps(fields).encode()).hexdigest()[:16] == "1fa61926e11ae6e6"
 
 
 def test_splits_hold_different_dialogues(records: Records) -> None:

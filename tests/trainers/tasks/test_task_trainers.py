@@ -305,3 +305,12 @@ def test_training_further_keeps_the_threshold_unless_there_is_enough_dev_data(ro
     model = todkit.TodBertForIntentRecognition.from_backbone(tmp_path / "out", tokenizer)
     trainer_for("prototypes", model, tokenizer, tmp_path / "further", data, data * (rows // 4) or None).train()
     assert (model.config.oos_threshold == threshold) == is_kept
+
+
+@pytest.mark.parametrize(
+    ("arguments", "steps"), [({"min_steps": 5}, 6), ({"min_steps": 1}, 4), ({"min_steps": 9, "max_steps": 3}, 3)]
+)
+def test_small_data_gets_whole_epochs_up_to_min_steps(arguments, steps, make_trainer):
+    trainer = make_trainer("entities", num_train_epochs=2, per_device_train_batch_size=1, **arguments)
+    trainer.train()
+    assert (trainer.state.global_step, trainer.args.num_train_epochs) == (steps, 2)
