@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
@@ -20,7 +20,11 @@ if TYPE_CHECKING:
     from datasets import Dataset
     from pandas import DataFrame
 
-_SAMPLES = {"task": task_dialogues, "persona": persona_dialogues}
+_SAMPLES: dict[str, Callable[[], list[Record]]] = {
+    "task": task_dialogues,
+    "entities": partial(task_dialogues, with_entities=True),
+    "persona": persona_dialogues,
+}
 
 
 def load_dialogues(
@@ -92,7 +96,8 @@ def read_synonyms(
 def load_sample(split: str | None = None, kind: str = "task") -> "Dataset":
     """An embedded sample of labelled, model-written dialogues in `train`, `dev` and `test` splits.
 
-    The kind `task` has 600 task dialogues, and `persona` has 300 of small talk with personas.
+    The kind `task` has 600 task dialogues, and `entities` the same with their entities marked. `persona` has 300 of
+    small talk with personas.
     """
     from .arrow_files import in_memory  # slow to import
 

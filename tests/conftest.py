@@ -85,7 +85,7 @@ def make_model(backbone, tokenizer):
 
 @pytest.fixture(scope="session")
 def dialogues():
-    return list(todkit.load_sample("train").take(24))
+    return list(todkit.load_sample("train", "entities").take(24))
 
 
 @pytest.fixture(scope="session")

@@ -29,7 +29,11 @@ EVERY_TRAINER = ["pretrain", "intent", "tracker", "acts", "response", "persona"]
 
 def sample(job, count):
     """Dialogues of several lengths. In every third the replies are the same, which `mask_equal_responses` must see."""
-    records = list(todkit.load_sample("train", "persona" if job in ("persona", "lm") else "task").take(count))
+    records = list(
+        todkit.load_sample(
+            "train", {"persona": "persona", "lm": "persona", "entities": "entities"}.get(job, "task")
+        ).take(count)
+    )
     for number, record in enumerate(records):
         record["messages"] = record["messages"][: 4 + number % 3 * 2]
         for message in record["messages"]:

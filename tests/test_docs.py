@@ -39,7 +39,7 @@ def readers_files(backbones, tmp_path_factory):
     folder = tmp_path_factory.mktemp("reader")
     for job, backbone in zip(("pretrain", "persona"), backbones, strict=True):
         shutil.copytree(backbone, folder / todkit.get_recipe(job).backbone)
-    records = list(todkit.load_sample("train").take(8))
+    records = list(todkit.load_sample("train", "entities").take(8))
     for name in ("logs.jsonl", "more-logs.jsonl", "test.jsonl", "sgd/a.jsonl", "multiwoz/a.jsonl"):
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text("".join(json.dumps(each) + "\n" for each in records))

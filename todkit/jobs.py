@@ -52,6 +52,7 @@ class Job:
     training_flags: tuple[str, ...] = ()  # those of `train` that not every job takes
     answer_flags: tuple[str, ...] = ("every_turn",)  # the same for `evaluate`, `predict` and `chat`
     evaluation: Mapping[str, Json] = field(default_factory=dict)  # training arguments for `evaluate`
+    sample: str = "task"  # the kind of embedded sample that it trains on without data
     reads_prose: bool = False  # its data may be plain text
     answers_for_reply: bool = False  # `predict` answers in place of a dialogue's closing assistant turn
     prepares_for: str | None = None  # it is only a first stage, for this job
@@ -95,6 +96,7 @@ _ENTITIES = Job(
     Lazy("todkit.trainers.tasks.entities:TodBertEntityTrainer"),
     "entities.md",
     Lazy("todkit.pipelines.tasks:DialogueEntitiesPipeline"),
+    sample="entities",
     label_key="entities",
     review=Lazy("todkit.trainers.reviews:review_entities"),
 )
@@ -160,6 +162,7 @@ _PERSONA = Job(
     Lazy("todkit.pipelines.persona_chat:PersonaChatPipeline"),
     Lazy("todkit.tokenization.persona:PersonaSparseTokenizer"),
     command=Lazy("todkit.cli.training:train_persona"),
+    sample="persona",
     training_flags=("tokenizer",),
     answer_flags=("alpha", "persona", "replies"),
     evaluation={"predict_with_generate": True, "per_device_eval_batch_size": 4},

@@ -129,7 +129,8 @@ def _sgd(multiwoz_acts: Acts, dialogue: Node, skip_span: Skip | None) -> Dialogu
                 service, values = frame["service"].text.lower(), state["slot_values"].items()
                 services[service] = {slot_name(service, slot): "|".join(each.texts()) for slot, each in values}
                 message["state"] = {slot: value for slots in services.values() for slot, value in slots.items()}
-                message.setdefault("services", []).append(service)
+                if dialogue.get("services"):
+                    message.setdefault("services", []).append(service)
                 if (intent := state["active_intent"].text) != "NONE":
                     message["intent"] = intent
         if message["role"] == "user" and skip_span:

@@ -184,11 +184,11 @@ def _load(name: str) -> Node:
     return Node(json.loads(Path(__file__).with_name(name).read_text(encoding="utf-8")))
 
 
-def task_dialogues() -> list[Record]:
+def task_dialogues(with_entities: bool = False) -> list[Record]:
     """Return 600 different records (400 train, 100 dev, 100 test), the same on every call.
 
-    User messages carry ``intent``, ``entities`` and ``state``, and assistant messages ``acts``. The splits share their
-    templates, so a score on them shows that training works, and says nothing about real conversations.
+    User messages carry ``intent``, ``state`` and perhaps ``entities``, and assistant messages ``acts``. The splits
+    share their templates, so a score on them shows that training works, and says nothing about real conversations.
     """
     dice, moves, domains = _Dice(SEED), _load("moves.json"), list(_load("domains.json"))
     splits = [split for split, size in SPLIT_SIZES.items() for _ in range(size)]
@@ -198,6 +198,8 @@ def task_dialogues() -> list[Record]:
         # The position fixes the number of domains, or dropping long dialogues would make pairs rare.
         count = 2 if len(records) % 5 == 4 else 1
         messages = _Dialogue(dice, moves, dice.some(domains, count)).messages
+        for message in () if with_entities else messages:
+            message.pop("entities", None)
         text = tuple(message["content"] for message in messages)
         if len(messages) <= MAX_MESSAGES and text not in seen:
             seen.add(text)

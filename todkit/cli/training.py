@@ -224,7 +224,9 @@ def train_task(parser: argparse.ArgumentParser, words: list[str], job: Job) -> N
     ontology = run.options.ontology and read_ontology(run.options.ontology)
     if file := run.options.candidates:
         more["candidates"] = ResponseIndex.load(file).texts if ResponseIndex.is_in(file) else read_candidates(file)
-    splits = training_splits(run.options, labels_of=lambda record: trainer_class.labels_of(record, settings))
+    splits = training_splits(
+        run.options, job.sample, labels_of=lambda record: trainer_class.labels_of(record, settings)
+    )
     for name, dialogues in splits._asdict().items():
         if dialogues or name == "train":
             trainer_class.check_labels(dialogues, settings, f"{name} dialogues")
@@ -244,7 +246,7 @@ def train_persona(parser: argparse.ArgumentParser, words: list[str], job: Job) -
         raise UsageError("--tokenizer is for `train lm` from scratch. A checkpoint brings its own tokenizer.")
     if run.arguments.setdefault("stage", job.name) != job.name:
         raise UsageError("The job sets the stage. Drop --stage.")
-    run.prepare(training_splits(run.options, "persona", job.reads_prose))
+    run.prepare(training_splits(run.options, job.sample, job.reads_prose))
     if run.backbone:
         model, tokenizer = run.from_backbone()
     else:

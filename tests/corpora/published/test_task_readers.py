@@ -25,6 +25,8 @@ def test_sgd_state_gathers_every_service_so_far(tmp_path):
         {"role": "assistant", "content": "b", "acts": ["offer"]},
         {"role": "user", "content": "c", "state": {"boats_1-day": "2nd|Monday", "tents_2-size": "4"}},
     ]
+    named = load(tmp_path, [{"dialogue_id": "1_0", "services": ["Boats_1", "Tents_2"], "turns": turns}])[0]
+    assert [each.get("services") for each in named["messages"]] == [["boats_1"], None, ["tents_2"]]
 
 
 def test_multiwoz_state_moves_to_the_user_turn_and_list_files_give_splits(tmp_path):

@@ -24,7 +24,7 @@ def test_sample_is_the_same_on_every_call_and_platform(records: Records) -> None
     assert task_dialogues() == records
     # A change to the wording or the generator changes this digest, and every score measured on the sample.
     fields = [{key: record[key] for key in ("id", "split", "messages")} for record in records]
-    assert hashlib.sha256(json.dumps(fields).encode()).hexdigest()[:16] == "1fa61926e11ae6e6"
+    assert hashlib.sha256(json.dumps(fields).encode()).hexdigest()[:16] == "87997e497bdb1795"
 
 
 def test_splits_hold_different_dialogues(records: Records) -> None:
@@ -84,3 +84,12 @@ def test_dialogues_vary_in_domains_opener_and_replies(records: Records) -> None:
     replies = Counter(message["content"] for message in messages_of(records, "assistant"))
     assert len(replies) > 0.75 * replies.total()
     assert max(replies.values()) < 0.01 * replies.total()
+
+
+def test_entities_only_add_marks_that_spell_the_slots_values(records: Records) -> None:
+    marked, count = task_dialogues(with_entities=True), 0
+    for message in messages_of(marked, "user"):
+        for each in message.pop("entities"):
+            assert message["content"][each["start"] : each["end"]] == each["value"]
+            count += any(slot.endswith(each["entity"]) for slot in message["state"])
+    assert marked == records and count > 1500
