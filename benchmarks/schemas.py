@@ -54,8 +54,9 @@ def services_in(schema: Schema) -> set[str]:
 def score(model: str, flags: list[str]) -> dict[str, Json]:
     pipe, schema = todkit.load(model, batch_size=8), todkit.read_schema(schema_file("test"))
     seen = services_in(todkit.read_schema(schema_file("train")))
+    slots = {each: {name for name in schema if schema[name]["service"] == each} for each in services_in(schema)}
     records: list[Record] = list(read("sgd/test"))
-    frames: dict[str, list[tuple[str, GoldState, dict[str, str]]]] = defaultdict(list)
+    frames: dict[str, list[tuple[set[str], GoldState, dict[str, str]]]] = defaultdict(list)
     scores: dict[str, list[tuple[float, bool]]] = defaultdict(list)
     for dialogue, answer in zip(
         records, pipe.model.answer(pipe.tokenizer, records, True, schema=schema, details=True), strict=True
@@ -64,9 +65,9 @@ def score(model: str, flags: list[str]) -> dict[str, Json]:
         for turn in answer["turns"]:
             true = steps[turn["turn"]].state
             for service in services_of(dialogue["messages"][turn["turn"]]):
-                own = [slot for slot in turn["state"] if slot.startswith(f"{service}-")]
+                own = [slot for slot in turn["state"] if slot in slots[service]]
                 for kind in ("all", "seen" if service in seen else "unseen"):
-                    frames[kind].append((service, true, turn["state"]))
+                    frames[kind].append((slots[service], true, turn["state"]))
                     scores[kind] += [
                         (turn["slots"][slot]["score"], is_right(turn["state"][slot], true.get(slot, ()), value_key))
                         for slot in own

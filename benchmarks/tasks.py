@@ -136,6 +136,8 @@ def main() -> None:
     parser.add_argument("--output_dir", help="keep the last seed's model there")
     options, flags = parser.parse_known_args()
     switches = [name for name in ("paper_head", "dev_only") if getattr(options, name)]
+    typed = [options.benchmark, *(f"--{name}" for name in switches), *flags]  # a local folder is nobody's business
+    typed += ["--seeds", *map(str, options.seeds)] * (options.seeds != [42])
     with TemporaryDirectory() as folder:
         benchmark = BENCHMARKS[options.benchmark]()
         words = write_files(benchmark, Path(folder), not options.dev_only)
@@ -152,7 +154,7 @@ def main() -> None:
             metrics = {name: report[name] for name in ("steps", "minutes")}
             metrics |= {split: report[split]["after"] for split in ("dev", "test") if split in report}
             name = named_by_arguments(f"tasks/{options.benchmark}", [*switches, *flags, str(seed)])
-            record(name, metrics, seed, hardware(), (time.process_time() - start) / 60)
+            record(name, metrics, seed, hardware(), (time.process_time() - start) / 60, typed)
 
 
 if __name__ == "__main__":

@@ -36,6 +36,8 @@ def _is_list(value: object) -> bool:
 
 def _entries(schema: object) -> Iterator[tuple[str, object]]:
     if isinstance(schema, Mapping) and not ("service_name" in schema and _is_list(schema.get("slots"))):
+        if schema.keys() == {"description", "values"} and _is_list(schema["values"]):
+            raise DataError(f"This is one slot without its name. A valid schema: {EXAMPLE}")
         for name, given in schema.items():
             if not (isinstance(name, str) and name.strip()):
                 raise DataError(f"A slot's name must be text, not {name!r}.")
@@ -81,8 +83,10 @@ def _checked(name: str, given: object) -> Slot:
     if not isinstance(values, list | tuple) or not all(isinstance(value, str | int | float) for value in values):
         raise DataError(f"The values of the slot {name!r} must be a list of strings or numbers, not {values!r:.60}.")
     slot = Slot(description=description)
-    if values := tidy_ontology({name: values})[name]:
-        slot["values"] = values
+    if listed := tidy_ontology({name: values})[name]:
+        slot["values"] = listed
+    elif values:
+        raise DataError(f"The slot {name!r} needs a value besides none and dontcare, which every slot has.")
     if service:
         slot["service"] = service.lower()
     return slot

@@ -87,11 +87,14 @@ class TodBertEntitiesConfig(TodBertLabelConfig):
     Args:
         synonyms: For each kind, the values that some spellings stand for, as in `{"city": {"NYC": "New York"}}`. Those
             under `"*"` hold for every kind. A Trainer adds those of its data.
+        symbols_in_entities: An emoji or the like can be in an entity. A Trainer turns this on if its data has such
+            an entity. A model that has seen none would take any emoji for a rare name.
     """
 
     model_type = "todbert_entities"
 
     synonyms: dict[str, dict[str, str]] | None = None
+    symbols_in_entities: bool = False
 
     def check(self) -> None:
         super().check()
@@ -120,6 +123,10 @@ class TodBertDSTConfig(TodBertConfig):
     max_value_length: int = 10
     scorer: str = "attention"
 
+    @property
+    def scores_spans(self) -> bool:
+        return self.head == "schema" or (self.head == "tracker" and self.scorer == "spans")
+
     def check(self) -> None:
         super().check()
         check_choice(self, "head", "cosine", "tracker", "schema")
@@ -127,7 +134,7 @@ class TodBertDSTConfig(TodBertConfig):
         check_range(self, "max_value_length", at_least=1)
         self.ontology = tidy_ontology(self.ontology or {})
         self.schema = cast(dict[str, Json], tidy_schema(self.schema or {})) or None
-        if self.head == "schema" or (self.head == "tracker" and self.scorer == "spans"):
+        if self.scores_spans:
             self.format_version = max(self.format_version, TRACKER_VERSION)
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
@@ -90,7 +91,16 @@ def read_synonyms(
     """
     from .arrow_files import cached  # slow to import
 
-    return cached(locate(source), ReadOptions(format, **options))[1].synonyms
+    path, chosen, findings = locate(source), ReadOptions(format, **options), Findings()
+    try:
+        return cached(path, chosen)[1].synonyms
+    except DataError:  # a file of synonyms alone holds no dialogues
+        with suppress(DataError):
+            if next(stream(path, chosen, findings), None):
+                findings.synonyms.clear()
+        if not findings.synonyms:
+            raise
+        return findings.synonyms
 
 
 def load_sample(split: str | None = None, kind: str = "task") -> "Dataset":

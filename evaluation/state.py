@@ -34,12 +34,11 @@ def state_metrics(
     }
 
 
-def frame_accuracy(frames: Iterable[tuple[str, GoldState, Mapping[str, str]]], key: Callable[[str], str]) -> float:
-    """SGD's joint accuracy: the percentage of (service, gold, predicted) with every slot of that service right."""
-    return 100 * fmean(
-        not any(slot.lower().startswith(f"{service}-") for slot in wrong_slots(gold, predicted, key))
-        for service, gold, predicted in frames
-    )
+def frame_accuracy(
+    frames: Iterable[tuple[Collection[str], GoldState, Mapping[str, str]]], key: Callable[[str], str]
+) -> float:
+    """SGD's joint accuracy: the percentage of (one service's slots, gold, predicted) with all those slots right."""
+    return 100 * fmean(wrong_slots(gold, predicted, key).isdisjoint(slots) for slots, gold, predicted in frames)
 
 
 def calibration_error(answers: Iterable[tuple[float, bool]], bins: int = 10) -> float:

@@ -1,5 +1,6 @@
 """Dialogue state tracking."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self, cast
@@ -10,12 +11,14 @@ from torch.nn.functional import layer_norm, normalize, pad
 from torch.nn.utils.rnn import pad_sequence
 from transformers.utils import ModelOutput, can_return_tuple
 
+from ..configuration.checks import FORMAT_VERSION
 from ..configuration.ontology import Ontology, tidy_ontology, value_key
-from ..configuration.schema import EXAMPLE, tidy_schema
+from ..configuration.schema import tidy_schema
 from ..configuration.tasks import TodBertDSTConfig
-from ..dialogue import Dialogue, Json, messages_of, services_of
+from ..dialogue import Dialogue, Json, in_words, messages_of, services_of
 from ..errors import UsageError
 from ..tokenization.todbert import TodBertTokenizer
+from ..tokenization.units import turns_with_words_apart
 from ..tokenization.windows import Turn, Window
 from .answers import Answer, Memory, Reading, Written
 from .backbones.checkpoints import Options, Settings
@@ -30,9 +33,11 @@ from .heads.slot_cosines import CosineHead
 from .heads.span_scorer import SpanScorer
 from .heads.tracker import OntologyHead, TrackerHead
 from .layout import Layout, plan, pool
-from .schema_guide import SchemaGuide, in_words
+from .schema_guide import SchemaGuide
 from .task import TodBertTaskModel
 from .todbert import Batch
+
+logger = logging.getLogger(__name__)
 
 _KEPT_SCHEMAS = 16
 
@@ -97,13 +102,20 @@ class TodBertForDST(TodBertTaskModel):
             module.reset()
 
     def _start_head(self, name: str, settings: Settings, tokenizer: TodBertTokenizer, hub: Options) -> None:
-        if self.config.schema and not self.reads_schemas and self.config.schema != settings.get("schema"):
-            raise UsageError(f'Only head="schema" reads a schema, and this model has head="{self.config.head}".')
-        if settings.get("head") == self.config.head:  # a trained tracker goes on in the form that it has
-            self.config.scorer = settings.get("scorer", "attention")
+        config, (own, other) = self.config, ("schema", "ontology")[:: 1 if self.reads_schemas else -1]
+        if getattr(config, other) and getattr(config, other) != settings.get(other):
+            raise UsageError(
+                f'head="{config.head}" takes its slots as {own}, not as {other}. Only head="schema" reads a schema.'
+            )
+        setattr(config, other, None)
+        is_kept = all(settings.get(each) == getattr(config, each) for each in self.head_fields)
+        if is_kept and config.head == "tracker" and (scorer := settings.get("scorer", "attention")) != config.scorer:
+            logger.warning('%s keeps its head, with scorer="%s". Start from its backbone for another.', name, scorer)
+            config.scorer = scorer
             self._build_head()
             self.head.apply(self._init_weights)
-        setattr(self.config, *(("ontology", {}) if self.reads_schemas else ("schema", None)))
+        config.format_version = FORMAT_VERSION
+        config.check()
         super()._start_head(name, settings, tokenizer, hub)
 
     def _start_new_head(self, tokenizer: TodBertTokenizer, settings: Settings) -> None:
@@ -137,7 +149,7 @@ class TodBertForDST(TodBertTaskModel):
             remedy = "belongs in its schema" if self.reads_schemas else "needs training"
             raise UsageError(
                 f"The model has no slot {min(unknown)!r}, and a new slot {remedy}. Its slots: "
-                f"{', '.join(before.slots)}."
+                f"{', '.join(before.slots[:40])}{', ...' * (len(before.slots) > 40)}."
             )
         if isinstance(old, SchemaHead):
             self.set_schema(self.guide.with_values(tidy_ontology(values)))
@@ -191,8 +203,7 @@ class TodBertForDST(TodBertTaskModel):
         key, known = repr((self.device, self.dtype, schema)), self._encoded
         if (encoded := known.get(key)) is None:
             guide = self.guide if schema is None else SchemaGuide(tidy_schema(schema), self.config)
-            if not (numbers := range(len(guide.schema))):
-                raise UsageError(f"The schema has no slots. Give some, as in schema={EXAMPLE}")
+            numbers = range(len(guide.schema))
             inputs = guide.inputs(tokenizer, numbers, [guide.text(number) for number in numbers])
             with self.without_dropout():
                 encoded = EncodedSchema(guide, self._with_vectors(cast(SchemaInputs, self.placed(cast(Batch, inputs)))))
@@ -230,6 +241,7 @@ class TodBertForDST(TodBertTaskModel):
         cache: TurnCache | None = None,
         layout: Layout | None = None,
         schema: SchemaInputs | None = None,
+        return_sources: bool = False,
     ) -> TodBertDSTOutput:
         """Score the values of every slot. `inputs` builds the arguments from text.
 
@@ -238,6 +250,7 @@ class TodBertForDST(TodBertTaskModel):
             previous_labels: For a tracker, the same for the user turn before. By default every slot was unset.
             spans: For a tracker, [batch, length, max_value_length] from `Mentions`.
             schema: For the schema head, the slots to track and what each turn says of their services.
+            return_sources: For a tracker, give `sources` too.
         """
         if not self.ontology.slots and not self.reads_schemas:
             raise UsageError("The model has no slots. Train it, or give its config an ontology.")
@@ -257,10 +270,13 @@ class TodBertForDST(TodBertTaskModel):
         )
         more = [] if schema is None else [self._with_vectors(schema)]
         losses, gates, probabilities, choices, sources = self.head(states, layout, spans, targets, *more)
-        return TodBertDSTOutput(None if labels is None else losses.mean(), None, gates, choices, probabilities, sources)
+        loss = None if labels is None else losses.mean()
+        return TodBertDSTOutput(loss, None, gates, choices, probabilities, sources if return_sources else None)
 
     def encode_turns(self, tokenizer: TodBertTokenizer, dialogue: Dialogue, first_index: int = 0) -> list[Turn]:
-        turns = tokenizer.encode_turns(dialogue, first_index)
+        if not self.config.scores_spans:  # as such models were trained
+            return tokenizer.encode_turns(dialogue, first_index)
+        turns = turns_with_words_apart(tokenizer, dialogue, first_index)
         for turn, message in zip(turns[::-1], messages_of(dialogue)[::-1] if self.reads_schemas else (), strict=False):
             turn.services = services_of(message)
         return turns
@@ -283,13 +299,14 @@ class TodBertForDST(TodBertTaskModel):
 
     @torch.no_grad()
     def run(self, windows: Sequence[Window], cache: TurnCache | None = None, **options: object) -> ModelOutput:
-        if not isinstance(schema := options.get("schema"), EncodedSchema):
-            return super().run(windows, cache)
-        inputs = self.placed(self.inputs(windows, schema.guide.mentions))
-        turns = (turn for window in windows for turn in window.turns if turn.index in window.answered)
-        asked = self.placed({"asked": torch.tensor([schema.guide.asked(turn.services) for turn in turns])})
+        if isinstance(schema := options.get("schema"), EncodedSchema):
+            turns = (turn for window in windows for turn in window.turns if turn.index in window.answered)
+            asked = self.placed({"asked": torch.tensor([schema.guide.asked(turn.services) for turn in turns])})
+            inputs = {**self.placed(self.inputs(windows, schema.guide.mentions)), "schema": {**schema.inputs, **asked}}
+        else:
+            inputs = dict(self.placed(self.inputs(windows)))
         with self.without_dropout():
-            return self(**inputs, cache=cache, schema={**schema.inputs, **asked}, return_dict=True)
+            return self(**inputs, cache=cache, return_sources=True, return_dict=True)
 
     def read(self, outputs: TodBertDSTOutput, windows: Sequence[Window], **options: object) -> list[Reading]:
         """For each turn, the slots that are written, each with its gate and its likeliest values."""
@@ -304,7 +321,8 @@ class TodBertForDST(TodBertTaskModel):
                     reading["written"][slot] = (1.0, [(values[number], chance, None)])
             return readings
         most, pairs = max(ontology.sizes), outputs["gates"].nonzero(as_tuple=True)
-        columns = (*pairs, *(outputs[name][pairs] for name in ("gates", "choices", "probabilities", "sources")))
+        sources = outputs.get("sources", (outputs["choices"] - most).clamp(min=0))
+        columns = (*pairs, *(outputs[name][pairs] for name in ("gates", "choices", "probabilities")), sources[pairs])
         for row, slot, gate, *choices in zip(*(each.tolist() for each in columns), strict=True):
             written: list[Written] = []
             for choice, share, source in zip(*choices, strict=True):

@@ -1,7 +1,6 @@
 """Entities: the spans of a user's turn that name a thing."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -11,17 +10,16 @@ from transformers.utils import can_return_tuple
 
 from ..configuration.synonyms import tidy_synonyms, value_for
 from ..configuration.tasks import TodBertEntitiesConfig
-from ..dialogue import Dialogue, messages_of
+from ..dialogue import Dialogue, in_words, messages_of, names_under
 from ..errors import UsageError
 from ..tokenization.todbert import TodBertTokenizer
-from ..tokenization.units import units_in, without_attached_symbols
+from ..tokenization.units import is_symbol, turns_with_words_apart, units_in
 from ..tokenization.windows import Turn, Window
 from .answers import Answer, FoundEntity, Reading
 from .backbones.turn_cache import TurnCache
-from .heads.tagger import ROLES, TaggerHead, best_spans
+from .heads.tagger import OUTSIDE, ROLES, TaggerHead, best_spans
 from .labelled import TodBertLabelModel
 from .layout import Layout, plan
-from .schema_guide import in_words
 from .task import TodBertTaskOutput
 from .todbert import Batch
 
@@ -54,14 +52,10 @@ class TodBertForEntities(TodBertLabelModel):
         self.config.synonyms = tidy_synonyms(self.config.synonyms, synonyms)
 
     def encode_turns(self, tokenizer: TodBertTokenizer, dialogue: Dialogue, first_index: int = 0) -> list[Turn]:
-        turns = tokenizer.encode_turns(dialogue, first_index)
-        for place, turn in enumerate(turns):
-            if tokenizer.unk_token_id in turn.ids and (text := without_attached_symbols(turn.text)) != turn.text:
-                apart = tokenizer.encode_turns([{"role": turn.role, "content": text}], 1)[0]
-                turns[place] = replace(apart, index=turn.index, text=turn.text)
+        turns = turns_with_words_apart(tokenizer, dialogue, first_index)
         # What the agent had asked for takes the place of the empty turn before an opening user.
-        if turns[0].index < 0 and isinstance(asked := messages_of(dialogue)[0].get("requested_slots"), list) and asked:
-            question = {"role": "assistant", "content": ", ".join(in_words(str(slot)) for slot in asked) + "?"}
+        if turns[0].index < 0 and (asked := names_under("requested_slots", messages_of(dialogue)[0])):
+            question = {"role": "assistant", "content": ", ".join(map(in_words, asked)) + "?"}
             turns[0] = tokenizer.encode_turns([question], -1)[0]
         return turns
 
@@ -108,6 +102,10 @@ class TodBertForEntities(TodBertLabelModel):
         for *_place, turn in tagged_turns(windows):
             units, found = units_in(turn), []
             own, done = slice(done, done + len(units)), done + len(units)
+            if not self.config.symbols_in_entities:
+                roles[own][
+                    np.array([is_symbol(turn.text[start]) for start in units[:, 0]], bool), OUTSIDE + 1 :
+                ] = -np.inf
             for first, last, kind, score in best_spans(roles[own], kinds[own]):
                 start, end = int(units[first, 0]), int(units[last, 1])
                 value = value_for(self.config.synonyms, names[kind], turn.text[start:end])

@@ -1,25 +1,21 @@
 """A schema as the schema-guided head needs it: numbered, put in words, and laid out as tensors."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import cast
 
 import torch
 
 from ..configuration.ontology import Ontology
-from ..configuration.schema import Schema, Slot
+from ..configuration.schema import EXAMPLE, Schema, Slot
 from ..configuration.tasks import TodBertDSTConfig
+from ..dialogue import in_words
+from ..errors import UsageError
 from ..tokenization.todbert import TodBertTokenizer
 from .heads.mentions import Mentions
 from .heads.schema import NAMED, RULED_OUT, UNSAID, SchemaInputs
 from .layout import plan
 
 _LONGEST_TEXT = 64  # tokens of a description or a value
-
-
-def in_words(name: str) -> str:
-    """`hotel-checkIn_date` as `hotel check In date`."""
-    return re.sub(r"[-_.]+|(?<=[a-z])(?=[A-Z])", " ", name).strip()
 
 
 class SchemaGuide:
@@ -44,6 +40,8 @@ class SchemaGuide:
 
     def inputs(self, tokenizer: TodBertTokenizer, numbers: Sequence[int], texts: Sequence[str]) -> SchemaInputs:
         """For the slots with these numbers, which the encoder reads as `texts`. On the CPU."""
+        if not self.schema:
+            raise UsageError(f"The schema has no slots. Give some, as in schema={EXAMPLE}")
         ontology, most = self.ontology, max(self.ontology.sizes)
         values = dict.fromkeys(value for number in numbers for value in ontology.values[number])
         rows = {value: row for row, value in enumerate(values, len(texts))}
@@ -65,9 +63,13 @@ class SchemaGuide:
         return cast(SchemaInputs, {**plan(self.config, ids, mask), **tensors})
 
     def with_values(self, values: Mapping[str, list[str]]) -> Schema:
-        """The schema with more values for its closed slots, and with the slots that it lacks. Free slots stay free."""
+        """The schema with more values for its closed slots, and with the slots that it lacks."""
         schema = {name: slot.copy() for name, slot in self.schema.items()}
         for name, added in values.items():
             if "values" in (slot := schema.setdefault(name, Slot(description="", values=[]))):
                 slot["values"] = [*slot["values"], *added]
+            elif added:
+                raise UsageError(
+                    f"The slot {name!r} is copied from the text. To close it, give it values in the schema."
+                )
         return schema

@@ -105,7 +105,21 @@ class DialogueStatePipeline(TaskPipeline):
     def add_values(self, values: Mapping[str, Sequence[str]]) -> None:
         """Add values to slots, as in `{"hotel-name": ["Rose Inn"]}`. `save_pretrained` keeps them."""
         with changing():
+            has_own = self._adopt_schema()
             self.model.add_values(self.tokenizer, values)
+            if has_own:
+                self._forward_params["schema"] = self.model.config.schema
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: object) -> None:
+        """Save the model and the tokenizer, with the schema that the pipeline was given."""
+        with changing():
+            self._adopt_schema()
+        super().save_pretrained(save_directory, **kwargs)
+
+    def _adopt_schema(self) -> bool:
+        if has_own := "schema" in self._forward_params:
+            self.model.set_schema(self._forward_params["schema"])
+        return has_own
 
 
 class DialogueActsPipeline(TaskPipeline):

@@ -73,11 +73,19 @@ def slot_name(service: str, slot: str) -> str:
     return prefix + slot.removeprefix(prefix)
 
 
+def in_words(name: str) -> str:
+    """`hotel-checkIn_date` as `hotel check In date`."""
+    return re.sub(r"[-_.]+|(?<=[a-z])(?=[A-Z])", " ", name).strip()
+
+
+def names_under(key: str, message: Mapping[str, object]) -> list[str]:
+    """The name or list of names that a message has there. Logs use such keys for other things too, which give none."""
+    return [name for name in _as_list(message.get(key)) if isinstance(name, str)]
+
+
 def services_of(message: Mapping[str, object]) -> list[str]:
-    """The services of a schema that a message names. Logs use the key for other things too, which do not count."""
-    names = message.get("services")
-    names = [names] if isinstance(names, str) else names
-    return [name.lower() for name in names if isinstance(name, str)] if isinstance(names, list | tuple) else []
+    """The services of a schema that a message is about."""
+    return [name.lower() for name in names_under("services", message)]
 
 
 def refuse_table(value: object) -> None:

@@ -2,9 +2,12 @@
 
 import unicodedata
 from bisect import bisect_left, bisect_right
+from dataclasses import replace
 
 import numpy as np
 
+from ..dialogue import Dialogue
+from .todbert import TodBertTokenizer
 from .windows import Turn
 
 _UNSPACED = "\u0e00"  # from Thai on come the scripts without spaces, or with particles joined to their words
@@ -15,6 +18,11 @@ _SKIN_TONES, _FLAG_LETTERS = ("\U0001f3fb", "\U0001f3ff"), ("\U0001f1e6", "\U000
 
 def _within(character: str, bounds: tuple[str, str]) -> bool:
     return bounds[0] <= character <= bounds[1]
+
+
+def is_symbol(character: str) -> bool:
+    """An emoji or the like. One that is newer than Python's tables has no category."""
+    return unicodedata.category(character) in ("So", "Sk", "Cn")
 
 
 def _kind(character: str) -> str | None:
@@ -45,14 +53,13 @@ def units_of(text: str) -> list[tuple[int, int]]:
 def units_in(turn: Turn) -> np.ndarray:
     """[units, 5]: each one's start and end, its first and last token in `turn.ids`, and how many before it share those.
 
-    A unit that has no token takes the one before it. Those that a window has cut off are left out.
+    Those that have no token are left out, as when a window has cut them off.
     """
     if units_in not in turn.notes:
         starts, ends = ([each[side] for each in turn.offsets] for side in (0, 1))
         rows: list[tuple[int, int, int, int, int]] = []
         for start, end in units_of(turn.text):
-            if last := bisect_left(starts, end):
-                first = min(bisect_right(ends, start) + 1, last)
+            if (first := bisect_right(ends, start) + 1) <= (last := bisect_left(starts, end)):
                 rows.append((start, end, first, last, rows[-1][4] + 1 if rows and rows[-1][3] == last else 0))
         turn.notes[units_in] = np.array(rows, dtype=np.int64).reshape(-1, 5)
     return turn.notes[units_in]
@@ -65,8 +72,18 @@ def without_attached_symbols(text: str) -> str:
     for unit, following in zip(units, [*units[1:], (-1, -1)], strict=False):
         run.append(unit)
         if following[0] != unit[1]:
-            symbols = [(start, end) for start, end in run if unicodedata.category(text[start]) in ("So", "Sk", "Cn")]
+            symbols = [(start, end) for start, end in run if is_symbol(text[start])]
             for start, end in symbols if len(symbols) < len(run) else ():
                 characters[start:end] = " " * (end - start)
             run = []
     return "".join(characters)
+
+
+def turns_with_words_apart(tokenizer: TodBertTokenizer, dialogue: Dialogue, first_index: int) -> list[Turn]:
+    """`encode_turns`, in which a word keeps its own tokens beside an emoji that the vocabulary lacks."""
+    turns = tokenizer.encode_turns(dialogue, first_index)
+    for place, turn in enumerate(turns):
+        if tokenizer.unk_token_id in turn.ids and (text := without_attached_symbols(turn.text)) != turn.text:
+            apart = tokenizer.encode_turns([{"role": turn.role, "content": text}], 1)[0]
+            turns[place] = replace(apart, index=turn.index, text=turn.text)
+    return turns

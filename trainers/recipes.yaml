@@ -66,7 +66,7 @@ dst:
   fast:
     backbone: *minilm
     config: {<<: *task, head: tracker, scorer: spans, hidden_dropout_prob: 0.1}
-    arguments: {<<: *tuning, num_train_epochs: 4, min_steps: 200, frozen_layers: 2, batch_size_range: [2, 32]}
+    arguments: {<<: *tuning, num_train_epochs: 4, frozen_layers: 2, batch_size_range: [2, 32]}
 
 acts:
   paper: *paper

@@ -41,10 +41,7 @@ def read(file: DataFile) -> Drafts:
         marked = (match.groups() for line in examples for match in _ENTITY.finditer(line.text))
         given = ((words, mark.value) for words, markup in marked for mark in _marks(markup, lambda reason: None))
         synonyms = {words.strip().lower(): value for words, value in given if value} | synonyms
-        listed = (line for line in lines if line.kind == "synonym")
-        file.list_synonyms({(ANY_KIND, line.text.strip()): line.name for line in listed})
-    elif synonyms:
-        file.skip("synonyms in a file that marks no entities", next(x.place for x in lines if x.kind == "synonym"))
+    file.list_synonyms({(ANY_KIND, line.text.strip()): line.name for line in lines if line.kind == "synonym"})
     for line in examples:
         yield line.place, partial(_convert, line, synonyms if is_marked else None, partial(file.skip, place=line.place))
 

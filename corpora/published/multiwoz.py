@@ -119,7 +119,7 @@ def _entities(text: str, frames: list[Node], skip: Skip) -> list[Entity]:
 def _sgd(multiwoz_acts: Acts, dialogue: Node, skip_span: Skip | None) -> Dialogue:
     identifier = str(dialogue["dialogue_id"].value)
     acts_apart = multiwoz_acts.get(identifier.removesuffix(".json"), {})
-    messages = []
+    messages, declared = [], {name.lower() for name in dialogue.get("services", []).texts()}
     services: dict[str, dict[str, str]] = {}  # a turn restates only the services that it is about
     for position, turn in enumerate(dialogue["turns"]):
         message: Message = {"role": role_of(turn["speaker"].text, "user", "system"), "content": turn["utterance"].text}
@@ -129,7 +129,7 @@ def _sgd(multiwoz_acts: Acts, dialogue: Node, skip_span: Skip | None) -> Dialogu
                 service, values = frame["service"].text.lower(), state["slot_values"].items()
                 services[service] = {slot_name(service, slot): "|".join(each.texts()) for slot, each in values}
                 message["state"] = {slot: value for slots in services.values() for slot, value in slots.items()}
-                if dialogue.get("services"):
+                if service in declared:  # MultiWOZ 2.2 has a frame for each idle service too
                     message.setdefault("services", []).append(service)
                 if (intent := state["active_intent"].text) != "NONE":
                     message["intent"] = intent

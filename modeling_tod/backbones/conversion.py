@@ -89,7 +89,7 @@ def convert_config(
     own = set(own_fields(config_class))
     if settings.get("model_type") != config_class.model_type:
         own = set(own_fields(TodBertConfig)) - {"max_context_length"}
-    inherited = {key: value for key, value in settings.items() if key in own}
+    inherited = {key: value for key, value in settings.items() if key in own - {"format_version"}}
     config = config_class(
         **inherited
         | {

@@ -76,7 +76,8 @@ class SpanScorer(nn.Module):
         heads = torch.where(is_now, starts, started + fits + recalls[..., None]) + by_age[:, age].transpose(0, 1)
         # Words of this exchange that suit another slot of the service are less likely to be this one's value.
         others = together.float() - torch.eye(together.shape[0], device=together.device)
-        rivals = (others @ ((heads + any_tail).clamp(max=30).exp() * is_now)).float().log1p()
+        with torch.autocast("cpu" if heads.is_meta else heads.device.type, enabled=False):  # fp16 would overflow
+            rivals = (others @ ((heads + any_tail).clamp(max=30).exp() * is_now)).log1p()
         heads = (heads - 5 * self.rivalry * rivals).masked_fill(is_later, IMPOSSIBLE)
         ways = torch.stack([clears, waives, names, (heads + any_tail).logsumexp(2)], 2)
         lately = (5 * self.topic_ages[age][:, None]).float().masked_fill(is_later, IMPOSSIBLE).softmax(2)

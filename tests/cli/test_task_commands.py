@@ -3,6 +3,7 @@ import json
 import pytest
 from transformers import AutoConfig
 
+import todkit
 from tests.dialogues import write_lines
 from tests.tasks import HOTEL, SCHEMA, TAXI, turn
 
@@ -96,13 +97,19 @@ def test_a_schema_trains_evaluates_and_predicts_other_slots(train, todkit_, tmp_
     assert todkit_("evaluate", model, data, "--schema", tmp_path / "other")[1][0]["unknown_labels"] == 9
     _, answers, _ = todkit_("predict", model, data, "--details", "--schema", tmp_path / "other")
     assert [each.keys() for each in answers] == [{"state", "slots"}] * 2
+    todkit_("train", "dst", data, "--model", model, "--output_dir", tmp_path / "further", "--max_steps=1")
+    assert AutoConfig.from_pretrained(tmp_path / "further").schema == SCHEMA
+    assert "put DATA before it" in train("dst", "--overwrite_output_dir", "--schema", tmp_path / "own", data)[2]
 
 
 def test_a_rasa_file_gives_entities_with_the_synonyms_that_no_example_has(train, todkit_, tmp_path):
     examples = "- intent: book\n  examples: |\n    - a [cab](car) please\n    - to [NYC](city:New York)\n"
-    (tmp_path / "nlu.yml").write_text(f"nlu:\n{examples}- synonym: taxi\n  examples: |\n    - cab\n    - Minicab\n")
-    assert train("entities", tmp_path / "nlu.yml")[0] == 0
+    (folder := tmp_path / "rasa").mkdir()
+    (folder / "nlu.yml").write_text(f"nlu:\n{examples}")
+    (folder / "synonyms.yml").write_text("nlu:\n- synonym: taxi\n  examples: |\n    - cab\n    - Minicab\n")
+    assert todkit.read_synonyms(folder / "synonyms.yml") == {"*": {"cab": "taxi", "Minicab": "taxi"}}
+    assert train("entities", folder)[0] == 0
     synonyms = AutoConfig.from_pretrained(tmp_path / "out").synonyms
-    assert synonyms == {"*": {"cab": "taxi", "minicab": "taxi"}, "car": {"cab": "taxi"}, "city": {"nyc": "New York"}}
-    _, (metrics,), _ = todkit_("evaluate", tmp_path / "out", tmp_path / "nlu.yml", "--report", tmp_path / "report")
+    assert synonyms == {"*": {"cab": "taxi", "minicab": "taxi"}, "city": {"nyc": "New York"}}
+    _, (metrics,), _ = todkit_("evaluate", tmp_path / "out", folder, "--report", tmp_path / "report")
     assert metrics["f1"] < 100 and "city=NYC" in (tmp_path / "report/errors.csv").read_text("utf-8-sig")

@@ -79,7 +79,7 @@ def test_without_examples_the_threshold_refuses_at_most_a_hundredth_of_the_right
 
 def test_a_frame_is_right_if_its_own_services_slots_are():
     gold, said = {"bus-to": ["Ely"], "bus_2-to": ["Rye"]}, {"bus-to": "ely", "hotel-city": "Ely"}
-    assert frame_accuracy([(service, gold, said) for service in ("bus", "bus_2", "hotel", "spa")], str.lower) == 50
+    assert frame_accuracy([({slot}, gold, said) for slot in (*gold, "hotel-city", "spa-day")], str.lower) == 50
 
 
 def test_calibration_weighs_each_bins_gap_by_its_size():

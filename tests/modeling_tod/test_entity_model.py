@@ -79,8 +79,9 @@ def test_offsets_are_exact_with_any_tokenizer(name, backbone, encoders, tmp_path
         assert answer["entities"] == true
 
 
-def test_a_word_beside_an_emoji_keeps_its_own_tokens(backbone, tokenizer):
-    model = blank_model("entities", backbone, tokenizer)
+@pytest.mark.parametrize("task", ["entities", "tracker", "schema"])
+def test_a_word_beside_an_emoji_keeps_its_own_tokens(task, backbone, tokenizer):
+    model = blank_model(task, backbone, tokenizer)
     turns = [model.encode_turns(tokenizer, text)[1] for text in ("north🚕 🚕", "north 🚕")]
     assert turns[0].ids == turns[1].ids and turns[0].text == "north🚕 🚕"
 
@@ -92,13 +93,16 @@ def test_requested_slots_are_read_as_the_agents_question(backbone, tokenizer):
     assert asked != model.answer(tokenizer, ["two please"])
 
 
-def test_a_long_turn_gives_offsets_in_the_whole_text(backbone, tokenizer):
+def test_a_long_turn_gives_offsets_in_the_whole_text_and_emoji_count_only_if_they_were_trained(backbone, tokenizer):
     model, text = lively_model("entities", backbone, tokenizer, max_context_length=12), "yes " * 50 + "a cheap hotel"
     with torch.no_grad():
         model.head.roles.bias[-1] += 50  # every unit is an entity
     (answer,) = model.answer(tokenizer, [text])
     assert [each["value"] for each in answer["entities"]] == text.split()[-9:]
     assert answer["entities"][-1]["end"] == len(text)
+    for allowed, values in ((False, ["north"]), (True, ["north", "👍"])):
+        model.config.symbols_in_entities = allowed
+        assert [each["value"] for each in model.answer(tokenizer, ["north🙏 👍"])[0]["entities"]] == values
 
 
 def test_synonyms_come_from_the_data_and_from_calls(backbone, tokenizer, tmp_path):

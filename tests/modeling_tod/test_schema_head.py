@@ -109,7 +109,8 @@ def test_evaluation_gives_the_answers_that_the_model_gives_without_labels(model,
     trainer = trainer_for("schema", model, tokenizer, tmp_path)
     (batch,) = trainer.get_eval_dataloader(data)
     with torch.no_grad():
-        answers = [answer for _, answer in trainer.targets_and_answers([(batch, model(**batch))], details=True)]
+        outputs = model(**batch, return_sources=True)
+    answers = [answer for _, answer in trainer.targets_and_answers([(batch, outputs)], details=True)]
     expected = model.answer(tokenizer, data, every_turn=True, details=True)[0]["turns"]
     assert_same_answers(answers, [{key: each[key] for key in ("state", "slots")} for each in expected])
 
@@ -132,3 +133,24 @@ def test_other_heads_refuse_a_schema(task, backbone, tokenizer):
         lively_model(task, backbone, tokenizer).answer(tokenizer, ["a"], schema=SCHEMA)
     with pytest.raises(todkit.UsageError, match='Only head="schema"'):
         blank_model(task, backbone, tokenizer, schema=SCHEMA)
+
+
+def test_frames_follow_the_schemas_services_and_slips_in_their_names_are_reported(model, tokenizer, tmp_path, caplog):
+    model.set_schema({"area": {"service": "hotel"}, "to": {"service": "taxi"}})
+    data = [[turn("user", "a", state={"area": "not said", "to": "x"}, services=["hotel", "taxis"])]]
+    assert trainer_for("schema", model, tokenizer, tmp_path, data).evaluate(data)["eval_frame_accuracy"] == 0
+    assert "schema lacks: taxis." in caplog.text and "do not name their service, of to." in caplog.text
+
+
+def test_the_schema_head_needs_a_schema_and_takes_no_ontology(backbone, tokenizer, tmp_path):
+    with pytest.raises(todkit.UsageError, match="not as ontology"):
+        blank_model("schema", backbone, tokenizer, ontology={"area": ["north"]})
+    with pytest.raises(todkit.UsageError, match="has no slots"):
+        trainer_for("schema", blank_model("schema", backbone, tokenizer), tokenizer, tmp_path).evaluate([HOTEL])
+
+
+def test_a_confident_head_stays_finite_in_fp16(model, tokenizer):
+    model.head.scorer.biases.bias.data[5:] += 5
+    (expected,) = model.answer(tokenizer, ["a taxi"], schema={"x": "", "y": "where"})
+    with torch.autocast("cpu", torch.float16):
+        assert expected["state"] and model.answer(tokenizer, ["a taxi"], schema={"x": "", "y": "where"}) == [expected]

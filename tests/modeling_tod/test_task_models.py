@@ -143,3 +143,15 @@ def test_another_kind_of_head_starts_without_the_old_labels_and_says_so(backbone
     lively_model("intent", backbone, tokenizer).save_pretrained(tmp_path)
     assert blank_model("prototypes", tmp_path, tokenizer).config.labels is None
     assert "only its encoder is kept" in caplog.text
+
+
+def test_a_kept_head_keeps_its_scorer_and_a_checkpoint_has_the_lowest_format(backbone, tokenizer, tmp_path, caplog):
+    old = lively_model("tracker", backbone, tokenizer, scorer="attention")
+    old.save_pretrained(tmp_path / "old")
+    kept, new = (blank_model("tracker", tmp_path / "old", tokenizer, **each) for each in ({}, {"ontology": {"a": []}}))
+    torch.testing.assert_close(kept.state_dict(), old.state_dict())
+    assert 'keeps its head, with scorer="attention"' in caplog.text
+    new.save_pretrained(tmp_path / "new")
+    models = (kept, new, blank_model("intent", tmp_path / "new", tokenizer))
+    assert [each.config.format_version for each in models] == [1, 3, 1] and new.config.scorer == "spans"
+    assert len(kept(**kept.inputs(kept.windows(tokenizer, tokenizer.encode_turns("a"), [0])), return_dict=False)) == 3

@@ -47,6 +47,8 @@ def test_sgds_layout_and_ours_join(write, tmp_path):
         ({"area": {"descripton": "x"}}, "'area' has the unknown key 'descripton'"),
         ({"area": {"description": 3}}, "description of the slot 'area' must be text"),
         ({"area": {"values": "north"}}, "values of the slot 'area' must be a list"),
+        ({"description": "x", "values": ["a"]}, "one slot without its name"),
+        ({"parking": ["none"]}, "'parking' needs a value besides none"),
         ({" ": "x"}, "name must be text"),
         ([SERVICE, {"slots": []}], "Service 2 of the schema lacks 'service_name'"),
         ([SERVICE | {"slots": ["city"]}], "Service 1 of the schema is not laid out"),
@@ -72,3 +74,13 @@ def test_published_schemas_have_the_slots_of_their_ontologies(name, real_data):
     schema = todkit.read_schema(real_data / name)
     assert schema.keys() == todkit.read_ontology(real_data / name).keys()
     assert all(slot["description"] for slot in schema.values())
+
+
+def test_a_pipelines_own_schema_gains_values_and_is_saved(make_pipeline, tmp_path):
+    make_pipeline("schema").save_pretrained(tmp_path / "general")
+    pipe = todkit.load(tmp_path / "general", schema={"size": ["big"], "name": "who"})
+    pipe.add_values({"size": ["small"]})
+    with pytest.raises(todkit.UsageError, match="'name' is copied from the text"):
+        pipe.add_values({"name": ["Bo"]})
+    pipe.save_pretrained(tmp_path / "own")
+    assert todkit.load(tmp_path / "own").model.ontology.values[1][2:] == ["big", "small"]

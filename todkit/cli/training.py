@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import asdict, fields
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Union, get_args, get_origin
+from typing import Union, cast, get_args, get_origin
 
 import torch
 from accelerate.utils import DynamoBackend
@@ -20,9 +20,10 @@ from ..corpora.candidates import read_candidates
 from ..corpora.loading import read_synonyms
 from ..corpora.ontology import read_ontology
 from ..dialogue import Json
-from ..errors import UsageError
+from ..errors import DataError, UsageError
 from ..jobs import JOBS, Job
 from ..loading import check_model_name, opening
+from ..modeling_tod.backbones.checkpoints import read_config
 from ..modeling_tod.response_index import ResponseIndex
 from ..pipelines.schemas import read_schema
 from ..trainers.output_folder import check_output_folder
@@ -214,12 +215,27 @@ def train(parser: argparse.ArgumentParser, words: list[str]) -> None:
     job.command()(parser, words, job)
 
 
+def _schema_settings(run: _Run) -> dict[str, Json]:
+    """`--schema` asks for the schema head, and so does a `--model` that has it."""
+    given, settings = vars(run.options), dict[str, Json]()
+    if given["schema"]:
+        try:
+            settings = {"head": "schema", "schema": cast(Json, read_schema(*given["schema"]))}
+        except DataError as error:
+            hint = " Every file after --schema is read as one, so put DATA before it." * (not given["data"])
+            raise DataError(f"{error}{hint}") from None
+    elif given["model"]:
+        with opening(run.backbone):
+            settings = {"head": "schema"} if read_config(run.backbone, ()).get("head") == "schema" else {}
+    return settings | ({"head": given["head"]} if "head" in given else {})
+
+
 def train_task(parser: argparse.ArgumentParser, words: list[str], job: Job) -> None:
     trainer_class = job.trainer()
     parser.set_defaults(max_eval_dialogues=trainer_class.dev_size)
     run = _Run(parser, words, job, _NOT_TASK_FLAGS)
-    if run.options.schema:
-        run.config |= {"head": vars(run.options).get("head", "schema"), "schema": read_schema(*run.options.schema)}
+    if "schema" in job.training_flags:
+        run.config |= _schema_settings(run)
     settings, more = job.config()(**run.config), {}
     ontology = run.options.ontology and read_ontology(run.options.ontology)
     if file := run.options.candidates:

@@ -60,6 +60,7 @@ class TodBertDSTTrainer(TaskTrainer[Step]):
         values = {slot: [value for value, _ in counted.most_common()] for slot, counted in counts.items()}
         if self.model.reads_schemas:
             self._complete_schema(values)
+            self._check_services(dialogues)
             return dialogues
         self.model.add_values(self.processing_class, values, new_slots=True)
         # A value is hidden about as often as its slot meets a new one, which teaches copying where it will be needed.
@@ -88,6 +89,24 @@ class TodBertDSTTrainer(TaskTrainer[Step]):
             self.processing_class, {slot: values[slot] if slot in closed else [] for slot in values}, True
         )
 
+    def _check_services(self, dialogues: CheckedRecords) -> None:
+        guide, unknown, lost = self.model.guide, [], []
+        services = dict(zip(guide.ontology.slots, guide.services, strict=True))
+        known = set(guide.services) - {""}
+        for step in (step for record in dialogues if known for step in steps_of(record).values()):
+            unknown += sorted(set(step.services) - known)
+            if not known.isdisjoint(step.services):
+                changed = (
+                    slot for slot, values in step.state.items() if set(values).isdisjoint(step.before.get(slot, ()))
+                )
+                lost += [slot for slot in changed if services[slot] not in ("", *step.services)]
+        if unknown:
+            self._say_once(f"Turns name services that the schema lacks: {short_list(unknown)}.")
+        if lost:
+            self._say_once(
+                f"Not learnt: {len(lost)} changes in turns that do not name their service, of {short_list(lost)}."
+            )
+
     def encode_targets(self, items: Sequence[Item[Step]], inputs: Batch, training: bool) -> Batch:
         if self.model.reads_schemas:
             return schema_batch(self.model.guide, self.processing_class, items)
@@ -106,6 +125,10 @@ class TodBertDSTTrainer(TaskTrainer[Step]):
         numbers = torch.tensor([self.model.mentions.numbers[key] for key in hidden], dtype=spans.dtype)
         return torch.where(torch.isin(spans, numbers), -spans, spans)
 
+    def _service_of(self, slot: str) -> str:
+        """As the schema says, or else as in `hotel-area`."""
+        return (self.model.config.schema or {}).get(slot, {}).get("service") or slot.partition("-")[0].lower()
+
     def _answers(self, evaluated: Evaluated[Item[Step]]) -> list[tuple[Step, Answer]]:
         return [pair for pair in self.targets_and_answers(evaluated, details=True) if pair[0].is_labelled]
 
@@ -119,7 +142,12 @@ class TodBertDSTTrainer(TaskTrainer[Step]):
     def score(self, evaluated: Evaluated[Item[Step]]) -> dict[str, float]:
         ontology, answers = self.model.ontology, self._answers(evaluated)
         metrics = state_metrics([(step.state, answer["state"]) for step, answer in answers], ontology.slots, value_key)
-        if frames := [(name, step.state, answer["state"]) for step, answer in answers for name in step.services]:
+        named = {name for step, _ in answers for name in step.services}
+        slots = {*ontology.slots, *(slot for step, _ in answers for slot in step.state)}
+        own = {name: {slot for slot in slots if self._service_of(slot) == name} for name in named}
+        if frames := [
+            (own[name], step.state, said["state"]) for step, said in answers for name in step.services if own[name]
+        ]:
             metrics["frame_accuracy"] = frame_accuracy(frames, value_key)
         metrics["calibration_error"] = calibration_error(
             (answer["slots"][slot]["score"], is_right(value, step.state.get(slot, ()), value_key))

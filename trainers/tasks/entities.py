@@ -16,7 +16,7 @@ from ...evaluation.entities import Span, entity_metrics
 from ...modeling_tod.entities import tagged_turns
 from ...modeling_tod.heads.tagger import OUTSIDE, roles_of
 from ...modeling_tod.kernels.token_loss import IGNORE
-from ...tokenization.units import units_in, units_of
+from ...tokenization.units import is_symbol, units_in, units_of
 from ..data.examples import Batch, CheckedRecords
 from ..data.loaders import Evaluated
 from ..data.swapping import with_other_entities
@@ -73,6 +73,7 @@ class TodBertEntityTrainer(TaskTrainer[Entities]):
         if shared:
             self._say_once(f"A span can have one kind, so only the first is learnt for {short_list(shared)}.")
         self.model.add_labels(texts)
+        config.symbols_in_entities |= any(map(is_symbol, {each for own in texts.values() for each in "".join(own)}))
         self._texts = {kind: list(dict.fromkeys(each)) for kind, each in texts.items()}
         synonyms: dict[str, dict[str, str]] = defaultdict(dict)
         for (kind, spelling), counted in values.items():

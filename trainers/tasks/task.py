@@ -204,7 +204,9 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
             return args.num_train_epochs
         batch = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
         needed = math.ceil(args.min_steps / math.ceil(len(self.train_examples) / batch))
-        return max(args.num_train_epochs, min(needed, _MOST_EPOCHS))
+        if (needed := min(needed, _MOST_EPOCHS)) > args.num_train_epochs:
+            self._say_once(f"The data is small, so min_steps={args.min_steps} raises the epochs to {needed}.")
+        return max(args.num_train_epochs, needed)
 
     @contextmanager
     def during_training(self, resuming: bool) -> Iterator[Mapping[str, Json]]:
