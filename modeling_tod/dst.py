@@ -327,7 +327,8 @@ class TodBertForDST(TodBertTaskModel):
             written: list[Written] = []
             for choice, share, source in zip(*choices, strict=True):
                 if share:
-                    text, place = self.mentions.find(turns[row][0], source) if source else ("", None)
+                    place = self.mentions.place(turns[row][0], source) if source else None
+                    text = self.mentions.text(turns[row][0], source) if choice >= most else ""
                     number = choice if choice < most else ontology.indices[slot].get(value_key(text))
                     written.append((text if number is None else ontology.values[slot][number], share, place))
             readings[row]["written"][ontology.slots[slot]] = (gate, written)

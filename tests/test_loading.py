@@ -11,6 +11,7 @@ from todkit.jobs import JOBS
 def test_each_checkpoint_gets_its_jobs_pipeline(backbone, gpt2_backbone, make_model, tokenizer, tmp_path):
     folders = task_checkpoints(tmp_path, backbone) | {
         "pretrain": save(tmp_path / "encoder", make_model(), tokenizer),
+        "entities": save(tmp_path / "entities", lively_model("entities", backbone, tokenizer), tokenizer),
         "persona": persona_checkpoint(tmp_path / "persona", gpt2_backbone),
         "lm": persona_checkpoint(tmp_path / "lm", gpt2_backbone, stage="lm"),
     }

@@ -51,13 +51,18 @@ class Mentions:
         first = np.full((1, self.longest), NO_SPAN)
         return torch.from_numpy(np.concatenate([first, *map(self.spans, window.turns)]))
 
-    def find(self, window: Window, span: int) -> tuple[str, Place]:
-        """The text as it was typed, and the place, of the span with this number in the flattened `window_spans`."""
+    def text(self, window: Window, span: int) -> str:
+        """The text of the span at `place`, as it was typed."""
+        place = self.place(window, span)
+        return next(turn.text for turn in window.turns if turn.index == place["turn"])[place["start"] : place["end"]]
+
+    def place(self, window: Window, span: int) -> Place:
+        """The place of the span with this number in the flattened `window_spans`."""
         first, more = divmod(span, self.longest)
         first -= 2  # [CLS], and the turn's marker
         for turn in window.turns:
             if first < len(turn.offsets):
                 start, end = turn.offsets[first][0], turn.offsets[first + more][1]
-                return turn.text[start:end], Place(turn=turn.index, start=start, end=end)
+                return Place(turn=turn.index, start=start, end=end)
             first -= len(turn.ids)
         raise IndexError(f"The window has no span {span}.")

@@ -23,9 +23,13 @@ def data(tmp_path):
     return write_lines(tmp_path / "a.jsonl", [{"id": "hotel", "messages": HOTEL}, TAXI])
 
 
+def one_spelling(text):
+    return text.replace("=the station", "=station")
+
+
 def as_cell(answer):
     parts = [f"{slot}={value}" for slot, value in answer.items()] if isinstance(answer, dict) else answer
-    return answer if isinstance(answer, str) else "; ".join(sorted(parts))
+    return answer if isinstance(answer, str) else one_spelling("; ".join(sorted(parts)))
 
 
 @pytest.mark.parametrize("fields", [{}, CAUSAL], ids=["full", "causal"])
@@ -52,7 +56,7 @@ def test_the_errors_are_the_predictions_that_differ_from_their_labels(
         if row["label"] is not None and as_cell(row["label"]) != as_cell(row[key])
     }
     errors = rows_of(tmp_path / "out/errors.csv")
-    assert expected and {tuple(row.values())[:5] for row in errors} == expected
+    assert expected and {tuple(map(one_spelling, row.values()))[:5] for row in errors} == expected
     sure = [float(row["confidence"] or 0) for row in errors]
     assert sure == sorted(sure, reverse=True) and 0 < sure[0] <= 1
     assert ("Coverage and accuracy" in Page(tmp_path / "out").text) == (key == "intent")

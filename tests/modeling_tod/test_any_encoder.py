@@ -87,7 +87,7 @@ def test_pretraining_then_a_task_with_adapters_moves_the_encoder(backbone, tmp_p
     encoders = [before, pretrainer.model.bert, AutoModel.from_pretrained(tmp_path / "task").bert]
     weights = [torch.cat([each.flatten() for each in encoder.layers[0].parameters()]) for encoder in encoders]
     assert 0 < (weights[0] - weights[1]).abs().max() < 0.01 and 0 < (weights[1] - weights[2]).abs().max() < 0.1
-    version = json.loads((tmp_path / "task/config.json").read_text())["format_version"]
+    version = json.loads((tmp_path / "pre/config.json").read_text())["format_version"]
     assert version == (1 if before.backbone.kind == "bert" else 2)
 
 

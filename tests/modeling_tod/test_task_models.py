@@ -95,8 +95,8 @@ def test_mentions_are_whole_words_in_any_spelling(backbone, tokenizer):
     model = blank_model("tracker", backbone, tokenizer, ontology=ontology, max_value_length=12)
     (window,) = model.windows(tokenizer, tokenizer.encode_turns("Two to kings INN, at 5:15."), [0])
     spans = model.mentions.window_spans(window).flatten()
-    known = {model.mentions.find(window, int(place))[0] for place in (spans > 1).nonzero()}
-    unknown = {model.mentions.find(window, int(place))[0] for place in (spans == 1).nonzero()}
+    known = {model.mentions.text(window, int(place)) for place in (spans > 1).nonzero()}
+    unknown = {model.mentions.text(window, int(place)) for place in (spans == 1).nonzero()}
     assert known == {"Two", "kings INN", "5:15"}
     assert {"kings", "INN, at", "15"} <= unknown
     assert not {"king", "INN,", "15.", "5:"} & unknown

@@ -26,14 +26,14 @@ def test_a_caller_keeps_its_candidates_when_another_brings_others_midway(make_pi
 
 def test_an_answer_waits_for_values_that_are_being_added(make_pipeline):
     pipe, halfway, go_on = make_pipeline("tracker"), Event(), Event()
-    encode = pipe.tokenizer.encode_texts
+    encode = pipe.tokenizer.encode_dialogues
 
-    def pausing(texts):
+    def pausing(*given):
         halfway.set()
         go_on.wait(30)
-        return encode(texts)
+        return encode(*given)
 
-    pipe.tokenizer.encode_texts = pausing
+    pipe.tokenizer.encode_dialogues = pausing
     with ThreadPoolExecutor(2) as threads:
         adding = threads.submit(pipe.add_values, {"area": ["Far East"]})
         assert halfway.wait(30)
