@@ -1,9 +1,13 @@
-"""Intents and acts: their metrics, and the choice of an out-of-scope threshold."""
+"""Intents and acts: their metrics, and the choice of their thresholds."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
 
 import numpy as np
+
+_CUTOFFS = np.array(sorted(np.linspace(-2, 2, 17), key=abs))  # logits, those nearest to even odds first
+_FEWEST_OF_AN_ACT = 10
+_DOUBT = 1.0  # true acts that a cutoff must gain for each squared unit that it moves
 
 
 def intent_metrics(gold: Sequence[str], predicted: Sequence[str], oos_label: str = "oos") -> dict[str, float]:
@@ -33,6 +37,22 @@ def act_metrics(gold: Sequence[Collection[str]], predicted: Sequence[Collection[
         "micro_f1": 200 * hits.total() / sizes.total(),
         "macro_f1": 200 * sum(hits[act] / sizes[act] for act in sorted(sizes)) / len(sizes),
     }
+
+
+def choose_act_cutoffs(logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """For [turns, acts] logits and booleans, the logit above which each act is best given, for micro F1.
+
+    At the best F1, giving an act is worth it where its chance is above half of that F1. So each act's cutoff can be
+    chosen alone, and the F1 worked out again. An act with few examples keeps 0, and the others move only on evidence.
+    """
+    given = logits > _CUTOFFS[:, None, None]
+    hits, counts, acts = (given & truth).sum(1), given.sum(1), np.arange(truth.shape[1])
+    chosen = np.zeros_like(acts)
+    for _ in range(5):
+        f1 = 2 * hits[chosen, acts].sum() / max(counts[chosen, acts].sum() + truth.sum(), 1)
+        gains = hits - f1 / 2 * counts - _DOUBT * _CUTOFFS[:, None] ** 2
+        chosen = gains.argmax(0) * (truth.sum(0) >= _FEWEST_OF_AN_ACT)
+    return _CUTOFFS[chosen]
 
 
 def choose_threshold(in_scope: np.ndarray, is_right: np.ndarray, out_of_scope: np.ndarray) -> float:

@@ -109,6 +109,7 @@ _ACTS = Job(
     Lazy("todkit.trainers.tasks.acts:TodBertActTrainer"),
     "acts.md",
     Lazy("todkit.pipelines.tasks:DialogueActsPipeline"),
+    answer_flags=("every_turn", "without_closing_turn"),
     label_key="acts",
     review=Lazy("todkit.trainers.reviews:review_acts"),
 )
@@ -145,7 +146,7 @@ _RESPONSE = Job(
     "response.md",
     Lazy("todkit.pipelines.tasks:ResponseSelectionPipeline"),
     training_flags=("candidates",),
-    answer_flags=("every_turn", "candidates", "top_k"),
+    answer_flags=("every_turn", "candidates", "top_k", "without_closing_turn"),
     answers_for_reply=True,
     title="Suggested replies",
     label_key="content",

@@ -239,6 +239,9 @@ class TodBertTaskArguments(RankingArguments):
         swap_probability: How often training replaces an entity by another of its kind. The model then learns from an
             entity's surroundings, and not by heart. Other tasks do not read it.
         max_candidates: The saved response index holds only that many training replies, the most frequent.
+        without_closing_turn: For acts and responses, neither learn nor score the assistant turn that ends a dialogue.
+            The paper's figures leave it out.
+        tune_act_thresholds: When training ends, choose on dev data how readily each act is given.
     """
 
     per_device_eval_batch_size: int = 32
@@ -250,6 +253,8 @@ class TodBertTaskArguments(RankingArguments):
     max_candidates: int | None = None
     min_steps: int = field(default=0, kw_only=True)
     swap_probability: float = field(default=0.0, kw_only=True)
+    without_closing_turn: bool = field(default=False, kw_only=True)
+    tune_act_thresholds: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()

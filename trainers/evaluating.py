@@ -14,7 +14,7 @@ from transformers import EvalPrediction
 from transformers.trainer_pt_utils import nested_numpify
 from transformers.trainer_utils import EvalLoopOutput, denumpify_detensorize
 
-from .data.loaders import Collated
+from .data.loaders import Collated, Evaluated
 from .processes import Result, from_all
 
 if TYPE_CHECKING:
@@ -44,17 +44,23 @@ def _precision(trainer: "DialogueTrainer") -> AbstractContextManager[object]:
     return trainer.accelerator.autocast()
 
 
+def outputs_on(trainer: "DialogueTrainer", batches: list[Collated]) -> Evaluated:
+    """Each batch with the model's outputs."""
+    options = trainer.evaluation_options()
+    with _precision(trainer):
+        results = shared_work(
+            trainer, batches, "Evaluating", lambda b: trainer.model(**trainer.on_device(b), **options)
+        )
+    return list(zip(batches, results, strict=True))
+
+
 def evaluate(
     trainer: "DialogueTrainer[Own]", examples: "Own", batches: list[Collated], prefix: str, predicts: bool
 ) -> EvalLoopOutput:
     sums: dict[str, float] = defaultdict(float)
     totals: Counter[str] = Counter()
-    options, predictions, labels = trainer.evaluation_options(), None, None
+    evaluated, predictions, labels = outputs_on(trainer, batches), None, None
     with torch.no_grad(), _precision(trainer):
-        results = shared_work(
-            trainer, batches, "Evaluating", lambda b: trainer.model(**trainer.on_device(b), **options)
-        )
-        evaluated = list(zip(batches, results, strict=True))
         for batch, outputs in evaluated:
             for name, count in trainer.count_terms(batch).items():
                 sums[name] += outputs[name].item() * count

@@ -28,6 +28,7 @@ class RecipeArguments(TypedDict, total=False):
     swap_probability: float
     learn_from_label_names: bool
     backbone_share: float
+    tune_act_thresholds: bool
 
 
 @dataclass(frozen=True)

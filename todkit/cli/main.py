@@ -141,6 +141,12 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     predict.add_argument("--details", action="store_const", const=True, help="add each slot's score, turn and span")
     predict.add_argument("--every_turn", action="store_const", const=True, help="answer each turn, not only the last")
     evaluate.add_argument("--report", metavar="DIR", help="write report.html, errors.csv and labels.csv there")
+    evaluate.add_argument(
+        "--without_closing_turn",
+        action="store_const",
+        const=True,
+        help="for acts and responses: leave out the assistant turn that ends a dialogue, as the paper does",
+    )
     evaluate.add_argument("--replies", choices=("assistant", "all", "last"), help="turns to score (default: assistant)")
     chat.add_argument("--sample", action="store_true", help="draw replies at random, not the likeliest words")
 

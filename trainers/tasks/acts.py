@@ -1,17 +1,22 @@
 """Training for dialogue acts."""
 
-from collections.abc import Iterable, Sequence
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import torch
 from transformers import PreTrainedConfig
 
-from ...dialogue import Record
+from ...dialogue import Json, Record
 from ...errors import DataError
-from ...evaluation.labels import act_metrics
+from ...evaluation.labels import act_metrics, choose_act_cutoffs
 from ..data.examples import Batch, CheckedRecords, Dialogues, in_memory
 from ..data.loaders import Evaluated
 from ..data.task_examples import Item, TaskExamples
-from .task import TaskTrainer
+from ..evaluating import outputs_on
+from .task import TaskTrainer, in_order
+
+logger = logging.getLogger(__name__)
 
 _ROLES = ("assistant", "user")
 
@@ -67,3 +72,22 @@ class TodBertActTrainer(TaskTrainer[list[str]]):
         gold, answers = zip(*self.targets_and_answers(evaluated), strict=True)
         unknown = self.report_unknown(act for acts in gold for act in set(acts) - set(self.model.labels))
         return act_metrics(gold, [answer["acts"] for answer in answers]) | {"unknown_labels": unknown}
+
+    @contextmanager
+    def during_training(self, resuming: bool) -> Iterator[Mapping[str, Json]]:
+        with super().during_training(resuming) as settings:
+            yield settings
+        if self.args.tune_act_thresholds and (dev := self.dev_dialogues()) is not None:
+            self.choose_act_thresholds(dev)
+
+    def choose_act_thresholds(self, dialogues: Dialogues) -> dict[str, float]:
+        """Find the probability above which each act is best given on these dialogues, for micro F1.
+
+        The head's biases are then moved so that all those lie at 0.5, where `act_threshold` is by default.
+        """
+        evaluated = outputs_on(self, list(self.get_eval_dataloader(dialogues)))
+        logits, labels = (in_order(evaluated, name).float().numpy() for name in ("logits", "labels"))
+        cutoffs = torch.from_numpy(choose_act_cutoffs(logits, labels > 0))
+        self.model.head.bias.data -= cutoffs.to(self.model.head.bias)
+        logger.info("Moved the thresholds of %d of %d acts, on dev data.", cutoffs.count_nonzero(), len(cutoffs))
+        return dict(zip(self.model.labels, cutoffs.sigmoid().tolist(), strict=True))

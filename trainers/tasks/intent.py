@@ -20,7 +20,7 @@ from ...evaluation.labels import choose_threshold, intent_metrics, threshold_wit
 from ...modeling_tod.heads.labels import gibberish_lead
 from ...modeling_tod.intent import says_nothing
 from ...modeling_tod.kernels.token_loss import IGNORE
-from ..data.examples import Batch, CheckedRecords, Dialogues, checked_records, is_stream
+from ..data.examples import Batch, CheckedRecords, Dialogues, checked_records
 from ..data.loaders import Evaluated
 from ..data.task_examples import Item, TaskExamples
 from ..lora import plain_model
@@ -143,8 +143,7 @@ class TodBertIntentTrainer(TaskTrainer[str]):
                 yield settings
             return
         config, earlier = self.model.config, self.model.config.oos_threshold
-        dev = next(iter(self.eval_dataset.values())) if isinstance(self.eval_dataset, dict) else self.eval_dataset
-        dev = list(dev) if is_stream(dev) else dev
+        dev = self.dev_dialogues()
         turns = 0 if dev is None else self._count_in_scope(dev)
         config.oos_threshold = None
         try:

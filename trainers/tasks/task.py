@@ -123,6 +123,8 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
 
     def answered_targets(self, record: Record, training: bool) -> Mapping[int, Target]:
         """The turns that examples answer."""
+        if self.args.without_closing_turn and [each["role"] for each in record["messages"][-1:]] == ["assistant"]:
+            record = {**record, "messages": record["messages"][:-1]}
         return self.targets_of(record, self.model.config)
 
     def build_examples(self, dialogues: Dialogues, training: bool) -> TaskExamples[Target]:
@@ -139,6 +141,8 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
         if alike := lookalikes(self.known_labels):
             named = short_list(" / ".join(group) for group in alike)
             self._say_once(f"These labels look alike, and are separate: {named}. If they are one, spell them alike.")
+        if not len(examples):
+            raise DataError("Only closing turns have a label, and without_closing_turn leaves those out.")
         if examples.unlabelled:
             self._say_once(f"Left out {examples.unlabelled} of {len(dialogues)} dialogues, which lack {self.needs}.")
         return examples
@@ -156,6 +160,11 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
         assert self.train_examples is not None, "`train` has checked this"
         added = self.train_examples.dialogues[: -len(self.known_dialogues)]  # what `learn_labels` put in front
         return super().examples_of_buffer([*checked_records(added), *dialogues])
+
+    def dev_dialogues(self) -> Dialogues | None:
+        """The dev data, or the first of several sets."""
+        dev = next(iter(self.eval_dataset.values())) if isinstance(self.eval_dataset, dict) else self.eval_dataset
+        return list(dev) if is_stream(dev) else dev
 
     def _say_once(self, message: str) -> None:
         if message not in self._reported:
