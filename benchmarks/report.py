@@ -22,15 +22,18 @@ _FULL_RUNS = (
     ("CLINC150 accuracy, 1-shot", "accuracy", "study/intent-1-backbone-?", "clinc150-paper_head-shots-1-*", 42.5),
     ("the same, 10-shot", "accuracy", "study/intent-10-backbone-?", "clinc150-paper_head-shots-10-*", 77.3),
     ("the same, all rows", "accuracy", "tasks/clinc150-num_train_epochs-1-42", "clinc150-paper_head-head*", 86.6),
-    ('MultiWOZ joint accuracy, "10%"', "joint_accuracy", "tasks/multiwoz-dst-42", "multiwoz-dst-paper_head-*", 39.5),
-    ("WOZ 2.0 joint accuracy", "joint_accuracy", "tasks/woz-42", "woz-paper_head-*", ""),
     ('MultiWOZ acts, micro F1, "10%"', "micro_f1", "tasks/multiwoz-acts-bf16-42", "multiwoz-acts-paper_head-*", 90.2),
     ("MultiWOZ 1-of-100", "1_of_100", "tasks/multiwoz-response-42", "multiwoz-response-paper_head-*", 65.8),
 )
+# A row's title, our run, and what others published.
+_STATE_RUNS = (
+    ("MultiWOZ 2.1, 843 rebuilt training dialogues", "multiwoz-dst-843-42", "TOD-BERT 39.5"),
+    ("WOZ 2.0", "woz-42", "about 90.5"),
+)
+_ENTITY_RUNS = (("SNIPS", "snips-42", "JointBERT 96.9"), ("RESTAURANTS-8k", "restaurants8k-42", ""))
 _ALSO = {
     "in_scope_accuracy": "in scope",
     "oos_recall": "out-of-scope recall",
-    "slot_accuracy": "slot accuracy",
     "macro_f1": "macro F1",
     "3_of_100": "3-of-100",
 }
@@ -99,6 +102,38 @@ def tasks() -> str:
         runs = [cell for run in (ours, f"tasks/{paper_head}") for cell in (_test_score(run, metric), minutes(run))]
         rows.append([title, *runs, published, also])
     return table("Task|`fast`|Minutes|Paper's head|Minutes|Published|`fast`, also", rows)
+
+
+def _runs_table(heads: str, runs: Iterable[tuple[str, str, str]], names: Iterable[str]) -> str:
+    rows = []
+    for title, name, published in runs:
+        run = metrics(f"tasks/{name}")
+        rows.append([title, *(f"{run['test'][each]:.1f}" for each in names), f"{run['minutes']:.0f}", published])
+    return table(f"Data|{heads}|Minutes|Published", rows)
+
+
+def states() -> str:
+    names = ("joint_accuracy", "slot_accuracy", "calibration_error")
+    return _runs_table("Joint accuracy|Slot accuracy|Calibration error", _STATE_RUNS, names)
+
+
+def entities() -> str:
+    return _runs_table("F1|Precision|Recall", _ENTITY_RUNS, ("f1", "precision", "recall"))
+
+
+def schemas() -> str:
+    run, names = metrics("schemas/score"), ("exact", "any_spelling", "calibration_error")
+    rows = (
+        [kind.capitalize(), f"{run[kind]['frames']:,}", *(f"{run[kind][name]:.1f}" for name in names), published]
+        for kind, published in (("seen", 88.0), ("unseen", 67.0), ("all", 72.2))
+    )
+    return table("Services|Frames|Exact but for letter case|With spellings merged|Calibration error|SGP-DST", rows)
+
+
+def transfer() -> str:
+    run = {name: f"{each['joint_accuracy']:.1f}" for name, each in metrics("schemas/transfer").items()}
+    rows = ([count, run[f"schema_{count}"], run.get(f"tracker_{count}", "")] for count in (0, 20, 100))
+    return table("WOZ training dialogues|From the SGD checkpoint|The tracker, from MiniLM", rows, 0)
 
 
 def languages() -> str:
@@ -226,6 +261,10 @@ TABLES: list[Callable[[], str]] = [
     probes,
     shares,
     tasks,
+    states,
+    schemas,
+    transfer,
+    entities,
     languages,
     out_of_scope,
     discovery,

@@ -42,6 +42,8 @@ class TodBertIntentConfig(TodBertLabelConfig):
             digit is out of scope too. The Trainer sets that vector at the end.
         gibberish_margin: In cosine. A request in a language that training lacked often lies a little nearer to
             gibberish than to its intent. The Trainer raises the margin until its shortest examples pass.
+        reads_history: If false, each turn is read alone. Left unset, a Trainer makes it false for a new head whose
+            examples are all single texts, since a history that it has never seen would sway it.
     """
 
     model_type = "todbert_intent"
@@ -52,6 +54,7 @@ class TodBertIntentConfig(TodBertLabelConfig):
     oos_margin: float = 0.4
     refuse_gibberish: bool = False
     gibberish_margin: float = 0.1
+    reads_history: bool | None = None
 
     def check(self) -> None:
         super().check()
@@ -89,12 +92,14 @@ class TodBertEntitiesConfig(TodBertLabelConfig):
             under `"*"` hold for every kind. A Trainer adds those of its data.
         symbols_in_entities: An emoji or the like can be in an entity. A Trainer turns this on if its data has such
             an entity. A model that has seen none would take any emoji for a rare name.
+        reads_history: As for intents.
     """
 
     model_type = "todbert_entities"
 
     synonyms: dict[str, dict[str, str]] | None = None
     symbols_in_entities: bool = False
+    reads_history: bool | None = None
 
     def check(self) -> None:
         super().check()

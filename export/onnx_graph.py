@@ -1,11 +1,14 @@
-"""Export to ONNX: one graph from token ids to each answered turn's vector and logits."""
+"""Export to ONNX: one graph from token ids to each answered turn's vector, and its logits or its tokens' states."""
 
 import logging
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
 
 import torch
+from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
@@ -16,19 +19,19 @@ from ..modeling_tod.response import INDEX_FILE
 from ..modeling_tod.todbert import TodBertModel, TodBertPreTrainedModel
 from ..tokenization.todbert import TodBertTokenizer
 from .check import INT8_TOLERANCE, PROBES, Exported, checked_difference, import_optional
-from .onnx_models import GRAPH_FILE, INPUTS, SERVED, OnnxGraph
+from .onnx_models import GRAPH_FILE, HEAD_FILE, INPUTS, ON_STATES, OnnxGraph
 
-_OPSET = 17  # the first with layer normalization as one operator
+_OPSET = 18  # the oldest that the exporter writes
 
 
 class _PaddedEncoder(nn.Module):
-    """Computes `TodBertModel.embed` without a layout. It reads no value in Python, so it can be traced."""
+    """The tokens' states and `TodBertModel.embed`, without a layout. It reads no value in Python."""
 
     def __init__(self, bert: TodBertModel) -> None:
         super().__init__()
         self.bert = bert
 
-    def forward(self, input_ids: Tensor, attention_mask: Tensor, turn_mask: Tensor) -> Tensor:
+    def forward(self, input_ids: Tensor, attention_mask: Tensor, turn_mask: Tensor) -> tuple[Tensor, Tensor]:
         config, backbone, real = self.bert.config, self.bert.backbone, attention_mask != 0
         turns = find_turns(config, input_ids, real, turn_mask)
         counted = torch.ones_like(input_ids) if config.backbone_settings is None else real.long()
@@ -42,19 +45,23 @@ class _PaddedEncoder(nn.Module):
         else:
             states = backbone.stock(input_ids, attention_mask)[0]
         weights = turns.pooled.float()
-        return (weights[:, None] @ states[turns.rows])[:, 0] / weights.sum(1, keepdim=True)
+        return states, torch.bmm(weights[:, None], states[turns.rows])[:, 0] / weights.sum(1, keepdim=True)
+
+
+def _has_logits(model: TodBertPreTrainedModel) -> bool:
+    return isinstance(model, TodBertLabelModel) and model.config.model_type not in ON_STATES
 
 
 class _Traceable(nn.Module):
     def __init__(self, model: TodBertPreTrainedModel) -> None:
         super().__init__()
         self.config, self.encoder = model.config, _PaddedEncoder(model.base_model)
-        self.head = model.head if isinstance(model, TodBertLabelModel) else None
+        self.head = model.head if _has_logits(model) else None
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor, turn_mask: Tensor) -> tuple[Tensor, ...]:
-        vectors = self.encoder(input_ids, attention_mask, turn_mask)
+        states, vectors = self.encoder(input_ids, attention_mask, turn_mask)
         embedding = normalize(vectors) if self.config.similarity == "cosine" else vectors
-        return (embedding,) if self.head is None else (embedding, self.head.logits(vectors, self.config))
+        return embedding, *([] if self.head is None else [self.head.logits(vectors, self.config)]), states
 
 
 def _probe_inputs(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer) -> dict[str, Tensor]:
@@ -66,37 +73,61 @@ def _probe_inputs(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer) ->
     return inputs
 
 
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporter and the quantizer give advice that is not for our users. The check of the outputs covers it."""
+    # Without a handler, the quantizer would give the root logger one that prints all our notes twice.
+    logging.root.addHandler(silent := logging.NullHandler())
+    level = (exporter := logging.getLogger("torch.onnx")).level
+    exporter.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        exporter.setLevel(level)
+        logging.root.removeHandler(silent)
+
+
+def _write_graph(model: TodBertPreTrainedModel, inputs: dict[str, Tensor], path: Path) -> None:
+    sizes = {0: "batch", 1: "length"}
+    program = torch.onnx.export(
+        _Traceable(model).eval(),
+        tuple(inputs[name][:3, :5].clone() for name in INPUTS),  # another shape than the check's, so a fixed one shows
+        input_names=list(INPUTS),
+        output_names=["embedding", *["logits"] * _has_logits(model), "states"],
+        dynamic_shapes=[sizes] * len(INPUTS),
+        opset_version=_OPSET,
+        verbose=False,
+    )
+    assert program, "the exporter raises where it fails"
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # they hold local paths
+        for value in node.outputs:  # the table of word vectors gives its result the name of our output
+            if value.name == "embedding" and not value.is_graph_output():
+                value.name = "word_vectors"
+    if model.config.model_type not in ON_STATES:
+        program.model.graph.outputs.pop()
+    program.save(path)
+
+
 def write_onnx(
     model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, folder: Path, int8: bool = False
 ) -> Exported:
     """Under `int8` the float graph is checked first, and then the quantized one."""
-    if model.config.model_type not in SERVED:
-        raise UsageError(
-            f"{model.name_or_path} finds state or entities, for which Python cuts the text into spans outside any "
-            "graph. Serve the checkpoint itself, with todkit.load."
-        )
     if isinstance(model, TodBertLabelModel) and not model.config.labels:
         raise UsageError(f"{model.name_or_path} has no labels, so its head means nothing yet. Train it first.")
-    for package in ("onnx", "onnxruntime"):
+    for package in ("onnx", "onnxruntime", "onnxscript"):
         import_optional(package)
     inputs = _probe_inputs(model, tokenizer)
-    vectors = model.base_model.embed(**inputs)
+    vectors, real = model.base_model.embed(**inputs), inputs["attention_mask"].bool()
     ours = {"embedding": normalize(vectors) if model.config.similarity == "cosine" else vectors}
-    if isinstance(model, TodBertLabelModel):
+    if _has_logits(model):
         ours["logits"] = model(**inputs, return_dict=True).logits
-    with warnings.catch_warnings():
-        # The tracing exporter is deprecated, and warns of constants and indices. The check below covers those.
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            _Traceable(model).eval(),
-            tuple(inputs[name][:2, :3] for name in INPUTS),  # another shape than the check's, so a fixed one shows
-            folder / GRAPH_FILE,
-            input_names=list(INPUTS),
-            output_names=list(ours),
-            dynamic_axes={name: {0: "batch", 1: "length"} for name in INPUTS} | {name: {0: "answers"} for name in ours},
-            opset_version=_OPSET,
-            dynamo=False,
-        )
+    elif model.config.model_type in ON_STATES:
+        ours["states"] = model.base_model(**inputs, return_dict=True).last_hidden_state[real]
+        save_file({name: each.contiguous() for name, each in model.head.state_dict().items()}, folder / HEAD_FILE)
+    with _quietly():
+        _write_graph(model, inputs, folder / GRAPH_FILE)
     config = deepcopy(model.config)
     vars(config).pop("auto_map", None)  # it names the PyTorch model's code, which is not shipped here
     config.save_pretrained(folder)
@@ -108,6 +139,7 @@ def write_onnx(
         index.save(folder / INDEX_FILE)
 
     theirs = OnnxGraph(folder / GRAPH_FILE, threads=1)(**inputs)
+    theirs |= {"states": theirs["states"][real]} if "states" in ours else {}
     difference = max(checked_difference(theirs[name], ours[name]) for name in ours)
     if int8:
         _quantize(folder / GRAPH_FILE)
@@ -121,16 +153,18 @@ def _quantize(path: Path) -> None:
     """Put the encoder's weights in 8 bits. Activations are scaled on each call."""
     graph = import_optional("onnx").load(path)
     graph.metadata_props.add(key="weights", value="int8")
-    # The quantizer logs advice to the root logger, which would give that a handler and print all our notes twice.
-    logging.root.addHandler(silent := logging.NullHandler())
-    try:
+    del graph.graph.value_info[:]  # the quantizer infers shapes itself, and refuses the exporter's
+    after, heads = {"states"}, []
+    for node in graph.graph.node:  # in the order in which they run
+        if after.intersection(node.input):
+            after.update(node.output)
+            heads.append(node.name)
+    with _quietly():
         import_optional("onnxruntime.quantization").quantize_dynamic(
             graph,
             path,
             op_types_to_quantize=["MatMul", "Gather"],
             per_channel=True,
             reduce_range=True,  # full-range products overflow on x86 processors without VNNI
-            nodes_to_exclude=[node.name for node in graph.graph.node if not node.name.startswith("/encoder/")],
+            nodes_to_exclude=heads,
         )
-    finally:
-        logging.root.removeHandler(silent)

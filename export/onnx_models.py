@@ -5,24 +5,29 @@ from pathlib import Path
 from typing import NoReturn
 
 import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 from torch import Tensor
 from transformers import PreTrainedModel
 
 from ..configuration.todbert import TodBertConfig
 from ..errors import UsageError
-from ..jobs import job_of
+from ..jobs import JOBS, job_of
 from ..modeling_tod.acts import TodBertForDialogueActs
 from ..modeling_tod.backbones.checkpoints import read_config
+from ..modeling_tod.backbones.encoder import Inputs
 from ..modeling_tod.intent import TodBertForIntentRecognition
+from ..modeling_tod.layout import Layout
 from ..modeling_tod.response import INDEX_FILE, TodBertForResponseSelection, TodBertResponseOutput
 from ..modeling_tod.response_index import ResponseIndex
-from ..modeling_tod.task import TodBertTaskOutput
+from ..modeling_tod.task import TodBertTaskModel, TodBertTaskOutput
 from ..modeling_tod.todbert import TodBertPreTrainedModel
 from ..pipelines.dialogue import DialoguePipeline
 from ..tokenization.todbert import TodBertTokenizer
-from .check import INT8_TOLERANCE, import_optional, relative_difference
+from .check import import_optional
 
 GRAPH_FILE = "model.onnx"
+HEAD_FILE = "head.safetensors"
 INPUTS = ("input_ids", "attention_mask", "turn_mask")
 
 
@@ -53,14 +58,29 @@ class OnnxGraph:
 
 
 class OnnxEncoder(TodBertPreTrainedModel):
-    """Stands in for `TodBertModel.embed`. A task's class that follows it among the bases builds no layers."""
+    """Stands in for `TodBertModel`. A task's class that follows it among the bases builds no layers."""
 
     device, dtype = torch.device("cpu"), torch.float32
+    supports_gradient_checkpointing = False
 
     def __init__(self, config: TodBertConfig, graph: OnnxGraph) -> None:
         PreTrainedModel.__init__(self, config)
         self.graph = graph
         self.eval()
+        if graph.is_int8:
+            self.is_int8 = True
+
+    def encode(self, inputs: Inputs, layout: Layout, cache: object = None) -> tuple[Tensor, dict[str, Tensor]]:
+        """As `TodBertModel.encode`. There is no cache: each call reads its whole window."""
+        if "states" in layout:
+            return layout["states"], {}
+        mask = torch.zeros_like(inputs.tokens).flatten().index_fill(0, layout["places"], 1).view_as(inputs.tokens)
+        return self.graph(inputs.tokens, mask)["states"].flatten(0, 1)[layout["places"]], {}
+
+    def get_input_embeddings(self) -> NoReturn:
+        raise UsageError(
+            "This needs the word vectors, which are inside the graph. Change the checkpoint, and export it."
+        )
 
     def embed(self, input_ids: Tensor, attention_mask: Tensor | None = None, turn_mask: Tensor | None = None) -> Tensor:
         if input_ids.shape[1] > (most := self.config.max_position_embeddings):
@@ -90,11 +110,6 @@ class OnnxDialogueActs(_OnnxLabels, TodBertForDialogueActs):
 class OnnxResponseSelection(OnnxEncoder, TodBertForResponseSelection):
     config_class = TodBertForResponseSelection.config_class
 
-    def __init__(self, config: TodBertConfig, graph: OnnxGraph) -> None:
-        super().__init__(config, graph)
-        saved = Path(config.name_or_path, INDEX_FILE)
-        self.index = ResponseIndex.load(saved) if saved.is_file() else None
-
     def forward(self, **batch: Tensor) -> TodBertResponseOutput:
         """Takes contexts, responses or both, and gives their vectors."""
         vectors = {
@@ -104,18 +119,23 @@ class OnnxResponseSelection(OnnxEncoder, TodBertForResponseSelection):
         }
         return TodBertResponseOutput(**vectors)
 
-    def check_index(self, tokenizer: TodBertTokenizer, index: ResponseIndex) -> None:
-        if self.graph.is_int8:  # its vectors are only near those of the checkpoint, whose indexes it must take
-            saved, now = index.vectors[:1], self.build_index(tokenizer, index.texts[:1]).vectors
-            if saved.shape == now.shape and relative_difference(now, saved) <= INT8_TOLERANCE:
-                return
-        super().check_index(tokenizer, index)
-
 
 SERVED: dict[str, type[OnnxEncoder]] = {
     each.config_class.model_type: each
     for each in (OnnxEncoder, OnnxIntentRecognition, OnnxDialogueActs, OnnxResponseSelection)
 }
+# Their heads read spans that Python cuts from the text. The graph is the encoder, and the heads run in PyTorch.
+ON_STATES = {JOBS[name].config().model_type for name in ("entities", "dst", "all")}
+
+
+def _on_states(model_class: type[TodBertTaskModel], encoder: OnnxEncoder) -> TodBertTaskModel:
+    model, path = model_class(encoder.config, encoder), Path(encoder.name_or_path, HEAD_FILE)
+    try:
+        model.head.load_state_dict(load_file(path))
+    except (OSError, SafetensorError, RuntimeError) as error:
+        raise UsageError(f"{path} is missing or damaged. Export the model again. ({error})") from error
+    model.save_pretrained = encoder.save_pretrained  # type: ignore[method-assign]
+    return model.eval()
 
 
 def is_onnx_export(folder: str | os.PathLike[str]) -> bool:
@@ -134,10 +154,14 @@ def onnx_pipeline(folder: str | os.PathLike[str], threads: int | None = None, **
         raise UsageError(f"{name} holds no {GRAPH_FILE}. Make one with `todkit export MODEL {name} --format onnx`.")
     if threads is not None and threads < 1:
         raise UsageError(f"threads must be at least 1, not {threads}.")
-    job = job_of(read_config(name, tuple(SERVED)))
+    job = job_of(read_config(name, (*SERVED, *ON_STATES)))
     assert job, "`read_config` has checked the type"
-    model_class = SERVED[job.config().model_type]
-    config = model_class.config_class.from_pretrained(name)
+    config, graph = job.config().from_pretrained(name), OnnxGraph(Path(name, GRAPH_FILE), threads)
     config.name_or_path = name
-    model = model_class(config, OnnxGraph(Path(name, GRAPH_FILE), threads))
+    if config.model_type in ON_STATES:
+        model: PreTrainedModel = _on_states(job.model(), OnnxEncoder(config, graph))
+    else:
+        model = SERVED[config.model_type](config, graph)
+    if (saved := Path(name, INDEX_FILE)).is_file():
+        model.index = ResponseIndex.load(saved)
     return job.pipeline()(model, TodBertTokenizer.from_pretrained(name), device="cpu", **options)

@@ -9,7 +9,6 @@ from tokenizers.processors import TemplateProcessing
 from torch.nn.functional import normalize
 from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerFast
 
-from ..errors import UsageError
 from ..modeling_tod.backbones.conversion import head_names
 from ..modeling_tod.backbones.stock_config import stock_config
 from ..modeling_tod.todbert import TodBertPreTrainedModel
@@ -26,12 +25,6 @@ _POOLING: dict[str, dict[str, str | bool]] = {
 
 def stock_model(model: TodBertPreTrainedModel) -> PreTrainedModel:
     """The backbone's masked language model for a model with a head of that shape, and else its encoder."""
-    if model.config.turn_causal:
-        raise UsageError(
-            f"{model.name_or_path} has turn-causal attention. A stock encoder lets every token see every other, and "
-            "would give other outputs. Export to onnx, which takes all but state and entities, or train with "
-            "--turn_causal false."
-        )
     stock = AutoModelForMaskedLM.from_config(stock_config(model.config)) if hasattr(model, "cls") else None
     if stock is None or not head_names(stock):
         stock = AutoModel.from_config(stock_config(model.config))
@@ -71,11 +64,18 @@ def stock_tokenizer(tokenizer: TodBertTokenizer, chat_template: str | None) -> P
 def task_parts(model: TodBertPreTrainedModel) -> list[str]:
     """What a model holds for its task, besides the encoder."""
     has_head = any(name.startswith("head.") for name in model.state_dict())
-    return ["the task head"] * has_head + ["the response index"] * (getattr(model, "index", None) is not None)
+    heads = [f"the {job} head" for job in getattr(model, "parts", ())] or ["the task head"] * has_head
+    return heads + ["the response index"] * (getattr(model, "index", None) is not None)
+
+
+def with_full_attention(model: TodBertPreTrainedModel) -> list[str]:
+    """Let every token see every other, as a stock encoder does, and name what that loses."""
+    was_causal, model.config.turn_causal = model.config.turn_causal, False
+    return ["turn-causal attention, so a dialogue of several exchanges gets other vectors"] * was_causal
 
 
 def write_stock(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, folder: Path) -> Exported:
-    stock = stock_model(model)
+    stock, attention = stock_model(model), with_full_attention(model)
     stock.save_pretrained(folder)
     stock_tokenizer(tokenizer, tokenizer.chat_template).save_pretrained(folder)
 
@@ -87,7 +87,7 @@ def write_stock(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, fold
     theirs = type(stock).from_pretrained(folder)(**encoded)[0]
     real = [output[each["attention_mask"].bool()] for output, each in ((theirs, encoded), (ours, inputs))]
     dropped = ["the MLM head"] * (hasattr(model, "cls") and not has_head) + task_parts(model)
-    return Exported(checked_difference(real[0], real[1]), dropped)
+    return Exported(checked_difference(real[0], real[1]), dropped + attention)
 
 
 def _prompt(tokenizer: TodBertTokenizer, messages: list[dict[str, str]]) -> str:
@@ -97,7 +97,7 @@ def _prompt(tokenizer: TodBertTokenizer, messages: list[dict[str, str]]) -> str:
 
 
 def write_sentence_transformer(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, folder: Path) -> Exported:
-    config, encoder = model.config, stock_model(model.base_model)
+    config, encoder, attention = model.config, stock_model(model.base_model), with_full_attention(model)
     library = import_optional("sentence_transformers", "sentence-transformers")
     modules = import_optional("sentence_transformers.sentence_transformer.modules", "sentence-transformers")
     user, assistant = (_prompt(tokenizer, [{"role": role, "content": ""}]) for role in ("user", "assistant"))
@@ -121,4 +121,4 @@ def write_sentence_transformer(model: TodBertPreTrainedModel, tokenizer: TodBert
     options = {"convert_to_tensor": True, "show_progress_bar": False}
     theirs = [loaded.encode(each[-1]["content"], prompt=_prompt(tokenizer, each), **options) for each in probes]
     difference = checked_difference(torch.stack(theirs), normalize(ours) if is_cosine else ours)
-    return Exported(difference, ["the MLM head"] * hasattr(model, "cls") + task_parts(model))
+    return Exported(difference, ["the MLM head"] * hasattr(model, "cls") + task_parts(model) + attention)

@@ -61,6 +61,8 @@ class Reading(Answer, total=False):
 
     written: dict[str, tuple[float, list[Written]]]  # slot -> its gate, and its likeliest values
     details: bool  # whether the answer is to have `slots`
+    parts: dict[str, "Reading"]  # of several heads, by job
+    start: Answer  # their answer before any turn, or nothing where each turn's stands alone
 
 
 class Belief(NamedTuple):

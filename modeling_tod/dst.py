@@ -18,7 +18,6 @@ from ..configuration.tasks import TodBertDSTConfig
 from ..dialogue import Dialogue, Json, in_words, messages_of, services_of
 from ..errors import UsageError
 from ..tokenization.todbert import TodBertTokenizer
-from ..tokenization.units import turns_with_words_apart
 from ..tokenization.windows import Turn, Window
 from .answers import Answer, Memory, Reading, Written
 from .backbones.checkpoints import Options, Settings
@@ -35,7 +34,7 @@ from .heads.tracker import OntologyHead, TrackerHead
 from .layout import Layout, plan, pool
 from .schema_guide import SchemaGuide
 from .task import TodBertTaskModel
-from .todbert import Batch
+from .todbert import Batch, TodBertModel
 
 logger = logging.getLogger(__name__)
 
@@ -74,8 +73,8 @@ class TodBertForDST(TodBertTaskModel):
     auto_classes: ClassVar = {"AutoModel": "TodBertForDST"}
     head: CosineHead | OntologyHead | SchemaHead
 
-    def __init__(self, config: TodBertDSTConfig) -> None:
-        super().__init__(config)
+    def __init__(self, config: TodBertDSTConfig, encoder: TodBertModel | None = None) -> None:
+        super().__init__(config, encoder)
         self.carries_state, self.reads_schemas = config.head != "cosine", config.head == "schema"
         self.head_fields = ("head", "max_value_length", *["ontology"] * (not self.reads_schemas))
         self._encoded: dict[str, EncodedSchema] = {}
@@ -84,6 +83,7 @@ class TodBertForDST(TodBertTaskModel):
         self.post_init()
 
     def _build_head(self) -> None:
+        self.splits_words |= self.config.scores_spans
         if self.reads_schemas:
             self.head = SchemaHead(self.config)
             self.set_schema(self.config.schema or {})
@@ -111,7 +111,7 @@ class TodBertForDST(TodBertTaskModel):
         is_kept = all(settings.get(each) == getattr(config, each) for each in self.head_fields)
         if is_kept and config.head == "tracker" and (scorer := settings.get("scorer", "attention")) != config.scorer:
             logger.warning('%s keeps its head, with scorer="%s". Start from its backbone for another.', name, scorer)
-            config.scorer = scorer
+            config.scorer, self.splits_words = scorer, False
             self._build_head()
             self.head.apply(self._init_weights)
         config.format_version = FORMAT_VERSION
@@ -273,10 +273,7 @@ class TodBertForDST(TodBertTaskModel):
         loss = None if labels is None else losses.mean()
         return TodBertDSTOutput(loss, None, gates, choices, probabilities, sources if return_sources else None)
 
-    def encode_turns(self, tokenizer: TodBertTokenizer, dialogue: Dialogue, first_index: int = 0) -> list[Turn]:
-        if not self.config.scores_spans:  # as such models were trained
-            return tokenizer.encode_turns(dialogue, first_index)
-        turns = turns_with_words_apart(tokenizer, dialogue, first_index)
+    def annotated(self, tokenizer: TodBertTokenizer, turns: list[Turn], dialogue: Dialogue) -> list[Turn]:
         for turn, message in zip(turns[::-1], messages_of(dialogue)[::-1] if self.reads_schemas else (), strict=False):
             turn.services = services_of(message)
         return turns
@@ -297,16 +294,13 @@ class TodBertForDST(TodBertTaskModel):
             inputs["spans"] = pad_sequence(list(spans), batch_first=True)
         return inputs
 
-    @torch.no_grad()
-    def run(self, windows: Sequence[Window], cache: TurnCache | None = None, **options: object) -> ModelOutput:
-        if isinstance(schema := options.get("schema"), EncodedSchema):
-            turns = (turn for window in windows for turn in window.turns if turn.index in window.answered)
-            asked = self.placed({"asked": torch.tensor([schema.guide.asked(turn.services) for turn in turns])})
-            inputs = {**self.placed(self.inputs(windows, schema.guide.mentions)), "schema": {**schema.inputs, **asked}}
-        else:
-            inputs = dict(self.placed(self.inputs(windows)))
-        with self.without_dropout():
-            return self(**inputs, cache=cache, return_sources=True, return_dict=True)
+    def arguments(self, windows: Sequence[Window], **options: object) -> Batch:
+        switches = cast(Batch, {"return_sources": True})
+        if not isinstance(schema := options.get("schema"), EncodedSchema):
+            return {**self.inputs(windows), **switches}
+        turns = (turn for window in windows for turn in window.turns if turn.index in window.answered)
+        asked = {**schema.inputs, "asked": torch.tensor([schema.guide.asked(turn.services) for turn in turns])}
+        return {**self.inputs(windows, schema.guide.mentions), "schema": cast(Tensor, asked), **switches}
 
     def read(self, outputs: TodBertDSTOutput, windows: Sequence[Window], **options: object) -> list[Reading]:
         """For each turn, the slots that are written, each with its gate and its likeliest values."""

@@ -13,7 +13,7 @@ from ..configuration.tasks import TodBertEntitiesConfig
 from ..dialogue import Dialogue, in_words, messages_of, names_under
 from ..errors import UsageError
 from ..tokenization.todbert import TodBertTokenizer
-from ..tokenization.units import is_symbol, turns_with_words_apart, units_in
+from ..tokenization.units import is_symbol, units_in
 from ..tokenization.windows import Turn, Window
 from .answers import Answer, FoundEntity, Reading
 from .backbones.turn_cache import TurnCache
@@ -43,6 +43,7 @@ class TodBertForEntities(TodBertLabelModel):
     config_class = TodBertEntitiesConfig
     auto_classes: ClassVar = {"AutoModel": "TodBertForEntities"}
     head_fields = ("labels",)
+    splits_words = True
 
     def _new_head(self) -> TaggerHead:
         return TaggerHead(self.config)
@@ -51,8 +52,7 @@ class TodBertForEntities(TodBertLabelModel):
         """Give spellings a value, as in `{"city": {"NYC": "New York"}}`. Those under `"*"` hold for every kind."""
         self.config.synonyms = tidy_synonyms(self.config.synonyms, synonyms)
 
-    def encode_turns(self, tokenizer: TodBertTokenizer, dialogue: Dialogue, first_index: int = 0) -> list[Turn]:
-        turns = turns_with_words_apart(tokenizer, dialogue, first_index)
+    def annotated(self, tokenizer: TodBertTokenizer, turns: list[Turn], dialogue: Dialogue) -> list[Turn]:
         # What the agent had asked for takes the place of the empty turn before an opening user.
         if turns[0].index < 0 and (asked := names_under("requested_slots", messages_of(dialogue)[0])):
             question = {"role": "assistant", "content": ", ".join(map(in_words, asked)) + "?"}
@@ -65,7 +65,7 @@ class TodBertForEntities(TodBertLabelModel):
     def inputs(self, windows: Sequence[Window]) -> dict[str, Tensor]:
         units = [
             np.pad(units_in(turn)[:, 2:], ((0, 0), (1, 0))) + [row, column, column, 0]  # noqa: RUF005
-            for row, column, turn in tagged_turns(windows)
+            for row, column, turn in tagged_turns(self.rows(windows))
         ]
         return super().inputs(windows) | {"units": torch.from_numpy(np.concatenate(units))}
 

@@ -15,7 +15,7 @@ from .backbones.turn_cache import TurnCache
 from .heads.labels import LabelHead
 from .layout import Layout
 from .task import TodBertTaskModel, TodBertTaskOutput
-from .todbert import given
+from .todbert import TodBertModel, given
 
 
 class TodBertLabelModel(TodBertTaskModel):
@@ -23,8 +23,8 @@ class TodBertLabelModel(TodBertTaskModel):
 
     head: LabelHead
 
-    def __init__(self, config: TodBertLabelConfig) -> None:
-        super().__init__(config)
+    def __init__(self, config: TodBertLabelConfig, encoder: TodBertModel | None = None) -> None:
+        super().__init__(config, encoder)
         self.head = self._new_head()
         self.post_init()
 

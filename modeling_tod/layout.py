@@ -32,6 +32,8 @@ class Layout(TypedDict):
     masked: NotRequired[Tensor]  # the places of the MLM labels, in the flattened labels
     response_groups: NotRequired[Tensor]  # [responses]: numbers that are equal for equal responses
     written: NotRequired[Tensor]  # [2, pairs]: an answer, and a slot that the tracker learns to write there
+    shared: NotRequired[Tensor]  # [tokens]: among those of a pass that several heads share
+    states: NotRequired[Tensor]  # [tokens, hidden]: from that pass
 
 
 class Turns(NamedTuple):

@@ -24,7 +24,7 @@ from .heads.ranking import RankingHead, joined, plan_pairs
 from .layout import Layout
 from .response_index import ResponseIndex
 from .task import TodBertTaskModel, exchange_ends
-from .todbert import Batch, given
+from .todbert import Batch, TodBertModel, TodBertPreTrainedModel, given
 
 INDEX_FILE = "responses.index"
 
@@ -38,7 +38,34 @@ class TodBertResponseOutput(ModelOutput):
     response_vectors: Tensor | None = None
 
 
-class TodBertForResponseSelection(TodBertTaskModel):
+class SavesIndex(TodBertPreTrainedModel):
+    """Saves and loads its `index` with its weights."""
+
+    index: ResponseIndex | None
+    replaced_files = (*TodBertTaskModel.replaced_files, INDEX_FILE)  # an index must not outlive its weights
+
+    def save_own_files(self, folder: Path) -> None:
+        super().save_own_files(folder)
+        if self.index is not None:
+            self.index.save(folder / INDEX_FILE)
+
+    @classmethod
+    def from_pretrained(
+        cls, pretrained_model_name_or_path: str | os.PathLike[str] | None, *args: object, **kwargs: object
+    ) -> Self:
+        hub = {name: kwargs[name] for name in HUB_OPTIONS if kwargs.get(name) is not None}
+        loaded = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
+        if pretrained_model_name_or_path is not None:
+            optional = {
+                "_raise_exceptions_for_missing_entries": False,
+                "_raise_exceptions_for_connection_errors": False,
+            }
+            if path := cached_file(pretrained_model_name_or_path, INDEX_FILE, **optional, **hub):
+                (loaded[0] if isinstance(loaded, tuple) else loaded).index = ResponseIndex.load(path)
+        return loaded
+
+
+class TodBertForResponseSelection(SavesIndex, TodBertTaskModel):
     """Ranks candidate replies for a dialogue. Answers `{"responses": [{"text": ..., "score": ...}]}`.
 
     `index` holds the candidates that serve when a call names none. It is saved and loaded with the model.
@@ -48,10 +75,9 @@ class TodBertForResponseSelection(TodBertTaskModel):
     auto_classes: ClassVar = {"AutoModel": "TodBertForResponseSelection"}
     index: ResponseIndex | None = None
     head: RankingHead
-    replaced_files = (*TodBertTaskModel.replaced_files, INDEX_FILE)  # an index must not outlive its weights
 
-    def __init__(self, config: TodBertResponseConfig) -> None:
-        super().__init__(config)
+    def __init__(self, config: TodBertResponseConfig, encoder: TodBertModel | None = None) -> None:
+        super().__init__(config, encoder)
         self.head = RankingHead()
         self.post_init()
 
@@ -116,7 +142,7 @@ class TodBertForResponseSelection(TodBertTaskModel):
         """Raise a ValueError if other weights than these built the index."""
         (saved,), (now,) = index.vectors[:1], self.build_index(tokenizer, index.texts[:1]).vectors
         tolerance = 1e-3 if self.dtype == torch.float32 and self.device.type == "cpu" else 5e-2
-        tolerance = 0.5 if hasattr(self, "is_int8") else tolerance
+        tolerance = 0.5 if hasattr(self.base_model, "is_int8") else tolerance
         if saved.shape != now.shape or (saved - now).norm() > tolerance * now.norm():
             raise UsageError("Another model built this response index. Give the replies as text, to encode them anew.")
 
@@ -137,23 +163,3 @@ class TodBertForResponseSelection(TodBertTaskModel):
 
     def no_answer(self) -> Answer:
         return {"responses": []}
-
-    def save_own_files(self, folder: Path) -> None:
-        super().save_own_files(folder)
-        if self.index is not None:
-            self.index.save(folder / INDEX_FILE)
-
-    @classmethod
-    def from_pretrained(
-        cls, pretrained_model_name_or_path: str | os.PathLike[str] | None, *args: object, **kwargs: object
-    ) -> Self:
-        hub = {name: kwargs[name] for name in HUB_OPTIONS if kwargs.get(name) is not None}
-        loaded = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
-        if pretrained_model_name_or_path is not None:
-            optional = {
-                "_raise_exceptions_for_missing_entries": False,
-                "_raise_exceptions_for_connection_errors": False,
-            }
-            if path := cached_file(pretrained_model_name_or_path, INDEX_FILE, **optional, **hub):
-                (loaded[0] if isinstance(loaded, tuple) else loaded).index = ResponseIndex.load(path)
-        return loaded

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
-from typing import ClassVar
+from itertools import chain, islice
+from typing import ClassVar, Self
 
 import torch
 from torch import Tensor, nn
@@ -16,7 +16,8 @@ from ..dialogue import Dialogue, exchanges, refuse_table
 from ..errors import UsageError
 from ..tokenization.todbert import TodBertTokenizer
 from ..tokenization.turns import pad_rows
-from ..tokenization.windows import Turn, Window
+from ..tokenization.units import turns_with_words_apart
+from ..tokenization.windows import Turn, Window, alone
 from .answers import Answer, Memory, Reading
 from .backbones.checkpoints import Options, Settings, read_weights
 from .backbones.encoder import Inputs
@@ -42,6 +43,13 @@ def exchange_ends(roles: Sequence[str]) -> list[int]:
     return [exchange[-1] for exchange in exchanges(roles)]
 
 
+def _moved(batch: Batch, device: torch.device) -> Batch:
+    """A batch may hold others, and switches."""
+    tensors = {name: each.to(device) for name, each in batch.items() if isinstance(each, Tensor)}
+    batches = {name: _moved(each, device) for name, each in batch.items() if isinstance(each, Mapping)}
+    return {**batch, **tensors, **batches}
+
+
 class TodBertTaskModel(TodBertPreTrainedModel):
     """The encoder, `bert`, under a `head`.
 
@@ -54,11 +62,35 @@ class TodBertTaskModel(TodBertPreTrainedModel):
     head_fields: tuple[str, ...] = ()
     # Whether an answer builds on those of the turns before it.
     carries_state = False
+    # Whether a word keeps its own tokens beside an emoji, as a head that gives spans needs.
+    splits_words = False
+    bert: TodBertModel
     head: nn.Module
 
-    def __init__(self, config: TodBertConfig) -> None:
+    def __init__(self, config: TodBertConfig, encoder: TodBertModel | None = None) -> None:
+        """An `encoder` is borrowed: its weights are not among this model's."""
         super().__init__(config)
-        self.bert = TodBertModel(config)
+        if encoder is None:
+            self.bert = TodBertModel(config)
+        else:
+            vars(self)["bert"] = encoder
+
+    @property
+    def device(self) -> torch.device:
+        return self.bert.device
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return self.bert.dtype
+
+    @property
+    def supports_gradient_checkpointing(self) -> bool:
+        return self.bert.supports_gradient_checkpointing
+
+    def train(self, mode: bool = True) -> Self:
+        if "bert" in vars(self):
+            self.bert.train(mode)
+        return super().train(mode)
 
     def _start_head(self, name: str, settings: Settings, tokenizer: TodBertTokenizer, hub: Options) -> None:
         config = self.config
@@ -115,7 +147,12 @@ class TodBertTaskModel(TodBertPreTrainedModel):
 
     def encode_turns(self, tokenizer: TodBertTokenizer, dialogue: Dialogue, first_index: int = 0) -> list[Turn]:
         """The turns as this task reads them."""
-        return tokenizer.encode_turns(dialogue, first_index)
+        encode = turns_with_words_apart if self.splits_words else type(tokenizer).encode_turns
+        return self.annotated(tokenizer, encode(tokenizer, dialogue, first_index), dialogue)
+
+    def annotated(self, tokenizer: TodBertTokenizer, turns: list[Turn], dialogue: Dialogue) -> list[Turn]:
+        """The turns with what else this task reads from their messages."""
+        return turns
 
     def windows(self, tokenizer: TodBertTokenizer, turns: Sequence[Turn], answered: Sequence[int]) -> list[Window]:
         return tokenizer.windows(turns, answered, self.config.window, self.config.turn_causal)
@@ -128,8 +165,15 @@ class TodBertTaskModel(TodBertPreTrainedModel):
         """A caller's options, checked and in the form that `run` and `read` take."""
         return options
 
+    def rows(self, windows: Sequence[Window]) -> Sequence[Window]:
+        """What the encoder reads: the windows, or for a model that learnt from single texts, each answered turn."""
+        if getattr(self.config, "reads_history", None) is False:
+            return [row for window in windows for row in alone(window, self.config.sys_token_id)]
+        return windows
+
     def inputs(self, windows: Sequence[Window]) -> dict[str, Tensor]:
         """The arguments of `forward` for some windows, on the CPU."""
+        windows = self.rows(windows)
         ids, mask = pad_rows([window.ids for window in windows])
         rows = {
             "input_ids": ids,
@@ -138,9 +182,14 @@ class TodBertTaskModel(TodBertPreTrainedModel):
         }
         return {name: torch.from_numpy(each) for name, each in rows.items()}
 
+    def arguments(self, windows: Sequence[Window], **options: object) -> Batch:
+        """The `inputs` that answer with these `prepared` options."""
+        return self.inputs(windows)
+
     @contextmanager
     def without_dropout(self) -> Iterator[None]:
-        training = [module for module in self.modules() if module.training] if self.training else []
+        modules = chain(self.modules(), self.base_model.modules()) if self.training else ()
+        training = [module for module in modules if module.training]
         for module in training:
             module.training = False
         try:
@@ -153,12 +202,12 @@ class TodBertTaskModel(TodBertPreTrainedModel):
     def run(self, windows: Sequence[Window], cache: TurnCache | None = None, **options: object) -> ModelOutput:
         """The outputs for some windows."""
         with self.without_dropout():
-            return self(**self.placed(self.inputs(windows)), cache=cache, return_dict=True)
+            return self(**self.placed(self.arguments(windows, **options)), cache=cache, return_dict=True)
 
     def placed(self, batch: Batch) -> Batch:
         """The batch on the model's device. Weights that are offloaded have none, and fetch their inputs themselves."""
         device = self.device
-        return batch if device.type == "meta" else {name: each.to(device) for name, each in batch.items()}
+        return batch if device.type in ("meta", "cpu") else _moved(batch, device)
 
     def as_dialogue(self, dialogue: Dialogue) -> Dialogue:
         """What a caller's input means to this task."""

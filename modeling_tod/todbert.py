@@ -174,6 +174,8 @@ class TodBertModel(TodBertPreTrainedModel):
 
         Those need a layout that was planned `as_padded`.
         """
+        if "states" in layout:
+            return layout["states"], {}
         if cache and (not self.config.turn_causal or inputs.tokens.shape[::2] != (1,) or wanted):
             raise UsageError("A cache needs turn_causal and one row of input_ids, and keeps no inner states.")
         self.backbone.stock.training = self.training

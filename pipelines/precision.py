@@ -62,6 +62,7 @@ def in_dtype(model: PreTrainedModel, dtype: object) -> PreTrainedModel:
     for name, module in list(model.to("cpu", torch.float32).eval().base_model.named_modules()):
         if type(module) is nn.Linear:
             model.base_model.set_submodule(name, Int8Linear(module))
-    model.is_int8, model.train = True, partial(_only_evaluating, model)
+    model.is_int8 = model.base_model.is_int8 = True
+    model.train = partial(_only_evaluating, model)
     model.save_pretrained = model.push_to_hub = model.state_dict = _refuse
     return model

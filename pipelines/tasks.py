@@ -71,7 +71,7 @@ class TaskPipeline(DialoguePipeline):
 class DialogueIntentPipeline(TaskPipeline):
     """Answers `{"intent": ..., "score": ...}` for the last user turn. `top_k` adds a `"ranking"` of such pairs."""
 
-    options = ("every_turn", "oos_threshold", "top_k")
+    options: ClassVar[tuple[str, ...]] = ("every_turn", "oos_threshold", "top_k")
 
     def add_intents(self, examples: Mapping[str, Sequence[str]]) -> None:
         """Add intents without training, as in `{"lost_key": ["I lost my key"]}`. `save_pretrained` keeps them."""
@@ -94,7 +94,7 @@ class DialogueStatePipeline(TaskPipeline):
     A model with the schema head takes a `schema`: its slots, or a file of them.
     """
 
-    options = ("every_turn", "details", "schema")
+    options: ClassVar[tuple[str, ...]] = ("every_turn", "details", "schema")
 
     def _sanitize_parameters(self, **given: object) -> Stages:
         _, options, _ = super()._sanitize_parameters(**given)
@@ -133,7 +133,7 @@ class ResponseSelectionPipeline(TaskPipeline):
     checkpoint's own serve.
     """
 
-    options = ("every_turn", "top_k", "candidates")
+    options: ClassVar[tuple[str, ...]] = ("every_turn", "top_k", "candidates")
     # Any thread may replace these two, so a call reads each only once.
     _encoded: tuple[list[str], ResponseIndex] | None = None  # the last replies that were given as text
     _checked: ResponseIndex | None = None  # the last index that was found to be this model's
@@ -162,3 +162,14 @@ class ResponseSelectionPipeline(TaskPipeline):
             self.model.check_index(self.tokenizer, candidates)
             self._checked = candidates
         return candidates
+
+
+class DialogueUnderstandingPipeline(
+    DialogueIntentPipeline, DialogueEntitiesPipeline, DialogueStatePipeline, ResponseSelectionPipeline
+):
+    """Answers with the keys of every head that the model has, and takes the options and methods of their pipelines.
+
+    `top_k` holds for intents and for replies.
+    """
+
+    options = ("every_turn", "oos_threshold", "top_k", "details", "schema", "candidates")

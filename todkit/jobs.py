@@ -152,6 +152,19 @@ _RESPONSE = Job(
     label_key="content",
     review=Lazy("todkit.trainers.reviews:review_responses"),
 )
+_ALL = Job(
+    "all",
+    "every answer that the data has labels for, from one encoder",
+    "dialogue-understanding",
+    Lazy("todkit.configuration.multitask:TodBertMultiTaskConfig"),
+    Lazy("todkit.modeling_tod.multitask:TodBertForMultiTask"),
+    Lazy("todkit.trainers.tasks.multitask:TodBertMultiTaskTrainer"),
+    "multitask.md",
+    Lazy("todkit.pipelines.tasks:DialogueUnderstandingPipeline"),
+    training_flags=("ontology", "candidates"),
+    answer_flags=("every_turn", "oos_threshold", "top_k", "details", "schema", "candidates", "without_closing_turn"),
+    sample="entities",
+)
 _PERSONA = Job(
     "persona",
     "replies in a persona",
@@ -180,7 +193,8 @@ _LM = replace(
     reads_prose=True,
     prepares_for="persona",
 )
-JOBS = {job.name: job for job in (_PRETRAIN, _INTENT, _ENTITIES, _ACTS, _NEXT_ACTS, _DST, _RESPONSE, _PERSONA, _LM)}
+_TASKS = (_INTENT, _ENTITIES, _ACTS, _NEXT_ACTS, _DST, _RESPONSE, _ALL)
+JOBS = {job.name: job for job in (_PRETRAIN, *_TASKS, _PERSONA, _LM)}
 
 
 def job_of(settings: Mapping[str, Json]) -> Job | None:

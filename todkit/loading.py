@@ -12,7 +12,7 @@ from transformers import AutoModel, AutoTokenizer
 from transformers.utils import cached_file
 
 from .errors import UsageError
-from .export.onnx_models import GRAPH_FILE, onnx_pipeline
+from .export.onnx_models import GRAPH_FILE, HEAD_FILE, onnx_pipeline
 from .jobs import JOBS, Job, job_of
 from .modeling_tod.backbones.checkpoints import HUB_OPTIONS, read_config
 from .modeling_tod.response import INDEX_FILE
@@ -89,5 +89,6 @@ def _onnx_folder(name: str, hub: dict[str, object]) -> Path | None:
     graph = cached_file(name, GRAPH_FILE, **_IF_PRESENT, **hub)
     if graph:  # from the Hub, the rest of the export lands beside it
         TodBertTokenizer.from_pretrained(name, **hub)
-        cached_file(name, INDEX_FILE, **_IF_PRESENT, **hub)
+        for file in (INDEX_FILE, HEAD_FILE):
+            cached_file(name, file, **_IF_PRESENT, **hub)
     return Path(graph).parent if graph else None

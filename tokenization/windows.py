@@ -49,6 +49,14 @@ class Window:
         return [0, *(mark for turn in marks for mark in turn)]
 
 
+def alone(window: Window, sys_token_id: int) -> list[Window]:
+    """Each answered turn in a window of its own, as if it opened a dialogue."""
+    opening, answered = Turn(-1, "assistant", "", [sys_token_id], [], []), set(window.answered)
+    return [
+        Window(window.cls_token_id, [opening, turn], [turn.index]) for turn in window.turns if turn.index in answered
+    ]
+
+
 def _exchanges(turns: Sequence[Turn]) -> list[list[Turn]]:
     return [[turns[turn] for turn in exchange] for exchange in exchanges([turn.role for turn in turns])]
 

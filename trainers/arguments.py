@@ -12,6 +12,7 @@ import torch
 from transformers import TrainingArguments
 
 from ..configuration.checks import check_choice, check_range
+from ..configuration.multitask import check_head_names
 from ..dialogue import Json
 from ..errors import UsageError
 from .refusals import check_supported
@@ -242,6 +243,8 @@ class TodBertTaskArguments(RankingArguments):
         without_closing_turn: For acts and responses, neither learn nor score the assistant turn that ends a dialogue.
             The paper's figures leave it out.
         tune_act_thresholds: When training ends, choose on dev data how readily each act is given.
+        heads: For the multi-task model, the jobs to train. By default those that the data has labels for.
+        head_learning_rates: For that model, the jobs whose head has another rate than `head_learning_rate`.
     """
 
     per_device_eval_batch_size: int = 32
@@ -255,10 +258,14 @@ class TodBertTaskArguments(RankingArguments):
     swap_probability: float = field(default=0.0, kw_only=True)
     without_closing_turn: bool = field(default=False, kw_only=True)
     tune_act_thresholds: bool = field(default=False, kw_only=True)
+    heads: list[str] | None = field(default=None, kw_only=True)
+    head_learning_rates: dict[str, float] | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_range(self, "dev_share", below=1)
+        for name in ("heads", "head_learning_rates"):
+            check_head_names(getattr(self, name) or [], name)
         check_range(self, "swap_probability", below=1.001)
 
 

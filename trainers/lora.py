@@ -48,12 +48,13 @@ def lora_config(model: PreTrainedModel, rank: int = 8, alpha: float | None = Non
     dense = [each for each in _layers(model).modules() if isinstance(each, nn.Linear | Conv1D)]
     markers = [getattr(model.config, f"{kind}_token_id", None) for kind in ("usr", "sys", "eos")]
     markers = markers[2:] if model.config.is_encoder_decoder else markers[:2]
+    heads = [f"head.{job}.head" for job in getattr(model, "parts", ())] or _HEADS
     return LoraConfig(
         r=rank,
         lora_alpha=alpha or 2 * rank,  # type: ignore[arg-type]
         target_modules=[names[each] for each in dense if each.weight.requires_grad],
         fan_in_fan_out=any(isinstance(each, Conv1D) for each in dense),
-        modules_to_save=[name for name in _HEADS if name in modules and list(modules[name].parameters())],
+        modules_to_save=[name for name in heads if name in modules and list(modules[name].parameters())],
         trainable_token_indices={names[model.get_input_embeddings()]: [each for each in markers if each is not None]},
     )
 

@@ -55,7 +55,8 @@ class LossSums:
     def means(self, step: int) -> dict[str, float]:
         """Each loss's mean over steps and processes. If one is not finite, all processes stop together."""
         everyone = from_all({name: total.item() for name, total in self.sums.items()})
-        means = {name: sum(own[name] for own in everyone) / len(everyone) / max(self.steps, 1) for name in self.sums}
+        names = dict.fromkeys(name for own in everyone for name in own)  # a head may be in one process's batch alone
+        means = {name: sum(own.get(name, 0) for own in everyone) / len(everyone) / max(self.steps, 1) for name in names}
         if not math.isfinite(loss := sum(means.values())):
             raise UsageError(f"The loss is {loss} at step {step}. Lower learning_rate.")
         return means

@@ -29,6 +29,7 @@ class RecipeArguments(TypedDict, total=False):
     learn_from_label_names: bool
     backbone_share: float
     tune_act_thresholds: bool
+    head_learning_rates: dict[str, float]
 
 
 @dataclass(frozen=True)

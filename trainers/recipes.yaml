@@ -86,6 +86,28 @@ response:
     config: *ranking
     arguments: {<<: *tuning, num_train_epochs: 1, frozen_layers: 2, batch_size_range: [48, 384]}
 
+all:
+  paper: *paper
+  fast:
+    backbone: *minilm
+    config:
+      <<: *task
+      similarity: cosine
+      symmetric_loss: true
+      mask_equal_responses: true
+      hidden_dropout_prob: 0.1
+      head_defaults: {intent: {head: prototypes, refuse_gibberish: true}, dst: {head: tracker, scorer: spans}}
+      head_weights: {acts: 10.0}
+    arguments:
+      <<: *tuning
+      head_learning_rates: {entities: 3.0e-3, acts: 3.0e-2}
+      num_train_epochs: 4
+      min_steps: 300
+      learn_from_label_names: true
+      swap_probability: 0.3
+      tune_act_thresholds: true
+      batch_size_range: [4, 32]
+
 persona:
   paper:
     backbone: &gpt2 distilbert/distilgpt2

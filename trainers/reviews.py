@@ -28,10 +28,11 @@ from .tasks.task import TaskTrainer, in_order, turn_order
 class KeepsEvaluation(DialogueTrainer):
     """Mixed into a job's Trainer, it keeps the last evaluation's outputs, so a report needs no second pass."""
 
+    examples: Examples
     evaluated: Evaluated
 
     def job_metrics(self, examples: Examples, losses: dict[str, float], evaluated: Evaluated) -> dict[str, float]:
-        self.evaluated = evaluated
+        self.examples, self.evaluated = examples, evaluated
         return super().job_metrics(examples, losses, evaluated)
 
 

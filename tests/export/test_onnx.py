@@ -8,6 +8,7 @@ from transformers import pipeline
 
 import todkit
 from tests.exports import exported
+from tests.multitask import all_and_singles
 from tests.tasks import CAUSAL, HOTEL, REPLIES, TASKS, TAXI, assert_same_answers, lively_model
 
 DIALOGUES = [HOTEL, TAXI, "a taxi [SYS] please", TAXI[:1], HOTEL * 4, "north " * 99]
@@ -20,38 +21,58 @@ def both(task, backbone, tokenizer, folder, int8=False, **fields):
     return pipeline(TASKS[task][2], model=model, tokenizer=tokenizer), todkit.onnx_pipeline(folder / "export")
 
 
-@pytest.mark.parametrize(
-    ("task", "fields"),
-    [
-        ("intent", {}),
-        ("prototypes", CAUSAL),
-        ("acts", CAUSAL),
-        ("next-acts", {"turn_causal": True}),
-        ("response", {}),
-        ("cosine-response", {"pooling": "last_turn"}),
-    ],
-)
-def test_an_exported_task_gives_the_same_answers(task, fields, backbone, tokenizer, tmp_path):
-    ours, theirs = both(task, backbone, tokenizer, tmp_path, **fields)
+def assert_same_pipelines(ours, theirs, **more):
     assert type(theirs) is type(ours)
-    assert not list(theirs.model.parameters())
-    for options in ({}, {"every_turn": True, "batch_size": 5}):
+    for options in (more, {"every_turn": True, "batch_size": 5}):
         assert_same_answers(theirs(DIALOGUES, **options), ours(DIALOGUES, **options))
     live = [each.conversation() for each in (theirs, ours)]
     for message in HOTEL:
         assert_same_answers(*(each.add(message["role"], message["content"]) for each in live))
 
 
-def test_the_threshold_comes_along_and_can_be_replaced(backbone, tokenizer, tmp_path):
+# An export takes seconds, so each of these tests checks all that its one can show.
+def test_exported_intents_keep_their_threshold_and_need_only_the_runtime(backbone, tokenizer, tmp_path):
+    tokenizer.backend_tokenizer.enable_padding(length=32)  # as MiniLM's file does
+    tokenizer.backend_tokenizer.enable_truncation(4)
     ours, theirs = both("prototypes", backbone, tokenizer, tmp_path, oos_threshold=0.99, **CAUSAL)
-    assert theirs("a taxi")["intent"] == "oos"
-    assert theirs("a taxi", oos_threshold=-1)["intent"] != "oos"
-    assert_same_answers(theirs("a taxi", oos_threshold=-1), ours("a taxi", oos_threshold=-1))
+    assert not list(theirs.model.parameters())
+    assert_same_pipelines(ours, theirs, oos_threshold=-1)
+    assert theirs("a taxi")["intent"] == "oos" != theirs("a taxi", oos_threshold=-1)["intent"]
+
+    plain = Tokenizer.from_file(str(tmp_path / "export/tokenizer.json"))
+    ids = np.array([plain.encode("[CLS] [SYS] [USR] a taxi", add_special_tokens=False).ids], dtype=np.int64)
+    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "turn_mask": np.zeros_like(ids)}
+    _, logits = onnxruntime.InferenceSession(tmp_path / "export/model.onnx").run(None, inputs)
+    expected = ours.model(**tokenizer.encode_dialogue("a taxi", return_tensors="pt")).logits
+    torch.testing.assert_close(torch.from_numpy(logits), expected, atol=1e-4, rtol=0)
+    assert b"site-packages" not in (tmp_path / "export/model.onnx").read_bytes()
 
 
-@pytest.mark.parametrize("fields", [{}, {"similarity": "cosine", **CAUSAL}])
-def test_an_exported_encoder_gives_the_same_vectors_with_either_padding(fields, make_model, tokenizer, tmp_path):
-    model = make_model(**fields)
+def test_exported_acts_give_the_same_answers(backbone, tokenizer, tmp_path):
+    assert_same_pipelines(*both("next-acts", backbone, tokenizer, tmp_path, turn_causal=True))
+
+
+def test_an_exported_tracker_reads_a_new_schema(backbone, tokenizer, tmp_path):
+    ours, theirs = both("schema", backbone, tokenizer, tmp_path, **CAUSAL)
+    assert_same_pipelines(ours, theirs, details=True, schema={"place": {"description": "where to"}})
+    with pytest.raises(ValueError, match="Copy its folder"):
+        theirs.save_pretrained(tmp_path / "again")
+    (tmp_path / "export/head.safetensors").unlink()
+    with pytest.raises(ValueError, match=r"head\.safetensors is missing or damaged"):
+        todkit.load(tmp_path / "export")
+
+
+def test_a_model_with_every_head_gives_the_same_answers(backbone, tokenizer, tmp_path):
+    exported(all_and_singles(backbone, tokenizer)[0], tokenizer, tmp_path, "onnx")
+    ours, theirs = todkit.load(tmp_path / "checkpoint"), todkit.load(tmp_path / "export")
+    assert not any("encoder" in name for name in theirs.model.state_dict())
+    for pipe in (ours, theirs):
+        pipe.add_values({"area": ["south"]})
+    assert_same_pipelines(ours, theirs, details=True, candidates=["a cheap hotel", "thanks"])
+
+
+def test_an_exported_encoder_gives_the_same_vectors_with_either_padding(make_model, tokenizer, tmp_path):
+    model = make_model()
     assert exported(model, tokenizer, tmp_path, "onnx")["dropped"] == ["the MLM head"]
     onnx.checker.check_model(tmp_path / "export/model.onnx", full_check=True)
     ours = pipeline("dialogue-embedding", model=model, tokenizer=tokenizer)
@@ -68,6 +89,8 @@ def test_an_exported_encoder_gives_the_same_vectors_with_either_padding(fields, 
 @pytest.mark.parametrize("int8", [False, True])
 def test_an_export_takes_new_candidates_and_only_its_checkpoints_index(int8, backbone, tokenizer, tmp_path):
     ours, theirs = both("cosine-response", backbone, tokenizer, tmp_path, int8, pooling="last_turn")
+    if not int8:
+        assert_same_pipelines(ours, theirs)
     new = ["a cheap hotel", "thanks"]
     expected = {each["text"]: each["score"] for each in ours("a taxi", candidates=new)["responses"]}
     for candidates in (new, ours.index(new)):
@@ -85,19 +108,6 @@ def test_int8_quantizes_each_encoder_matrix_but_not_the_head(backbone, tokenizer
     exact, rounded = ours.model.bert.embed(**inputs), theirs.model.embed(**inputs)
     assert 1e-4 < ((rounded - exact).norm(dim=1) / exact.norm(dim=1)).max() < 0.05
     assert [each["intent"] for each in theirs(DIALOGUES)] == [each["intent"] for each in ours(DIALOGUES)]
-
-
-def test_the_runtime_and_tokenizer_json_alone_give_our_logits(backbone, tokenizer, tmp_path):
-    model = lively_model("prototypes", backbone, tokenizer, **CAUSAL)
-    tokenizer.backend_tokenizer.enable_padding(length=32)  # as MiniLM's file does
-    tokenizer.backend_tokenizer.enable_truncation(4)
-    exported(model, tokenizer, tmp_path, "onnx")
-    plain = Tokenizer.from_file(str(tmp_path / "export/tokenizer.json"))
-    ids = np.array([plain.encode("[CLS] [SYS] [USR] a taxi", add_special_tokens=False).ids], dtype=np.int64)
-    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "turn_mask": np.zeros_like(ids)}
-    (logits,) = onnxruntime.InferenceSession(tmp_path / "export/model.onnx").run(["logits"], inputs)
-    ours = model(**tokenizer.encode_dialogue("a taxi", return_tensors="pt")).logits
-    torch.testing.assert_close(torch.from_numpy(logits), ours, atol=1e-4, rtol=0)
 
 
 def test_a_folder_without_a_whole_graph_is_refused(make_model, tmp_path):

@@ -5,7 +5,7 @@ from transformers import BertTokenizer
 
 import todkit
 from tests.exports import exported, saved
-from tests.tasks import CAUSAL, blank_model, lively_model
+from tests.tasks import blank_model
 
 
 @pytest.fixture
@@ -19,14 +19,8 @@ def refused(tokenizer, tmp_path):
 
 
 @pytest.mark.parametrize("format", ["bert", "sentence-transformers"])
-def test_stock_formats_refuse_turn_causal_attention_and_int8(format, refused, make_model):
-    refused(make_model(**CAUSAL), format, "checkpoint has turn-causal attention.*Export to onnx")
+def test_stock_formats_refuse_int8(format, refused, make_model):
     refused(make_model(), format, "only in ONNX", int8=True)
-
-
-@pytest.mark.parametrize("task", ["dst", "tracker", "entities"])
-def test_onnx_refuses_state_tracking(task, refused, backbone, tokenizer):
-    refused(lively_model(task, backbone, tokenizer), "onnx", "state or entities")
 
 
 def test_a_checkpoint_that_cannot_be_exported_is_refused(refused, backbone, tokenizer, make_model):

@@ -5,12 +5,13 @@ import os
 
 import pytest
 import torch
-from transformers import pipeline
+from transformers import AutoModel, pipeline
 
 import todkit
 from tests.exports import exported
 from tests.fresh import printed_by
 from tests.hub import WITHOUT_TODKIT
+from tests.multitask import all_and_singles
 from tests.tasks import HOTEL, TAXI, lively_model, turn
 
 TEXTS = ["A cheap hotel, please", "two", "你好 taxi!", ""]
@@ -127,3 +128,13 @@ def test_sentence_transformers_keeps_the_end_of_a_long_text(exports, tokenizer):
 
 def test_sentence_transformers_names_what_it_drops(exports):
     assert [exports[name][1]["dropped"] for name in ("fast", "response")] == [["the MLM head"], ["the response index"]]
+
+
+@pytest.mark.parametrize("format", ["transformers", "sentence-transformers"])
+def test_a_turn_causal_model_gives_its_encoder_and_says_what_is_lost(format, backbone, tokenizer, tmp_path):
+    model, _ = all_and_singles(backbone, tokenizer, ["intent", "dst"])
+    *heads, attention = exported(model, tokenizer, tmp_path, format)["dropped"]
+    assert heads == ["the intent head", "the dst head"]
+    assert attention.startswith("turn-causal attention")
+    inputs = tokenizer.encode_dialogue("a taxi please", return_tensors="pt")  # one exchange loses nothing
+    torch.testing.assert_close(AutoModel.from_pretrained(tmp_path / "export")(**inputs)[0], model.bert(**inputs)[0])

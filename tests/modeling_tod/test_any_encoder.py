@@ -117,12 +117,16 @@ def test_the_tracker_finds_values_beside_signs_and_without_spaces(backbone, toke
     ]
 
 
-@pytest.mark.parametrize("format", ["transformers", "sentence-transformers", "onnx"])
+@pytest.mark.parametrize("backbone", ["mpnet", "modernbert", "deberta"], indirect=True)
+def test_onnx_takes_each_kind_of_attention(backbone, tokenizer, make_model, tmp_path):
+    assert exported(make_model(**CAUSAL), tokenizer, tmp_path, "onnx")["difference"] < 1e-4
+
+
+@pytest.mark.parametrize("format", ["transformers", "sentence-transformers"])
 def test_exports_follow_the_backbone(format, backbone, tokenizer, make_model, tmp_path):
-    model = make_model(pooling="last_turn", turn_causal=format == "onnx")
+    model = make_model(pooling="last_turn")
     assert exported(model, tokenizer, tmp_path, format)["difference"] < 1e-4
-    if format != "onnx":
-        assert type(AutoModel.from_pretrained(tmp_path / "export")) is type(AutoModel.from_pretrained(backbone))
+    assert type(AutoModel.from_pretrained(tmp_path / "export")) is type(AutoModel.from_pretrained(backbone))
 
 
 @pytest.mark.parametrize("backbone", ["eurobert", "rembert"], indirect=True)

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from transformers import PreTrainedModel
 
+from ..configuration.multitask import HEAD_CONFIGS
 from ..dialogue import Json, Record
 from ..errors import DataError, UsageError
 from ..evaluation.reports.errors import ERRORS, LABELS, check_report_folder, write_report
@@ -25,7 +26,7 @@ from ..pipelines.schemas import read_schema
 from ..tokenization.personas import as_persona, persona_of, read_persona
 from ..trainers.data.examples import in_memory
 from ..trainers.reviews import KeepsEvaluation
-from .data import read_to_answer
+from .data import Records, read_to_answer
 from .files import print_json
 from .training import arguments_from_flags, scores
 
@@ -69,7 +70,8 @@ def evaluate(parser: argparse.ArgumentParser, words: list[str]) -> None:
     if options.dtype == "int8":
         arguments["use_cpu"] = True
     if options.report:
-        check_report_folder(Path(options.report).expanduser())
+        for folder in HEAD_CONFIGS if job.name == "all" else [""]:
+            check_report_folder(Path(options.report, folder).expanduser())
     dialogues = read_to_answer(options, "test", "dev", prose=job.reads_prose)
     with opening(options.model):
         model, tokenizer = job.model().from_pretrained(options.model), job.tokenizer().from_pretrained(options.model)
@@ -84,10 +86,26 @@ def evaluate(parser: argparse.ArgumentParser, words: list[str]) -> None:
     if trainer.is_world_process_zero():
         print(json.dumps(metrics))
         if options.report:
-            review = job.review()(trainer, trainer.evaluated) if job.review else Review("label", [])
-            folder, data = Path(options.report).expanduser(), ", ".join(Path(each).name for each in options.data)
-            write_report(folder, Path(options.model).resolve().name, data, metrics, review, in_memory(dialogues))
-            logger.info("Wrote %s, with %s and %s beside it.", folder / PAGE, ERRORS, LABELS)
+            _report(options, job, trainer, metrics, dialogues)
+
+
+def _report(
+    options: argparse.Namespace, job: Job, trainer: KeepsEvaluation, metrics: Mapping[str, float], dialogues: Records
+) -> None:
+    """A model with several heads gets a folder for each."""
+    root, data = Path(options.report).expanduser(), ", ".join(Path(each).name for each in options.data)
+
+    def write(folder: Path, scores: Mapping[str, float], review: Review, records: Records) -> None:
+        write_report(folder, Path(options.model).resolve().name, data, scores, review, in_memory(records))
+        logger.info("Wrote %s, with %s and %s beside it.", folder / PAGE, ERRORS, LABELS)
+
+    if job.name != "all":
+        write(root, metrics, job.review()(trainer, trainer.evaluated) if job.review else Review("label", []), dialogues)
+        return
+    for name, evaluated in trainer.evaluated_by_head(trainer.evaluated).items():
+        own = {key.removeprefix(f"{name}_"): value for key, value in metrics.items() if key.startswith(f"{name}_")}
+        if review := JOBS[name].review:
+            write(root / name, own, review()(trainer.trainers[name], evaluated), trainer.examples.parts[name].dialogues)
 
 
 def _before_last_reply(record: Record) -> Record:
@@ -107,6 +125,9 @@ def _with_input(answer: Answer, record: Record, turn: int | None, job: Job) -> d
     if turn is None:
         return {"text": None, "label": None, **answer}
     labelled = messages[turn]
+    if job.name == "all":
+        labels = {key: labelled[key] for key in ("intent", "entities", "state", "acts") if key in labelled}
+        return {"text": labelled["content"], "label": labels, **answer}
     if job.answers_for_reply:
         labelled = next((each for each in messages[turn + 1 : turn + 2] if each["role"] == "assistant"), {})
     return {"text": messages[turn]["content"], "label": job.label_key and labelled.get(job.label_key), **answer}

@@ -209,7 +209,7 @@ def train(parser: argparse.ArgumentParser, words: list[str]) -> None:
     is_value = [False, *(word.startswith("--") and "=" not in word for word in words)]
     named = sorted((is_value[place], place, word) for place, word in enumerate(words) if word in JOBS)
     job = JOBS[named[0][2] if named else parser.parse_args(words).job]
-    for flag, owner in {flag: each.name for each in JOBS.values() for flag in each.training_flags}.items():
+    for flag, owner in {flag: each.name for each in reversed(JOBS.values()) for flag in each.training_flags}.items():
         if flag not in job.training_flags and any(word.partition("=")[0] == f"--{flag}" for word in words):
             raise UsageError(f"--{flag} is for `train {owner}`, not `train {job.name}`.")
     job.command()(parser, words, job)
@@ -233,7 +233,7 @@ def _schema_settings(run: _Run) -> dict[str, Json]:
 def train_task(parser: argparse.ArgumentParser, words: list[str], job: Job) -> None:
     trainer_class = job.trainer()
     parser.set_defaults(max_eval_dialogues=trainer_class.dev_size)
-    run = _Run(parser, words, job, _NOT_TASK_FLAGS)
+    run = _Run(parser, words, job, (*_NOT_TASK_FLAGS, *["heads", "head_learning_rates"] * (job.name != "all")))
     if "schema" in job.training_flags:
         run.config |= _schema_settings(run)
     settings, more = job.config()(**run.config), {}
@@ -249,9 +249,11 @@ def train_task(parser: argparse.ArgumentParser, words: list[str], job: Job) -> N
     run.arguments["dev_share"] = 0  # that is done
     run.prepare(splits)
     model, tokenizer = run.from_backbone()
+    if job.name == "all":
+        model.add_heads(tokenizer, trainer_class.heads_for(splits.train, model.config, run.args.heads))
     if ontology:
         model.add_values(tokenizer, ontology, new_slots=True)
-    for source in run.options.data if hasattr(model, "add_synonyms") else ():
+    for source in run.options.data if "entities" in model.no_answer() else ():
         model.add_synonyms(read_synonyms(source, **asdict(reading(run.options))))
     run.train(model, tokenizer, False, **more)
 

@@ -24,7 +24,7 @@ _HUB_ID = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 _ARGUMENTS = (
     "learning_rate head_learning_rate warmup_steps frozen_layers lora_rank backbone_share swap_probability seed"
 )
-_NOT_SETTINGS = re.compile(r".*_token_id|labels|ontology|schema|synonyms|format_version")
+_NOT_SETTINGS = re.compile(r".*_token_id|labels|ontology|schema|synonyms|heads|head_defaults|format_version")
 
 
 class CardDetails(TypedDict, total=False):

@@ -130,14 +130,14 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
     def build_examples(self, dialogues: Dialogues, training: bool) -> TaskExamples[Target]:
         model, head, records = self.model, self.model.head, in_memory(dialogues)
         self.check_labels(records, model.config)
+        if training and getattr(model.config, "reads_history", True) is None and not model.config.labels:
+            model.config.reads_history = any(map(self._has_history, records))
         records, seed = (self.learn_labels(records), self.data_seed) if training else (records, EVALUATION_SEED)
         examples = TaskExamples(records, seed, self, training)
         if model.head is not head and is_peft_wrapped(model):
             raise UsageError("The data adds labels to a model that PEFT has wrapped. Pass it plain, with lora_rank.")
-        if model.head is not head and self.optimizer is not None:  # it holds the weights from before the new labels
-            if not self.state.global_step:
-                raise UsageError("The data adds labels to the model. Add them before building your own optimizer.")
-            self.optimizer = self.lr_scheduler = None
+        if model.head is not head:
+            self.forget_optimizer()
         if alike := lookalikes(self.known_labels):
             named = short_list(" / ".join(group) for group in alike)
             self._say_once(f"These labels look alike, and are separate: {named}. If they are one, spell them alike.")
@@ -146,6 +146,18 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
         if examples.unlabelled:
             self._say_once(f"Left out {examples.unlabelled} of {len(dialogues)} dialogues, which lack {self.needs}.")
         return examples
+
+    def _has_history(self, record: Record) -> bool:
+        """Whether a labelled turn follows another, or a question that the record names."""
+        turns = self.targets_of(record, self.model.config)
+        return any(turn > 0 or record["messages"][0].get("requested_slots") for turn in turns)
+
+    def forget_optimizer(self) -> None:
+        """It holds the weights from before the model gained labels."""
+        if self.optimizer is not None:
+            if not self.state.global_step:
+                raise UsageError("The data adds labels to the model. Add them before building your own optimizer.")
+            self.optimizer = self.lr_scheduler = None
 
     def fit_model(self, examples: TaskExamples[Target]) -> None:
         warn_of_unknown_text(examples, self.processing_class)
@@ -235,13 +247,16 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
             for parameter in frozen:
                 parameter.requires_grad_(True)
 
+    def head_rates(self) -> dict[nn.Module, float | None]:
+        return {self.model.head: self.args.head_learning_rate}
+
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
         is_new = self.optimizer is None
         optimizer = super().create_optimizer(model)
-        if is_new and self.args.head_learning_rate is not None:
-            in_head = set(self.model.head.parameters())
+        for head, rate in self.head_rates().items() if is_new else ():
+            in_head = set() if rate is None else set(head.parameters())
             for group in list(optimizer.param_groups):
                 if moved := [parameter for parameter in group["params"] if parameter in in_head]:
                     group["params"] = [parameter for parameter in group["params"] if parameter not in in_head]
-                    optimizer.add_param_group(group | {"params": moved, "lr": self.args.head_learning_rate})
+                    optimizer.add_param_group(group | {"params": moved, "lr": rate})
         return optimizer

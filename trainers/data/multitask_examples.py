@@ -1,0 +1,65 @@
+"""The examples of several heads, grouped so that a dialogue is encoded once for all of them."""
+
+import math
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .examples import Batch, Dialogues, Examples
+from .task_examples import Item, TaskExamples
+
+if TYPE_CHECKING:
+    from ...modeling_tod.multitask import TodBertForMultiTask
+
+Bundle = list[tuple[str, Item[object]]]  # each with its job
+TEXTS_FOR_A_DIALOGUE = 8
+
+
+@lru_cache(maxsize=2)
+def _shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
+    return np.random.default_rng([seed, epoch, 2]).permutation(count)
+
+
+def by_job(bundles: list[Bundle]) -> dict[str, list[Item[object]]]:
+    items: dict[str, list[Item[object]]] = {}
+    for job, item in (pair for bundle in bundles for pair in bundle):
+        items.setdefault(job, []).append(item)
+    return items
+
+
+class MultiTaskExamples(Examples[Bundle]):
+    """An example is all that the heads ask of one dialogue, or of a few single texts, which each epoch deals anew."""
+
+    def __init__(
+        self, dialogues: Dialogues, seed: int, model: "TodBertForMultiTask", parts: Mapping[str, TaskExamples]
+    ) -> None:
+        super().__init__(dialogues, seed)
+        self.model, self.parts = model, parts
+        dialogue_keys: dict[int, list[tuple[str, int]]] = {}
+        text_keys: dict[int, list[tuple[str, int]]] = {}
+        for job, examples in parts.items():
+            for index, (number, _) in enumerate(examples.places):
+                record = examples.dialogues[number]  # the heads hold the same objects
+                keys = text_keys if len(record["messages"]) == 1 else dialogue_keys
+                keys.setdefault(id(record), []).append((job, index))
+        self._dialogues, self._texts = list(dialogue_keys.values()), list(text_keys.values())
+
+    def __len__(self) -> int:
+        return len(self._dialogues) + math.ceil(len(self._texts) / TEXTS_FOR_A_DIALOGUE)
+
+    def __getitem__(self, key: tuple[int, int]) -> Bundle:
+        epoch, index = key
+        if (start := (index - len(self._dialogues)) * TEXTS_FOR_A_DIALOGUE) < 0:
+            keys = self._dialogues[index]
+        else:
+            dealt = _shuffled(len(self._texts), self.seed, epoch)[start : start + TEXTS_FOR_A_DIALOGUE]
+            keys = [each for number in dealt for each in self._texts[number]]
+        return [(job, self.parts[job][epoch, own]) for job, own in keys]
+
+    def draw(self, index: int, generator: np.random.Generator) -> Bundle:
+        return self[int(generator.integers(2**32)), index]
+
+    def collate(self, examples: list[Bundle]) -> Batch:
+        return self.model.joined({job: self.parts[job].collate(items) for job, items in by_job(examples).items()})
