@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import cast
 
 import gradio as gr
 
 from ..jobs import JOBS
-from ..modeling_tod.task import Answer
+from ..modeling_tod.task import Answer, TodBertTaskModel
 from ..pipelines.dialogue import DialoguePipeline
 from . import markup as html
 from .events import Events, Updates
@@ -31,14 +32,24 @@ class Visit:
     before: Mapping[str, Answer] = field(default_factory=dict)
 
 
+def models_of(pipelines: Mapping[str, DialoguePipeline]) -> dict[str, TodBertTaskModel]:
+    """The model behind each card. A multi-task model has a card for each head."""
+    owned = (pipe.model.parts if job == "all" else {job: pipe.model} for job, pipe in pipelines.items())
+    return {job: model for each in owned for job, model in each.items()}
+
+
 def with_turn(visit: Visit, pipelines: Mapping[str, DialoguePipeline], role: str, content: str) -> Visit:
     messages = as_messages([*visit.turns, Turn(role, content)])
-    answers = {
-        job: answer(messages, **{"top_k": SUGGESTIONS} if job == "response" else {})
-        for job, answer in pipelines.items()
-    }
+    answers, models = dict[str, Answer](), models_of(pipelines)
+    for name, pipe in pipelines.items():
+        own = models_of({name: pipe})
+        answer = pipe(messages, **{"top_k": SUGGESTIONS} if "response" in own else {})
+        for job, model in own.items():
+            answers[job] = (
+                cast(Answer, {key: answer.get(key) for key in model.no_answer()}) if name == "all" else answer
+            )
     notes = [str(answers["intent"]["intent"])] if "intent" in answers and role == "user" else []
-    if "acts" in answers and pipelines["acts"].model.answered_turns([role]):
+    if "acts" in answers and models["acts"].answered_turns([role]):
         notes += answers["acts"]["acts"]
     return Visit((*visit.turns, Turn(role, content, tuple(notes))), answers, visit.answers)
 
@@ -64,7 +75,7 @@ def _card(job: str, visit: Visit) -> str:
 
 def add_tasks_tab(pipelines: Mapping[str, DialoguePipeline]) -> None:
     def cards_of(visit: Visit) -> str:
-        return f'<div class="cards">{"".join(_card(job, visit) for job in JOBS if job in pipelines)}</div>'
+        return f'<div class="cards">{"".join(_card(job, visit) for job in JOBS if job in models_of(pipelines))}</div>'
 
     memory = gr.State(Visit())
     with gr.Row():

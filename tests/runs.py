@@ -23,6 +23,7 @@ FIELDS = {
     "causal-response": RANKING | CAUSAL,
     "tracker": CAUSAL,
     "schema": CAUSAL,
+    "all": RANKING | CAUSAL | {"head_defaults": {"dst": {"head": "tracker", "scorer": "spans"}}},
 }
 EVERY_TRAINER = ["pretrain", "intent", "tracker", "acts", "response", "persona"]
 
@@ -31,7 +32,7 @@ def sample(job, count):
     """Dialogues of several lengths. In every third the replies are the same, which `mask_equal_responses` must see."""
     records = list(
         todkit.load_sample(
-            "train", {"persona": "persona", "lm": "persona", "entities": "entities"}.get(job, "task")
+            "train", {"persona": "persona", "lm": "persona", "entities": "entities", "all": "entities"}.get(job, "task")
         ).take(count)
     )
     for number, record in enumerate(records):
@@ -60,6 +61,9 @@ def build(job, backbones, folder, dropout=False, count=9, train=None, options=No
         fields, task = FIELDS.get(job, {}) | ({} if dropout else NO_DROPOUT), job.removeprefix("causal-")
         if task in TASKS:
             model, trainer = blank_model(task, backbones[0], tokenizer, **fields), getattr(todkit, TASKS[task][1])
+        elif job == "all":
+            model = todkit.TodBertForMultiTask.from_backbone(backbones[0], tokenizer, **fields)
+            trainer = todkit.TodBertMultiTaskTrainer
         else:
             model = todkit.TodBertForPreTraining.from_backbone(backbones[0], tokenizer, **fields)
             trainer = todkit.TodBertPreTrainer

@@ -4,6 +4,7 @@ import torch
 import todkit
 from tests.demo_checkpoints import persona_checkpoint, save, task_checkpoints
 from tests.hub import run_against, serve
+from tests.multitask import all_and_singles
 from tests.tasks import HOTEL, assert_same_answers, lively_model
 from todkit.jobs import JOBS
 
@@ -12,6 +13,7 @@ def test_each_checkpoint_gets_its_jobs_pipeline(backbone, gpt2_backbone, make_mo
     folders = task_checkpoints(tmp_path, backbone) | {
         "pretrain": save(tmp_path / "encoder", make_model(), tokenizer),
         "entities": save(tmp_path / "entities", lively_model("entities", backbone, tokenizer), tokenizer),
+        "all": save(tmp_path / "all", all_and_singles(backbone, tokenizer)[0], tokenizer),
         "persona": persona_checkpoint(tmp_path / "persona", gpt2_backbone),
         "lm": persona_checkpoint(tmp_path / "lm", gpt2_backbone, stage="lm"),
     }

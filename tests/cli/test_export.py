@@ -1,4 +1,3 @@
-
 from tests.dialogues import write_lines
 from tests.exports import saved
 from tests.tasks import CAUSAL, HOTEL, TAXI, assert_same_answers, lively_model

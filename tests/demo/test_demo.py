@@ -1,8 +1,13 @@
 import pytest
 
+from tests.multitask import all_and_singles
+from tests.tasks import assert_same_answers
+from todkit.jobs import JOBS
+
 gr = pytest.importorskip("gradio")
 
 from todkit.demo.page import build_page  # noqa: E402
+from todkit.demo.tasks import Visit, with_turn  # noqa: E402
 from todkit.tokenization.personas import read_persona  # noqa: E402
 
 
@@ -25,3 +30,13 @@ def test_a_typed_persona_has_attributes_and_facts():
         "城市": ["北京"],
         "facts": ["I get up at 6:30, always.", "Yes, I swim.", "notes.txt"],
     }
+
+
+def test_a_multi_task_model_fills_the_cards_of_the_single_ones(backbone, tokenizer):
+    model, singles = all_and_singles(backbone, tokenizer)
+    visits = []
+    for models in ({"all": model}, singles):
+        pipelines = {job: JOBS[job].pipeline()(each, tokenizer) for job, each in models.items()}
+        visits.append(with_turn(with_turn(Visit(), pipelines, "user", "a taxi"), pipelines, "assistant", "where to"))
+    assert visits[0].turns == visits[1].turns
+    assert_same_answers(*(dict(visit.answers) for visit in visits))

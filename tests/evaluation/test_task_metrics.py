@@ -7,7 +7,13 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 from todkit.configuration.ontology import alternatives, value_key
 from todkit.evaluation.entities import entity_metrics
-from todkit.evaluation.labels import act_metrics, choose_threshold, intent_metrics, threshold_without_examples
+from todkit.evaluation.labels import (
+    act_metrics,
+    choose_act_cutoffs,
+    choose_threshold,
+    intent_metrics,
+    threshold_without_examples,
+)
 from todkit.evaluation.state import calibration_error, frame_accuracy, state_metrics
 
 
@@ -91,3 +97,10 @@ def test_an_entity_counts_only_with_its_exact_ends_and_kind():
     gold, said = {("city", 0, 3), ("city", 5, 9), ("day", 10, 12)}, {("city", 0, 3), ("city", 5, 8)}
     expected = {"f1": 100 / 3, "precision": 100 / 3, "recall": 100 / 3, "macro_f1": 25}
     assert entity_metrics([(gold, said), (set(), {("day", 10, 12)})]) == pytest.approx(expected)
+
+
+def test_an_act_that_is_given_too_rarely_gets_a_lower_cutoff_and_a_rare_act_keeps_its_own():
+    truth = np.zeros((200, 3), bool)
+    truth[:50, :2], truth[:5, 2] = True, True
+    logits = np.where(truth, [3.0, -0.9, -0.9], -3.0)
+    assert choose_act_cutoffs(logits, truth).tolist() == [0, -1, 0]

@@ -10,7 +10,7 @@ from tests.hub import TOKEN, WITHOUT_TODKIT, run_against, serve
 from tests.runs import build
 from tests.tasks import assert_same_answers, turn
 
-JOBS = ["pretrain", "prototypes", "tracker", "schema", "entities", "acts", "response", "persona", "lm"]
+JOBS = ["pretrain", "prototypes", "tracker", "schema", "acts", "response", "all", "persona", "lm"]
 
 PUSH = """
 import os, sys

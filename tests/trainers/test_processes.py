@@ -27,7 +27,7 @@ JOINED = {
     "lora": ("causal-response", {"lora_rank": 2, "mini_batch_size": 1}),
     "persona": ("persona", {"predict_with_generate": True}),
 }
-RESUMED = ["fast-pretrain", "tracker", "persona"]
+RESUMED = ["fast-pretrain", "all", "persona"]
 
 
 def free_port():

@@ -28,9 +28,13 @@ def load_pipelines(names: list[str]) -> dict[str, DialoguePipeline]:
             raise UsageError(f"{chosen[job.name]} and {name} are both {job.name} models. Give one of each kind.")
         chosen[job.name] = name
     pipelines = {job: load(name) for job, name in chosen.items()}
-    if "response" in pipelines and pipelines["response"].model.index is None:
+    heads = pipelines["all"].model.parts if "all" in pipelines else {}
+    if twice := sorted(heads.keys() & chosen.keys()):
+        raise UsageError(f"{chosen['all']} and {chosen[twice[0]]} both answer for {twice[0]}. Give one of each kind.")
+    ranker = "all" if "response" in heads else "response"
+    if ranker in pipelines and pipelines[ranker].model.index is None:
         raise UsageError(
-            f"{chosen['response']} holds no replies to suggest. Give the output_dir of `todkit train response`, "
+            f"{chosen[ranker]} holds no replies to suggest. Give the output_dir of `todkit train {ranker}`, "
             "not a checkpoint-* folder in it."
         )
     return pipelines

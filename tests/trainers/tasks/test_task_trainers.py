@@ -9,7 +9,7 @@ from torch.testing import assert_close
 from transformers import AutoModel
 
 import todkit
-from tests.tasks import CAUSAL, HOTEL, TASKS, TAXI, blank_model, trainer_for, turn
+from tests.tasks import CAUSAL, HOTEL, TASKS, TAXI, blank_model, lively_model, trainer_for, turn
 from todkit.trainers.tasks.intent import name_as_words
 
 NO_DROPOUT = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
@@ -314,3 +314,32 @@ def test_small_data_gets_whole_epochs_up_to_min_steps(arguments, steps, make_tra
     trainer = make_trainer("entities", num_train_epochs=2, per_device_train_batch_size=1, **arguments)
     trainer.train()
     assert (trainer.state.global_step, trainer.args.num_train_epochs) == (steps, 2)
+
+
+@pytest.mark.parametrize("task", ["acts", "next-acts", "response"])
+def test_the_papers_protocol_scores_a_dialogue_as_if_it_had_no_closing_turn(task, backbone, tokenizer, tmp_path):
+    model = lively_model(task, backbone, tokenizer, **CAUSAL)
+
+    def loss(dialogues, **arguments):
+        return trainer_for(task, model, tokenizer, tmp_path, **arguments).evaluate(dialogues)["eval_loss"]
+
+    assert loss([HOTEL, TAXI], without_closing_turn=True) == loss([HOTEL[:-1], TAXI]) != loss([HOTEL, TAXI])
+
+
+def test_thresholds_from_dev_data_give_an_act_that_was_withheld(backbone, tokenizer, tmp_path):
+    model = blank_model("acts", backbone, tokenizer, labels=["bye", "request"])
+    model.head.weight.data[:], model.head.bias.data[:] = 0, torch.tensor([-0.4, -3])
+    data = [[turn("assistant", "bye", acts=["bye"])]] * 12
+    arguments = {"learning_rate": 0, "max_steps": 1, "tune_act_thresholds": True}
+    assert model.answer(tokenizer, ["bye"]) == [{"acts": []}]
+    trainer_for("acts", model, tokenizer, tmp_path, data, data, **arguments).train()
+    assert model.answer(tokenizer, ["bye"]) == [{"acts": ["bye"]}]
+
+
+@pytest.mark.parametrize(("data", "expected"), [([HOTEL[:1], HOTEL[2:3]], False), ([HOTEL], True)])
+@pytest.mark.parametrize("task", ["prototypes", "entities"])
+def test_only_a_head_that_learns_from_dialogues_reads_history(task, data, expected, backbone, tokenizer, tmp_path):
+    model = trainer_for(task, blank_model(task, backbone, tokenizer), tokenizer, tmp_path, data).model
+    assert model.config.reads_history is expected
+    older = trainer_for(task, lively_model(task, backbone, tokenizer), tokenizer, tmp_path, data).model
+    assert older.config.reads_history is None
