@@ -97,6 +97,11 @@ class TodBertPreTrainedModel(ShipsCode, PreTrainedModel):
     def _start_head(self, name: str, settings: Settings, tokenizer: TodBertTokenizer, hub: Options) -> None:
         """Give a task's `head` its first weights, once the encoder has the backbone's."""
 
+    def wanted(self, output_hidden_states: bool | None, output_attentions: bool | None) -> dict[str, bool]:
+        """Those of the two options that are on, by the caller's word or else the config's."""
+        options = {"output_hidden_states": output_hidden_states, "output_attentions": output_attentions}
+        return {name: True for name, on in options.items() if (getattr(self.config, name) if on is None else on)}
+
     def planned(self, batch: Batch) -> PlannedBatch:
         """The batch with its `layout`, with which `forward` reads no tensor's value on the host.
 
@@ -161,11 +166,6 @@ class TodBertModel(TodBertPreTrainedModel):
     @property
     def layers(self) -> nn.ModuleList:
         return next(module for module in self.modules() if isinstance(module, nn.ModuleList))
-
-    def wanted(self, output_hidden_states: bool | None, output_attentions: bool | None) -> dict[str, bool]:
-        """Those of the two options that are on, by the caller's word or else the config's."""
-        options = {"output_hidden_states": output_hidden_states, "output_attentions": output_attentions}
-        return {name: True for name, on in options.items() if (getattr(self.config, name) if on is None else on)}
 
     def encode(
         self, inputs: Inputs, layout: Layout, cache: TurnCache | None = None, **wanted: bool
