@@ -176,8 +176,8 @@ class TodBertModel(TodBertPreTrainedModel):
         """
         if "states" in layout:
             return layout["states"], {}
-        if cache and (not self.config.turn_causal or inputs.tokens.shape[::2] != (1,) or wanted):
-            raise UsageError("A cache needs turn_causal and one row of input_ids, and keeps no inner states.")
+        if cache and (not self.config.turn_causal or inputs.tokens.ndim != 2 or wanted):
+            raise UsageError("A cache needs turn_causal and input_ids, and keeps no inner states.")
         self.backbone.stock.training = self.training
         if not wanted:
             return self.backbone.token_states(self.config, inputs, layout, cache), {}
@@ -210,7 +210,7 @@ class TodBertModel(TodBertPreTrainedModel):
                 reads, and `last_hidden_state` is [marked, hidden].
             turn_mask: [batch, length], 1 at the markers of turns. `pooler_output` has a vector for each, row by row. A
                 row with no mark has one for its last turn.
-            cache: For one dialogue under turn-causal attention. Exchanges that it holds are not encoded again.
+            cache: For turn-causal attention. Exchanges that it holds are not encoded again.
             layout: From `planned`.
         """
         tokens, wanted = either(input_ids, inputs_embeds), self.wanted(output_hidden_states, output_attentions)

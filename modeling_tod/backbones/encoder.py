@@ -47,10 +47,7 @@ def _attention(
     if isinstance(mask, _EndToEnd):
         query, key, value = (each.squeeze(0).transpose(0, 1) for each in (query, key, value))
         if mask.cache:
-            key, value = (
-                mask.cache.extend((module.layer_idx, "keys"), key),
-                mask.cache.extend((module.layer_idx, "values"), value),
-            )
+            key, value = mask.cache.extend(key), mask.cache.extend(value)
         if mask.asking is None:
             return looped_attention(query, key, value, mask.runs, dropout)[None], None
         mixed = looped_attention(query.index_select(0, mask.asking), key, value, mask.runs, dropout)
@@ -114,17 +111,17 @@ class Backbone:
                 hidden, mask, mask, layout["cells"] if read is None else layout["cells"][read]
             )
         elif cache:
-            known = cache.reuse(inputs.tokens.flatten()[layout["places"]], layout["seen"])
-            hidden = self._embed(self._arguments(inputs, layout, torch.arange(known, count)[None]))
-            spans = _EndToEnd(runs_of([count - known], [count], layout["seen"][known:]), None, cache)
+            new = cache.reuse(inputs.tokens.flatten()[layout["places"]], layout)
+            hidden = self._embed(self._arguments(inputs, layout, new[None]))
+            runs = runs_of(_in_each_row(new, layout), layout["lengths"].tolist(), layout["seen"][new])
+            spans = _EndToEnd(runs, None, cache)
             return cache.finish(self._through_layers(hidden, spans, spans, None))
         else:
             hidden = self._embed(self._arguments(inputs, layout, torch.arange(count)[None]))
             lengths = layout["lengths"].tolist()
             spans = last = _EndToEnd(runs_of(lengths, lengths, layout["seen"]))
             if read is not None:
-                asking = torch.searchsorted(read, layout["lengths"].cumsum(0)).diff(prepend=read.new_zeros(1))
-                last = _EndToEnd(runs_of(asking.tolist(), lengths, layout["seen"][read]), read)
+                last = _EndToEnd(runs_of(_in_each_row(read, layout), lengths, layout["seen"][read]), read)
             states = self._through_layers(hidden, spans, last, read)
         return states if read is None else states.new_zeros(count, states.shape[1]).index_copy_(0, read, states)
 
@@ -186,6 +183,11 @@ class Backbone:
             each.flatten(0, 1).index_select(0, read) for each in (last.attention.self(hidden, last_mask)[0], hidden)
         )
         return last.feed_forward_chunk(last.attention.output(attended, hidden))
+
+
+def _in_each_row(tokens: Tensor, layout: Layout) -> list[int]:
+    """How many of these tokens, which are in order, each of the batch's rows has."""
+    return torch.searchsorted(tokens, layout["lengths"].cumsum(0)).diff(prepend=tokens.new_zeros(1)).tolist()
 
 
 def _visible(layout: Layout) -> Tensor:

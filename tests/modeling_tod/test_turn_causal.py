@@ -67,3 +67,16 @@ def test_a_cache_encodes_only_exchanges_that_are_new_or_changed(encoder, tokeniz
 def test_a_cache_is_refused_where_tokens_see_later_turns(make_model, tokenizer):
     with pytest.raises(ValueError, match="needs turn_causal"):
         make_model().bert(**tokenizer.encode_dialogue("a", return_tensors="pt"), cache=TurnCache())
+
+
+def test_a_cache_with_room_serves_many_dialogues_in_one_pass_and_forgets_the_oldest(encoder, tokenizer):
+    token_bytes, counts = 5 * 32 * 4, []
+    cache = TurnCache(32 * token_bytes)
+    encoder.encoder.layer[0].register_forward_hook(lambda _, given, __: counts.append(given[0].shape[1]))
+    fork = [*HOTEL[:3], turn("user", "two")]
+    passes = [([HOTEL[:3], TAXI[:2]], 11 + 6), ([TAXI[:3], fork, HOTEL[:5], fork], 4 + 2 + 7 + 2), ([TAXI[:3]], 4)]
+    for dialogues, new in [*passes, ([HOTEL[4:] + TAXI], 32), ([fork], 13)]:
+        inputs = tokenizer.encode_dialogues(dialogues, return_tensors="pt")
+        cached = encoder(**inputs, cache=cache)
+        assert counts[-1] == new and cache.nbytes <= 32 * token_bytes
+        torch.testing.assert_close(cached.to_tuple(), encoder(**inputs).to_tuple(), atol=1e-5, rtol=1e-4)
