@@ -12,6 +12,7 @@ from importlib.util import resolve_name
 from pathlib import Path
 from typing import ClassVar
 
+from .endpoint import PushesEndpoint
 from .staging import staged
 
 _PREFIX = "todkit_"
@@ -37,7 +38,7 @@ def _ship(module: str, folder: Path, shipped: set[str]) -> str:
     return _flat_name(module)
 
 
-class ShipsCode:
+class ShipsCode(PushesEndpoint):
     """Mixin for a model or tokenizer whose `save_pretrained` also writes the code that loads it."""
 
     # Auto class name -> name of a class in the module that sets this attribute

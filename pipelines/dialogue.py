@@ -8,6 +8,7 @@ from typing import ClassVar, cast, overload
 
 from transformers import Pipeline, PreTrainedModel, PreTrainedTokenizerBase
 
+from ..configuration.endpoint import PushesEndpoint
 from ..configuration.staging import staged
 from ..dialogue import MESSAGES_KEYS, Dialogue, messages_of, plain
 from ..errors import DataError, UsageError
@@ -42,7 +43,7 @@ def _checked(value: object, place: str = "The input") -> Dialogue:
     return dialogue
 
 
-class DialoguePipeline(Pipeline):
+class DialoguePipeline(PushesEndpoint, Pipeline):
     """Takes one dialogue (a record, a list of messages or a string), or a list, array, Dataset or iterator of them.
 
     Threads may share a pipeline. With a `dtype` that is not the model's, it works on a copy of the model.

@@ -330,6 +330,7 @@ class DialogueTrainer(Trainer, Generic[Own]):
             self.save_model(_internal_call=True)
         if not self.publisher.scores and self.eval_dataset is not None:
             self.evaluate()
+        self.publisher.write_endpoint()
         with reaching_hub(f"The model is whole in {self.args.output_dir}."):
             pushed = super().push_to_hub(commit_message, blocking, token, revision, *more, **details)
             if self.is_world_process_zero():

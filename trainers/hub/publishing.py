@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from huggingface_hub import CommitInfo, HfApi
 from huggingface_hub.errors import HTTPError
 
+from ...configuration.endpoint import endpoint_files
 from ...modeling_tod.response import INDEX_FILE
 from ..lora import is_peft_wrapped
 from .model_card import card_of, is_by_a_person
@@ -47,6 +48,14 @@ class Publisher:
         if not is_peft_wrapped(self.trainer.model) and not is_by_a_person(stage.parent / "README.md"):
             (stage / "README.md").write_text(card_of(self.trainer), encoding="utf-8")
 
+    def write_endpoint(self) -> None:
+        """Put what an Inference Endpoint needs in the output folder. An adapter alone cannot run there."""
+        trainer, folder = self.trainer, Path(self.trainer.args.output_dir)
+        if trainer.is_world_process_zero() and not is_peft_wrapped(trainer.model):
+            with trainer.saver.staging(folder) as stage:
+                for name, text in endpoint_files(folder).items():
+                    (stage / name).write_text(text, encoding="utf-8")
+
     def push_checkpoint(self, checkpoint: Path) -> None:
         """Save the model in the output folder, and upload that while training goes on."""
         trainer, args = self.trainer, self.trainer.args
@@ -56,6 +65,7 @@ class Publisher:
         self.wait()  # its files are about to be replaced
         trainer.callback_handler.on_push_begin(args, trainer.state, trainer.control)
         trainer.save_model(_internal_call=True)
+        self.write_endpoint()
         uploads = [(args.output_dir, "")]
         if args.hub_strategy in ("checkpoint", "all_checkpoints"):
             uploads.append((checkpoint, "last-checkpoint" if args.hub_strategy == "checkpoint" else checkpoint.name))
