@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
-FOLDERS := configuration corpora demo evaluation export modeling_tod pipelines tokenization trainers
+FOLDERS := configuration corpora demo evaluation export modeling_tod pipelines serving tokenization trainers
 
 .PHONY: install quickstart lint test
 

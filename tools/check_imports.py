@@ -15,6 +15,7 @@ MAY_IMPORT = {
     "pipelines": {"configuration", "tokenization", "modeling_tod", "corpora"},
     "export": {"configuration", "tokenization", "modeling_tod", "pipelines"},
     "demo": {"configuration", "tokenization", "modeling_tod", "corpora", "pipelines"},
+    "serving": {"configuration", "tokenization", "modeling_tod", "pipelines", "__version__"},
 }
 FOR_ALL = {"dialogue", "errors", "jobs"}
 WITHOUT_TORCH = {"corpora", "evaluation"}

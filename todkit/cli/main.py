@@ -9,6 +9,7 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import fields
 from importlib import import_module
 
 from .. import __version__
@@ -16,6 +17,7 @@ from ..corpora.format_table import FORMATS
 from ..corpora.options import BadRecord
 from ..errors import UsageError
 from ..jobs import JOBS
+from ..serving.limits import Limits
 
 _MORE_FLAGS = """\
 Every TrainingArguments field and each training field of the model's config is a flag too. For example:
@@ -26,13 +28,19 @@ Every TrainingArguments field and each training field of the model's config is a
 # Each command is the function of its name in this module.
 _MODULES = {"inspect": "files", "convert": "files", "pretrain": "training", "train": "training", "demo": "demo"}
 _MODULES |= {"evaluate": "answering", "predict": "answering", "export": "answering", "chat": "chat"}
-_MODULES |= {"discover": "discovering"}
+_MODULES |= {"discover": "discovering", "serve": "serve"}
 _DATA = "a file, folder, archive, glob or corpus name"
 
 
 def _count(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
+    return int(text)
+
+
+def _whole(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number, not {text!r}")
     return int(text)
 
 
@@ -167,6 +175,20 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     demo = command("demo", "try checkpoints in a web page on 127.0.0.1")
     demo.add_argument("models", nargs="+", metavar="MODEL", help="task or persona checkpoints, one of each kind")
     demo.add_argument("--port", type=_count, help="default: the first free one from 7860")
+
+    serve = command("serve", "answer over HTTP, with routes for Rasa's and OpenAI's clients too")
+    serve.add_argument("models", nargs="+", metavar="MODEL", help="checkpoints or ONNX exports: folders or Hub names")
+    serve.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1; beyond loopback it needs a token")
+    serve.add_argument("--port", type=_whole, default=8000, help="default: 8000; 0 for any free one")
+    access = serve.add_mutually_exclusive_group()
+    access.add_argument("--token", metavar="T", help="a secret that requests must carry (default: $TODKIT_TOKEN)")
+    access.add_argument("--no_token", action="store_true", help="answer anyone who can reach --host")
+    limits = serve.add_argument_group("limits")
+    for limit in fields(Limits):
+        kind, meaning = _whole if limit.name == "cache_mb" else _count, limit.metadata["help"]
+        limits.add_argument(
+            f"--{limit.name}", type=kind, default=limit.default, metavar="N", help=f"{meaning} (default: %(default)s)"
+        )
 
     inspect = command(
         "inspect", "describe data: format, counts, lengths, labels, duplicates, overlap, what was skipped"

@@ -1,0 +1,34 @@
+"""Who may ask."""
+
+import hmac
+from hashlib import sha256
+from ipaddress import ip_address
+
+from ..errors import UsageError
+
+
+def is_loopback(host: str) -> bool:
+    """No name is looked up, so any but `localhost` counts as public."""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def check_access(host: str, token: str | None, no_token: bool) -> None:
+    """Raise a UsageError unless the server may listen there."""
+    if token is not None and not (token and all("!" <= character <= "~" for character in token)):
+        raise UsageError("The token must be one or more ASCII characters without spaces, as it goes in a header.")
+    if token is None and not no_token and not is_loopback(host):
+        raise UsageError(
+            f"Other machines could reach --host {host!r}. Set a secret with --token or TODKIT_TOKEN, or pass "
+            "--no_token to answer anyone."
+        )
+
+
+def is_token(given: object, token: str) -> bool:
+    """Digests are compared, so the time that this takes tells nothing of the token, not even its length."""
+    if not isinstance(given, str):
+        return False
+    theirs, ours = (sha256(each.encode(errors="surrogatepass")).digest() for each in (given, token))
+    return hmac.compare_digest(theirs, ours)

@@ -1,0 +1,1 @@
+"""How each kind of model answers a batch. Nothing here knows of HTTP."""

@@ -1,0 +1,1 @@
+"""The interfaces that the server speaks: its own, Rasa's and OpenAI's."""
