@@ -7,9 +7,9 @@ list of dialogues gets a list of answers. The answers are those of todkit's pipe
 
 from collections.abc import Mapping, Sequence
 
-import torch
-from torch.nn.functional import normalize
+# A saved tokenizer brings this module along, and must still load where there is no torch.
 from transformers import AutoModel, AutoTokenizer
+from transformers.utils import is_torch_cuda_available
 
 _OF_TASKS = ("every_turn", "top_k", "oos_threshold", "details", "schema", "candidates")
 # `generate` has other options, which run code or read files.
@@ -26,9 +26,9 @@ def _is_one_dialogue(inputs: object) -> bool:
 
 class EndpointHandler:
     def __init__(self, path: str = ".") -> None:
-        device = "cuda" if torch.cuda.is_available() else "cpu"
+        device = "cuda" if is_torch_cuda_available() else "cpu"
         self.tokenizer = AutoTokenizer.from_pretrained(path, trust_remote_code=True)
-        self.model = AutoModel.from_pretrained(path, trust_remote_code=True).to(device)
+        self.model = AutoModel.from_pretrained(path, trust_remote_code=True).to(device).requires_grad_(False)
         self.options: Sequence[str]
         if self.model.can_generate():
             self.tokenizer.windows = self.model.config.windows
@@ -38,7 +38,6 @@ class EndpointHandler:
         else:
             self.answer, self.options = self._embeddings, ("max_length",)
 
-    @torch.no_grad()
     def __call__(self, data: Mapping[str, object]) -> Fields | list[Fields]:
         inputs, parameters = data.get("inputs"), data.get("parameters") or {}
         if inputs is None or not isinstance(parameters, Mapping):
@@ -73,5 +72,5 @@ class EndpointHandler:
         config = self.model.config
         batch = self.tokenizer.encode_dialogues(dialogues, options.get("max_length", config.window), "pt")
         vectors = self.model.embed(**batch.to(self.model.device)).float()
-        vectors = normalize(vectors) if config.similarity == "cosine" else vectors
+        vectors = vectors / vectors.norm(dim=1, keepdim=True) if config.similarity == "cosine" else vectors
         return [{"embedding": vector} for vector in vectors.tolist()]

@@ -56,7 +56,8 @@ MISTAKES = [("ranker", {"candidates": "ranker/config.json"}, "list of"), ("bot",
 @pytest.fixture(scope="module")
 def hub(backbones, tmp_path_factory):
     folder, tokenizer = tmp_path_factory.mktemp("pushing"), todkit.TodBertTokenizer.from_pretrained(backbones[0])
-    saved(todkit.TodBertModel.from_backbone(backbones[0], tokenizer), tokenizer, folder / "encoder")
+    encoder = todkit.TodBertModel.from_backbone(backbones[0], tokenizer, similarity="cosine")
+    saved(encoder, tokenizer, folder / "encoder")
     for name, task in (("ranker", "response"), ("slots", "schema")):
         saved(lively_model(task, backbones[0], tokenizer, **CAUSAL), tokenizer, folder / name)
     with serve() as server:
