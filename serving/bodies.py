@@ -26,6 +26,7 @@ class Message(TypedDict):
 
     role: str
     content: NotRequired[str | list[JsonValue] | None]
+    speaker: NotRequired[str | None]
 
 
 def check_turns(messages: Sequence[Message], limits: Limits) -> None:

@@ -21,6 +21,7 @@ from todkit.trainers.arguments import DialogueTrainingArguments
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
 SERVES_FOREVER = ("demo", "serve")  # the browser test and tests/serving run them
+NEEDS_A_SERVER = "from openai import"  # tests/serving gives it one
 
 
 def snippets(page):
@@ -29,7 +30,7 @@ def snippets(page):
         commands = [
             shlex.split(line, comments=True) for line in code.replace("\\\n", "").splitlines() if language == "sh"
         ]
-        yield from [code] if language == "python" else []
+        yield from [code] if language == "python" and NEEDS_A_SERVER not in code else []
         yield from (words[1:] for words in commands if words[:1] == ["todkit"] and words[1] not in SERVES_FOREVER)
 
 

@@ -8,6 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.servers import PATIENCE, held, running, until
 from tests.tasks import HOTEL, REPLIES, SCHEMA, TAXI, assert_same_answers, turn
+from todkit import load
 
 SECRET = "my private words"
 
@@ -81,6 +82,28 @@ def test_bad_input_gets_a_4xx_that_names_the_cause(make_pipeline):
         in_chunks = iter([b" " * 15_000] * 2)
         assert "limit of 20000 bytes" in message_of(client.post("/v1/answer", content=in_chunks), 413)
         assert client.models["intent"].waiting == 0
+
+
+def test_empty_and_odd_values_are_answered_or_refused_and_never_a_fault(make_pipeline, bot, backbone):
+    pipes = {"slots": make_pipeline("schema"), "ranker": make_pipeline("response"), "things": make_pipeline("entities")}
+    dialogues = [{"text": ""}, {"text": "\0 " + "a " * 300}, {"messages": [turn("assistant", "")]}]
+    dialogues += [
+        {"messages": [turn("user", "a", **{key: [{}]})]} for key in ("speaker", "services", "requested_slots")
+    ]
+    options = {
+        "slots": [{"schema": {}}, {"schema": []}, {"schema": [{}]}, {"schema": {"a": 1}}, {"schema": {"-": [""]}}],
+        "ranker": [{"candidates": []}, {"candidates": [" "]}, {"candidates": ["\ud83d"]}, {"top_k": 10**6}],
+        "encoder": [{"max_length": 1}, {"max_length": 10**6, "text": "a " * 300}],
+        "bot": [
+            {"persona": {}},
+            {"persona": "\ud83d"},
+            {"do_sample": True, "top_p": 0, "top_k": 10**6, "num_beams": 2},
+        ],
+    }
+    with running(pipes | {"bot": bot, "encoder": load(backbone)}) as client:
+        bodies = [{"model": name, **each} for name in client.models for each in dialogues]
+        bodies += [{"model": name, "text": "a", **each} for name, listed in options.items() for each in listed]
+        assert [body for body in bodies if ask(client, **body).status_code not in (200, 400)] == []
 
 
 def test_no_option_is_read_as_a_path(make_pipeline, tmp_path):

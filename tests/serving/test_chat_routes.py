@@ -1,6 +1,8 @@
 import json
+import re
 import socket
 from contextlib import contextmanager
+from pathlib import Path
 
 import openai
 import pytest
@@ -39,6 +41,17 @@ def test_the_openai_client_gets_the_pipelines_reply_whole_or_streamed(beams, bot
     assert (len(pieces_of(chunks)) > 1) == (beams == 1)
     assert whole.choices[0].finish_reason == chunks[-2].choices[0].finish_reason == "length"
     assert whole.usage == chunks[-1].usage and whole.usage.completion_tokens == 12
+
+
+def test_the_manuals_example_prints_the_reply(bot, capsys, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/serving.md").read_text("utf-8")
+    (code,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    monkeypatch.setenv("no_proxy", "*")
+    with running({"bot": bot}) as client:
+        code = code.replace("http://127.0.0.1:8000", client.address)
+        assert f'base_url="{client.address}/v1"' in code
+        exec(code, {})
+    assert capsys.readouterr().out == bot("Do you have any pets?", persona=["I have two cats."], alpha=0.8)["response"]
 
 
 def test_a_reply_ends_at_a_stop_a_length_or_its_own_end(bot):
