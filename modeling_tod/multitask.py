@@ -16,7 +16,6 @@ from ..tokenization.windows import Turn, Window
 from .acts import TodBertForDialogueActs
 from .answers import Answer, Memory, Reading
 from .backbones.checkpoints import Options, Settings
-from .backbones.encoder import Inputs
 from .backbones.turn_cache import TurnCache
 from .dst import TodBertForDST
 from .entities import TodBertForEntities
@@ -58,6 +57,7 @@ class TodBertMultiTaskOutput(ModelOutput):
 class TodBertForMultiTask(SavesIndex, TodBertTaskModel):
     """Answers with the keys of every head that it has, from one pass of the encoder.
 
+    Each key holds its head's latest answer. With `every_turn`, a turn has only the keys of the heads that answer it.
     `part(job)` is a whole model for one job, on this model's encoder.
     """
 
@@ -120,9 +120,6 @@ class TodBertForMultiTask(SavesIndex, TodBertTaskModel):
         }
         return {**inputs, "parts": cast(Tensor, parts)}
 
-    def _states(self, ids: Tensor, mask: Tensor, cache: TurnCache | None) -> Tensor:
-        return self.bert.encode(Inputs(ids), plan(self.config, ids, mask), cache)[0]
-
     @can_return_tuple
     def forward(
         self,
@@ -132,15 +129,10 @@ class TodBertForMultiTask(SavesIndex, TodBertTaskModel):
         cache: TurnCache | None = None,
         layout: Layout | None = None,
     ) -> TodBertMultiTaskOutput:
-        """Run each head in `parts` on its own arguments. `joined` builds all these. A `cache` is the first row's."""
-        if parts is None or attention_mask is None:
+        """Run each head in `parts` on its own arguments. `joined` builds all these."""
+        if parts is None:
             raise UsageError("Each head reads more than the text's ids. Call model.answer(tokenizer, dialogues).")
-        if cache is None or len(input_ids) == 1:
-            layout = layout or plan(self.config, input_ids, attention_mask)
-            states = self.bert.encode(Inputs(input_ids), layout, cache)[0]
-        else:  # the others are turns that a head reads without their history
-            first = self._states(input_ids[:1], attention_mask[:1], cache)
-            states = torch.cat([first, self._states(input_ids[1:], attention_mask[1:], None)])
+        states, _ = self.token_states(input_ids, layout, cache, attention_mask=attention_mask)
         outputs = {}
         for job, batch in parts.items():
             own = cast(Layout, batch["layout"])
@@ -186,7 +178,7 @@ class TodBertForMultiTask(SavesIndex, TodBertTaskModel):
                 said = [turn for turn in window.turns if turn.index >= 0]
                 own = [said[place].index for place in part.answered_turns([turn.role for turn in said])]
                 own = [turn for turn in own if turn in window.answered]
-                if own := own if options.get("each_turn") or part.reads_every_turn(**options) else own[-1:]:
+                if own := own if options.get("every_turn") or part.reads_every_turn(**options) else own[-1:]:
                     asked.setdefault(job, {})[number] = Window(window.cls_token_id, window.turns, own)
         return asked
 
@@ -198,7 +190,7 @@ class TodBertForMultiTask(SavesIndex, TodBertTaskModel):
         return super().run(windows, cache, **options) if self._asked(windows, options) else TodBertMultiTaskOutput()
 
     def read(self, outputs: ModelOutput, windows: Sequence[Window], **options: object) -> list[Reading]:
-        start = {} if options.get("each_turn") else self.first_answer(**options)
+        start = {} if options.get("every_turn") else self.first_answer(**options)
         turns = ((number, turn) for number, window in enumerate(windows) for turn in window.answered)
         readings = {place: Reading(parts={}, start=start) for place in turns}
         for job, own in self._asked(windows, options).items():
@@ -226,17 +218,6 @@ class TodBertForMultiTask(SavesIndex, TodBertTaskModel):
         for part in self.parts.values():
             answer |= part.first_answer(**options)
         return answer
-
-    def answer(
-        self,
-        tokenizer: TodBertTokenizer,
-        dialogues: Sequence[Dialogue],
-        every_turn: bool = False,
-        batch_size: int = 8,
-        **options: object,
-    ) -> list[Answer]:
-        """Each head's latest answer. With `every_turn`, each turn has the keys of the heads that answer it."""
-        return super().answer(tokenizer, dialogues, every_turn, batch_size, each_turn=every_turn, **options)
 
     # What the heads offer besides
 

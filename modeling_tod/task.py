@@ -231,7 +231,7 @@ class TodBertTaskModel(TodBertPreTrainedModel):
             raise UsageError("answer takes a list of dialogues. Put this one in a list.")
         if batch_size < 1:
             raise UsageError(f"batch_size must be at least 1, not {batch_size}.")
-        options = dict(self.prepared(tokenizer, options))
+        options = {**self.prepared(tokenizer, options), "every_turn": every_turn}
         reads_all = every_turn or self.reads_every_turn(**options)
         windows: list[Window] = []
         owners: list[int] = []

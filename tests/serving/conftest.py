@@ -1,12 +1,16 @@
 import pytest
 from transformers import pipeline
 
+from tests.multitask import all_and_singles
 from tests.tasks import CAUSAL, TASKS, lively_model
 
 
 @pytest.fixture
 def make_pipeline(backbone, tokenizer):
     def make(task, **fields):
+        if task == "all":
+            model, _ = all_and_singles(backbone, tokenizer, **fields)
+            return pipeline("dialogue-understanding", model=model, tokenizer=tokenizer)
         model = lively_model(task, backbone, tokenizer, **CAUSAL | fields)
         return pipeline(TASKS[task][2], model=model, tokenizer=tokenizer)
 

@@ -12,6 +12,7 @@ LONG = HOTEL + TAXI
 FORK = [*LONG[:3], turn("assistant", "where to"), turn("user", "the station please"), *TAXI]
 OPTIONS = {
     "prototypes": {"top_k": 3, "oos_threshold": 0.2},
+    "all": {"top_k": 2, "details": True},
     "dst": {"details": True},
     "tracker": {"details": True},
     "schema": {"schema": {"to": "where to", "price": ["cheap"]}, "details": True},
@@ -32,7 +33,7 @@ def assert_follows(pipe, ends, engine=None, **options):
     return engine
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", [*TASKS, "all"])
 def test_batches_of_growing_and_forking_dialogues_get_the_pipelines_answers(task, make_pipeline):
     pipe = make_pipeline(task, max_context_length=24)
     engine = assert_follows(pipe, [1, 2, 3, 5, 7, 10, 11, 12, 14, 5])
