@@ -57,7 +57,7 @@ class TodBertMultiTaskConfig(TodBertConfig):
 
     def head_config(self, job: str) -> TodBertConfig:
         """The config of one head. It is the same object on each call, and changes to it are saved with this one."""
-        opened = vars(self).setdefault("_opened", {})
+        opened = self.__dict__.setdefault("_opened", {})
         if job not in opened:
             own = (self.heads or {}).get(job, (self.head_defaults or {}).get(job, {}))
             opened[job] = HEAD_CONFIGS[job](**{name: getattr(self, name) for name in _SHARED}, **own)

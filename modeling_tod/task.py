@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import ClassVar, Self
+from typing import ClassVar, Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -46,7 +46,11 @@ def exchange_ends(roles: Sequence[str]) -> list[int]:
 def _moved(batch: Batch, device: torch.device) -> Batch:
     """A batch may hold others, and switches."""
     tensors = {name: each.to(device) for name, each in batch.items() if isinstance(each, Tensor)}
-    batches = {name: _moved(each, device) for name, each in batch.items() if isinstance(each, Mapping)}
+    batches = {
+        name: cast(Tensor, _moved(cast(Batch, each), device))
+        for name, each in batch.items()
+        if isinstance(each, Mapping)
+    }
     return {**batch, **tensors, **batches}
 
 
@@ -73,7 +77,7 @@ class TodBertTaskModel(TodBertPreTrainedModel):
         if encoder is None:
             self.bert = TodBertModel(config)
         else:
-            vars(self)["bert"] = encoder
+            object.__setattr__(self, "bert", encoder)
 
     @property
     def device(self) -> torch.device:

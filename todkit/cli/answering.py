@@ -7,6 +7,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import cast
 
 from transformers import PreTrainedModel
 
@@ -25,6 +26,7 @@ from ..pipelines.precision import in_dtype
 from ..pipelines.schemas import read_schema
 from ..tokenization.personas import as_persona, persona_of, read_persona
 from ..trainers.data.examples import in_memory
+from ..trainers.data.multitask_examples import MultiTaskExamples
 from ..trainers.reviews import KeepsEvaluation
 from .data import Records, read_to_answer
 from .files import print_json
@@ -102,10 +104,11 @@ def _report(
     if job.name != "all":
         write(root, metrics, job.review()(trainer, trainer.evaluated) if job.review else Review("label", []), dialogues)
         return
+    parts = cast(MultiTaskExamples, trainer.examples).parts
     for name, evaluated in trainer.evaluated_by_head(trainer.evaluated).items():
         own = {key.removeprefix(f"{name}_"): value for key, value in metrics.items() if key.startswith(f"{name}_")}
         if review := JOBS[name].review:
-            write(root / name, own, review()(trainer.trainers[name], evaluated), trainer.examples.parts[name].dialogues)
+            write(root / name, own, review()(trainer.trainers[name], evaluated), in_memory(parts[name].dialogues))
 
 
 def _before_last_reply(record: Record) -> Record:

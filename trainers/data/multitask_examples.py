@@ -40,8 +40,9 @@ class MultiTaskExamples(Examples[Bundle]):
         dialogue_keys: dict[int, list[tuple[str, int]]] = {}
         text_keys: dict[int, list[tuple[str, int]]] = {}
         for job, examples in parts.items():
+            records = list(examples.records())  # the heads hold the same objects
             for index, (number, _) in enumerate(examples.places):
-                record = examples.dialogues[number]  # the heads hold the same objects
+                record = records[number]
                 keys = text_keys if len(record["messages"]) == 1 else dialogue_keys
                 keys.setdefault(id(record), []).append((job, index))
         self._dialogues, self._texts = list(dialogue_keys.values()), list(text_keys.values())
