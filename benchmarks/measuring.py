@@ -8,8 +8,11 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import AbstractContextManager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
+from unittest.mock import patch
 
 import torch
 
@@ -25,6 +28,11 @@ def now() -> float:
     if DEVICE.type == "cuda":
         torch.cuda.synchronize()
     return time.perf_counter()
+
+
+def limits_on_cpu_time() -> AbstractContextManager[object]:
+    """`--max_minutes` counts this process's CPU time, so that other work on the machine shortens no run."""
+    return patch("todkit.trainers.callbacks.time", SimpleNamespace(monotonic=time.process_time))
 
 
 def peak_megabytes() -> float:

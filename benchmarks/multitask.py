@@ -1,7 +1,7 @@
 """One model for every answer, against a model for each, when both sides train for the same time in all.
 
-    python benchmarks/multitask.py multiwoz --minutes 9
-    python benchmarks/multitask.py snips --minutes 4
+    python benchmarks/multitask.py multiwoz --minutes 6
+    python benchmarks/multitask.py snips --minutes 3
 
 It also times live conversations on the test dialogues: the one model, and the single ones together.
 """
@@ -12,8 +12,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from measuring import hardware
-from recording import minutes_so_far, record
+from measuring import hardware, limits_on_cpu_time
+from recording import record
 from tasks import BENCHMARKS, Records, multiwoz, run_todkit, write_files
 
 import todkit
@@ -45,13 +45,13 @@ def live_milliseconds(sides: dict[str, Sequence[Path]], dialogues: Records) -> d
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("corpus", choices=METRICS)
-    parser.add_argument("--minutes", type=float, required=True, help="of training, for each side")
+    parser.add_argument("--minutes", type=float, required=True, help="of CPU time in training, for each side")
     options = parser.parse_args()
     metrics = METRICS[options.corpus]
     data = BENCHMARKS["snips"]() if options.corpus == "snips" else multiwoz("dst")
     if options.corpus == "multiwoz":
         data = data._replace(test=draw(data.test, TEST_DIALOGUES, 0)[0])
-    with TemporaryDirectory() as name:
+    with TemporaryDirectory() as name, limits_on_cpu_time():
         folder, reports = Path(name), {}
         for job in (*metrics, "all"):
             own = data._replace(job=job, ontology=data.ontology if job in ("dst", "all") else None)
@@ -71,7 +71,7 @@ def main() -> None:
     }
     found |= {"steps": {job: each["steps"] for job, each in reports.items()}, "minutes": options.minutes}
     found["live"] = {**live, "ratio": round(live["single"] / live["one"], 2)}
-    record(f"multitask/{options.corpus}", found, SEED, hardware(), minutes_so_far())
+    record(f"multitask/{options.corpus}", found, SEED, hardware(), time.process_time() / 60)
 
 
 if __name__ == "__main__":

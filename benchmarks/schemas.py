@@ -1,11 +1,12 @@
 """The schema-guided tracker: train it on SGD, score it there, and start a new bot from it.
 
-    python benchmarks/schemas.py train runs/sgd --max_steps 2500
+    python benchmarks/schemas.py train runs/sgd --max_steps 4000 --max_value_length 14
     python benchmarks/schemas.py score runs/sgd
     python benchmarks/schemas.py transfer runs/sgd
 
 `score` gives the joint accuracy for each frame of SGD's test set. `transfer` gives that of WOZ 2.0 after 0, 20 and 100
-of its training dialogues, beside the plain tracker with as many. Other flags go to `todkit train`.
+of its training dialogues, beside the plain tracker with as many. Other flags go to `todkit train`,
+and `train --model` goes on from an earlier run.
 """
 
 import argparse
@@ -114,7 +115,8 @@ def main() -> None:
     options, flags = parser.parse_known_args()
     start = time.process_time()
     metrics = parts[options.part](options.model, flags)
-    record(f"schemas/{options.part}", metrics, SEED, hardware(), (time.process_time() - start) / 60)
+    name = "further" if "--model" in flags else options.part
+    record(f"schemas/{name}", metrics, SEED, hardware(), (time.process_time() - start) / 60)
 
 
 if __name__ == "__main__":

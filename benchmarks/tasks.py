@@ -6,7 +6,7 @@
     python benchmarks/tasks.py woz --paper_head --max_minutes 5
 
 --paper_head takes the paper's head, pooling and attention, and gives them the fast recipe's backbone and optimizer.
---dev_only leaves the test set alone. Other flags go to `todkit train`.
+--dev_only leaves the test set alone. Other flags go to `todkit train`, where --max_minutes counts CPU time.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from measuring import corpus_path, hardware
+from measuring import corpus_path, hardware, limits_on_cpu_time
 from recording import named_by_arguments, record
 
 import todkit
@@ -138,7 +138,7 @@ def main() -> None:
     switches = [name for name in ("paper_head", "dev_only") if getattr(options, name)]
     typed = [options.benchmark, *(f"--{name}" for name in switches), *flags]  # a local folder is nobody's business
     typed += ["--seeds", *map(str, options.seeds)] * (options.seeds != [42])
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, limits_on_cpu_time():
         benchmark = BENCHMARKS[options.benchmark]()
         words = write_files(benchmark, Path(folder), not options.dev_only)
         words += paper_head_flags(benchmark.job) if options.paper_head else []

@@ -154,3 +154,21 @@ def test_a_confident_head_stays_finite_in_fp16(model, tokenizer):
     (expected,) = model.answer(tokenizer, ["a taxi"], schema={"x": "", "y": "where"})
     with torch.autocast("cpu", torch.float16):
         assert expected["state"] and model.answer(tokenizer, ["a taxi"], schema={"x": "", "y": "where"}) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("text", "label", "right"),
+    [
+        ("to the station", "the station", "the station"),
+        ("to the station", "station", "station"),
+        ("station", "the station", "station"),
+    ],
+)
+def test_an_article_is_learnt_as_the_label_has_it(text, label, right, backbone, tokenizer, tmp_path):
+    model = lively_model("schema", backbone, tokenizer, **CAUSAL)
+    examples = trainer_for(
+        "schema", model, tokenizer, tmp_path, [[turn("user", text, state={"to": label})]]
+    ).train_examples
+    batch, slot = examples.collate([item := examples[0, 0]]), model.ontology.slots.index("to")
+    spans = (batch["schema"]["value_of"][slot][batch["spans"].flatten()] == batch["labels"][0, slot]).nonzero()
+    assert [model.mentions.text(item.window, int(span)) for span in spans] == [right]

@@ -31,20 +31,23 @@ def _asked(guide: SchemaGuide, item: Item[Step]) -> Tensor:
     return torch.where(unsaid, torch.tensor(guide.asked(item.targets[0].in_dialogue)).clamp(max=UNSAID), rows)
 
 
-def _with_copied_values(ontology: Ontology, item: Item[Step]) -> Ontology:
-    """Numbers the window's true values of free slots too. The spellings that one label accepts share a number."""
+def _with_copied_values(ontology: Ontology, item: Item[Step]) -> tuple[Ontology, list[dict[str, int]]]:
+    """Numbers the window's true values of free slots too. The spellings that one label accepts share a number.
+
+    Also gives each slot's spellings that count as a right copy: "the 3rd" where label and text have it, and not "3rd".
+    """
     numbered, text = copy(ontology), " ".join(turn.text for turn in item.window.turns).casefold()
-    numbered.indices = [dict(each) for each in ontology.indices]
-    free = {slot: each for slot, each in zip(ontology.slots, numbered.indices, strict=True) if len(each) == 2}
+    numbered.indices, copied = ([dict(each) for each in ontology.indices] for _ in range(2))
+    free = {slot: place for place, slot in enumerate(ontology.slots) if len(ontology.indices[place]) == 2}
     for state in (state for step in item.targets for state in (step.before, step.state)):
         for slot, values in state.items():
             if slot in free and (values := [value for value in values if value != DONTCARE]):
-                indices, keys = free[slot], [value_key(value) for value in values]
+                indices, keys = numbered.indices[free[slot]], [value_key(value) for value in values]
                 number = next((indices[key] for key in keys if key in indices), max(indices.values()) + 1)
-                # A leading "the" may be copied too, where the text has it.
-                for key in keys + [spelling(value) for value in values if value.casefold() in text]:
-                    indices.setdefault(key, number)
-    return numbered
+                for value, key in zip(values, keys, strict=True):
+                    own = indices.setdefault(key, number)
+                    copied[free[slot]].setdefault(spelling(value) if value.casefold() in text else key, own)
+    return numbered, copied
 
 
 def schema_batch(guide: SchemaGuide, tokenizer: TodBertTokenizer, items: Sequence[Item[Step]]) -> Batch:
@@ -53,10 +56,10 @@ def schema_batch(guide: SchemaGuide, tokenizer: TodBertTokenizer, items: Sequenc
     numbers = (torch.cat(asked) != RULED_OUT).any(0).nonzero()[:, 0].tolist()
     labels, spans, tables = [], [], list[np.ndarray]()
     for item, own in zip(items, asked, strict=True):
-        ontology = _with_copied_values(guide.ontology, item)
+        ontology, copied = _with_copied_values(guide.ontology, item)
         labels.append(torch.tensor(label_rows(ontology, item.targets)).masked_fill(own == RULED_OUT, IGNORE))
         # Each window numbers its own spellings, after those of the windows before it.
-        mentions = Mentions([ontology.indices[number] for number in numbers], guide.config.max_value_length)
+        mentions = Mentions([copied[number] for number in numbers], guide.config.max_value_length)
         found = mentions.window_spans(item.window)
         spans.append(found + (found > UNKNOWN_TEXT) * sum(table.shape[1] for table in tables))
         tables.append(mentions.value_of)
