@@ -74,8 +74,10 @@ def _card(job: str, visit: Visit) -> str:
 
 
 def add_tasks_tab(pipelines: Mapping[str, DialoguePipeline]) -> None:
+    shown = {job for name, pipe in pipelines.items() for job in (pipe.model.parts if name == "all" else [name])}
+
     def cards_of(visit: Visit) -> str:
-        return f'<div class="cards">{"".join(_card(job, visit) for job in JOBS if job in models_of(pipelines))}</div>'
+        return f'<div class="cards">{"".join(_card(job, visit) for job in JOBS if job in shown)}</div>'
 
     memory = gr.State(Visit())
     with gr.Row():

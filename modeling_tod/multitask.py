@@ -168,6 +168,9 @@ class TodBertForMultiTask(SavesIndex, TodBertTaskModel):
             options = part.prepared(tokenizer, options)
         return options
 
+    def for_every_turn(self, options: Options) -> Options:
+        return {**options, "every_turn": True}
+
     def _asked(self, windows: Sequence[Window], options: Options) -> dict[str, dict[int, Window]]:
         """For each head, and by their places, the windows in which it answers, with only those turns."""
         asked: dict[str, dict[int, Window]] = {}

@@ -169,6 +169,10 @@ class TodBertTaskModel(TodBertPreTrainedModel):
         """A caller's options, checked and in the form that `run` and `read` take."""
         return options
 
+    def for_every_turn(self, options: Options) -> Options:
+        """A caller's options, where each turn's answer is to be listed."""
+        return options
+
     def rows(self, windows: Sequence[Window]) -> Sequence[Window]:
         """What the encoder reads: the windows, or for a model that learnt from single texts, each answered turn."""
         if getattr(self.config, "reads_history", None) is False:
@@ -235,7 +239,7 @@ class TodBertTaskModel(TodBertPreTrainedModel):
             raise UsageError("answer takes a list of dialogues. Put this one in a list.")
         if batch_size < 1:
             raise UsageError(f"batch_size must be at least 1, not {batch_size}.")
-        options = {**self.prepared(tokenizer, options), "every_turn": every_turn}
+        options = dict(self.prepared(tokenizer, self.for_every_turn(options) if every_turn else options))
         reads_all = every_turn or self.reads_every_turn(**options)
         windows: list[Window] = []
         owners: list[int] = []

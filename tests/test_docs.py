@@ -50,7 +50,8 @@ def readers_files(backbones, tmp_path_factory):
     (folder / "logs.csv").write_text("id,speaker,text\n1,user,A taxi\n1,assistant,Where to?\n")
     (folder / "replies.txt").write_text("\n".join(REPLIES))
     (folder / "examples").mkdir()
-    shutil.copy(ROOT / "examples/intents.csv", folder / "examples")
+    for name in ("intents.csv", "nlu.yml"):
+        shutil.copy(ROOT / "examples" / name, folder / "examples")
     tokenizer = todkit.TodBertTokenizer.from_pretrained(backbones[0])
     encoder = todkit.TodBertForPreTraining.from_backbone(
         backbones[0], tokenizer, **todkit.get_recipe("pretrain").config
@@ -94,7 +95,7 @@ def test_a_pages_snippets_run(page, in_readers_folder):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+    prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
     for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
         file = page.parent / (target or page.name)
         assert file.exists(), target

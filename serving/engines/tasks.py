@@ -74,7 +74,7 @@ class TaskEngine(Engine[TaskPlan]):
     def plan(self, question: Question) -> TaskPlan:
         model, tokenizer = self.model, self.tokenizer
         options = model.prepared(tokenizer, self.pipe.conversation(**question.options).options)
-        options = {**options, "every_turn": question.options.get("every_turn")}
+        options = model.for_every_turn(options) if question.options.get("every_turn") else options
         messages = messages_of(model.as_dialogue(question.dialogue))
         keys = {} if isinstance(question.dialogue, str) else self._keys(question, messages)
         prefix = next(filter(None, map(self._prefixes.get, reversed(keys.values()))), Prefix(0, [], {}, {}))

@@ -30,7 +30,7 @@ def train(todkit_, backbone, tmp_path):
 def test_train_evaluate_and_predict(job, key, recipe, train, todkit_, dialogues, tmp_path):
     data = write_lines(tmp_path / "a.jsonl", dialogues[:20])
     test = write_lines(tmp_path / "b.jsonl", dialogues[20:])
-    status, (report,), notes = train(job, data, "--recipe", recipe, "--test_data", test)
+    status, (report,), notes = train(job, data, "--recipe", recipe, "--test_data", test, "--bf16", "false")
     assert (status, report["steps"]) == (0, 2)
     assert "18 to train on, 2 dev, 4 test" in notes
     assert todkit_("evaluate", tmp_path / "out", test)[1] == [report["test"]["after"]]

@@ -10,6 +10,9 @@ import todkit
 from tests.exports import exported
 from tests.multitask import all_and_singles
 from tests.tasks import CAUSAL, HOTEL, REPLIES, TASKS, TAXI, assert_same_answers, lively_model
+from todkit.serving.engines.plain import PlainEngine
+from todkit.serving.limits import Limits
+from todkit.serving.served import engine_for
 
 DIALOGUES = [HOTEL, TAXI, "a taxi [SYS] please", TAXI[:1], HOTEL * 4, "north " * 99]
 
@@ -107,6 +110,7 @@ def test_int8_quantizes_each_encoder_matrix_but_not_the_head(backbone, tokenizer
     inputs = tokenizer.encode_dialogues(DIALOGUES, return_tensors="pt")
     exact, rounded = ours.model.bert.embed(**inputs), theirs.model.embed(**inputs)
     assert 1e-4 < ((rounded - exact).norm(dim=1) / exact.norm(dim=1)).max() < 0.05
+    assert type(engine_for(theirs, Limits())) is PlainEngine  # a batch would change its rounding
     assert [each["intent"] for each in theirs(DIALOGUES)] == [each["intent"] for each in ours(DIALOGUES)]
 
 

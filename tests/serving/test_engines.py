@@ -80,10 +80,9 @@ def test_the_cache_keeps_to_its_size_and_passes_to_their_budget(cache_mb, make_p
     assert 150 < max(counts) <= 200
 
 
-@pytest.mark.parametrize("int8", [False, True])
-def test_an_onnx_export_answers_in_batches_as_it_does_alone(int8, make_pipeline, tmp_path):
-    trained = make_pipeline("intent")
-    exported(trained.model, trained.tokenizer, tmp_path, "onnx", int8=int8)
+def test_an_onnx_export_answers_in_batches_as_it_does_alone(make_pipeline, tmp_path):
+    trained = make_pipeline("all")
+    exported(trained.model, trained.tokenizer, tmp_path, "onnx")
     assert_follows(todkit.load(tmp_path / "export"), [3, 7], top_k=2)
 
 
