@@ -116,7 +116,8 @@ def main() -> None:
     start = time.process_time()
     metrics = parts[options.part](options.model, flags)
     name = "further" if "--model" in flags else options.part
-    record(f"schemas/{name}", metrics, SEED, hardware(), (time.process_time() - start) / 60)
+    seed = int(flags[flags.index("--seed") + 1]) if "--seed" in flags else SEED
+    record(f"schemas/{name}", metrics, seed, hardware(), (time.process_time() - start) / 60)
 
 
 if __name__ == "__main__":

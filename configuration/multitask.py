@@ -31,6 +31,14 @@ def check_head_names(names: object, owner: str) -> None:
         raise UsageError(f"{owner} may name {', '.join(HEAD_CONFIGS)}. It is {names!r}.")
 
 
+def check_head_numbers(numbers: object, owner: str) -> None:
+    check_head_names(numbers, owner)
+    if not isinstance(numbers, dict) or not all(
+        isinstance(each, int | float) and each >= 0 for each in numbers.values()
+    ):
+        raise UsageError(f'{owner} gives jobs a number of 0 or more, as in {{"acts": 0.01}}. It is {numbers!r}.')
+
+
 class TodBertMultiTaskConfig(TodBertConfig):
     """One encoder with a head for each of several jobs. The fields of `TodBertConfig` hold for all of them.
 
@@ -49,8 +57,13 @@ class TodBertMultiTaskConfig(TodBertConfig):
 
     def check(self) -> None:
         super().check()
-        for name in ("heads", "head_defaults", "head_weights"):
-            check_head_names(getattr(self, name) or {}, name)
+        check_head_numbers(self.head_weights or {}, "head_weights")
+        for name in ("heads", "head_defaults"):
+            check_head_names(given := getattr(self, name) or {}, name)
+            if not isinstance(given, dict) or not all(isinstance(each, dict) for each in given.values()):
+                raise UsageError(
+                    f'{name} gives jobs their fields, as in {{"dst": {{"head": "tracker"}}}}, not {given!r}.'
+                )
         for job, settings in (*(self.heads or {}).items(), *(self.head_defaults or {}).items()):
             if unknown := sorted(set(settings) - set(_head_fields(job))):
                 raise UsageError(f"The {job} head has no field {unknown[0]!r}. It has: {', '.join(_head_fields(job))}.")

@@ -42,8 +42,8 @@ class TodBertIntentConfig(TodBertLabelConfig):
             digit is out of scope too. The Trainer sets that vector at the end.
         gibberish_margin: In cosine. A request in a language that training lacked often lies a little nearer to
             gibberish than to its intent. The Trainer raises the margin until its shortest examples pass.
-        reads_history: If false, each turn is read alone. Left unset, a Trainer makes it false for a new head whose
-            examples are all single texts, since a history that it has never seen would sway it.
+        reads_history: If false, each turn is read alone. Left unset, a Trainer makes it false for a new head if under
+            a fifth of its examples have a history, since one would then sway it.
     """
 
     model_type = "todbert_intent"

@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers.utils import ModelOutput, can_return_tuple
 
 from ..configuration.checks import FORMAT_VERSION
-from ..configuration.ontology import Ontology, tidy_ontology, value_key
+from ..configuration.ontology import NONE, Ontology, tidy_ontology, value_key
 from ..configuration.schema import tidy_schema
 from ..configuration.tasks import TodBertDSTConfig
 from ..dialogue import Dialogue, Json, in_words, messages_of, services_of
@@ -157,6 +157,7 @@ class TodBertForDST(TodBertTaskModel):
         ontology = tidy_ontology(self.config.ontology, values)
         if ontology == self.config.ontology:
             return
+        self._text_vectors(tokenizer, [NONE])  # an encoder that cannot give these must refuse before anything changes
         self.config.ontology = ontology
         self._build_head()
         self.head.apply(self._init_weights).to(old.value_vectors).train(self.training)

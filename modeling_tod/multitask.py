@@ -84,6 +84,8 @@ class TodBertForMultiTask(SavesIndex, TodBertTaskModel):
         for job in self.parts:
             self.config.head_config(job)  # they learn whether the backbone can be packed
         super()._start_head(name, settings, tokenizer, hub)
+        if "response" in self.head and settings["model_type"] == self.config.model_type:
+            self._load_index(name, hub)
 
     def _start_new_head(self, tokenizer: TodBertTokenizer, settings: Settings) -> None:
         for part in self.parts.values():
@@ -162,8 +164,10 @@ class TodBertForMultiTask(SavesIndex, TodBertTaskModel):
         if not self.parts:
             raise UsageError("The model has no heads. Train it, or give its config some.")
         for option, job in _NEEDS.items():
-            if options.get(option) not in (None, False):
+            if options.get(option) is not None and options[option] is not False:
                 self.part(job)
+        if options.get("top_k") is not None and "response" not in self.head:
+            self.part("intent")
         for part in self.parts.values():
             options = part.prepared(tokenizer, options)
         return options

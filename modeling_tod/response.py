@@ -17,7 +17,7 @@ from ..errors import UsageError
 from ..tokenization.todbert import TodBertTokenizer
 from ..tokenization.windows import Window
 from .answers import Answer, Reading
-from .backbones.checkpoints import HUB_OPTIONS
+from .backbones.checkpoints import HUB_OPTIONS, Options
 from .backbones.encoder import Inputs
 from .backbones.turn_cache import TurnCache
 from .heads.ranking import RankingHead, joined, plan_pairs
@@ -49,6 +49,11 @@ class SavesIndex(TodBertPreTrainedModel):
         if self.index is not None:
             self.index.save(folder / INDEX_FILE)
 
+    def _load_index(self, name: str | os.PathLike[str], hub: Options) -> None:
+        optional = {"_raise_exceptions_for_missing_entries": False, "_raise_exceptions_for_connection_errors": False}
+        if path := cached_file(name, INDEX_FILE, **optional, **hub):
+            self.index = ResponseIndex.load(path)
+
     @classmethod
     def from_pretrained(
         cls, pretrained_model_name_or_path: str | os.PathLike[str] | None, *args: object, **kwargs: object
@@ -56,12 +61,7 @@ class SavesIndex(TodBertPreTrainedModel):
         hub = {name: kwargs[name] for name in HUB_OPTIONS if kwargs.get(name) is not None}
         loaded = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
         if pretrained_model_name_or_path is not None:
-            optional = {
-                "_raise_exceptions_for_missing_entries": False,
-                "_raise_exceptions_for_connection_errors": False,
-            }
-            if path := cached_file(pretrained_model_name_or_path, INDEX_FILE, **optional, **hub):
-                (loaded[0] if isinstance(loaded, tuple) else loaded).index = ResponseIndex.load(path)
+            (loaded[0] if isinstance(loaded, tuple) else loaded)._load_index(pretrained_model_name_or_path, hub)
         return loaded
 
 

@@ -161,7 +161,9 @@ _ALL = Job(
     Lazy("todkit.trainers.tasks.multitask:TodBertMultiTaskTrainer"),
     "multitask.md",
     Lazy("todkit.pipelines.tasks:DialogueUnderstandingPipeline"),
-    training_flags=("ontology", "candidates"),
+    command=Lazy("todkit.cli.training:train_all"),
+    training_flags=("ontology", "schema", "candidates"),
+    answers_for_reply=True,
     answer_flags=("every_turn", "oos_threshold", "top_k", "details", "schema", "candidates", "without_closing_turn"),
     sample="entities",
 )

@@ -12,7 +12,7 @@ import torch
 from transformers import TrainingArguments
 
 from ..configuration.checks import check_choice, check_range
-from ..configuration.multitask import check_head_names
+from ..configuration.multitask import check_head_names, check_head_numbers
 from ..dialogue import Json
 from ..errors import UsageError
 from .refusals import check_supported
@@ -264,8 +264,8 @@ class TodBertTaskArguments(RankingArguments):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_range(self, "dev_share", below=1)
-        for name in ("heads", "head_learning_rates"):
-            check_head_names(getattr(self, name) or [], name)
+        check_head_names(self.heads or [], "heads")
+        check_head_numbers(self.head_learning_rates or {}, "head_learning_rates")
         check_range(self, "swap_probability", below=1.001)
 
 

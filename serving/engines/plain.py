@@ -10,7 +10,7 @@ from .engine import Engine, Plan, Question, Result
 
 def is_int8(model: PreTrainedModel) -> bool:
     """Such a model rounds by the largest value in its batch, so one request would sway another's answer."""
-    return getattr(getattr(model, "graph", model), "is_int8", False)
+    return hasattr(model.base_model, "is_int8")
 
 
 class PlainEngine(Engine[Plan]):

@@ -57,7 +57,8 @@ class TaskEngine(Engine[TaskPlan]):
 
     def __init__(self, pipe: TaskPipeline, limits: Limits) -> None:
         super().__init__(pipe, limits)
-        room, self._pads = limits.cache_mb * 2**20, hasattr(self.model, "graph")  # an ONNX graph reads whole rows
+        room = limits.cache_mb * 2**20
+        self._pads = hasattr(self.model.base_model, "graph")  # an ONNX graph reads whole rows
         self._prefixes: Recent[Prefix] = Recent()
         self._prefix_room = room // _PREFIX_SHARE
         has_states = room and self.model.config.turn_causal and not self._pads

@@ -74,6 +74,16 @@ def test_a_model_with_every_head_gives_the_same_answers(backbone, tokenizer, tmp
     assert_same_pipelines(ours, theirs, details=True, candidates=["a cheap hotel", "thanks"])
 
 
+def test_an_older_tracker_in_int8_is_served_alone_and_stays_whole_when_it_refuses_values(backbone, tokenizer, tmp_path):
+    _, theirs = both("tracker", backbone, tokenizer, tmp_path, int8=True, scorer="attention", **CAUSAL)
+    assert type(engine_for(theirs, Limits())) is PlainEngine
+    before = {name: each.clone() for name, each in theirs.model.state_dict().items()}
+    with pytest.raises(ValueError, match="needs the word vectors"):
+        theirs.add_values({"area": ["south"]})
+    torch.testing.assert_close(theirs.model.state_dict(), before)
+    assert theirs.model.config.ontology["area"] == ["north"]
+
+
 def test_an_exported_encoder_gives_the_same_vectors_with_either_padding(make_model, tokenizer, tmp_path):
     model = make_model()
     assert exported(model, tokenizer, tmp_path, "onnx")["dropped"] == ["the MLM head"]

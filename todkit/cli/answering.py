@@ -120,6 +120,15 @@ def _before_last_reply(record: Record) -> Record:
     return {**record, "messages": context, "personas": personas}
 
 
+def _labels_of_all(messages: Sequence[Mapping[str, object]], turn: int, answer: Answer) -> dict[str, object]:
+    """The true label for each key of a multi-task answer. A user turn's acts may be those of the turn before it."""
+    own = {key: each[key] for each in messages[max(turn - 1, 0) : turn] for key in ("acts",) if key in each}
+    own |= {key: value for key, value in messages[turn].items() if key in ("intent", "entities", "state", "acts")}
+    if turn + 1 < len(messages) and messages[turn + 1]["role"] == "assistant":
+        own["responses"] = messages[turn + 1]["content"]
+    return {key: value for key, value in own.items() if key in answer}
+
+
 def _with_input(answer: Answer, record: Record, turn: int | None, job: Job) -> dict[str, object]:
     """The answer, after the text of the turn that it is for and that turn's true label."""
     messages: Sequence[Mapping[str, object]] = record["messages"]
@@ -129,8 +138,7 @@ def _with_input(answer: Answer, record: Record, turn: int | None, job: Job) -> d
         return {"text": None, "label": None, **answer}
     labelled = messages[turn]
     if job.name == "all":
-        labels = {key: labelled[key] for key in ("intent", "entities", "state", "acts") if key in labelled}
-        return {"text": labelled["content"], "label": labels, **answer}
+        return {"text": labelled["content"], "label": _labels_of_all(messages, turn, answer), **answer}
     if job.answers_for_reply:
         labelled = next((each for each in messages[turn + 1 : turn + 2] if each["role"] == "assistant"), {})
     return {"text": messages[turn]["content"], "label": job.label_key and labelled.get(job.label_key), **answer}

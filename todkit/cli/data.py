@@ -64,16 +64,29 @@ def _read_held_out(sources: list[str] | None, options: argparse.Namespace, prose
 
 
 def training_splits(
-    options: argparse.Namespace, sample: str = "task", prose: bool = False, labels_of: LabelsOf | None = None
+    options: argparse.Namespace,
+    sample: str = "task",
+    prose: bool = False,
+    labels_of: LabelsOf | None = None,
+    by_source: bool = False,
 ) -> Splits:
-    """With `labels_of`, which gives a dialogue's classes, every class keeps a training dialogue."""
-    train_parts, dev_parts, test_parts = [], [], []
+    """With `labels_of`, which gives a dialogue's classes, every class keeps a training dialogue.
+
+    With `by_source` too, each source gives dev data of its own, as each may label other things.
+    """
+    train_parts, dev_parts, test_parts, own_dev = [], [], [], []
     if not options.data:
         logger.info("No DATA given: using the embedded sample of model-written dialogues.")
     for source in options.data or [None]:
         records = read_sample(sample) if source is None else _read(source, options, prose, options.format)
         chosen = in_split(records, "train") if source is None else fitting_split(source, records, "train")
-        train_parts.append(chosen)
+        if by_source and labels_of and not options.eval_data:
+            held = [record for record in in_split(records, "dev") if any(True for _ in labels_of(record))]
+            own, rest = (held, chosen) if held else hold_out(chosen, 0.1, options.max_eval_dialogues, labels_of)
+            own_dev.append(draw(own, options.max_eval_dialogues, HOLD_OUT_SEED)[0])
+            train_parts.append(rest)
+        else:
+            train_parts.append(chosen)
         if len(chosen) < len(records):
             logger.info(
                 "%s: kept %d dev and test dialogues out of training.", source or "Sample", len(records) - len(chosen)
@@ -84,6 +97,8 @@ def training_splits(
     train, dev = join(train_parts), join(dev_parts)
     if options.eval_data:
         dev = _read_held_out(options.eval_data, options, prose, "dev", "test")
+    elif own_dev:
+        dev = join(own_dev)
     elif not dev:
         if labels_of:
             dev, train = hold_out(train, 0.1, options.max_eval_dialogues, labels_of)
@@ -102,7 +117,7 @@ def training_splits(
         logger.info("Left out %d training dialogues that also occur in the evaluation data.", len(train) - len(unseen))
     splits = Splits(
         _few(unseen, options, labels_of or (lambda _: [""])),
-        draw(dev, options.max_eval_dialogues, HOLD_OUT_SEED)[0],
+        dev if own_dev else draw(dev, options.max_eval_dialogues, HOLD_OUT_SEED)[0],
         test,
     )
     logger.info("Dialogues: %d to train on, %d dev, %d test.", *map(len, splits))

@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import asdict, fields
+from functools import partial
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Union, cast, get_args, get_origin
@@ -16,10 +17,11 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase, Trainer, Trai
 from transformers.integrations import get_reporting_integration_callbacks
 
 from ..configuration.checks import own_fields
+from ..configuration.multitask import HEAD_CONFIGS, check_head_names
 from ..corpora.candidates import read_candidates
 from ..corpora.loading import read_synonyms
 from ..corpora.ontology import read_ontology
-from ..dialogue import Json
+from ..dialogue import Json, Record
 from ..errors import DataError, UsageError
 from ..jobs import JOBS, Job
 from ..loading import check_model_name, opening
@@ -230,32 +232,69 @@ def _schema_settings(run: _Run) -> dict[str, Json]:
     return settings | ({"head": given["head"]} if "head" in given else {})
 
 
-def train_task(parser: argparse.ArgumentParser, words: list[str], job: Job) -> None:
-    trainer_class = job.trainer()
-    parser.set_defaults(max_eval_dialogues=trainer_class.dev_size)
-    run = _Run(parser, words, job, (*_NOT_TASK_FLAGS, *["heads", "head_learning_rates"] * (job.name != "all")))
-    if "schema" in job.training_flags:
-        run.config |= _schema_settings(run)
-    settings, more = job.config()(**run.config), {}
-    ontology = run.options.ontology and read_ontology(run.options.ontology)
-    if file := run.options.candidates:
+def _task_run(parser: argparse.ArgumentParser, words: list[str], job: Job, not_flags: Iterable[str]) -> _Run:
+    parser.set_defaults(max_eval_dialogues=job.trainer().dev_size)
+    run = _Run(parser, words, job, (*_NOT_TASK_FLAGS, *not_flags))
+    run.arguments["dev_share"] = 0  # the command holds out dev data itself
+    return run
+
+
+def _train_on(run: _Run, splits: Splits, prepare: Callable[[PreTrainedModel, PreTrainedTokenizerBase], None]) -> None:
+    """Check the labels, build the model, `prepare` it, give it what the flags and files add, and train."""
+    options, settings, more = run.options, run.job.config()(**run.config), {}
+    ontology = options.ontology and read_ontology(options.ontology)
+    if file := options.candidates:
         more["candidates"] = ResponseIndex.load(file).texts if ResponseIndex.is_in(file) else read_candidates(file)
-    splits = training_splits(
-        run.options, job.sample, labels_of=lambda record: trainer_class.labels_of(record, settings)
-    )
     for name, dialogues in splits._asdict().items():
         if dialogues or name == "train":
-            trainer_class.check_labels(dialogues, settings, f"{name} dialogues")
-    run.arguments["dev_share"] = 0  # that is done
+            run.job.trainer().check_labels(dialogues, settings, f"{name} dialogues")
     run.prepare(splits)
     model, tokenizer = run.from_backbone()
-    if job.name == "all":
-        model.add_heads(tokenizer, trainer_class.heads_for(splits.train, model.config, run.args.heads))
+    prepare(model, tokenizer)
     if ontology:
         model.add_values(tokenizer, ontology, new_slots=True)
-    for source in run.options.data if "entities" in model.no_answer() else ():
-        model.add_synonyms(read_synonyms(source, **asdict(reading(run.options))))
+    for source in options.data if "entities" in model.no_answer() else ():
+        model.add_synonyms(read_synonyms(source, **asdict(reading(options))))
     run.train(model, tokenizer, False, **more)
+
+
+def train_task(parser: argparse.ArgumentParser, words: list[str], job: Job) -> None:
+    run = _task_run(parser, words, job, ("heads", "head_learning_rates"))
+    if "schema" in job.training_flags:
+        run.config |= _schema_settings(run)
+    labels_of = partial(job.trainer().labels_of, config=job.config()(**run.config))
+    _train_on(run, training_splits(run.options, job.sample, labels_of=labels_of), lambda *_: None)
+
+
+def train_all(parser: argparse.ArgumentParser, words: list[str], job: Job) -> None:
+    parser.add_argument("--oos_label", help=argparse.SUPPRESS)
+    run, trainer_class = _task_run(parser, words, job, ()), job.trainer()
+    given, recipe = job.config()(**run.config), job.config()(**get_recipe(job.name, run.options.recipe).config)
+    flags = {"intent": {"oos_label": run.options.oos_label} if run.options.oos_label else {}}
+    flags["dst"] = _schema_settings(run) if run.options.schema else {}
+    layers = (recipe.head_defaults or {}, flags, given.head_defaults if "head_defaults" in run.options else {})
+    run.config["head_defaults"] = {
+        head: {name: value for layer in layers for name, value in (layer or {}).get(head, {}).items()}
+        for head in HEAD_CONFIGS
+    }
+    run.config["head_weights"] = {**(recipe.head_weights or {}), **(given.head_weights or {})}
+    settings, named = job.config()(**run.config), vars(run.options).get("heads")
+
+    def labels_of(record: Record) -> set[str]:
+        labels = trainer_class.labels_of(record, settings)
+        return {label for label in labels if not named or label.partition(":")[0] in named}
+
+    def add_heads(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> None:
+        heads = run.args.heads = trainer_class.heads_for(splits.train, model.config, named)
+        model.add_heads(tokenizer, heads)
+        for name, dialogues in (("dev", splits.dev), ("test", splits.test)):
+            found = {label.partition(":")[0] for record in dialogues for label in labels_of(record)}
+            if heads and dialogues and found.isdisjoint(model.parts):
+                raise DataError(f"The {name} dialogues have no label for any of the heads: {', '.join(model.parts)}.")
+
+    check_head_names(named or [], "--heads")
+    splits = training_splits(run.options, job.sample, labels_of=labels_of, by_source=True)
+    _train_on(run, splits, add_heads)
 
 
 def train_persona(parser: argparse.ArgumentParser, words: list[str], job: Job) -> None:

@@ -15,9 +15,10 @@ if TYPE_CHECKING:
 
 Bundle = list[tuple[str, Item[object]]]  # each with its job
 TEXTS_FOR_A_DIALOGUE = 8
+_DIALOGUES_FOR_A_DEAL, _MOST_PASSES = 4, 8
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=_MOST_PASSES)
 def _shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
     return np.random.default_rng([seed, epoch, 2]).permutation(count)
 
@@ -30,10 +31,18 @@ def by_job(bundles: list[Bundle]) -> dict[str, list[Item[object]]]:
 
 
 class MultiTaskExamples(Examples[Bundle]):
-    """An example is all that the heads ask of one dialogue, or of a few single texts, which each epoch deals anew."""
+    """An example is all that the heads ask of one dialogue, or of a few single texts, which each epoch deals anew.
+
+    Beside many dialogues, an epoch of training passes over few texts several times, so that most steps have some.
+    """
 
     def __init__(
-        self, dialogues: Dialogues, seed: int, model: "TodBertForMultiTask", parts: Mapping[str, TaskExamples]
+        self,
+        dialogues: Dialogues,
+        seed: int,
+        model: "TodBertForMultiTask",
+        parts: Mapping[str, TaskExamples],
+        training: bool = False,
     ) -> None:
         super().__init__(dialogues, seed)
         self.model, self.parts = model, parts
@@ -46,15 +55,20 @@ class MultiTaskExamples(Examples[Bundle]):
                 keys = text_keys if len(record["messages"]) == 1 else dialogue_keys
                 keys.setdefault(id(record), []).append((job, index))
         self._dialogues, self._texts = list(dialogue_keys.values()), list(text_keys.values())
+        self._deals = math.ceil(len(self._texts) / TEXTS_FOR_A_DIALOGUE)
+        wanted = len(self._dialogues) // _DIALOGUES_FOR_A_DEAL // max(self._deals, 1)
+        self._passes = min(max(wanted, 1), _MOST_PASSES) if training else 1
 
     def __len__(self) -> int:
-        return len(self._dialogues) + math.ceil(len(self._texts) / TEXTS_FOR_A_DIALOGUE)
+        return len(self._dialogues) + self._passes * self._deals
 
     def __getitem__(self, key: tuple[int, int]) -> Bundle:
         epoch, index = key
-        if (start := (index - len(self._dialogues)) * TEXTS_FOR_A_DIALOGUE) < 0:
+        if index < len(self._dialogues):
             keys = self._dialogues[index]
         else:
+            done, deal = divmod(index - len(self._dialogues), self._deals)
+            epoch, start = epoch * self._passes + done, deal * TEXTS_FOR_A_DIALOGUE
             dealt = _shuffled(len(self._texts), self.seed, epoch)[start : start + TEXTS_FOR_A_DIALOGUE]
             keys = [each for number in dealt for each in self._texts[number]]
         return [(job, self.parts[job][epoch, own]) for job, own in keys]

@@ -85,8 +85,13 @@ class TodBertMultiTaskTrainer(TaskTrainer[dict[str, object]]):
             own = config.head_config(job)
             names = {name for record in records for name in _trainer_of(job).labels_of(record, own)}
             # Some formats give every turn a list of entities or of acts, which may all be empty.
-            if names - {""} or (names and (job == "response" or job in (config.heads or {}))):
+            kinds = len(names - {""})
+            if job == "response":
+                kinds = len({text for record in records for text in _trainer_of(job).targets_of(record, own).values()})
+            if kinds > (job in ("intent", "response")) or (names and job != "response" and job in (config.heads or {})):
                 heads.append(job)
+            elif kinds:
+                logger.warning("No %s head is trained: it needs two answers to choose from, and the data has one.", job)
         return heads
 
     def _new_trainer(self, job: str, train: Dialogues | None = None, dev: Dialogues | None = None) -> TaskTrainer:
@@ -100,7 +105,7 @@ class TodBertMultiTaskTrainer(TaskTrainer[dict[str, object]]):
         if training:
             self._prepare_heads(records)
             parts = {job: own.train_examples for job, own in self.trainers.items() if own.train_examples}
-            return MultiTaskExamples(records, self.data_seed, model, parts)
+            return MultiTaskExamples(records, self.data_seed, model, parts, training=True)
         parts = {}
         for job, part in model.parts.items():
             if own := _labelled(job, records, model.config):
@@ -115,16 +120,17 @@ class TodBertMultiTaskTrainer(TaskTrainer[dict[str, object]]):
         config, before = self.model.config, set(self.model.parameters())
         self.check_labels(records, config)
         if not (jobs := self.heads_for(records, config, self.args.heads)):
-            raise UsageError(f"Every label in the training data is empty. A valid record: {self.example}")
+            raise UsageError(f"The training data has too few labels for any head. A valid record: {self.example}")
         if self.candidates is not None and "response" not in jobs:
             raise UsageError("Candidates are for the response head, and that is not among those to train.")
         if idle := [job for job in self.model.parts if job not in jobs]:
             self._say_once(f"Nothing trains the head for {', '.join(idle)}, so it will get worse as the encoder moves.")
         self.model.add_heads(self.processing_class, jobs)
         own = {job: _labelled(job, records, config) for job in jobs}
-        logger.info("Heads: %s.", ", ".join(f"{job} ({len(each)} dialogues)" for job, each in own.items()))
-        dev = in_memory(self.dev_dialogues() or [])
-        self.trainers = {job: self._new_trainer(job, own[job], _labelled(job, dev, config)) for job in jobs}
+        held = in_memory(self.dev_dialogues() or [])
+        dev = {job: _labelled(job, held, config) for job in jobs}
+        logger.info("Heads: %s.", ", ".join(f"{job} ({len(own[job])} dialogues, {len(dev[job])} dev)" for job in jobs))
+        self.trainers = {job: self._new_trainer(job, own[job], dev[job]) for job in jobs}
         if set(self.model.parameters()) != before:
             self.forget_optimizer()
 
@@ -145,14 +151,19 @@ class TodBertMultiTaskTrainer(TaskTrainer[dict[str, object]]):
 
     @contextmanager
     def during_training(self, resuming: bool) -> Iterator[Mapping[str, Json]]:
-        if "response" in self.model.parts and "response" not in self.trainers:
-            self.model.index = None  # its vectors would not fit the encoder to come
-        with ExitStack() as stack:
-            for own in self.trainers.values():
-                if own.train_examples:
+        model, taught = self.model, [own for own in self.trainers.values() if own.train_examples]
+        kept = None if self.trainers.get("response") in taught else model.index
+        if kept:
+            model.index = None  # its vectors would not fit the checkpoints to come
+        try:
+            with ExitStack() as stack:
+                for own in taught:
                     stack.enter_context(own.during_training(resuming))
-            with super().during_training(resuming) as settings:
-                yield settings
+                with super().during_training(resuming) as settings:
+                    yield settings
+        finally:
+            if kept:
+                model.index = model.build_index(self.processing_class, kept.texts)
 
     def evaluated_by_head(self, evaluated: Evaluated[Bundle]) -> dict[str, Evaluated]:
         """An evaluation, as each head's own Trainer would have had it."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, groupby
+from statistics import fmean
 from typing import ClassVar
 
 import numpy as np
@@ -39,6 +40,7 @@ from ..lora import is_peft_wrapped, plain_model
 logger = logging.getLogger(__name__)
 
 _MOST_EPOCHS = 50  # that `min_steps` can ask for
+_SHARE_WITH_HISTORY = 0.2  # of the labelled turns, for a new head to learn what in a history to ignore
 
 
 def turn_order(evaluated: Evaluated[Item[Target]]) -> list[int]:
@@ -130,8 +132,8 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
     def build_examples(self, dialogues: Dialogues, training: bool) -> TaskExamples[Target]:
         model, head, records = self.model, self.model.head, in_memory(dialogues)
         self.check_labels(records, model.config)
-        if training and getattr(model.config, "reads_history", True) is None and not model.config.labels:
-            model.config.reads_history = any(map(self._has_history, records))
+        if training and hasattr(model.config, "reads_history"):
+            self._choose_history(records)
         records, seed = (self.learn_labels(records), self.data_seed) if training else (records, EVALUATION_SEED)
         examples = TaskExamples(records, seed, self, training)
         if model.head is not head and is_peft_wrapped(model):
@@ -147,10 +149,21 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
             self._say_once(f"Left out {examples.unlabelled} of {len(dialogues)} dialogues, which lack {self.needs}.")
         return examples
 
-    def _has_history(self, record: Record) -> bool:
-        """Whether a labelled turn follows another, or a question that the record names."""
-        turns = self.targets_of(record, self.model.config)
-        return any(turn > 0 or record["messages"][0].get("requested_slots") for turn in turns)
+    def _choose_history(self, records: CheckedRecords) -> None:
+        """A turn has a history if it follows another, or a question that its record names."""
+        config = self.model.config
+        share = fmean(
+            turn > 0 or bool(record["messages"][0].get("requested_slots"))
+            for record in records
+            for turn in self.targets_of(record, config)
+        )
+        if config.reads_history is None and not config.labels:
+            config.reads_history = share >= _SHARE_WITH_HISTORY
+        if share and config.reads_history is False:
+            self._say_once(
+                f"Each turn is read alone, though {share:.0%} of those with {self.needs.partition(' on ')[0]} have a "
+                "history. reads_history=True would read it."
+            )
 
     def forget_optimizer(self) -> None:
         """It holds the weights from before the model gained labels."""

@@ -4,6 +4,8 @@ import pytest
 import torch
 
 import todkit
+from tests.dialogues import write_lines
+from tests.exports import saved
 from tests.multitask import HEADS, all_and_singles
 from tests.tasks import CAUSAL, HOTEL, TAXI, assert_same_answers, marked, trainer_for, turn
 from todkit.cli.main import main
@@ -32,6 +34,8 @@ def trainer_of(model, tokenizer, folder, train=None, dev=None, **arguments):
         (TEXTS, None, ["intent", "entities"]),
         ([*TEXTS[3:], [turn("user", "bye", intent="bye", entities=[])]], None, ["intent"]),
         (TEXTS + STATES, None, ["intent", "entities", "dst", "response"]),
+        (TEXTS[:3], None, ["entities"]),
+        ([*TEXTS, [turn("user", "yes"), turn("assistant", "bye")]], None, ["intent", "entities"]),
         ([HOTEL, TAXI], None, list(HEADS)),
         ([HOTEL, TAXI], ["acts", "dst"], ["dst", "acts"]),
     ],
@@ -116,3 +120,45 @@ def test_a_rasa_file_gives_intents_and_entities_from_the_command_line(backbone, 
     assert main(["evaluate", folder, str(data), "--report", str(tmp_path / "report")]) == 0
     assert json.loads(capsys.readouterr().out).keys() >= {"intent_accuracy", "entities_f1"}
     assert sorted(each.parent.name for each in (tmp_path / "report").glob("*/report.html")) == ["entities", "intent"]
+
+
+def test_few_texts_beside_many_dialogues_are_repeated(backbone, tokenizer, tmp_path):
+    data = TEXTS + [[dict(message) for message in STATES[0]] for _ in range(24)]
+    examples = trainer_of(blank(backbone, tokenizer), tokenizer, tmp_path, data, dev_share=0).train_examples
+    assert len(by_job([examples[0, index] for index in range(len(examples))])["intent"]) == 3 * len(TEXTS)
+
+
+def test_training_other_heads_keeps_the_replies_and_encodes_them_anew(backbone, tokenizer, tmp_path):
+    first, _ = all_and_singles(backbone, tokenizer, ["intent", "response"])
+    model = todkit.TodBertForMultiTask.from_backbone(saved(first, tokenizer, tmp_path / "first"), tokenizer)
+    steps = {"max_steps": 2, "learning_rate": 1e-2, "eval_strategy": "steps", "eval_steps": 1}
+    trainer_of(model, tokenizer, tmp_path / "second", TEXTS, [HOTEL], heads=["intent"], **steps).train()
+    assert model.index.texts == first.index.texts
+    model.check_index(tokenizer, model.index)
+    with pytest.raises(ValueError, match="Another model built"):
+        model.check_index(tokenizer, first.index)
+
+
+def test_each_file_gives_dev_data_and_flags_add_to_the_recipe(backbone, tmp_path, capsys):
+    texts = [{"messages": [turn("user", f"a {number}", intent=f"i{number % 2}")]} for number in range(20)]
+    logs = [{"messages": [turn("user", f"to {number}"), turn("assistant", f"yes {number}")]} for number in range(200)]
+    files = [str(write_lines(tmp_path / f"{name}.jsonl", each)) for name, each in (("texts", texts), ("logs", logs))]
+    run = ["--model", backbone, "--output_dir", str(tmp_path / "out"), "--max_steps=1", "--overwrite_output_dir"]
+    more = ["--max_eval_dialogues=2", "--oos_label=none", '--head_defaults={"intent": {"oos_margin": 0.3}}']
+    assert main(["train", "all", *files, *run, *more]) == 0
+    assert "intent (18 dialogues, 2 dev), response (198 dialogues, 2 dev)" in capsys.readouterr().err
+    config = todkit.load(tmp_path / "out").model.part("intent").config
+    assert (config.head, config.oos_label, config.oos_margin) == ("prototypes", "none", 0.3)
+
+    assert main(["predict", str(tmp_path / "out"), files[1], "--with_input", "--max_dialogues=1"]) == 0
+    answer = json.loads(capsys.readouterr().out)
+    assert (answer["text"], answer["label"]) == ("to 0", {"responses": "yes 0"})
+    for words, cause in (
+        ([files[0], "--eval_data", files[1]], "dev dialogues have no label for any of the heads: intent"),
+        ([*files, '--head_weights={"acts": -1}'], "a number of 0 or more"),
+        ([*files, '--head_defaults={"dst": 1}'], "gives jobs their fields"),
+        ([*files, "--heads=state"], "may name intent"),
+    ):
+        assert main(["train", "all", *words, *run]) == 2
+        notes = capsys.readouterr().err
+        assert cause in notes and "step 1" not in notes

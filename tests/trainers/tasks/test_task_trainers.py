@@ -336,7 +336,9 @@ def test_thresholds_from_dev_data_give_an_act_that_was_withheld(backbone, tokeni
     assert model.answer(tokenizer, ["bye"]) == [{"acts": ["bye"]}]
 
 
-@pytest.mark.parametrize(("data", "expected"), [([HOTEL[:1], HOTEL[2:3]], False), ([HOTEL], True)])
+@pytest.mark.parametrize(
+    ("data", "expected"), [([HOTEL[:1], HOTEL[2:3]], False), ([HOTEL[:1]] * 20 + [HOTEL], False), ([HOTEL], True)]
+)
 @pytest.mark.parametrize("task", ["prototypes", "entities"])
 def test_only_a_head_that_learns_from_dialogues_reads_history(task, data, expected, backbone, tokenizer, tmp_path):
     model = trainer_for(task, blank_model(task, backbone, tokenizer), tokenizer, tmp_path, data).model
