@@ -7,6 +7,7 @@ import argparse
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from itertools import product
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -27,7 +28,9 @@ _FULL_RUNS = (
 )
 # A row's title, our run, and what others published.
 _STATE_RUNS = (
-    ("MultiWOZ 2.1, 843 rebuilt training dialogues", "multiwoz-dst-843-42", "TOD-BERT 39.5"),
+    ("MultiWOZ 2.1, one pass over all", "multiwoz-dst-num_train_epochs-1-42", "TOD-BERT 48.0, STAR 56.4"),
+    ("the same time, with the paper's head", "multiwoz-dst-paper_head-*", ""),
+    ("MultiWOZ 2.1, 843 dialogues", "multiwoz-dst-843-42", "TOD-BERT 39.5"),
     ("WOZ 2.0", "woz-42", "about 90.5"),
 )
 _ENTITY_RUNS = (("SNIPS", "snips-42", "JointBERT 96.9"), ("RESTAURANTS-8k", "restaurants8k-42", ""))
@@ -107,8 +110,9 @@ def tasks() -> str:
 def _runs_table(heads: str, runs: Iterable[tuple[str, str, str]], names: Iterable[str]) -> str:
     rows = []
     for title, name, published in runs:
-        run = metrics(f"tasks/{name}")
-        rows.append([title, *(f"{run['test'][each]:.1f}" for each in names), f"{run['minutes']:.0f}", published])
+        (run,) = results(f"tasks/{name}")
+        scores = (f"{run['metrics']['test'][each]:.1f}" for each in names)
+        rows.append([title, *scores, f"{run['minutes']:.0f}", published])
     return table(f"Data|{heads}|Minutes|Published", rows)
 
 
@@ -134,6 +138,31 @@ def transfer() -> str:
     run = {name: f"{each['joint_accuracy']:.1f}" for name, each in metrics("schemas/transfer").items()}
     rows = ([count, run[f"schema_{count}"], run.get(f"tracker_{count}", "")] for count in (0, 20, 100))
     return table("WOZ training dialogues|From the SGD checkpoint|The tracker, from MiniLM", rows, 0)
+
+
+def multitask() -> str:
+    titles = {
+        "multiwoz": {"dst": "state, joint accuracy", "acts": "acts, micro F1", "response": "1-of-100"},
+        "snips": {"intent": "intent accuracy", "entities": "entities, F1"},
+    }
+    rows = []
+    for corpus, name in (("multiwoz", "MultiWOZ"), ("snips", "SNIPS")):
+        run = metrics(f"multitask/{corpus}")
+        for job, title in (titles[corpus] | {"live": "milliseconds for a live turn"}).items():
+            rows.append([f"{name}: {title}", *(f"{run[job][side]:.1f}" for side in ("one", "single"))])
+    return table("Measure|One model|Single models", rows)
+
+
+def serving() -> str:
+    run, rows = metrics("speed/serving"), []
+    for kind, clients in product(("conversations", "texts"), (32, 1)):
+        own = run[f"{kind}_{clients}"]
+        cells = (
+            f"{own[f'todkit_{name}']:.0f} / {own[f'plain_{name}']:.0f} = {own[f'{name}_ratio']:.2f}"
+            for name in ("requests_a_second", "median_ms", "p95_ms")
+        )
+        rows.append([kind.capitalize(), clients, *cells, f"{own['wrong']} of {own['requests']}"])
+    return table("Requests|Clients|Requests a second|Median, ms|95th percentile, ms|Unlike the pipeline's", rows)
 
 
 def languages() -> str:
@@ -265,6 +294,8 @@ TABLES: list[Callable[[], str]] = [
     schemas,
     transfer,
     entities,
+    multitask,
+    serving,
     languages,
     out_of_scope,
     discovery,
