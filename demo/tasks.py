@@ -7,7 +7,7 @@ from typing import cast
 import gradio as gr
 
 from ..jobs import JOBS
-from ..modeling_tod.task import Answer, TodBertTaskModel
+from ..modeling_tod.task import Answer
 from ..pipelines.dialogue import DialoguePipeline
 from . import markup as html
 from .events import Events, Updates
@@ -32,25 +32,22 @@ class Visit:
     before: Mapping[str, Answer] = field(default_factory=dict)
 
 
-def models_of(pipelines: Mapping[str, DialoguePipeline]) -> dict[str, TodBertTaskModel]:
-    """The model behind each card. A multi-task model has a card for each head."""
-    owned = (pipe.model.parts if job == "all" else {job: pipe.model} for job, pipe in pipelines.items())
-    return {job: model for each in owned for job, model in each.items()}
+def jobs_of(name: str, pipe: DialoguePipeline) -> list[str]:
+    """Each has a card. A multi-task model has one for each head."""
+    return list(pipe.model.parts) if name == "all" else [name]
 
 
 def with_turn(visit: Visit, pipelines: Mapping[str, DialoguePipeline], role: str, content: str) -> Visit:
-    messages = as_messages([*visit.turns, Turn(role, content)])
-    answers, models = dict[str, Answer](), models_of(pipelines)
+    messages, answers = as_messages([*visit.turns, Turn(role, content)]), dict[str, Answer]()
     for name, pipe in pipelines.items():
-        own = models_of({name: pipe})
-        answer = pipe(messages, **{"top_k": SUGGESTIONS} if "response" in own else {})
-        for job, model in own.items():
-            answers[job] = (
-                cast(Answer, {key: answer.get(key) for key in model.no_answer()}) if name == "all" else answer
-            )
+        answer = pipe(messages, **{"top_k": SUGGESTIONS} if "response" in jobs_of(name, pipe) else {})
+        for job in jobs_of(name, pipe):
+            keys = pipe.model.part(job).no_answer() if name == "all" else answer
+            answers[job] = cast(Answer, {key: answer.get(key) for key in keys})
     notes = [str(answers["intent"]["intent"])] if "intent" in answers and role == "user" else []
-    if "acts" in answers and models["acts"].answered_turns([role]):
-        notes += answers["acts"]["acts"]
+    if "acts" in answers:
+        tagger = pipelines["acts"].model if "acts" in pipelines else pipelines["all"].model.part("acts")
+        notes += answers["acts"]["acts"] if tagger.answered_turns([role]) else []
     return Visit((*visit.turns, Turn(role, content, tuple(notes))), answers, visit.answers)
 
 
@@ -74,7 +71,7 @@ def _card(job: str, visit: Visit) -> str:
 
 
 def add_tasks_tab(pipelines: Mapping[str, DialoguePipeline]) -> None:
-    shown = {job for name, pipe in pipelines.items() for job in (pipe.model.parts if name == "all" else [name])}
+    shown = {job for name, pipe in pipelines.items() for job in jobs_of(name, pipe)}
 
     def cards_of(visit: Visit) -> str:
         return f'<div class="cards">{"".join(_card(job, visit) for job in JOBS if job in shown)}</div>'
