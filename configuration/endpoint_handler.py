@@ -13,7 +13,7 @@ from transformers.utils import is_torch_cuda_available
 
 _OF_TASKS = ("every_turn", "top_k", "oos_threshold", "details", "schema", "candidates")
 # `generate` has other options, which run code or read files.
-_DECODING = ("max_new_tokens", "do_sample", "temperature", "top_p", "top_k", "num_beams", "no_repeat_ngram_size")
+DECODING = ("max_new_tokens", "do_sample", "temperature", "top_p", "top_k", "num_beams", "no_repeat_ngram_size")
 
 Fields = dict[str, object]
 
@@ -32,7 +32,7 @@ class EndpointHandler:
         self.options: Sequence[str]
         if self.model.can_generate():
             self.tokenizer.windows = self.model.config.windows
-            self.answer, self.options = self._replies, ("persona", "alpha", *_DECODING)
+            self.answer, self.options = self._replies, ("persona", "alpha", *DECODING)
         elif hasattr(self.model, "answer"):
             self.answer, self.options = self._answers, _OF_TASKS
         else:

@@ -105,7 +105,7 @@ class TodBertForMultiTask(SavesIndex, TodBertTaskModel):
     def part(self, job: str) -> TodBertTaskModel:
         if job not in self.head:
             raise UsageError(f"This model has no {job} head. It has: {', '.join(self.parts) or 'none, until trained'}.")
-        return self.parts[job]
+        return cast(TodBertTaskModel, self.head[job])
 
     @property
     def loss_weights(self) -> dict[str, float]:  # type: ignore[override]

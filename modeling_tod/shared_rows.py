@@ -18,7 +18,8 @@ def _holds(config: TodBertConfig, row: Row, start: Row) -> bool:
         return row == start
     user, system = config.usr_token_id, config.sys_token_id
     speaker = next((token for token in reversed(start) if token in (user, system)), None)
-    return speaker is not None and row[len(start)] in (system, user if speaker == user else system)
+    following = row[len(start)]
+    return speaker is not None and (following == system or following == speaker == user)
 
 
 def rows_of(batch: Mapping[str, Tensor]) -> list[Row]:

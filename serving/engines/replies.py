@@ -8,12 +8,11 @@ import torch
 from torch import Tensor
 from transformers import StoppingCriteria, StoppingCriteriaList
 
+from ...configuration.endpoint_handler import DECODING
 from ...pipelines.dialogue import DialoguePipeline
 from ...tokenization.persona import PersonaSparseTokenizer
 from ..limits import Limits
 from .engine import Engine, Plan, Question, Result
-
-_DECODING = ("max_new_tokens", "do_sample", "temperature", "top_p", "top_k", "num_beams", "no_repeat_ngram_size")
 
 
 class _Reply:
@@ -54,13 +53,13 @@ class _Watcher(StoppingCriteria):
 class ReplyEngine(Engine[Plan]):
     def __init__(self, pipe: DialoguePipeline, limits: Limits) -> None:
         super().__init__(pipe, limits)
-        self.options = ("persona", "alpha", *_DECODING)  # `generate` has others, which run code or read files
+        self.options = ("persona", "alpha", *DECODING)
 
     def group(self, question: Question) -> str:
         return json.dumps(question.options | {"persona": None}, sort_keys=True)
 
     def _decoding(self, question: Question) -> dict[str, object]:
-        given = {name: question.options[name] for name in _DECODING if name in question.options}
+        given = {name: question.options[name] for name in DECODING if name in question.options}
         longest = self.model.config.windows["max_reply_length"]
         wanted = given.get("max_new_tokens") or self.model.generation_config.max_new_tokens or longest
         return {**given, "max_new_tokens": min(cast(int, wanted), longest), "num_return_sequences": 1}

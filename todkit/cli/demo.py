@@ -8,10 +8,9 @@ from importlib.util import find_spec
 from ..errors import UsageError
 from ..loading import identify, load
 from ..pipelines.dialogue import DialoguePipeline
+from .ports import check_port
 
 logger = logging.getLogger(__name__)
-
-_LAST_PORT = 65535
 
 
 def load_pipelines(names: list[str]) -> dict[str, DialoguePipeline]:
@@ -42,8 +41,7 @@ def load_pipelines(names: list[str]) -> dict[str, DialoguePipeline]:
 
 def demo(parser: argparse.ArgumentParser, words: list[str]) -> None:
     options = parser.parse_args(words)
-    if options.port and options.port > _LAST_PORT:
-        raise UsageError(f"--port is {options.port}, and ports end at {_LAST_PORT}.")
+    check_port(options.port)
     if find_spec("gradio") is None:
         raise UsageError('The demo needs Gradio. Install it with: pip install "todkit[demo]"')
     pipelines = load_pipelines(options.models)

@@ -12,10 +12,9 @@ from ..errors import UsageError
 from ..loading import check_model_name, load
 from ..serving.access import check_access
 from ..serving.limits import Limits
+from .ports import check_port
 
 logger = logging.getLogger(__name__)
-
-_LAST_PORT = 65535
 
 
 def model_names(sources: list[str]) -> dict[str, str]:
@@ -34,8 +33,7 @@ def serve(parser: argparse.ArgumentParser, words: list[str]) -> None:
     options = parser.parse_args(words)
     token = os.environ.get("TODKIT_TOKEN") if options.token is None and not options.no_token else options.token
     check_access(options.host, token, options.no_token)
-    if options.port > _LAST_PORT:
-        raise UsageError(f"--port is {options.port}, and ports end at {_LAST_PORT}.")
+    check_port(options.port)
     if missing := [name for name in ("fastapi", "prometheus_client", "uvicorn") if find_spec(name) is None]:
         raise UsageError(f'The server needs {missing[0]}. Install it with: pip install "todkit[serve]"')
     pipelines = {name: load(source) for name, source in model_names(options.models).items()}

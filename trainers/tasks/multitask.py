@@ -82,13 +82,16 @@ class TodBertMultiTaskTrainer(TaskTrainer[dict[str, object]]):
             return [job for job in HEAD_CONFIGS if job in named]
         heads, records = [], in_memory(dialogues)
         for job in HEAD_CONFIGS:
-            own = config.head_config(job)
-            names = {name for record in records for name in _trainer_of(job).labels_of(record, own)}
-            # Some formats give every turn a list of entities or of acts, which may all be empty.
-            kinds = len(names - {""})
+            own, trainer = config.head_config(job), _trainer_of(job)
             if job == "response":
-                kinds = len({text for record in records for text in _trainer_of(job).targets_of(record, own).values()})
-            if kinds > (job in ("intent", "response")) or (names and job != "response" and job in (config.heads or {})):
+                kinds = len({text for record in records for text in trainer.targets_of(record, own).values()})
+                goes_on = False
+            else:
+                names = {name for record in records for name in trainer.labels_of(record, own)}
+                kinds = len(names - {""})  # some formats give every turn a list of entities or acts, perhaps empty
+                goes_on = bool(names) and job in (config.heads or {})
+            fewest = 2 if job in ("intent", "response") else 1
+            if kinds >= fewest or goes_on:
                 heads.append(job)
             elif kinds:
                 logger.warning("No %s head is trained: it needs two answers to choose from, and the data has one.", job)
