@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 FOLDERS := configuration corpora demo evaluation export modeling_tod pipelines serving tokenization trainers
 
-.PHONY: install quickstart lint test
+.PHONY: install quickstart backbone lint test
 
 install: $(INSTALLED)
 
@@ -14,6 +14,11 @@ $(INSTALLED): setup.cfg constraints.txt
 
 quickstart: install
 	$(BIN)/todkit pretrain --output_dir runs/quickstart --overwrite_output_dir --max_minutes 1.5
+
+# Both scripts go on from where they were stopped. BACKBONE_FLAGS takes --max_minutes and --hub_model_id.
+backbone: install
+	$(BIN)/python benchmarks/backbone.py $(BACKBONE_FLAGS)
+	$(BIN)/python benchmarks/study.py
 
 # mypy needs the folders inside the package, as they are once installed, so it reads a tree of links.
 lint: install

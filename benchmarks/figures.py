@@ -1,35 +1,44 @@
-"""Read recorded results, and name what the papers' authors published."""
+"""Read recorded results, and lay them out as tables."""
 
-import json
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatch
 from statistics import mean, stdev
 from typing import Any, NamedTuple
 
-from recording import RESULTS
+from recording import RESULTS, runs_of
 
 Result = dict[str, Any]
+Rows = Iterable[Iterable[object]]
 
-STARTS = ("backbone", "mlm", "jnt", "blend")
+STARTS = ("plain", "pretrained")
 SEEDS = (1, 2, 3)
 
 
-class Task(NamedTuple):
+class Measure(NamedTuple):
     title: str
+    benchmark: str
+    labels: int  # examples of each intent, or dialogues
     metric: str
-    unit: str
-    published: dict[int, tuple[float | None, ...]]  # labels -> BERT, mlm and jnt, in the tables of June 2020
+
+    @property
+    def name(self) -> str:
+        return f"{self.benchmark}-{self.labels}"
 
 
-TASKS = {
-    "intent": Task("Intent accuracy", "accuracy", "shot", {1: (29.3, 38.9, 42.5), 10: (75.5, 76.6, 77.3)}),
-    "dst": Task("State, joint accuracy", "joint_accuracy", "dialogues", {84: (6.4, 9.9, 8.0)}),
-    "acts": Task("Acts, micro F1", "micro_f1", "dialogues", {84: (84.0, 87.5, 86.9)}),
-    "response": Task("Response, 1-of-100", "1_of_100", "dialogues", {84: (7.8, 13.0, None)}),
-}
+FEW_LABELS = (
+    Measure("CLINC150, accuracy, 1 example of each intent", "clinc150", 1, "accuracy"),
+    Measure("CLINC150, accuracy, 10 examples", "clinc150", 10, "accuracy"),
+    Measure("BANKING77, accuracy, 10 examples", "banking77", 10, "accuracy"),
+    Measure("HWU64, accuracy, 10 examples", "hwu64", 10, "accuracy"),
+    Measure("MultiWOZ state, joint accuracy, 84 dialogues", "multiwoz-dst", 84, "joint_accuracy"),
+    Measure("MultiWOZ acts, micro F1, 84 dialogues", "multiwoz-acts", 84, "micro_f1"),
+)
 
 
 def results(pattern: str) -> list[Result]:
-    found = [json.loads(path.read_text(encoding="utf-8")) for path in sorted(RESULTS.glob(f"{pattern}.json"))]
-    if not found:
+    """The results that match `table/run`, where the run's name may hold `*` and `?`."""
+    table, _, runs = pattern.partition("/")
+    if not (found := [result for name, result in runs_of(table).items() if fnmatch(name, runs)]):
         raise SystemExit(f"No result in {RESULTS} matches {pattern}.")
     return found
 
@@ -47,18 +56,20 @@ def values(pattern: str, *keys: str) -> list[float]:
     return found
 
 
-def of_every_seed(name: str, *keys: str) -> list[float]:
-    return [each for seed in SEEDS for each in values(f"{name}-{seed}", *keys)]
-
-
 def with_spread(numbers: list[float]) -> str:
     return f"{mean(numbers):.1f}" + (f" ± {stdev(numbers):.1f}" if len(numbers) > 1 else "")
 
 
-def amounts(job: str) -> list[int]:
-    """The numbers of labels that the study ran a task with."""
-    return sorted({int(path.name.split("-")[1]) for path in RESULTS.glob(f"study/{job}-*-jnt-*.json")})
+def table(heads: str, rows: Rows, words: int = 1) -> str:
+    """`heads` are divided by `|`. The first `words` columns are text, and the others numbers."""
+    names = heads.split("|")
+    lines = [names, ["---" if number < words else "--:" for number in range(len(names))], *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
-def study_scores(job: str, amount: int, start: str, split: str = "test") -> list[float]:
-    return of_every_seed(f"study/{job}-{amount}-{start}", split, TASKS[job].metric)
+def study_table(runs: Mapping[str, Mapping[str, float]]) -> str:
+    rows = []
+    for each in FEW_LABELS:
+        plain, ours = ([runs[f"{each.name}-{start}-{seed}"][each.metric] for seed in SEEDS] for start in STARTS)
+        rows.append([each.title, with_spread(plain), with_spread(ours), f"{mean(ours) - mean(plain):+.1f}"])
+    return table("Task|Plain backbone|Pre-trained|Gain", rows)

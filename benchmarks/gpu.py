@@ -225,7 +225,7 @@ def main() -> None:
             run["speed"] = round(runs["stock"]["seconds"] / run["seconds"], 2)
         report[name] = {"batch_size": batch_size} | runs
         print(name, runs, flush=True)
-    record(named_by_arguments("speed/gpu"), report, 0, hardware(), minutes_so_far())
+    record(named_by_arguments("gpu/run"), report, 0, hardware(), minutes_so_far())
 
 
 if __name__ == "__main__":

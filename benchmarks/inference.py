@@ -77,7 +77,7 @@ def main() -> None:
         figures[name]["same_intent"] = 100 * statistics.fmean(same)
         figures[name] |= intent_metrics(gold, intents[name], pipe.model.config.oos_label)
     rounded = {name: {key: round(value, 2) for key, value in each.items()} for name, each in figures.items()}
-    record("speed/inference", {"rows": len(texts), **rounded}, options.seed, hardware(), minutes_so_far())
+    record("inference/run", {"rows": len(texts), **rounded}, options.seed, hardware(), minutes_so_far())
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ def main() -> None:
                 pairs = zip(cast(list[Answer], pipe(records)), records, strict=True)
                 right = sum(answer["intent"] == each["messages"][0]["intent"] for answer, each in pairs)
                 accuracy[language] = round(100 * right / len(records), 1)
-            name = named_by_arguments("tasks/xsid", [*flags, str(seed)])
+            name = named_by_arguments("languages/xsid", [*flags, str(seed)])
             record(name, accuracy, seed, hardware(), (time.process_time() - start) / 60)
 
 

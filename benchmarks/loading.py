@@ -76,7 +76,7 @@ def main() -> None:
     from measuring import hardware  # only now: it imports torch, which the loading processes must not hold
 
     metrics = {"runs": runs, "ratios": ratios, "inspect_seconds": inspect_seconds}
-    record(named_by_arguments("speed/loading"), metrics, 0, hardware(), minutes_so_far())
+    record(named_by_arguments("loading/run"), metrics, 0, hardware(), minutes_so_far())
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -31,7 +31,9 @@ def now() -> float:
 
 
 def limits_on_cpu_time() -> AbstractContextManager[object]:
-    """`--max_minutes` counts this process's CPU time, so that other work on the machine shortens no run."""
+    """On one thread `--max_minutes` counts CPU time, so that other work on the machine shortens no run."""
+    if DEVICE.type != "cpu" or torch.get_num_threads() > 1:
+        return nullcontext()
     return patch("todkit.trainers.callbacks.time", SimpleNamespace(monotonic=time.process_time))
 
 

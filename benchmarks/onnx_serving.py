@@ -79,7 +79,7 @@ def main() -> None:
             **intent_metrics(gold, intents[name], model.config.oos_label),
         }
         metrics[name] = {key: round(value, 2) for key, value in figures.items()}
-    record("onnx", metrics, options.seed, hardware(), (time.perf_counter() - started) / 60)
+    record("onnx/intent", metrics, options.seed, hardware(), (time.perf_counter() - started) / 60)
 
 
 if __name__ == "__main__":

@@ -68,7 +68,7 @@ def main() -> None:
             words = write_files(benchmark, Path(folder), False)[: 3 if benchmark.dev else 2]
             runs = [measure(words, benchmark.test, seed, folder) for seed in seeds]
         report[name] = {key: round(fmean(run[key] for run in runs), 2) for key in runs[0]}
-    record("tasks/out-of-scope", report, seeds[0], hardware(), minutes_so_far())
+    record("out_of_scope/intents", report, seeds[0], hardware(), minutes_so_far())
 
 
 if __name__ == "__main__":

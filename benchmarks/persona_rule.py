@@ -129,7 +129,7 @@ def main() -> None:
     pairs["RealPersonaChat, facts alone"] = [(reply, {"facts": p["facts"]}) for reply, p in pairs["RealPersonaChat"]]
     results["hit_rates"] = {name: hit_rates(found) for name, found in pairs.items()}
     show("Hit rates", results["hit_rates"])
-    record("persona/rule", results, 0, hardware(), minutes_so_far())
+    record("persona_rule/kvpi", results, 0, hardware(), minutes_so_far())
 
 
 if __name__ == "__main__":

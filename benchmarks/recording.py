@@ -1,4 +1,7 @@
-"""Every figure starts as a small JSON file in `results/`, with what is needed to run it again."""
+"""Every figure starts as an entry in a JSON file of `results/`, with what is needed to run it again.
+
+A result is named `table/run`. Each table has one file, which holds its runs by name.
+"""
 
 import json
 import os
@@ -7,8 +10,11 @@ import shlex
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 ROOT = Path(__file__).resolve().parents[1]
 RESULTS = Path(os.environ.get("TODKIT_RESULTS", ROOT / "benchmarks" / "results"))
@@ -40,12 +46,18 @@ def named_by_arguments(name: str, words: list[str] | None = None) -> str:
     return "-".join([name, *re.findall(r"[\w.]+", " ".join(sys.argv[1:] if words is None else words))])[:200]
 
 
-def path_of(name: str) -> Path:
-    return RESULTS / f"{name}.json"
+def runs_of(table: str) -> dict[str, dict[str, Any]]:
+    path = RESULTS / f"{table}.json"
+    return json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
 
 
 def record(
-    name: str, metrics: dict[str, Any], seed: int, hardware: str, minutes: float, words: list[str] | None = None
+    name: str,
+    metrics: dict[str, Any],
+    seed: int | Sequence[int],
+    hardware: str,
+    minutes: float,
+    words: list[str] | None = None,
 ) -> None:
     """Write one run's result, and print it. `words` replaces the script's own arguments in the recorded command."""
     script = f"benchmarks/{Path(sys.argv[0]).name}"
@@ -57,9 +69,13 @@ def record(
         "minutes": round(minutes, 2),
         "metrics": metrics,
     }
-    path = path_of(name)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    partial.write_text(json.dumps(result, indent=1) + "\n", encoding="utf-8")
-    partial.replace(path)
+    table, _, run = name.partition("/")
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    with FileLock(RESULTS / ".lock"):  # several scripts may run at once
+        lines = (
+            f"{json.dumps(key)}: {json.dumps(each)}" for key, each in sorted((runs_of(table) | {run: result}).items())
+        )
+        partial = RESULTS / f"{table}.partial"
+        partial.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+        partial.replace(partial.with_suffix(".json"))
     print(json.dumps(result), flush=True)

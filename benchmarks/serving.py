@@ -265,7 +265,7 @@ def main() -> None:
                 dialogues = [traffic.dialogue(3, 3) for _ in range(options.conversations)]
                 results["memory"] = endure(ours, models, dialogues, options.clients)
     rounded = {name: {key: round(value, 2) for key, value in each.items()} for name, each in results.items()}
-    record(named_by_arguments("speed/serving"), rounded, options.seed, hardware(), minutes_so_far())
+    record(named_by_arguments("serving/run"), rounded, options.seed, hardware(), minutes_so_far())
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ def main() -> None:
             )
     figures = {f"seconds_at_{size}": round(each, 2) for size, each in seconds.items()}
     ratio = round(seconds[SIZES[1]] / seconds[SIZES[0]], 2)
-    record(f"speed/start-{name}", figures | {"ratio": ratio}, SEED, hardware(), minutes_so_far())
+    record(f"start/{name}", figures | {"ratio": ratio}, SEED, hardware(), minutes_so_far())
 
 
 if __name__ == "__main__":

@@ -32,6 +32,7 @@ Records = Sequence[Record]
 
 MULTIWOZ_DOMAINS = ("attraction", "hotel", "restaurant", "taxi", "train")
 TENTH = 843  # of MultiWOZ's training split
+TABLES = {"dst": "state", "entities": "entities"}  # the other jobs share one
 
 
 class Benchmark(NamedTuple):
@@ -71,6 +72,12 @@ def multiwoz_states(count: int | None = None) -> Benchmark:
     return multiwoz("dst")._replace(train=draw(train, count, 0)[0] if count else train)
 
 
+def banking() -> Benchmark:
+    """It has no dev split, so some training texts are held out."""
+    dev, train = draw(read("banking77", "train"), 1000, 0)
+    return Benchmark("intent", train, dev, read("banking77", "test"))
+
+
 def restaurants() -> Benchmark:
     """It has no dev split, so some training texts are held out."""
     dev, train = draw(read("restaurants8k/train_0.json.xz"), 400, 0)
@@ -84,6 +91,8 @@ def official(job: str, corpus: str, ontology: str | None = None) -> Benchmark:
 
 BENCHMARKS: dict[str, Callable[[], Benchmark]] = {
     "clinc150": lambda: official("intent", "clinc150/data/data_full.json.xz"),
+    "banking77": banking,
+    "hwu64": lambda: official("intent", "hwu64"),
     "woz": lambda: official("dst", "woz2", "woz2/ontology_dstc2_en.json"),
     "multiwoz-dst": multiwoz_states,
     "multiwoz-dst-843": lambda: multiwoz_states(TENTH),
@@ -153,7 +162,9 @@ def main() -> None:
             report = run_todkit(["train", *words, f"--seed={seed}", *flags])
             metrics = {name: report[name] for name in ("steps", "minutes")}
             metrics |= {split: report[split]["after"] for split in ("dev", "test") if split in report}
-            name = named_by_arguments(f"tasks/{options.benchmark}", [*switches, *flags, str(seed)])
+            name = named_by_arguments(
+                f"{TABLES.get(benchmark.job, 'tasks')}/{options.benchmark}", [*switches, *flags, str(seed)]
+            )
             record(name, metrics, seed, hardware(), (time.process_time() - start) / 60, typed)
 
 

@@ -22,7 +22,9 @@ class TodBertConfig(PreTrainedConfig):
         temperature: Divides cosines. A dot product is left as it is.
         symmetric_loss: Also rank contexts for each response, and average the two directions.
         mask_equal_responses: A response equal to the true one is not counted as a negative.
-        mlm_weight, rcl_weight: Weights of the two losses. A loss with weight 0 is not trained.
+        mlm_weight, rcl_weight: Weights of the paper's two pre-training losses. A loss with weight 0 is not trained.
+        anchor_weight: Weight of a third, which holds the vectors of single utterances close to those that the backbone
+            gave them. It keeps pre-training from undoing what the backbone knew about sentences.
     """
 
     model_type = "todbert"
@@ -56,6 +58,7 @@ class TodBertConfig(PreTrainedConfig):
     mlm_weight: float = 1.0
     rcl_weight: float = 1.0
     format_version: int = FORMAT_VERSION
+    anchor_weight: float = 0.0
 
     def __post_init__(self, **kwargs: object) -> None:
         super().__post_init__(**kwargs)
@@ -73,7 +76,7 @@ class TodBertConfig(PreTrainedConfig):
             self.format_version = max(self.format_version, BACKBONES_VERSION)
         check_choice(self, "pooling", "cls", "last_turn")
         check_choice(self, "similarity", "dot", "cosine")
-        check_range(self, "mlm_weight", "rcl_weight", "initializer_range")
+        check_range(self, "mlm_weight", "rcl_weight", "anchor_weight", "initializer_range")
         check_range(self, "temperature", at_least=1e-6)
         check_range(self, "max_context_length", at_least=3)
         check_range(self, "hidden_dropout_prob", "attention_probs_dropout_prob", below=1)

@@ -30,6 +30,7 @@ from .heads.ranking import RankingHead, joined, plan_pairs
 from .heads.vocabulary import VocabularyHead
 from .kernels.token_loss import IGNORE
 from .layout import Layout, padded, plan, pool
+from .losses.pretraining import anchor_loss
 
 Batch = Mapping[str, Tensor]
 PlannedBatch = dict[str, Tensor | Layout]
@@ -220,15 +221,21 @@ class TodBertModel(TodBertPreTrainedModel):
         last = states[layout["marked"]] if "marked" in layout else padded(states, layout, tokens.shape)
         return BaseModelOutputWithPooling(last_hidden_state=last, pooler_output=pool(states, layout), **inner)
 
-    def embed(self, input_ids: Tensor, attention_mask: Tensor | None = None, turn_mask: Tensor | None = None) -> Tensor:
+    def embed(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        turn_mask: Tensor | None = None,
+        layout: Layout | None = None,
+    ) -> Tensor:
         """The `pooler_output` alone, which spares most of the last layer."""
-        nothing = torch.zeros_like(input_ids)
-        return self(input_ids, attention_mask, read_mask=nothing, turn_mask=turn_mask, return_dict=True).pooler_output
+        options = {"read_mask": torch.zeros_like(input_ids), "turn_mask": turn_mask, "layout": layout}
+        return self(input_ids, attention_mask, **options, return_dict=True).pooler_output
 
 
 @dataclass
 class TodBertPreTrainingOutput(ModelOutput):
-    """`loss` is the weighted sum of `mlm_loss` and `rcl_loss`, each a mean. `logits` is [batch, length, vocabulary]."""
+    """`loss` is the weighted sum of the other losses, each a mean. `logits` is [batch, length, vocabulary]."""
 
     loss: Tensor | None = None
     logits: Tensor | None = None
@@ -238,6 +245,7 @@ class TodBertPreTrainingOutput(ModelOutput):
     attentions: tuple[Tensor, ...] | None = None
     context_vectors: Tensor | None = None
     response_vectors: Tensor | None = None
+    anchor_loss: Tensor | None = None
 
 
 class TodBertForPreTraining(TodBertPreTrainedModel):
@@ -279,6 +287,12 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
         self.words_head.decoder.bias.copy_(((counts + 0.1) / (counts + 0.1).sum()).log())
         self.has_new_head = False
 
+    def planned(self, batch: Batch) -> PlannedBatch:
+        if (ids := batch.get("anchor_input_ids")) is None:
+            return super().planned(batch)
+        layout = plan(self.config, ids, batch.get("anchor_attention_mask"), None, 0 * ids)
+        return super().planned(batch) | {"anchor_layout": layout}
+
     def layout_of(self, batch: Batch, as_padded: bool = False) -> Layout:
         tokens = either(batch.get("input_ids"), batch.get("inputs_embeds"))
         masked = batch.get("labels", tokens.new_full(tokens.shape[:2], IGNORE)) != IGNORE
@@ -306,6 +320,10 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
         turn_mask: Tensor | None = None,
         return_vectors: bool = False,
         layout: Layout | None = None,
+        anchor_input_ids: Tensor | None = None,
+        anchor_attention_mask: Tensor | None = None,
+        anchor_vectors: Tensor | None = None,
+        anchor_layout: Layout | None = None,
     ) -> TodBertPreTrainingOutput:
         """Encode contexts, and compute each loss whose targets are given.
 
@@ -316,7 +334,9 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
             skip_logits: Compute only what the losses read. The default in training mode when there is a loss.
             turn_mask: [batch, length], 1 at the marker of each turn that ends a context, for several in a row.
             return_vectors: Give `context_vectors` and `response_vectors` in place of `rcl_loss`.
-            layout: From `planned`.
+            anchor_input_ids, anchor_vectors: Single utterances, and the vectors that they should keep. Together they
+                give `anchor_loss`.
+            layout, anchor_layout: From `planned`.
         """
         tokens, responses = either(input_ids, inputs_embeds), response_input_ids
         if responses is not None and (input_ids is None or position_ids is not None):
@@ -348,6 +368,9 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
             outputs = {"context_vectors": contexts, "response_vectors": replies}
         elif responses is not None:
             losses["rcl_loss"] = self.ranking.loss(self.config, contexts, replies, layout)
+        if anchor_input_ids is not None and anchor_vectors is not None:
+            vectors = self.bert.embed(anchor_input_ids, anchor_attention_mask, layout=anchor_layout)
+            losses["anchor_loss"] = anchor_loss(vectors, anchor_vectors)
         if not skip_logits:
             logits = self.words_head(padded(states, layout, rows.shape)[:count, :width])
             outputs["logits"] = (
@@ -364,4 +387,4 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
 
     @property
     def loss_weights(self) -> dict[str, float]:
-        return {"mlm_loss": self.config.mlm_weight, "rcl_loss": self.config.rcl_weight}
+        return {f"{name}_loss": getattr(self.config, f"{name}_weight") for name in ("mlm", "rcl", "anchor")}

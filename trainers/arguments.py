@@ -27,7 +27,7 @@ _NEITHER_IS_BETTER = ("alpha", "replies", "chance_persona_rate")
 _LOWEST: dict[str, float] = {
     **dict.fromkeys(("per_device_train_batch_size", "per_device_eval_batch_size", "gradient_accumulation_steps"), 1),
     **dict.fromkeys(("stream_buffer_size", "lora_rank", "early_stopping_patience", "mini_batch_size"), 1),
-    **dict.fromkeys(("kmeans_clusters", "max_candidates"), 1),
+    **dict.fromkeys(("kmeans_clusters", "max_candidates", "anchors_per_dialogue"), 1),
     **dict.fromkeys(
         ("seed", "data_seed", "dataloader_num_workers", "extra_negatives", "frozen_layers", "min_steps"), 0
     ),
@@ -206,6 +206,8 @@ class TodBertTrainingArguments(RankingArguments):
         kmeans_clusters: The number of clusters, which are found anew each epoch.
         backbone_share: When training ends, move the encoder this share of the way back to the weights that it began
             with, which restores much of what it forgot. Not applied under LoRA.
+        frozen_layers: Leave that many of the lowest layers as they are, and the embeddings below them.
+        anchors_per_dialogue: How many single utterances the anchor loss holds, for each dialogue of a batch.
     """
 
     per_device_eval_batch_size: int = 32
@@ -214,6 +216,8 @@ class TodBertTrainingArguments(RankingArguments):
     negative_sampling: str = "random"
     kmeans_clusters: int = 100
     backbone_share: float = field(default=0.0, kw_only=True)
+    frozen_layers: int = field(default=0, kw_only=True)
+    anchors_per_dialogue: int = field(default=4, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()

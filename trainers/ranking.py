@@ -95,7 +95,7 @@ class Ranking:
     def _cached_shares(self, model: nn.Module, batch: Batch, totals: Mapping[str, float], count: int) -> Batch:
         """Run the backward pass of all parts but the last, which the result carries, so that processes sync once."""
         trainer, device = self.trainer, self.trainer.args.device
-        pieces = {name: tensor.tensor_split(count) for name, tensor in batch.items() if name != "layout"}
+        pieces = {name: tensor.tensor_split(count) for name, tensor in batch.items() if not name.endswith("layout")}
         parts = [{name: each[number] for name, each in pieces.items()} for number in range(count)]
         inputs = [trainer.on_device(planned(trainer.model, part)) for part in parts]
         done: dict[str, Tensor] = {}

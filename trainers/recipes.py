@@ -28,6 +28,7 @@ class RecipeArguments(TypedDict, total=False):
     swap_probability: float
     learn_from_label_names: bool
     backbone_share: float
+    mlm_probability: float
     tune_act_thresholds: bool
     head_learning_rates: dict[str, float]
 

@@ -9,19 +9,20 @@ pretrain:
   fast:
     backbone: &minilm sentence-transformers/all-MiniLM-L6-v2
     config:
-      mlm_weight: 1.0
+      mlm_weight: 0.3
       rcl_weight: 1.0
+      anchor_weight: 30.0
       <<: &ranking
-        turn_causal: false
+        turn_causal: true
         pooling: last_turn
         similarity: cosine
         temperature: 0.05
         symmetric_loss: true
         mask_equal_responses: true
-        max_context_length: 64
+        max_context_length: 512
         hidden_dropout_prob: 0.0
         attention_probs_dropout_prob: 0.0
-    arguments: {learning_rate: 2.0e-4, warmup_steps: 0.03, backbone_share: 0.25, batch_size_range: [32, 256]}
+    arguments: {learning_rate: 4.0e-4, warmup_steps: 0.03, mlm_probability: 0.1, frozen_layers: 2, batch_size_range: [10, 160]}
 
 # For a job that has no section of its own.
 task:
@@ -84,7 +85,7 @@ response:
   fast:
     backbone: *minilm
     config: *ranking
-    arguments: {<<: *tuning, num_train_epochs: 1, frozen_layers: 2, batch_size_range: [48, 384]}
+    arguments: {<<: *tuning, num_train_epochs: 1, frozen_layers: 2, batch_size_range: [12, 96]}
 
 all:
   paper: *paper

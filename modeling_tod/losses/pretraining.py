@@ -1,8 +1,8 @@
-"""The two pre-training losses of TOD-BERT (Wu et al. 2020, arXiv 2004.06871), as pure functions."""
+"""The two pre-training losses of TOD-BERT (Wu et al. 2020, arXiv 2004.06871), and our third, as pure functions."""
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, normalize
+from torch.nn.functional import cosine_similarity, cross_entropy, normalize
 
 from ..kernels.token_loss import mean_or_zero, token_losses
 
@@ -40,3 +40,8 @@ def rcl_loss(scores: Tensor, symmetric: bool = False, response_groups: Tensor | 
         scores = scores.masked_fill(equal & (truth[:, None] != columns), -torch.inf)
     loss = cross_entropy(scores, truth)
     return (loss + cross_entropy(scores[:, :count].T, truth)) / 2 if symmetric else loss
+
+
+def anchor_loss(vectors: Tensor, anchors: Tensor) -> Tensor:
+    """The mean of 1 − cos between each utterance's vector and the one that the backbone gave it. Not in the paper."""
+    return mean_or_zero(1 - cosine_similarity(vectors.float(), anchors.float()))

@@ -63,6 +63,13 @@ def _read_held_out(sources: list[str] | None, options: argparse.Namespace, prose
     return join([fitting_split(source, records(source), *wanted) for source in sources or []])
 
 
+def anchor_texts(options: argparse.Namespace) -> list[str]:
+    """Each line of prose, and each turn, in the training part of the sources that `--anchor_data` names."""
+    parts = [_read_held_out([source], options, True, "train") for source in options.anchor_data or ()]
+    texts = (message["content"] for part in parts for record in part for message in record["messages"])
+    return [line for text in texts for line in text.splitlines()]
+
+
 def training_splits(
     options: argparse.Namespace,
     sample: str = "task",

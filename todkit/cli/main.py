@@ -107,7 +107,14 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
         )
 
     pretraining_flags = "  --mlm_weight 0  --max_context_length 128  --pooling cls  --extra_negatives 2"
-    _add_training_options(command("pretrain", JOBS["pretrain"].summary, _MORE_FLAGS + pretraining_flags))
+    pretrain = command("pretrain", JOBS["pretrain"].summary, _MORE_FLAGS + pretraining_flags)
+    _add_training_options(pretrain)
+    pretrain.add_argument(
+        "--anchor_data",
+        action="append",
+        metavar="DATA",
+        help="sentences on other subjects, one a line, which the encoder should go on understanding",
+    )
 
     job_flags = """\
   tasks:    --turn_causal false  --max_context_length 128  --head_learning_rate 1e-3  --frozen_layers 2

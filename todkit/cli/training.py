@@ -30,7 +30,7 @@ from ..modeling_tod.response_index import ResponseIndex
 from ..pipelines.schemas import read_schema
 from ..trainers.output_folder import check_output_folder
 from ..trainers.recipes import get_recipe
-from .data import Records, Splits, training_splits
+from .data import Records, Splits, anchor_texts, training_splits
 from .files import reading
 
 logger = logging.getLogger(__name__)
@@ -44,7 +44,10 @@ _NOT_FLAGS = {
     *(f"{kind}_token_id" for kind in ("usr", "sys", "pad", "bos", "eos", "decoder_start")),
 }
 # Fields that a task, its data or its training decides, or that only pre-training reads.
-_NOT_TASK_FLAGS = ("next_acts", "tagged_roles", "labels", "oos_threshold", "dev_share", "mlm_weight", "rcl_weight")
+_NOT_TASK_FLAGS = (
+    *("next_acts", "tagged_roles", "labels", "oos_threshold", "dev_share"),
+    *("mlm_weight", "rcl_weight", "anchor_weight"),
+)
 
 
 def _converter(kinds: set[type]) -> Callable[[str], Json]:
@@ -202,8 +205,9 @@ class _Run:
 
 def pretrain(parser: argparse.ArgumentParser, words: list[str], job: Job = JOBS["pretrain"]) -> None:
     run = _Run(parser, words, job)
+    texts = anchor_texts(run.options)
     run.prepare(training_splits(run.options))
-    run.train(*run.from_backbone())
+    run.train(*run.from_backbone(), anchor_texts=texts)
 
 
 def train(parser: argparse.ArgumentParser, words: list[str]) -> None:

@@ -13,6 +13,7 @@ from ...errors import DataError
 from ...modeling_tod.kernels.token_loss import IGNORE
 from ...tokenization.todbert import TodBertTokenizer
 from ...tokenization.windows import Window
+from .anchors import Anchors
 from .examples import Batch, DialogueExamples, Dialogues, pad_rows, pad_with_mask
 from .masking import Masker
 
@@ -48,6 +49,7 @@ class Example(NamedTuple):
     labels: np.ndarray | None
     responses: list[list[int]]  # the true ones first; none without RCL
     turn_mask: list[int] | None = None  # under turn-causal attention, where the contexts end
+    anchors: Sequence[list[int]] = ()
 
     @property
     def pairs(self) -> int:
@@ -68,10 +70,11 @@ class PreTrainingExamples(DialogueExamples[Example]):
         seed: int = 0,
         mlm_probability: float = 0.15,
         extra_negatives: int = 0,
+        anchors: Anchors | None = None,
     ) -> None:
         super().__init__(dialogues, seed)
         self.tokenizer, self.window, self.with_responses = tokenizer, config.window, bool(config.rcl_weight)
-        self.turn_causal = config.turn_causal
+        self.turn_causal, self.anchors = config.turn_causal, anchors
         self.masker = Masker(tokenizer, mlm_probability) if config.mlm_weight else None
         self.extra_negatives = extra_negatives * self.with_responses
         self.index()
@@ -117,7 +120,8 @@ class PreTrainingExamples(DialogueExamples[Example]):
         elif self.extra_negatives:
             responses += self._random_replies(generator, responses)
         corrupted, labels = self.masker(context, generator) if self.masker else (context, None)
-        return Example(corrupted, labels, [self.response_ids(text) for text in responses], turn_mask)
+        anchors = self.anchors.draw(messages, generator) if self.anchors else ()
+        return Example(corrupted, labels, [self.response_ids(text) for text in responses], turn_mask, anchors)
 
     def _random_replies(self, generator: np.random.Generator, true: list[str]) -> list[str]:
         """Extra negatives from a corpus that has not been read, and so has no pool."""
@@ -150,4 +154,7 @@ class PreTrainingExamples(DialogueExamples[Example]):
             if self.turn_causal:
                 batch["turn_mask"] = pad_rows([each.turn_mask or [] for each in examples], 0)
             batch["response_input_ids"], batch["response_attention_mask"] = pad_with_mask(rows, pad_id)
+        if self.anchors:
+            rows = [row for each in examples for row in each.anchors]
+            batch["anchor_input_ids"], batch["anchor_attention_mask"] = pad_with_mask(rows, pad_id)
         return batch

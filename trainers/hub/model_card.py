@@ -22,7 +22,8 @@ _MARK = "<!-- todkit rewrites this card on each push. Delete this line to keep y
 _STOCK_MARK = "This model card has been generated automatically"
 _HUB_ID = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 _ARGUMENTS = (
-    "learning_rate head_learning_rate warmup_steps frozen_layers lora_rank backbone_share swap_probability seed"
+    "learning_rate head_learning_rate warmup_steps frozen_layers lora_rank backbone_share mlm_probability "
+    "swap_probability seed"
 )
 _NOT_SETTINGS = re.compile(r".*_token_id|labels|ontology|schema|synonyms|heads|head_defaults|format_version")
 

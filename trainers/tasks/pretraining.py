@@ -1,27 +1,31 @@
 """TOD-BERT's pre-training."""
 
+import hashlib
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from typing import ClassVar
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import normalize
-from transformers import TrainerCallback, TrainerState
+from transformers import PreTrainedModel, TrainerCallback, TrainerState
 
 from ...dialogue import Json
 from ...errors import UsageError
 from ...evaluation.ranking import k_of_100
 from ...modeling_tod.kernels.token_loss import IGNORE
 from ..arguments import TodBertTrainingArguments
-from ..blending import blend, digest_of, weights_of
+from ..blending import blend, digest_of
+from ..data.anchors import Anchors
 from ..data.examples import Batch, Dialogues, is_stream, pad_rows, pad_with_mask, warn_of_unknown_text
 from ..data.loaders import EVALUATION_SEED, Evaluated
 from ..data.pretraining_examples import Example, PreTrainingExamples
 from ..dialogue_trainer import DialogueTrainer
 from ..evaluating import Predicted, shared_work
+from ..freezing import frozen
 from ..lora import plain_model
 from ..ranking import count_pairs
 
@@ -35,16 +39,25 @@ class TodBertPreTrainer(DialogueTrainer[PreTrainingExamples]):
 
     Each epoch draws a new cut and new masks for every dialogue. Evaluation reports the trained losses on fixed cuts
     and masks, and 1-of-100 and 3-of-100 over all answered turns, unmasked.
+
+    Under the config's `anchor_weight` it also holds single utterances to the vectors that they had when the run began.
+    These are the dialogues' own user turns, and `anchor_texts`: sentences on the subjects that should not be forgotten.
     """
 
     arguments_class = TodBertTrainingArguments
     ranking_loss = "rcl_loss"
     vector_options: ClassVar = {"return_vectors": True}
-    _backbone: dict[str, Tensor] | None = None  # the encoder's weights when the run began, for `backbone_share`
+    _backbone: PreTrainedModel | None = None  # the encoder when the run began, for anchors and `backbone_share`
+
+    def __init__(self, *args: object, anchor_texts: Sequence[str] = (), **options: object) -> None:
+        self.anchor_texts = anchor_texts
+        super().__init__(*args, **options)  # type: ignore[arg-type]
 
     def set_up(self) -> None:
         if not hasattr(self.model, "set_word_prior") or not hasattr(self.processing_class, "dialogue_ids"):
             raise UsageError("TodBertPreTrainer needs a TodBertForPreTraining and a TodBertTokenizer.")
+        if len(self.anchor_texts) and not self.model.config.anchor_weight:
+            raise UsageError("Anchor texts have no effect while anchor_weight is 0. Raise that too.")
         if self.args.negative_sampling == "kmeans":
             if is_stream(self.train_dataset):
                 raise UsageError("k-means clusters all responses, which a stream does not hold. Use random negatives.")
@@ -55,7 +68,10 @@ class TodBertPreTrainer(DialogueTrainer[PreTrainingExamples]):
         config.usr_token_id, config.sys_token_id = tokenizer.usr_token_id, tokenizer.sys_token_id
         tokenizer.max_dialogue_length = config.window
         seed, extra = (self.data_seed, args.extra_negatives) if training else (EVALUATION_SEED, 0)
-        examples = PreTrainingExamples(dialogues, tokenizer, config, seed, args.mlm_probability, extra)
+        anchors = None
+        if training and config.anchor_weight:
+            anchors = Anchors(tokenizer, config.window, args.anchors_per_dialogue, self.anchor_texts)
+        examples = PreTrainingExamples(dialogues, tokenizer, config, seed, args.mlm_probability, extra, anchors)
         if args.negative_sampling == "kmeans":
             examples.read_all()
         if examples.left_out:
@@ -94,14 +110,28 @@ class TodBertPreTrainer(DialogueTrainer[PreTrainingExamples]):
         encoder, examples = plain_model(self.model).base_model, self.train_examples
         if examples and self._has_sampled_prior and not examples.is_sampled:  # a resumed adapter needs its own prior
             self._set_word_prior(examples)
-        if not self.args.backbone_share or self.args.lora_rank:
-            yield {}
-            return
-        if self._backbone is None or not resuming:
-            self._backbone = weights_of(encoder)
-        yield {"the backbone's digest": digest_of([*self._backbone.values()][-1])}
-        logger.info("Moving the encoder %g of the way back to its backbone.", self.args.backbone_share)
-        blend(encoder, self._backbone, self.args.backbone_share)
+        share, settings = 0 if self.args.lora_rank else self.args.backbone_share, {}
+        if share or self.model.config.anchor_weight:
+            if self._backbone is None or not resuming:
+                self._backbone = deepcopy(encoder).eval().requires_grad_(False)
+            settings["the backbone's digest"] = digest_of([*self._backbone.state_dict().values()][-1])
+        if examples and examples.anchors and examples.anchors.texts:
+            settings["the anchor texts' digest"] = hashlib.sha256(repr(examples.anchors.texts).encode()).hexdigest()[
+                :12
+            ]
+        with frozen(encoder, self.args.frozen_layers, embeddings=False):
+            yield settings
+        if share and self._backbone is not None:
+            logger.info("Moving the encoder %g of the way back to its backbone.", share)
+            blend(encoder, self._backbone.state_dict(), share)
+
+    def training_step(self, model: nn.Module, inputs: Batch, num_items_in_batch: object = None) -> Tensor:
+        if "anchor_input_ids" in inputs and self._backbone is not None:
+            rows = self.on_device({name: each for name, each in inputs.items() if name.startswith("anchor_")})
+            with torch.no_grad(), self.accelerator.autocast():
+                vectors = self._backbone.embed(rows["anchor_input_ids"], layout=rows["anchor_layout"])
+            inputs = inputs | {"anchor_vectors": vectors}
+        return super().training_step(model, inputs, num_items_in_batch)
 
     def count_terms(self, batch: Batch) -> dict[str, int]:
         counts = {}
@@ -109,6 +139,8 @@ class TodBertPreTrainer(DialogueTrainer[PreTrainingExamples]):
             counts["mlm_loss"] = int((batch["labels"] != IGNORE).sum())
         if "response_input_ids" in batch:
             counts["rcl_loss"] = count_pairs(batch)
+        if "anchor_input_ids" in batch:
+            counts["anchor_loss"] = len(batch["anchor_input_ids"])
         return counts
 
     def job_metrics(

@@ -35,6 +35,7 @@ from ..data.loaders import EVALUATION_SEED, Evaluated
 from ..data.task_examples import Item, Target, TaskExamples
 from ..dialogue_trainer import DialogueTrainer
 from ..evaluating import Predicted
+from ..freezing import frozen
 from ..lora import is_peft_wrapped, plain_model
 
 logger = logging.getLogger(__name__)
@@ -244,21 +245,12 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
 
     @contextmanager
     def during_training(self, resuming: bool) -> Iterator[Mapping[str, Json]]:
-        encoder, count = plain_model(self.model).base_model, self.args.frozen_layers
-        if count >= (layers := len(encoder.layers)):
-            self._say_once(f"frozen_layers is {count} and the model has {layers} layers. The last one will train.")
-        embeddings = next(part for part in encoder.children() if encoder.get_input_embeddings() in part.modules())
-        parts = [embeddings, *encoder.layers[:-1][:count]] if count or self.args.freeze_embeddings else []
-        frozen = [parameter for part in parts for parameter in part.parameters() if parameter.requires_grad]
-        for parameter in frozen:
-            parameter.requires_grad_(False)
         epochs, self.args.num_train_epochs = self.args.num_train_epochs, self._epochs()
         try:
-            yield {}
+            with frozen(plain_model(self.model).base_model, self.args.frozen_layers, self.args.freeze_embeddings):
+                yield {}
         finally:
             self.args.num_train_epochs = epochs
-            for parameter in frozen:
-                parameter.requires_grad_(True)
 
     def head_rates(self) -> dict[nn.Module, float | None]:
         return {self.model.head: self.args.head_learning_rate}

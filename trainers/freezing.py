@@ -1,0 +1,26 @@
+"""Leave an encoder's lowest parts as they are, which spares their backward pass and their optimizer state."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from transformers import PreTrainedModel
+
+logger = logging.getLogger(__name__)
+
+
+@contextmanager
+def frozen(encoder: PreTrainedModel, layers: int, embeddings: bool) -> Iterator[None]:
+    """Freeze that many layers from the bottom, and the embeddings if they are asked for or lie below a frozen layer."""
+    if layers >= (count := len(encoder.layers)):
+        logger.warning("frozen_layers is %d and the model has %d layers. The last one will train.", layers, count)
+    lowest = next(part for part in encoder.children() if encoder.get_input_embeddings() in part.modules())
+    parts = [lowest, *encoder.layers[:-1][:layers]] if layers or embeddings else []
+    parameters = [parameter for part in parts for parameter in part.parameters() if parameter.requires_grad]
+    for parameter in parameters:
+        parameter.requires_grad_(False)
+    try:
+        yield
+    finally:
+        for parameter in parameters:
+            parameter.requires_grad_(True)
