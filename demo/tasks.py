@@ -1,113 +1,87 @@
-"""The demo's tab for intent, state, acts and suggested replies."""
+"""What the Tasks tab shows after a turn."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import cast
+from collections.abc import Mapping, Sequence
+from typing import TypedDict
 
-import gradio as gr
-
+from ..configuration.schema import Schema
+from ..dialogue import Message
 from ..jobs import JOBS
-from ..modeling_tod.task import Answer
-from ..pipelines.dialogue import DialoguePipeline
-from . import markup as html
-from .events import Events, Updates
-from .markup import Turn, as_messages
+from ..modeling_tod.task import TodBertTaskModel
+from ..pipelines.tasks import TaskPipeline
+from .heads import heads_of
 
 SUGGESTIONS = 3
-_INVITATION = "Play both sides of a conversation. The models answer after each turn."
-_TAKE_A_SUGGESTION = """
-element.addEventListener("click", (event) => {
-    const reply = event.target.closest(".suggestion")?.querySelector(".reply");
-    if (reply) trigger("click", {reply: reply.textContent});
-});
-"""
 
 
-@dataclass(frozen=True)
-class Visit:
-    """One visitor's conversation, and each job's answer after its last turn and before it."""
-
-    turns: tuple[Turn, ...] = ()
-    answers: Mapping[str, Answer] = field(default_factory=dict)
-    before: Mapping[str, Answer] = field(default_factory=dict)
-
-
-def jobs_of(name: str, pipe: DialoguePipeline) -> list[str]:
-    """Each has a card. A multi-task model has one for each head."""
-    return list(pipe.model.parts) if name == "all" else [name]
+class Card(TypedDict):
+    job: str
+    title: str
+    turn: int | None  # the message that the answer is for, if the job has answered any
+    for_reply: bool  # the answer describes the assistant's reply to that message, and not the message
+    answer: dict[str, object]
 
 
-def with_turn(visit: Visit, pipelines: Mapping[str, DialoguePipeline], role: str, content: str) -> Visit:
-    messages, answers = as_messages([*visit.turns, Turn(role, content)]), dict[str, Answer]()
-    for name, pipe in pipelines.items():
-        answer = pipe(messages, **{"top_k": SUGGESTIONS} if "response" in jobs_of(name, pipe) else {})
-        for job in jobs_of(name, pipe):
-            keys = pipe.model.part(job).no_answer() if name == "all" else answer
-            answers[job] = cast(Answer, {key: answer.get(key) for key in keys})
-    notes = [str(answers["intent"]["intent"])] if "intent" in answers and role == "user" else []
-    if "acts" in answers:
-        tagger = pipelines["acts"].model if "acts" in pipelines else pipelines["all"].model.part("acts")
-        notes += answers["acts"]["acts"] if tagger.answered_turns([role]) else []
-    return Visit((*visit.turns, Turn(role, content, tuple(notes))), answers, visit.answers)
+class Cut(TypedDict):
+    """How many tokens a turn has, and how many of its last ones a model read."""
+
+    tokens: int
+    read: int
 
 
-def _card(job: str, visit: Visit) -> str:
-    answer, body = visit.answers.get(job, {}), ""
-    if (intent := answer.get("intent")) is not None:
-        body = html.intent(intent, answer["score"])
-    elif "state" in answer:
-        body = html.state(answer["state"], visit.before.get(job, {}).get("state", {}))
-    elif "entities" in answer:
-        body = "".join(html.state({each["entity"]: each["value"]}, {}) for each in answer["entities"])
-    elif "acts" in answer:
-        body = html.chips(answer["acts"])
-    elif "responses" in answer:
-        body = html.suggestions(answer["responses"]) + html.hint("Click one to say it as the assistant.")
-    elif "intent" not in answer:
-        body = html.state(
-            *({key: str(value) for key, value in each.items()} for each in (answer, visit.before.get(job, {})))
-        )
-    return html.card(job, JOBS[job].title or job.capitalize(), body or html.hint("None"))
+class Results(TypedDict):
+    cards: list[Card]
+    cut: Cut | None
 
 
-def add_tasks_tab(pipelines: Mapping[str, DialoguePipeline]) -> None:
-    shown = {job for name, pipe in pipelines.items() for job in jobs_of(name, pipe)}
+class Tasks:
+    """Task pipelines, by job. It keeps nothing of a conversation."""
 
-    def cards_of(visit: Visit) -> str:
-        return f'<div class="cards">{"".join(_card(job, visit) for job in JOBS if job in shown)}</div>'
+    def __init__(self, pipelines: Mapping[str, TaskPipeline]) -> None:
+        self.pipelines = pipelines
+        heads = {job: head for name, pipe in pipelines.items() for job, head in heads_of(name, pipe).items()}
+        self.heads = {job: heads[job] for job in JOBS if job in heads}
 
-    memory = gr.State(Visit())
-    with gr.Row():
-        with gr.Column(scale=5):
-            transcript = gr.HTML(html.transcript((), _INVITATION))
-            with gr.Row(elem_classes="composer"):
-                box = gr.Textbox(label="Turn", placeholder="Type a turn", container=False, max_lines=1, scale=1)
-                send = gr.Button("Send", variant="primary", scale=0, min_width=96)
-            with gr.Row(elem_classes="composer"):
-                roles = [("As the user", "user"), ("As the assistant", "assistant")]
-                speaker = gr.Radio(roles, value="user", label="Speaker", container=False, scale=1)
-                reset = gr.Button("Reset", scale=0, min_width=96)
-            status = gr.HTML()
-        with gr.Column(scale=4):
-            cards = gr.HTML(cards_of(Visit()), js_on_load=_TAKE_A_SUGGESTION)
+    @property
+    def own_schema(self) -> Schema | None:
+        """The slots that are tracked until a visitor gives others, or None if no model takes a schema."""
+        return next((head.config.schema or {} for head in self.heads.values() if _reads_schemas(head)), None)
 
-    def show(visit: Visit) -> Updates:
+    def blank_cards(self) -> list[Card]:
+        return [self._card(job, [], head.no_answer()) for job, head in self.heads.items()]
+
+    def results(self, messages: Sequence[Message], schema: Schema | None = None) -> Results:
+        """Every job's answer, and the worst cut that a model made in the last message."""
+        answers: dict[str, Mapping[str, object]] = {}
+        for name, pipe in self.pipelines.items():
+            heads = heads_of(name, pipe)
+            options: dict[str, object] = {"top_k": SUGGESTIONS} if "response" in heads else {}
+            if schema and any(map(_reads_schemas, heads.values())):
+                options["schema"] = schema
+            answers |= dict.fromkeys(heads, pipe(messages, **options))
+        cuts = filter(None, (_cut(pipe, messages) for pipe in self.pipelines.values()))
         return {
-            memory: visit,
-            transcript: html.transcript(visit.turns, _INVITATION),
-            cards: cards_of(visit),
-            speaker: "assistant" if visit.turns and visit.turns[-1].role == "user" else "user",
+            "cards": [self._card(job, [each["role"] for each in messages], answers[job]) for job in self.heads],
+            "cut": min(cuts, key=lambda cut: cut["read"] / cut["tokens"], default=None),
         }
 
-    def say(visit: Visit, role: str, text: str | None) -> Updates:
-        if not text or not text.strip():
-            return {status: html.notice("Type something first.")}
-        return show(with_turn(visit, pipelines, role, text.strip())) | {events.sent: text}
+    def _card(self, job: str, roles: Sequence[str], answer: Mapping[str, object]) -> Card:
+        head = self.heads[job]
+        return {
+            "job": job,
+            "title": JOBS[job].title or job.capitalize(),
+            "turn": max(head.answered_turns(roles), default=None),
+            "for_reply": JOBS[job].answers_for_reply,
+            "answer": {key: answer[key] for key in head.no_answer()},  # several heads may share one answer
+        }
 
-    def take(visit: Visit, click: gr.EventData) -> Updates:
-        return show(with_turn(visit, pipelines, "assistant", click.reply))
 
-    events = Events(status, box, [transcript, memory, cards, speaker])
-    events.on([box.submit, send.click], say, [memory, speaker, box])
-    events.on([cards.click], take, [memory])
-    events.on([reset.click], lambda: show(Visit()))
+def _reads_schemas(head: TodBertTaskModel) -> bool:
+    return getattr(head, "reads_schemas", False)
+
+
+def _cut(pipe: TaskPipeline, messages: Sequence[Message]) -> Cut | None:
+    """The model's own windows say what it reads, as the room for a turn also depends on the turn before it."""
+    turns = pipe.model.encode_turns(pipe.tokenizer, messages)
+    (window,) = pipe.model.windows(pipe.tokenizer, turns, [turns[-1].index])
+    tokens, read = len(turns[-1].offsets), len(window.turns[-1].offsets)
+    return {"tokens": tokens, "read": read} if read < tokens else None

@@ -14,7 +14,7 @@ MAY_IMPORT = {
     "trainers": {"configuration", "tokenization", "modeling_tod", "corpora", "evaluation"},
     "pipelines": {"configuration", "tokenization", "modeling_tod", "corpora"},
     "export": {"configuration", "tokenization", "modeling_tod", "pipelines"},
-    "demo": {"configuration", "tokenization", "modeling_tod", "corpora", "pipelines"},
+    "demo": {"configuration", "tokenization", "modeling_tod", "pipelines", "serving"},
     "serving": {"configuration", "tokenization", "modeling_tod", "pipelines", "__version__"},
 }
 FOR_ALL = {"dialogue", "errors", "jobs"}

@@ -1,36 +1,38 @@
-"""`todkit demo` in Chromium, against what the pipelines answer.
+"""The demo in Chromium, against what the pipelines answer.
 
-TODKIT_DEMO_MODELS lists checkpoint folders to use in place of tiny ones. TODKIT_SCREENSHOTS names a folder that gets a
-picture of each tab.
+TODKIT_DEMO_MODELS lists checkpoint folders for the two tests that take `shown`, in place of tiny ones.
+TODKIT_SCREENSHOTS names a folder that gets their pictures of each tab.
 """
 
+import json
 import os
-import re
 import shutil
-import signal
-import subprocess
-import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from tests.demo_checkpoints import MARKUP, persona_checkpoint, task_checkpoints
+from tests.demo.contrast import AA, contrasts, luminance, ratio
+from tests.demo.servers import reserved_port, serving
+from tests.demo_checkpoints import MARKUP, multi_task_checkpoint, persona_checkpoint, task_checkpoints
 from tests.dialogues import chat
+from tests.servers import PATIENCE, held, until
+from tests.tasks import SCHEMA, lively_model
 from todkit.cli.demo import load_pipelines
+from todkit.demo.app import create_app
+from todkit.jobs import JOBS
 
-pytest.importorskip("gradio")
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
+
+from tests.demo.visitor import Visitor, card_texts  # noqa: E402
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="no Chromium was found")
 
 GIVEN = [folder for folder in os.environ.get("TODKIT_DEMO_MODELS", "").split(os.pathsep) if folder]
 SCREENSHOTS = os.environ.get("TODKIT_SCREENSHOTS")
-PATIENCE = 120  # seconds
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -38,6 +40,7 @@ OFFLINE = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+DESK, PHONE = {"width": 1200, "height": 720}, {"width": 390, "height": 844}
 BOOKING = chat(
     "I'm looking for a hotel in the north from Friday.",
     "How many people is it for, and how long will you stay?",
@@ -45,298 +48,436 @@ BOOKING = chat(
     "Your room is booked. Is there anything else?",
     "I also need a taxi to the station at 10:15.",
 )
+TAXI = chat("a taxi please", "where to", "the station")
 SMALL_TALK = ["Hi! What do you do for a living?", "That sounds busy. Do you have any pets?", "What do you do for fun?"]
 FIRST_PERSONA = {"location": "Leeds", "tags": ["jazz", "hiking"], "facts": ["I have two cats.", "I work as a nurse."]}
 
 
 @pytest.fixture(scope="module")
-def checkpoints(tmp_path_factory, backbone, gpt2_backbone):
-    if GIVEN:
-        return GIVEN
+def singles(tmp_path_factory, backbone, gpt2_backbone):
+    """A pipeline for each job. Their labels, values and replies look like HTML."""
     folder = tmp_path_factory.mktemp("demo")
     tasks = task_checkpoints(folder, backbone, "{}" if SCREENSHOTS else "<u>{}</u>")
-    return [*tasks.values(), persona_checkpoint(folder / "persona", gpt2_backbone)]
+    return load_pipelines([*tasks.values(), persona_checkpoint(folder / "persona", gpt2_backbone)])
 
 
 @pytest.fixture(scope="module")
-def pipelines(checkpoints):
-    return load_pipelines(checkpoints)
+def bot(tmp_path_factory, backbone):
+    return load_pipelines([multi_task_checkpoint(tmp_path_factory.mktemp("bot"), backbone)])
 
 
 @pytest.fixture(scope="module")
-def address(checkpoints):
-    command = [sys.executable, "-m", "todkit", "demo", *checkpoints]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server, ThreadPoolExecutor(1) as reader:
-        try:
-            line = reader.submit(server.stdout.readline).result(PATIENCE).strip()
-            assert re.fullmatch(r"http://127\.0\.0\.1:\d+/", line)
-            yield line
-        finally:
-            server.terminate()
-    assert server.returncode == -signal.SIGTERM, "the demo ended before it was told to"
+def shown(request):
+    return load_pipelines(GIVEN) if GIVEN else request.getfixturevalue("singles")
 
 
 @pytest.fixture(scope="module")
-def browser():
+def first_page():
+    """The tests share it, as opening a browser tab takes longer than most of them."""
     expect.set_options(timeout=PATIENCE * 1000)
     # Without chromium_sandbox Playwright passes --no-sandbox, which root needs.
-    options = {"executable_path": CHROMIUM, "args": OFFLINE, "chromium_sandbox": os.geteuid() != 0}
+    options = {"executable_path": CHROMIUM, "args": [*OFFLINE, "--disable-gpu"], "chromium_sandbox": os.geteuid() != 0}
     with playwright.sync_playwright() as driver, driver.chromium.launch(**options) as chromium:
-        yield chromium
-
-
-class Visitor:
-    """A browser profile with the demo open."""
-
-    def __init__(self, page):
-        self.page, self.tab, self.name, self.faults = page, None, None, []
-
-    def open(self, name):
-        """Show a tab, with no conversation in it."""
-        self.page.get_by_role("tab", name=name.title()).click()
-        self.tab, self.name = self.page.locator(f"#{name}"), name
-        self.press("Reset")
-        expect(self.tab.locator(".turn")).to_have_count(0)
-        return self
-
-    def press(self, name):
-        self.tab.get_by_role("button", name=name, exact=True).click()
-
-    def send(self, text, role=None):
-        if role:
-            self.tab.get_by_label(f"As the {role}").check()
-        box = self.tab.get_by_placeholder("Type a")
-        box.fill(text)
-        box.press("Enter")
-
-    def shows(self, selector, texts):
-        """Wait until the elements hold exactly these texts."""
-        exact = [re.compile(rf"^{re.escape(text)}$") for text in texts]
-        expect(self.tab.locator(selector)).to_have_text(exact)
-
-    def shows_turns(self, messages):
-        self.shows(".said", [message["content"] for message in messages])
-        self.shows(".user .said", [message["content"] for message in messages if message["role"] == "user"])
-
-    def shows_answers(self, pipelines, messages):
-        """Check the turns and each task's card, and return the answers."""
-        self.shows_turns(messages)
-        answers = {job: answer(messages) for job, answer in pipelines.items() if job != "persona"}
-        expect(self.tab.locator(".card")).to_have_count(len(answers))
-        for job, answer in answers.items():
-            for selector, texts in card_texts(answer).items():
-                self.shows(f"[data-card={job}] {selector}", texts)
-        return answers
-
-    def shows_reply(self, pipelines, messages, persona, alpha, reason=""):
-        """Check the reply to `messages`, and return them with it."""
-        answer = pipelines["persona"](messages, persona=persona, alpha=alpha)
-        messages = [*messages, {"role": "assistant", "content": answer["response"]}]
-        self.shows(".turn:last-child .chip", [f"α {answer['alpha']:.2f}{reason}"])
-        self.shows_turns(messages)
-        return messages
-
-    def set_persona(self, text, alpha):
-        self.tab.get_by_role("textbox", name="Persona").fill(text)
-        self.tab.get_by_role("slider").fill(str(alpha))
-
-    def screenshot(self):
-        if SCREENSHOTS:
-            self.page.mouse.move(0, 0)
-            self.page.evaluate("document.activeElement.blur(); document.fonts.ready")
-            self.page.wait_for_timeout(1000)  # the progress mark fades
-            box = self.tab.bounding_box()
-            clip = {"x": 0, "y": 0, "width": 1200, "height": box["y"] + box["height"]}
-            self.page.screenshot(path=Path(SCREENSHOTS, f"{self.name}.png"), clip=clip, full_page=True)
-
-
-def card_texts(answer):
-    if "intent" in answer:
-        known = answer["intent"] is not None
-        return {".chip": [answer["intent"]] * known, ".score": [f"{answer['score']:.0%}"] * known}
-    if "state" in answer:
-        return {".name": list(answer["state"]), ".value": list(answer["state"].values())}
-    if "acts" in answer:
-        return {".chip": answer["acts"]}
-    best = answer["responses"][:3]
-    return {".reply": [each["text"] for each in best], ".score": [f"{each['score']:.2f}" for each in best]}
-
-
-@contextmanager
-def visiting(browser, address):
-    with browser.new_context(viewport={"width": 1200, "height": 1000}, service_workers="block") as context:
-        visitor = Visitor(context.new_page())
-
-        def refuse(route):
-            visitor.faults.append(f"requested {route.request.url}")
-            route.abort()
-
-        context.route(lambda url: not url.startswith(address), refuse)
-        context.route_web_socket("**", lambda socket: visitor.faults.append(f"opened {socket.url}"))
-        visitor.page.on("pageerror", lambda error: visitor.faults.append(f"raised {error}"))
-        visitor.page.set_default_timeout(PATIENCE * 1000)
-        visitor.page.goto(address)
-        yield visitor
-
-
-@pytest.fixture(scope="module")
-def visitors(browser, address):
-    with visiting(browser, address) as first, visiting(browser, address) as second:
-        yield first, second
-
-
-@pytest.fixture(autouse=True)
-def no_other_host_and_no_script_error(visitors):
-    yield
-    assert [fault for visitor in visitors for fault in visitor.faults] == []
+        profile = chromium.new_context()
+        profile.set_default_timeout(PATIENCE * 1000)
+        yield profile.new_page()
 
 
 @pytest.fixture
-def tasks(visitors, pipelines):
-    if pipelines.keys() == {"persona"}:
+def visit(first_page):
+    """Opens an address, or a new server of some pipelines. A script's error or a request elsewhere fails the test."""
+    profile, faults, addresses = first_page.context, [], []
+    watchers = {
+        "request": lambda request: request.url.startswith(tuple(addresses)) or faults.append(request.url),
+        "console": lambda line: "Content Security Policy" in line.text and faults.append(line.text),
+        "weberror": lambda raised: faults.append(raised.error),
+    }
+
+    def open_page(demo, viewport=DESK, in_new_tab=False):
+        addresses.append(demo if isinstance(demo, str) else cleanup.enter_context(serving(create_app(demo))))
+        page = cleanup.enter_context(profile.new_page()) if in_new_tab else first_page
+        if page.url.startswith("http"):
+            page.evaluate("sessionStorage.clear()")  # a later server may get the same port
+        page.set_viewport_size(viewport)
+        page.goto(addresses[-1])
+        return Visitor(page)
+
+    with ExitStack() as cleanup:
+        for event, watcher in watchers.items():
+            profile.on(event, watcher)
+            cleanup.callback(profile.remove_listener, event, watcher)
+        yield open_page
+    assert faults == []
+
+
+def take_pictures(visitor, name):
+    if SCREENSHOTS:
+        visitor.page.mouse.move(0, 0)
+        visitor.box.blur()
+        hidden = visitor.tab.locator("aside").evaluate("pane => pane.scrollHeight - pane.clientHeight")
+        whole = DESK | {"height": DESK["height"] + hidden}
+        for ending, viewport, scheme in (("-dark", whole, "dark"), ("-phone", PHONE, "light"), ("", whole, "light")):
+            visitor.page.set_viewport_size(viewport)
+            visitor.page.emulate_media(color_scheme=scheme)
+            visitor.has_in_view(".turn:last-child .notes")
+            visitor.page.screenshot(path=Path(SCREENSHOTS, f"{name}{ending}.png"))
+
+
+def echo(messages, **_):
+    """Stands in for a persona model."""
+    return {"response": messages[-1]["content"], "alpha": 0.5}
+
+
+# What the page shows
+
+
+def test_each_kind_of_model_has_its_tab(visit, bot):
+    for pipelines, tabs in (
+        (bot, ["Tasks"]),
+        ({"persona": echo}, ["Persona"]),
+        ({"persona": echo} | bot, ["Tasks", "Persona"]),
+    ):
+        expect(visit(pipelines).page.get_by_role("tab")).to_have_text(tabs)
+
+
+def test_the_cards_follow_the_pipelines_turn_by_turn(visit, shown):
+    if shown.keys() == {"persona"}:
         pytest.skip("no task checkpoint was given")
-    return visitors[0].open("tasks")
-
-
-@pytest.fixture
-def persona(visitors, pipelines):
-    if "persona" not in pipelines:
-        pytest.skip("no persona checkpoint was given")
-    return visitors[0].open("persona")
-
-
-def test_the_cards_follow_the_pipelines_turn_by_turn(tasks, pipelines):
-    seen, state = [], {}
+    visitor, filled, state = visit(shown), set(), {}
     for count, message in enumerate(BOOKING, 1):
-        tasks.send(message["content"])  # the speaker alternates by itself
-        seen.append(answers := tasks.shows_answers(pipelines, BOOKING[:count]))
+        visitor.send(message["content"])
+        answers = visitor.shows_answers(shown, BOOKING[:count])
+        filled |= {job for job in answers if all(card_texts(job, answers[job], BOOKING[:count]).values())}
         before, state = state, answers.get("dst", {}).get("state", {})
-        tasks.shows(".changed .name", [slot for slot in state if state[slot] != before.get(slot)])
-    if "intent" in pipelines:
-        tasks.shows(".user .chip:first-child", [answers["intent"]["intent"] for answers in seen[::2]])
-    if not GIVEN:  # no card passes by being empty
-        assert all(any(all(card_texts(answers[job]).values()) for answers in seen) for job in seen[0])
-    tasks.screenshot()
-    tasks.press("Reset")
-    tasks.shows(".turn, .chip, .slot, .suggestion", [])
-    tasks.send("Hello, how can I help?", "assistant")
-    tasks.shows_answers(pipelines, chat("Hello, how can I help?", first="assistant"))
+        visitor.shows(".changed .name", [slot for slot in state if state[slot] != before.get(slot)])
+    assert GIVEN or filled == answers.keys()  # no card passes by being empty
+    take_pictures(visitor, "tasks")
+    visitor.press("Reset")
+    visitor.shows(".turn, .chip, .entity, .slot, .suggestion", [])
+    visitor.send("Hello, how can I help?", "assistant")
+    visitor.shows_answers(shown, chat("Hello, how can I help?", first="assistant"))
 
 
-def test_a_suggested_reply_becomes_the_assistants_turn(tasks, pipelines):
-    if "response" not in pipelines:
-        pytest.skip("no response checkpoint was given")
-    tasks.send("A taxi, please.")
-    reply = tasks.shows_answers(pipelines, chat("A taxi, please."))["response"]["responses"][1]["text"]
-    tasks.tab.locator(".suggestion").nth(1).click()
-    tasks.shows_answers(pipelines, chat("A taxi, please.", reply))
-    expect(tasks.tab.get_by_label("As the user")).to_be_checked()
+def test_a_multi_task_model_has_a_card_for_each_head_and_labels_each_turn(visit, bot):
+    visitor = visit(bot)
+    visitor.play(BOOKING)
+    visitor.shows_answers(bot, BOOKING)
+    visitor.shows(".card h2", ["Intent", "Entities", "Acts", "State", "Suggested replies"])
+    for count, message in enumerate(BOOKING, 1):
+        answer = bot["all"](BOOKING[:count])
+        labels = [answer["intent"]] if message["role"] == "user" else answer["acts"]
+        visitor.shows(f".turn:nth-child({count}) .chip", labels)
+    expect(visitor.tab.locator(".assistant .chip").first).to_be_visible()
 
 
-def test_markup_stays_text_and_a_blank_turn_is_refused(tasks, pipelines):
-    tasks.send("   ")
-    tasks.shows(".notice", ["Type something first."])
-    tasks.send(MARKUP)
-    tasks.shows_answers(pipelines, chat(MARKUP))
-    tasks.shows(".notice, .said *, .chip *, .slot span *, .reply *", [])
-    assert tasks.page.evaluate("window.ran") is None
+def test_a_job_that_is_added_to_the_table_gets_a_card(visit, backbone, tokenizer, monkeypatch):
+    monkeypatch.setitem(JOBS, "manners", replace(JOBS["intent"], name="manners"))
+    model = lively_model("intent", backbone, tokenizer)
+    model.no_answer = lambda: {"polite": None}
+    model.read = lambda _, windows: [{"polite": "please" in window.turns[-1].text} for window in windows]
+    visitor = visit({"manners": JOBS["manners"].pipeline()(model, tokenizer)})
+    visitor.send("a taxi please")
+    visitor.shows(".card h2, .card .name, .card .value", ["Manners", "polite", "true"])
+    visitor.send("a taxi", "user")
+    visitor.shows(".changed .value", ["false"])
 
 
-def test_visitors_who_speak_at_once_have_their_own_conversations(tasks, visitors, pipelines):
-    dialogues = {tasks: BOOKING[:2], visitors[1].open("tasks"): chat("A taxi, please.", "Where to?")}
-    for count in (1, 2):
-        for visitor, messages in dialogues.items():
-            visitor.send(messages[count - 1]["content"])
-        for visitor, messages in dialogues.items():
-            visitor.shows_answers(pipelines, messages[:count])
-    visitors[1].open("tasks")
-    tasks.send(BOOKING[2]["content"])
-    tasks.shows_answers(pipelines, BOOKING[:3])
+def test_entities_are_marked_by_code_points(visit, bot):
+    text = "🚕🏨🚕 a cheap hotel 🌧 in the north, to the station"
+    found = bot["all"](text)["entities"]
+    assert found  # each lies after the emoji, which are two UTF-16 units long
+    visitor = visit(bot)
+    visitor.play(chat(text, "where to"))
+    visitor.shows("mark", [text[each["start"] : each["end"]] for each in found])
+    kinds = visitor.tab.locator("mark").evaluate_all("all => all.map((e) => getComputedStyle(e, '::after').content)")
+    assert kinds == [json.dumps(each["entity"]) for each in found]
 
 
-def test_a_chat_follows_the_pipeline_and_belongs_to_its_visitor(persona, visitors, pipelines):
-    other, messages = visitors[1].open("persona"), []
-    other.set_persona("I keep bees.", 1)
-    other.send(MARKUP)
-    for text in SMALL_TALK:
-        persona.send(text)
-        messages = persona.shows_reply(pipelines, messages + chat(text), FIRST_PERSONA, 0.8)
-    other.shows_reply(pipelines, chat(MARKUP), "I keep bees.", 1)
-    other.shows(".said *", [])
-    persona.screenshot()
+def test_each_card_says_whose_turn_it_describes(visit, singles):
+    visitor = visit(singles)
+    visitor.send("a taxi")
+    visitor.shows("[data-card=intent] .whose", ["user, turn 1"])
+    visitor.shows("[data-card=acts] .hint", ["Nothing yet"])
+    visitor.send("where to")
+    visitor.send("the station")
+    captions = {
+        "intent": "user, turn 3",
+        "acts": "assistant, turn 2",
+        "next-acts": "assistant, after turn 3",
+        "dst": "up to turn 3",
+    }
+    for job, caption in captions.items():
+        visitor.shows(f"[data-card={job}] .whose", [caption])
+    visitor.shows(".notes .hint", ["Turn 1", "Turn 2", "Turn 3"])
 
 
-def test_the_persona_and_the_slider_decide_the_reply(persona, pipelines):
-    persona.press("Reply again")
-    persona.shows(".notice", ["There is nothing to reply to yet."])
-    persona.send(" ")
-    persona.shows(".notice", ["Type something first."])
-    question, bees = chat("Tell me about yourself."), {"location": "York", "facts": ["I keep bees."]}
-    persona.set_persona("I play the drums in a band.", 1)
-    persona.send(question[0]["content"])
-    replies = [persona.shows_reply(pipelines, question, "I play the drums in a band.", 1)]
-    for alpha in (0, 1):
-        persona.set_persona("location=York\nI keep bees.", alpha)
-        persona.press("Reply again")
-        replies.append(persona.shows_reply(pipelines, question, bees, alpha))
-    assert GIVEN or replies[0] != replies[2] != replies[1]
-
-    predicted = persona.tab.get_by_role("checkbox")
-    predicted.check()
-    persona.press("Reply again")
-    persona.shows_reply(pipelines, question, bees, None, ", predicted")
-    persona.set_persona("", 0.5)
-    expect(predicted).not_to_be_checked()
-    persona.press("Reply again")
-    persona.shows_reply(pipelines, question, {}, 0.5, ", no persona")
+def test_marked_slots_have_a_legend_of_their_colour(visit, bot):
+    visitor = visit(bot)
+    visitor.play(BOOKING[:1])
+    visitor.shows("[data-card=dst] .legend", ["Changed by the last turn"])
+    colour = visitor.tab.locator(".legend").evaluate("each => getComputedStyle(each, '::before').backgroundColor")
+    assert colour != "rgba(0, 0, 0, 0)"
+    expect(visitor.tab.locator(".changed").first).to_have_css("background-color", colour)
+    visitor.send(BOOKING[1]["content"])
+    visitor.shows_turns(BOOKING[:2])
+    visitor.shows(".changed, .legend", [])
 
 
-def test_visitors_take_turns_at_a_model_and_its_error_costs_no_turn(browser):
-    from todkit.demo.page import serving
+def test_a_turn_that_is_cut_says_so(visit, bot):
+    visitor = visit(bot)
+    visitor.play(chat("taxi " * 99 + "please", "where to"))
+    visitor.shows(".cut", ["Too long for the model, which read only the last 61 of 100 tokens."])
+    expect(visitor.tab.locator(".user .cut")).to_be_visible()
 
-    running, overlaps = [], []
 
-    def slow_intent(messages):
+def test_markup_stays_text_and_a_blank_turn_is_refused(visit, singles):
+    visitor = visit(singles | {"persona": echo})
+    visitor.send("   ")
+    visitor.shows_notice("Type something first.")
+    visitor.send(MARKUP)
+    visitor.shows_answers(singles, chat(MARKUP))
+    visitor.shows(".notice:not(:empty), .said :not(mark), mark *, .chip *, .name *, .value *, .reply *", [])
+    visitor.open("Persona").send(MARKUP)
+    visitor.shows_turns(chat(MARKUP, MARKUP))
+    visitor.shows(".said *", [])
+
+
+def test_a_typed_schema_is_tracked_and_a_bad_one_is_explained(visit, bot, singles):
+    visitor, schema = visit(bot), {"vehicle": "what to ride", "goal": {"description": "to", "values": ["station"]}}
+    visitor.play(TAXI)
+    visitor.tab.locator("summary").click()
+    assert json.loads(visitor.tab.locator(".schema textarea").input_value()) == SCHEMA
+    visitor.use_schema('{"vehicle": taxi}')
+    visitor.shows_notice("The schema is not JSON: Expecting value at line 1, column 13.")
+    visitor.has_in_view(".schema .notice")
+    own = visitor.shows_answers(bot, TAXI)["dst"]["state"]
+
+    visitor.use_schema(json.dumps(schema))
+    visitor.shows(".in-use, .notice:not(:empty)", ["yours, 2 slots"])
+    assert visitor.shows_answers(bot, TAXI, schema=schema)["dst"]["state"] not in ({}, own)
+    visitor.page.reload()
+    visitor.send("yes", "user")
+    visitor.shows_answers(bot, TAXI + chat("yes"), schema=schema)
+
+    visitor.tab.locator("summary").click()
+    visitor.press("Use the model's own")
+    visitor.shows_answers(bot, TAXI + chat("yes"))
+
+    without = visit(singles)
+    expect(without.box).to_be_visible()
+    expect(without.tab.locator(".schema")).to_be_hidden()
+
+
+# Waiting, failing and going on
+
+
+def test_suggestions_are_live_only_while_it_is_the_assistants_turn(visit, bot):
+    visitor, suggestions = visit(bot), ".suggestion:enabled"
+    visitor.send("a taxi")
+    reply = visitor.shows_answers(bot, chat("a taxi"))["response"]["responses"][1]["text"]
+    with held(bot["all"].model):
+        visitor.tab.locator(suggestions).nth(1).click()
+        visitor.shows(".assistant .said, .progress", [reply, "Answering…"])
+        visitor.shows(suggestions, [])
+    visitor.shows_answers(bot, chat("a taxi", reply))
+    expect(visitor.tab.locator("[data-card=response]")).to_contain_text("The assistant has spoken.")
+    expect(visitor.tab.get_by_label("As the user")).to_be_checked()
+    with held(bot["all"].model):
+        visitor.send("north")
+        expect(visitor.tab.locator(".suggestion:disabled")).to_have_count(3)
+    expect(visitor.tab.locator(suggestions)).to_have_count(3)
+
+
+def test_turns_sent_while_one_is_answered_are_queued_and_what_is_typed_stays(visit, bot):
+    visitor = visit(bot)
+    with held(bot["all"].model):
+        for message in TAXI:
+            visitor.box.fill(message["content"])
+            visitor.press("Send")
+        visitor.shows(".progress", ["Answering…", "Queued", "Queued"])
+        visitor.box.fill("and more")
+        visitor.tab.get_by_label("As the user").check()
+    visitor.shows_answers(bot, TAXI)
+    expect(visitor.box).to_have_value("and more")
+    expect(visitor.tab.get_by_label("As the user")).to_be_checked()
+
+
+def test_an_answer_that_arrives_after_reset_is_not_taken_for_the_next_turns(visit, bot):
+    visitor = visit(bot)
+    with held(bot["all"].model) as calls:
+        visitor.send("a cheap hotel in the north")
+        until(lambda: calls)
+        visitor.press("Reset")
+        visitor.send("a taxi")
+    visitor.shows_answers(bot, chat("a taxi"))
+
+
+def test_a_dropped_connection_and_a_new_server_lose_nothing(visit, bot):
+    with reserved_port() as port:
+        with serving(create_app(bot), port) as address:
+            visitor = visit(address)
+            visitor.play(TAXI[:2])
+        visitor.send(TAXI[2]["content"])
+        visitor.shows_notice("The server cannot be reached.")
+        visitor.shows(".said", [message["content"] for message in TAXI])
+        visitor.shows(".progress", ["Not answered"])
+        with serving(create_app(bot), port):
+            visitor.press("Retry")
+            visitor.shows_answers(bot, TAXI)
+            visitor.shows(".notice:not(:empty)", [])
+
+
+def test_a_reload_loses_nothing_even_while_a_turn_is_answered(visit, bot):
+    visitor = visit(bot | {"persona": echo})
+    visitor.play(TAXI[:2])
+    with held(bot["all"].model) as calls:
+        visitor.send(TAXI[2]["content"])
+        until(lambda: calls)
+        visitor.box.fill("half a tu")
+        visitor.page.reload()
+        visitor.shows(".progress", ["Answering…"])
+    visitor.shows_answers(bot, TAXI)
+    expect(visitor.box).to_have_value("half a tu")
+
+    visitor.open("Persona").set_persona("I keep bees.", 0.25)
+    visitor.send("hello")
+    visitor.shows_turns(chat("hello", "hello"))
+    visitor.page.reload()
+    visitor.shows_turns(chat("hello", "hello"))
+    expect(visitor.tab.get_by_role("textbox", name="Persona")).to_have_value("I keep bees.")
+    visitor.shows("output", ["0.25"])
+
+
+def test_seven_tabs_are_answered_and_each_has_its_own_conversation(visit, bot):
+    visitors = [visit(bot)]
+    visitors += [visit(visitors[0].page.url, in_new_tab=True) for _ in range(6)]
+    with held(bot["all"].model):
+        for number, visitor in enumerate(visitors):
+            visitor.send(f"a taxi for {number}")
+    for number, visitor in enumerate(visitors):
+        visitor.shows_turns(chat(f"a taxi for {number}"))
+    visitors[0].press("Reset")
+    visitors[1].page.reload()
+    visitors[1].shows_answers(bot, chat("a taxi for 1"))
+
+
+def test_a_models_error_is_shown_and_its_turn_can_be_edited(visit):
+    def fragile(messages, **_):
         if messages[-1]["content"] == "break":
             raise RuntimeError("<b>no memory</b>")
-        overlaps.append(len(running))
-        running.append(messages)
-        time.sleep(2)
-        running.pop()
-        return {"intent": f"turn {len(messages)}", "score": 1.0}
+        return {"response": f"reply to {len(messages)}", "alpha": 0.0}
 
-    def slow_chat(messages, **_):
-        return {"response": slow_intent(messages)["intent"], "alpha": 0.0}
-
-    with (
-        serving({"intent": slow_intent, "persona": slow_chat}) as address,
-        visiting(browser, address) as first,
-        visiting(browser, address) as second,
-    ):
-        first.open("tasks")
-        second.open("persona")
-        first.send("one")
-        second.send("one")
-        first.shows(".said", ["one"])
-        second.shows(".said", ["one", "turn 1"])
-        assert overlaps == [0, 0]
-        first.send("break")
-        first.shows(".notice", ["The model could not answer: <b>no memory</b>"])
-        expect(first.tab.get_by_placeholder("Type a")).to_have_value("break")
-        first.send("two")
-        first.shows(".said", ["one", "two"])
-        first.shows(".card .chip, .notice", ["turn 2"])
-        assert first.faults + second.faults == []
+    visitor = visit({"persona": fragile})
+    visitor.send("one")
+    visitor.send("break")
+    visitor.shows_notice("The model could not answer: <b>no memory</b>")
+    visitor.press("Edit")
+    expect(visitor.box).to_have_value("break")
+    visitor.send("two")
+    visitor.shows_turns(chat("one", "reply to 1", "two", "reply to 3"))
 
 
-def test_what_is_typed_while_a_turn_is_answered_stays_in_the_box(visitors, pipelines):
-    visitor = visitors[0].open("tasks" if pipelines.keys() - {"persona"} else "persona")
-    box, held = visitor.tab.get_by_placeholder("Type a"), []
-    visitor.page.route("**/queue/join*", lambda route: held.append(route), times=1)
-    visitor.send("hello")
-    while not held:
-        visitor.page.wait_for_timeout(50)
-    box.press_sequentially("and more")
-    held[0].continue_()
-    expect(visitor.tab.locator(".said").first).to_have_text("hello")
-    expect(box).to_have_value("and more")
+# Layout and colour
+
+
+def test_the_conversation_scrolls_to_its_newest_turn(visit, bot):
+    visitor = visit(bot | {"persona": echo}, DESK | {"height": 420})
+    visitor.play(BOOKING)
+    visitor.has_in_view(".turn:last-child")
+    visitor.tab.get_by_role("log").evaluate("frame => frame.scrollTo(0, 0)")
+    expect(visitor.tab.locator(".turn:last-child")).not_to_be_in_viewport()
+    visitor.send("where to")
+    visitor.shows(".turn:last-child .said, .progress", ["where to"])
+    visitor.has_in_view(".turn:last-child")
+    visitor.open("Persona").page.reload()  # the conversation is now drawn while it is hidden
+    visitor.open("Tasks").has_in_view(".turn:last-child")
+
+
+def test_a_phone_shows_the_newest_turn_its_results_and_the_box_at_once(visit, bot):
+    visitor = visit(bot | {"persona": echo}, PHONE)
+    visitor.play(BOOKING[:4] + chat("a taxi"))
+    visitor.has_in_view(".turn:last-child, .card, .composer")
+    visitor.page.set_viewport_size(PHONE | {"height": 500})  # the keyboard is open, and the cards scroll
+    visitor.has_in_view(".turn:last-child, .card:first-child, .composer")
+    visitor.page.set_viewport_size(PHONE)
+    visitor.open("Persona").send("w" * 80)
+    visitor.shows_turns(chat("w" * 80, "w" * 80))
+    visitor.has_in_view(".turn, .settings, .composer")
+    assert visitor.page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_every_text_has_the_contrast_of_wcag_aa(visit, bot, scheme):
+    assert ratio("rgb(118, 118, 118)", "rgb(255, 255, 255)") == pytest.approx(4.54, abs=0.005)  # a published pair
+    visitor = visit(bot | {"persona": lambda *_, **__: {"response": "", "alpha": 0.5}})
+    visitor.page.emulate_media(color_scheme=scheme)
+    visitor.play(BOOKING[:1])
+    visitor.tab.locator("summary").click()
+    visitor.use_schema("?")
+    visitor.shows_notice("not JSON")
+    seen = contrasts(visitor.page)
+    visitor.send("where " * 70)
+    expect(visitor.tab.locator(".cut")).to_be_visible()
+    with held(bot["all"].model):
+        visitor.send("north")
+        visitor.shows(".progress", ["Answering…"])
+        seen |= contrasts(visitor.page)
+    visitor.open("Persona").send("hello")
+    visitor.shows_turns(chat("hello", ""))
+    seen |= contrasts(visitor.page)
+
+    rare = {"mark.::after", "div.said::after", "input.::placeholder", "p.cut", "p.notice", "p.hint legend"}
+    assert rare <= {name for name, _ in seen}
+    assert {each for each in seen if each[1] < AA} == set()
+    page_colour = visitor.page.evaluate("getComputedStyle(document.body).backgroundColor")
+    assert (luminance(page_colour) < 0.1) == (scheme == "dark")
+
+
+# Persona
+
+
+def test_a_chat_follows_the_pipeline_with_the_predicted_alpha(visit, shown):
+    if "persona" not in shown:
+        pytest.skip("no persona checkpoint was given")
+    visitor, messages = visit(shown).open("Persona"), []
+    for text in SMALL_TALK:
+        visitor.send(text)
+        messages = visitor.shows_reply(shown["persona"], messages + chat(text), FIRST_PERSONA, None, ", predicted")
+    take_pictures(visitor, "persona")
+
+
+def test_the_persona_and_the_slider_decide_the_reply(visit, singles):
+    visitor, pipe = visit(singles).open("Persona"), singles["persona"]
+    visitor.press("Reply again")
+    visitor.shows_notice("There is nothing to reply to yet.")
+    question, bees = chat("Tell me about yourself."), {"location": "York", "facts": ["I keep bees."]}
+    visitor.set_persona("I play the drums in a band.", 1)
+    visitor.send(question[0]["content"])
+    replies = [visitor.shows_reply(pipe, question, "I play the drums in a band.", 1)]
+    for alpha in (0, 1):
+        visitor.set_persona("location=York\nI keep bees.", alpha)
+        visitor.press("Reply again")
+        replies.append(visitor.shows_reply(pipe, question, bees, alpha))
+    assert replies[0] != replies[2] != replies[1]
+
+    predicted = visitor.tab.get_by_role("checkbox")
+    predicted.check()
+    visitor.press("Reply again")
+    visitor.shows_reply(pipe, question, bees, None, ", predicted")
+    visitor.set_persona("", 0.5)
+    expect(predicted).not_to_be_checked()
+    visitor.press("Reply again")
+    visitor.shows_reply(pipe, question, {}, 0.5, ", no persona")
+
+
+def test_reply_again_is_disabled_while_the_model_answers(visit, bot):
+    visitor = visit(bot | {"persona": echo})
+    with held(bot["all"].model) as calls:  # the persona model waits for its turn behind this one
+        visitor.send("a taxi")
+        until(lambda: calls)
+        visitor.open("Persona").send("one")
+        visitor.send("two")
+        visitor.shows(".progress", ["Answering…", "Queued"])
+        expect(visitor.button("Reply again")).to_be_disabled()
+    visitor.shows_turns(chat("one", "one", "two", "two"))
+    expect(visitor.button("Reply again")).to_be_enabled()

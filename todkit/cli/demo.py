@@ -2,9 +2,9 @@
 
 import argparse
 import logging
-import time
 from importlib.util import find_spec
 
+from ..demo.heads import heads_of, task_pipelines
 from ..errors import UsageError
 from ..loading import identify, load
 from ..pipelines.dialogue import DialoguePipeline
@@ -27,29 +27,33 @@ def load_pipelines(names: list[str]) -> dict[str, DialoguePipeline]:
             raise UsageError(f"{chosen[job.name]} and {name} are both {job.name} models. Give one of each kind.")
         chosen[job.name] = name
     pipelines = {job: load(name) for job, name in chosen.items()}
-    heads = pipelines["all"].model.parts if "all" in pipelines else {}
-    if twice := sorted(heads.keys() & chosen.keys()):
-        raise UsageError(f"{chosen['all']} and {chosen[twice[0]]} both answer for {twice[0]}. Give one of each kind.")
-    ranker = "all" if "response" in heads else "response"
-    if ranker in pipelines and pipelines[ranker].model.index is None:
-        raise UsageError(
-            f"{chosen[ranker]} holds no replies to suggest. Give the output_dir of `todkit train {ranker}`, "
-            "not a checkpoint-* folder in it."
-        )
+    answered_by: dict[str, str] = {}
+    for kind, pipe in task_pipelines(pipelines).items():
+        name = chosen[kind]
+        for head in heads_of(kind, pipe):
+            if answered_by.setdefault(head, name) != name:
+                raise UsageError(f"{answered_by[head]} and {name} both answer for {head}. Give one of each kind.")
+            if head == "response" and pipe.model.index is None:
+                raise UsageError(
+                    f"{name} holds no replies to suggest. Give the output_dir of `todkit train {kind}`, "
+                    "not a checkpoint-* folder in it."
+                )
     return pipelines
 
 
 def demo(parser: argparse.ArgumentParser, words: list[str]) -> None:
     options = parser.parse_args(words)
     check_port(options.port)
-    if find_spec("gradio") is None:
-        raise UsageError('The demo needs Gradio. Install it with: pip install "todkit[demo]"')
+    if missing := [name for name in ("fastapi", "prometheus_client", "uvicorn") if find_spec(name) is None]:
+        raise UsageError(f'The demo needs {missing[0]}. Install it with: pip install "todkit[demo]"')
     pipelines = load_pipelines(options.models)
 
-    from ..demo.page import serving  # imports Gradio
+    from ..demo.app import create_app  # these three import the extra's packages
+    from ..demo.listening import listen_on
+    from ..serving.listening import address_of, server_for
 
-    with serving(pipelines, options.port) as address:
+    server = server_for(create_app(pipelines))
+    with listen_on(options.port) as listener:
         logger.info("Open this address in a browser. Ctrl-C stops the demo.")
-        print(address, flush=True)
-        while True:
-            time.sleep(60)
+        print(f"{address_of(listener)}/", flush=True)
+        server.run([listener])

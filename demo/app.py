@@ -1,0 +1,29 @@
+"""The demo's application: its models, its guard and its routes."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+from fastapi import Depends, FastAPI
+
+from ..pipelines.dialogue import DialoguePipeline
+from ..serving.limits import Limits
+from ..serving.metrics import Metrics
+from . import files, routes
+from .heads import task_pipelines
+from .origin import check_origin
+from .tasks import Tasks
+
+
+def create_app(pipelines: Mapping[str, DialoguePipeline]) -> FastAPI:
+    """`pipelines` is keyed by the name of each job."""
+    app = FastAPI(
+        openapi_url=None,  # its page loads scripts from another host
+        telemetry={"logs": False, "tracing": False, "metrics": False},  # it would record what visitors typed
+        dependencies=[Depends(check_origin)],
+    )
+    app.state.tasks, app.state.persona = Tasks(task_pipelines(pipelines)), pipelines.get("persona")
+    app.state.thread = ThreadPoolExecutor(1)  # one answer already uses every core
+    app.state.limits, app.state.token, app.state.metrics = Limits(), None, Metrics({})  # `GuardedRoute` reads these
+    app.include_router(files.router)
+    app.include_router(routes.router)
+    return app

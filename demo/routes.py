@@ -1,0 +1,86 @@
+"""What the page asks of the models. Each request carries its whole conversation."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, ConfigDict
+
+from ..dialogue import Message, messages_of
+from ..errors import UsageError
+from ..serving import bodies
+from ..serving.bodies import AsciiJson, Share, check_turns
+from ..serving.guard import GuardedRoute
+from ..serving.refusals import Refusal
+from .persona import reply_to
+from .schemas import typed_schema
+
+logger = logging.getLogger(__name__)
+router = APIRouter(prefix="/api", route_class=GuardedRoute)
+
+
+class _Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class SchemaBody(_Body):
+    text: str
+
+
+class _DialogueBody(_Body):
+    messages: list[bodies.Message]
+
+    def checked_messages(self, request: Request) -> list[Message]:
+        check_turns(self.messages, request.app.state.limits)
+        return messages_of(self.messages)
+
+
+class TasksBody(_DialogueBody):
+    schema_text: str | None = None
+
+
+class PersonaBody(_DialogueBody):
+    persona: str
+    alpha: Share | None = None
+
+
+@router.get("/models")
+async def models(request: Request) -> Response:
+    """What the page needs before the first turn."""
+    tasks, persona = request.app.state.tasks, request.app.state.persona
+    return AsciiJson({"cards": tasks.blank_cards(), "schema": tasks.own_schema, "has_persona": persona is not None})
+
+
+@router.post("/schema")
+async def check_schema(body: SchemaBody) -> Response:
+    return AsciiJson({"slots": len(typed_schema(body.text))})
+
+
+@router.post("/tasks")
+async def answer_tasks(body: TasksBody, request: Request) -> Response:
+    if not (tasks := request.app.state.tasks).pipelines:
+        raise Refusal(404, "The demo is running without a task model. Start it with one, or reload the page.")
+    messages = body.checked_messages(request)
+    schema = None if body.schema_text is None else typed_schema(body.schema_text)
+    return await _in_turn(request, lambda: tasks.results(messages, schema))
+
+
+@router.post("/persona")
+async def answer_in_persona(body: PersonaBody, request: Request) -> Response:
+    if (pipe := request.app.state.persona) is None:
+        raise Refusal(404, "The demo is running without a persona model. Start it with one, or reload the page.")
+    messages = body.checked_messages(request)
+    return await _in_turn(request, lambda: reply_to(pipe, messages, body.persona, body.alpha))
+
+
+async def _in_turn(request: Request, answer: Callable[[], object]) -> Response:
+    """Run `answer` in the models' thread, after those that came before it."""
+    try:
+        return AsciiJson(await asyncio.get_running_loop().run_in_executor(request.app.state.thread, answer))
+    except UsageError:
+        raise
+    except Exception as error:
+        # `todkit serve` hides such a message from its clients. Here the visitor is the one who can act on it.
+        logger.exception("A turn in the demo failed.")
+        raise Refusal(500, f"The model could not answer: {str(error) or type(error).__name__}") from error
