@@ -1,6 +1,6 @@
-"""The baseline for PersonaSparse: plain GPT-2 on the persona followed by the dialogue, with no routes and no dial.
+"""The baseline for PersonaSparse: the plain backbone on the persona followed by the dialogue, with no routes and no dial.
 
-At α = 0 joint routing is exactly GPT-2. So the baseline shares our tokenizer, trainer and metrics, and differs only in
+At α = 0 joint routing is exactly the backbone. So the baseline shares our tokenizer, trainer and metrics, and differs only in
 where the persona goes.
 """
 
@@ -11,11 +11,10 @@ import numpy as np
 
 from todkit import PersonaSparseTrainer
 from todkit.tokenization.persona import Turn
-from todkit.tokenization.personas import persona_lines
 from todkit.trainers.data.examples import Batch, pad_rows, pad_with_mask
 from todkit.trainers.data.persona_examples import Passage, ReplyExamples
 
-CONFIG = {"routing": "joint", "attribute_embeddings": False, "fixed_alpha": 0.0, "lm_weight": 0}
+CONFIG = {"routing": "joint", "attribute_embeddings": False, "fixed_alpha": 0.0, "lm_weight": 0, "predictor": "mean"}
 
 
 class PrefixedExamples(ReplyExamples):
@@ -26,8 +25,7 @@ class PrefixedExamples(ReplyExamples):
         for turns, replies in super().draw(index, generator):
             ordered = sorted(replies, key=lambda reply: repr(reply.persona))
             for persona, own in groupby(ordered, key=lambda reply: reply.persona):
-                lines = self.tokenizer.encode_texts(list(persona_lines(persona)))
-                prefix = [token for line in lines for token in (self.tokenizer.eos_token_id, *line)]
+                prefix = self.tokenizer.persona_ids(persona)
                 moved = [reply._replace(context_length=reply.context_length + len(prefix)) for reply in own]
                 prefixed.append(Passage([Turn(prefix, {}), *turns], moved))
         return prefixed
@@ -40,7 +38,7 @@ class OnePassExamples(PrefixedExamples):
         rows, labels = [], []
         for turns, replies in (passage for example in examples for passage in example):
             context = [token for turn in turns for token in turn.ids][: replies[-1].context_length]
-            rows.append([*context, self.tokenizer.eos_token_id, *replies[-1].labels])
+            rows.append([*context, self.tokenizer.reply_start_id, *replies[-1].labels])
             labels.append(np.full(len(rows[-1]), -100))
             for reply in replies:
                 place = slice(reply.context_length + 1, reply.context_length + 1 + len(reply.labels))

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,11 @@ def named_by_arguments(name: str, words: list[str] | None = None) -> str:
     return "-".join([name, *re.findall(r"[\w.]+", " ".join(sys.argv[1:] if words is None else words))])[:200]
 
 
+def _without_folder(words: list[str]) -> list[str]:
+    """Where a run kept its model is nobody else's business."""
+    return [word for before, word in pairwise(["", *words]) if "--output_dir" not in (before, word.partition("=")[0])]
+
+
 def runs_of(table: str) -> dict[str, dict[str, Any]]:
     path = RESULTS / f"{table}.json"
     return json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
@@ -62,7 +68,7 @@ def record(
     """Write one run's result, and print it. `words` replaces the script's own arguments in the recorded command."""
     script = f"benchmarks/{Path(sys.argv[0]).name}"
     result = {
-        "command": shlex.join(["python", script, *(sys.argv[1:] if words is None else words)]),
+        "command": shlex.join(["python", script, *_without_folder(sys.argv[1:] if words is None else words)]),
         "commit": COMMIT,
         "seed": seed,
         "hardware": hardware,

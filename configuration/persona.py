@@ -4,12 +4,15 @@ from typing import ClassVar
 
 from transformers import PreTrainedConfig
 
+from ..dialogue import Json
 from ..errors import UsageError
-from .checks import FORMAT_VERSION, check_choice, check_format_version, check_range
+from .checks import DECODERS_VERSION, FORMAT_VERSION, check_choice, check_format_version, check_range
+
+_NEWER_FIELDS = ("merge_divisor", "alpha_power", "predictor", "backbone_settings", "reply_opening_length")
 
 
 class PersonaSparseConfig(PreTrainedConfig):
-    """GPT-2's shape, and the choices that PersonaSparse adds. The defaults compute the paper's equations.
+    """The backbone's shape in GPT-2's terms, and the choices that PersonaSparse adds. The defaults are the paper's.
 
     Args:
         max_context_length, max_persona_length, max_reply_length: The most tokens that each part is given. A model with
@@ -17,16 +20,23 @@ class PersonaSparseConfig(PreTrainedConfig):
         attribute_vocab_size: Rows of the attribute table, which the trainer grows to fit the tokenizer.
         routing: `"separate"` is the paper's: one softmax for each route, over the encoder's final output. `"joint"` is
             one softmax over all three routes, which reads each layer's own keys and values, with
-            log(persona_gain · √α) added to the persona's scores and the reply's positions following the context's.
-        persona_gain: With joint routing, a persona token at α = 1 weighs as much as this many context tokens.
-        persona_layer_share: With joint routing, the share of layers, from the top, that read the persona. Low layers
-            attend by position, and the persona's positions overlap the context's.
+            the reply's positions following the context's.
+        merge_divisor: With separate routing, what the sum of the routes is divided by. Their weights total 3, which the
+            authors' code divides by. The paper's equation as printed has 1.
+        persona_gain, alpha_power: With joint routing, a persona token weighs as much as persona_gain · α^alpha_power
+            context tokens.
+        persona_layer_share: With joint routing, the share of layers, from the top, that read the persona. GPT-2's
+            low layers attend by position, and there the persona's positions overlap the context's.
+        predictor: What α is predicted from. The paper's is the `"mean"` of the context's states. `"match"` reads the
+            last turn, and how many of the persona's words the conversation has come near.
         lm_weight, predictor_weight: λ1 and λ2 in L = L_D + λ1·L_LM + λ2·L_W.
         attribute_embeddings: Add the speaker's attributes to each context token. False is an ablation.
         fixed_alpha: Use this α and train no predictor. An ablation.
         label_alpha_share: The share of training replies whose α is the label r, not the prediction. 1 is an ablation.
         pretrained_init: `from_backbone` takes the weights. False, an ablation, takes only the shape.
         stage: The stage that last trained the weights, `"lm"` or `"persona"`. The trainer records it.
+        backbone_settings: The stock config of a backbone that is not GPT-2. `from_backbone` sets it.
+        reply_opening_length: Tokens at the end of a context that open the reply, in a chat backbone's turn format.
     """
 
     model_type = "persona_sparse"
@@ -71,6 +81,11 @@ class PersonaSparseConfig(PreTrainedConfig):
     pretrained_init: bool = True
     stage: str = "persona"
     format_version: int = FORMAT_VERSION
+    merge_divisor: float = 3.0
+    alpha_power: float = 0.5
+    predictor: str = "mean"
+    backbone_settings: dict[str, Json] | None = None
+    reply_opening_length: int = 0
 
     def __post_init__(self, **kwargs: object) -> None:
         super().__post_init__(**kwargs)
@@ -87,13 +102,21 @@ class PersonaSparseConfig(PreTrainedConfig):
             "max_reply_length": reply,
         }
 
+    @property
+    def persona_comes_first(self) -> bool:
+        """Rotary positions are relative, so the persona can stand before the context without moving it."""
+        return self.routing == "joint" and "rope_parameters" in (self.backbone_settings or {})
+
     def check(self) -> None:
         """Raise a ValueError that names the first field with an impossible value."""
         check_format_version(self)
+        if any(getattr(self, name) != getattr(PersonaSparseConfig, name) for name in _NEWER_FIELDS):
+            self.format_version = max(self.format_version, DECODERS_VERSION)
         check_choice(self, "routing", "separate", "joint")
+        check_choice(self, "predictor", "mean", "match")
         check_range(self, "initializer_range", *["n_inner"] * (self.n_inner is not None))
         check_range(self, "lm_weight", "predictor_weight")
-        check_range(self, "persona_gain", "persona_layer_share", at_least=1e-6)
+        check_range(self, "persona_gain", "persona_layer_share", "merge_divisor", "alpha_power", at_least=1e-6)
         check_range(self, "max_context_length", "max_persona_length", "max_reply_length", at_least=2)
         check_range(self, "n_positions", at_least=8)
         check_range(self, "n_embd", "n_layer", "n_head", "attribute_vocab_size", at_least=1)
@@ -101,5 +124,5 @@ class PersonaSparseConfig(PreTrainedConfig):
         for name in ("fixed_alpha", "persona_layer_share", "label_alpha_share"):
             if not 0 <= (getattr(self, name) or 0) <= 1:
                 raise UsageError(f"{name} must be between 0 and 1, not {getattr(self, name)!r}.")
-        if self.n_embd % self.n_head:
+        if self.n_embd % self.n_head and self.backbone_settings is None:
             raise UsageError(f"n_embd ({self.n_embd}) must be a multiple of n_head ({self.n_head}).")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 
 from ..dialogue import EXAMPLE as EXAMPLE
-from ..dialogue import Json, Message, listed_messages, read_messages
+from ..dialogue import Json, Message, is_learnt, listed_messages, read_messages
 from ..dialogue import Record as Record
 from ..errors import DataError
 from .entities import are_spans, checked_entities
@@ -72,4 +72,5 @@ def reply_positions(messages: Sequence[Message]) -> list[int]:
         position
         for position, message in enumerate(messages[1:], 1)
         if message["role"] == "assistant" and message["content"].strip() and messages[position - 1]["role"] == "user"
+        if is_learnt(message)
     ]

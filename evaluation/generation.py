@@ -2,6 +2,7 @@
 
 import random
 import re
+import string
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
@@ -13,6 +14,8 @@ PersonaRule = Callable[[str, Persona], bool]
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
+_PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
+_ARTICLE = re.compile(r"\b(a|an|the)\b")
 _STRANGERS = 20
 
 
@@ -23,8 +26,17 @@ def words(text: str) -> list[str]:
 
 def overlap_f1(reply: str, reference: str) -> float:
     """The harmonic mean of word precision and recall."""
-    ours, theirs = Counter(words(reply)), Counter(words(reference))
-    return 200 * (ours & theirs).total() / max(ours.total() + theirs.total(), 1)
+    return _f1(words(reply), words(reference))
+
+
+def convai2_f1(reply: str, reference: str) -> float:
+    """The F1 of the ConvAI2 competition, which turns ASCII punctuation into spaces and drops the articles."""
+    ours, theirs = (_ARTICLE.sub(" ", _PUNCTUATION.sub(" ", text.lower())).split() for text in (reply, reference))
+    return _f1(ours, theirs)
+
+
+def _f1(ours: list[str], theirs: list[str]) -> float:
+    return 200 * (Counter(ours) & Counter(theirs)).total() / max(len(ours) + len(theirs), 1)
 
 
 def distinct(replies: Sequence[str], n: int) -> float:
@@ -63,6 +75,7 @@ def reply_metrics(
     return {
         "bleu": bleu(replies, references),
         "f1": fmean(map(overlap_f1, replies, references)),
+        "convai2_f1": fmean(map(convai2_f1, replies, references)),
         "distinct_1": distinct(replies, 1),
         "distinct_2": distinct(replies, 2),
         **persona_rates(replies, personas, rule),

@@ -45,7 +45,7 @@ def shows_persona(reply: str, persona: Mapping[str, Json] | None) -> bool:
     - Japanese: a shared whole run of two or more kanji or katakana, other than 自分.
     - Chinese: two neighbouring characters of the fact, once its function words are cut out, or one that stands alone.
 
-    Json other key is an attribute. Its value counts when the reply holds it, or one of its English words. A place
+    Any other key is an attribute. Its value counts when the reply holds it, or one of its English words. A place
     counts by any whole part of its name, a star sign also without 座, a value of `True` by its key, and a gender by
     a word for it that the speaker applies to themselves: "I'm a woman", 女 or 姐 in a clause with 我, or in Japanese,
     which leaves subjects out, 女性 alone. Placeholders such as "other" and 其他 never count.

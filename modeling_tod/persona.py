@@ -12,12 +12,10 @@ from transformers import (
     EncoderDecoderCache,
     GenerationConfig,
     GenerationMixin,
-    GPT2LMHeadModel,
     PreTrainedModel,
 )
 from transformers import initialization as init
 from transformers.generation.utils import GenerateOutput
-from transformers.pytorch_utils import Conv1D
 from transformers.utils import ModelOutput, can_return_tuple
 
 from ..configuration.persona import PersonaSparseConfig
@@ -25,6 +23,8 @@ from ..configuration.shipping import ShipsCode
 from ..errors import UsageError
 from ..tokenization.persona import PersonaSparseTokenizer
 from .backbones.checkpoints import check_same_words, read_config, read_weights, split_options
+from .backbones.decoder_conversion import check_same_logits, decoder_fields, decoder_weights, read_decoder
+from .heads.persona_predictor import MatchPredictor
 from .kernels.packing import gather, spread
 from .kernels.token_loss import IGNORE, token_losses
 from .losses.persona import predictor_loss, weighted_mean
@@ -52,14 +52,12 @@ class PersonaSparseOutput(ModelOutput):
 
 
 class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
-    """One GPT-2 stack as a causal encoder of context and persona, and as the decoder that routes attention to both."""
+    """One causal stack as the encoder of context and persona, and as the decoder that routes attention to both."""
 
     config_class = PersonaSparseConfig
     base_model_prefix = "transformer"
     supports_gradient_checkpointing = True
     _supports_sdpa = True
-    _no_split_modules: ClassVar = ["Block"]
-    _tied_weights_keys: ClassVar = {"lm_head.weight": "transformer.wte.weight"}
     auto_classes: ClassVar = {
         "AutoModel": "PersonaSparseEncoderDecoder",
         "AutoModelForSeq2SeqLM": "PersonaSparseEncoderDecoder",
@@ -70,24 +68,36 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         config.check()  # `from_pretrained` sets its keyword arguments after the config's own check
         self.transformer = PersonaSparseStack(config)
         self.lm_head = nn.Linear(config.n_embd, config.vocab_size, bias=False)
+        self._no_split_modules = [type(self.transformer.layers[0]).__name__, MatchPredictor.__name__]
+        self._tied_weights_keys = {"lm_head.weight": self._words_name}
         self.post_init()
 
+    @property
+    def _words_name(self) -> str:
+        return next(f"{name}.weight" for name, each in self.named_modules() if each is self.get_input_embeddings())
+
     def _init_weights(self, module: nn.Module) -> None:
-        super()._init_weights(module)
-        if isinstance(module, Conv1D):
-            init.normal_(module.weight, std=self.config.initializer_range)
-            init.zeros_(module.bias)
-        elif module is self.transformer.attributes or module is self.transformer.predictor:
+        stack = self.transformer
+        if module is not self:
+            stack.backbone.stock._init_weights(module)
+        if isinstance(module, nn.Linear | nn.Embedding) and module in (stack.attributes, *stack.predictor.modules()):
             init.zeros_(module.weight)  # so a converted language model computes what it did
+
+    def activation_checkpointing_enable(
+        self, activation_checkpointing_kwargs: dict[str, object] | None = None, *args: object, **options: object
+    ) -> None:
+        """Never reentrant: that kind gives no gradient to the keys that a layer hands from encoder to decoder."""
+        settings = (activation_checkpointing_kwargs or {}) | {"use_reentrant": False}
+        super().activation_checkpointing_enable(settings, *args, **options)
 
     def get_encoder(self, modality: str | None = None) -> PersonaSparseStack:
         return self.transformer
 
     def get_input_embeddings(self) -> nn.Embedding:
-        return self.transformer.wte
+        return self.transformer.backbone.stock.get_input_embeddings()
 
     def set_input_embeddings(self, value: nn.Embedding) -> None:
-        self.transformer.wte = value
+        self.transformer.backbone.stock.set_input_embeddings(value)
 
     @classmethod
     def from_scratch(cls, tokenizer: PersonaSparseTokenizer, **fields: object) -> Self:
@@ -103,7 +113,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
 
     @classmethod
     def from_backbone(cls, name: str | os.PathLike[str], tokenizer: PersonaSparseTokenizer, **options: object) -> Self:
-        """Start from a GPT-2-architecture or PersonaSparse checkpoint.
+        """Start from a stock causal language model, such as GPT-2 or a Llama, or from a PersonaSparse checkpoint.
 
         Args:
             name: A name on the Hub, or a folder.
@@ -111,22 +121,27 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
             options: Config fields, `dtype`, and download options such as `revision` and `token`.
         """
         name = os.fspath(name)
-        hub, overrides = split_options(options, PersonaSparseConfig, fixed=("n_head", "n_layer"))
-        readers = {"gpt2": GPT2LMHeadModel, PersonaSparseConfig.model_type: PersonaSparseEncoderDecoder}
-        settings = read_config(name, tuple(readers), **hub)
-        if settings.get("scale_attn_by_inverse_layer_idx") or not settings.get("scale_attn_weights", True):
-            raise UsageError(f"{name} scales attention in a way of its own. The backbone must be a plain GPT-2.")
-        check_same_words(name, settings, tokenizer)
-        if overrides.get("dtype") == "auto":
-            overrides["dtype"] = settings.get("dtype") or settings.get("torch_dtype")
+        hub, overrides = split_options(options, PersonaSparseConfig, fixed=("n_head", "n_layer", "backbone_settings"))
+        saved = read_config(name, (), **hub)
+        stock = None if saved["model_type"] == PersonaSparseConfig.model_type else read_decoder(name, saved, hub)
+        check_same_words(name, saved, tokenizer)
+        if (dtype := overrides.pop("dtype", None)) == "auto":
+            dtype = saved.get("dtype") or saved.get("torch_dtype")
         own = PersonaSparseConfig.__annotations__.keys() - {"is_encoder_decoder", "pretrained_init", "stage"}
-        model = cls.from_scratch(tokenizer, **{key: settings[key] for key in own & settings.keys()} | overrides)
+        settings = decoder_fields(stock) if stock else {key: saved[key] for key in own & saved.keys()}
+        model = cls.from_scratch(tokenizer, **settings | overrides)
         model.name_or_path = model.config.name_or_path = name
-        if settings["model_type"] == PersonaSparseConfig.model_type:
+        if stock is None:
             model.generation_config = GenerationConfig.from_pretrained(name, **hub)
             model.fit_tokenizer(tokenizer)
         if model.config.pretrained_init:
-            model._take_weights(read_weights(readers[str(settings["model_type"])], name, (), **hub), tokenizer)
+            weights = decoder_weights(stock) if stock else read_weights(PersonaSparseEncoderDecoder, name, (), **hub)
+            model._take_weights(weights, tokenizer)
+            if stock and model.config.backbone_settings:
+                check_same_logits(name, model, stock)
+        model.config.dtype = getattr(torch, dtype) if isinstance(dtype, str) else dtype
+        for weight in model.parameters():  # `to` would also round the table of rotary frequencies
+            weight.data = weight.data.to(model.config.dtype)
         return model
 
     @torch.no_grad()
@@ -135,7 +150,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         line_break = tokenizer.encode_texts(["\n"])[0] or [tokenizer.get_vocab().get("[SEP]", 0)]
         for key, target in self.state_dict().items():
             source = weights.get(key, target)
-            is_words = key in ("transformer.wte.weight", "lm_head.weight")
+            is_words = key in (self._words_name, "lm_head.weight")
             grows = (is_words or key == "transformer.attributes.weight") and len(source) <= len(target)
             if source.shape != (target[: len(source)] if grows else target).shape:
                 raise UsageError(f"The config does not fit {self.name_or_path} at {key}. A shape cannot be changed.")
@@ -151,8 +166,9 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         config, table = self.config, self.transformer.attributes
         tokenizer.windows = config.windows
         for settings in (config, self.generation_config):
-            settings.eos_token_id = settings.decoder_start_token_id = tokenizer.eos_token_id
+            settings.eos_token_id, settings.decoder_start_token_id = tokenizer.eos_token_id, tokenizer.reply_start_id
             settings.bos_token_id, settings.pad_token_id = tokenizer.bos_token_id, tokenizer.pad_token_id
+        config.reply_opening_length = len(tokenizer.reply_opening("assistant").ids)
         longest = self.generation_config.max_new_tokens or _LONGEST_DEFAULT_REPLY
         self.generation_config.max_new_tokens = min(longest, config.windows["max_reply_length"])
         self.generation_config._from_model_config = False
@@ -225,8 +241,8 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         inputs = tensors_among(locals())
         if output_attentions or output_hidden_states:
             raise UsageError("PersonaSparse returns no attentions or per-layer states. `get_encoder()` gives E_C.")
-        if cache is not None and cache.is_compileable:
-            raise UsageError("PersonaSparse generates with the default cache. Leave cache_implementation unset.")
+        if cache is not None and not isinstance(cache, EncoderDecoderCache):
+            raise UsageError(f"The cache must be an EncoderDecoderCache, not a {type(cache).__name__}.")
         if inputs_embeds is not None or decoder_inputs_embeds is not None:
             raise UsageError("PersonaSparse reads token ids, not embeddings. Use LoRA in place of prompt tuning.")
         has_replies = labels is not None or decoder_input_ids is not None
@@ -237,7 +253,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         if use_cache and cache is None and has_replies:
             cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
         if layout is None or encoder_outputs is not None or cache is not None:
-            layout = plan(self.config, inputs, encoder_outputs, None if cache is None else cache.get_seq_length())
+            layout = plan(self.config, inputs, encoder_outputs, None if cache is None else int(cache.get_seq_length()))
         if not has_replies:
             return self._language_model(inputs, layout, skip_logits)
 
@@ -293,7 +309,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
 
     def _language_model(self, inputs: Inputs, layout: PersonaLayout, skip_logits: bool) -> PersonaSparseOutput:
         ids, places, loss = inputs["input_ids"], layout["places"], None
-        states, _ = self.transformer.read(self.transformer.embed(ids, places, layout["positions"]), layout)
+        states, _ = self.transformer.read(self.transformer.embed(ids, places), layout)
         if "lm_labels" in inputs:
             (losses,) = self._token_losses([_lm_terms(spread(states, places, ids.shape), inputs["lm_labels"], layout)])
             loss = weighted_mean(losses, layout["lm_weights"])

@@ -89,6 +89,8 @@ def plan_encoder(config: PersonaSparseConfig, inputs: Inputs) -> PersonaLayout:
     layout, context_places = _plan_sequences(config, stack_padded(mask, personas)), _tokens(mask)[0]
 
     _, owners, ranks = _tokens(personas)
+    if config.persona_comes_first:
+        layout["positions"][len(context_places) :] -= personas.sum(1)[owners]
     reads = mask.new_zeros(len(mask), len(personas)).index_put((rows, chosen), mask.new_ones(()))[:, owners]
     if config.routing == "joint":  # a first token soaks up spare attention, and one softmax needs only one such
         reads &= ranks > 0

@@ -56,6 +56,8 @@ class Message(TypedDict):
     state: NotRequired[Mapping[str, Json]]
     services: NotRequired[list[str]]  # those of a schema that the turn is about
     persona_related: NotRequired[bool]
+    weight: NotRequired[Json]  # OpenAI's 0 marks a reply that is not to be learnt
+    candidates: NotRequired[list[str]]  # replies to rank this one among
 
 
 class Record(TypedDict):
@@ -65,6 +67,11 @@ class Record(TypedDict):
     split: str | None
     personas: Mapping[str, Mapping[str, Json] | None] | None
     messages: list[Message]
+
+
+def is_learnt(message: Message) -> bool:
+    """Whether a model may learn to say this turn. One with OpenAI's `"weight": 0` is only context."""
+    return message.get("weight") not in (0, "0")
 
 
 def slot_name(service: str, slot: str) -> str:

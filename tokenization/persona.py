@@ -14,41 +14,57 @@ from transformers.models.auto.tokenization_auto import get_tokenizer_config
 
 from ..configuration.persona import PersonaSparseConfig
 from ..configuration.shipping import ShipsCode
-from ..dialogue import Dialogue, Message, messages_of
+from ..dialogue import Dialogue, Message, is_learnt, messages_of
 from ..errors import UsageError
 from .personas import FACTS, Persona, as_persona, next_responder, persona_lines, persona_of, window_starts
+from .turn_format import TurnFormat, read_turn_format
 from .turns import EncodesText
 
 SEPARATOR = "_SPE"
+SYSTEM_PROMPT = "You are chatting with a friend. Answer briefly."
+_INTRODUCTION = "You are a person, chatting with a friend. These facts are about you:"
 _LOST = "{} lacks tokenizer.json or tokenizer_config.json. Copy both from where the model was saved."
 _UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"  # scripts that are written without spaces
 _SPACE_IN_UNSPACED_TEXT = re.compile(f"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])")
 
 
 class Turn(NamedTuple):
-    ids: list[int]  # the separator, then the text
+    ids: list[int]  # what opens the turn, then the text
     attributes: dict[int, float]  # the speaker's attribute ids, each with its weight in the sum
+    role: str | None = None
+    is_learnt: bool = True  # False keeps its tokens out of L_LM
 
 
 class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
-    """Any tokenizer, with the separator `_SPE` that opens every turn and ends a reply, and attribute vocabularies.
+    """Any tokenizer, with a way to mark turns, and with attribute vocabularies.
+
+    A chat model's tokenizer keeps its own turn format. Any other gets the separator `_SPE`, which opens every turn and
+    ends a reply.
 
     Args:
         attribute_values: The known `[key, value]` pairs. The id of a pair is its place in the list, counted from 1.
         windows: The model's length limits, which `from_backbone` and the trainer copy here from its config.
+        turn_format: The ids that a chat template puts between turns. `from_pretrained` finds them.
     """
 
     auto_classes: ClassVar = {"AutoTokenizer": "PersonaSparseTokenizer"}
     model_input_names: ClassVar = ["input_ids", "attention_mask"]
 
     def __init__(
-        self, attribute_values: Iterable[Sequence[str]] = (), windows: dict[str, int] | None = None, **kwargs: object
+        self,
+        attribute_values: Iterable[Sequence[str]] = (),
+        windows: dict[str, int] | None = None,
+        turn_format: TurnFormat | None = None,
+        **kwargs: object,
     ) -> None:
         self.attribute_values = [list(pair) for pair in attribute_values]
         self._attribute_ids = {(key, value): number for number, (key, value) in enumerate(self.attribute_values, 1)}
         self.windows = windows or PersonaSparseConfig().windows
-        kwargs |= {"eos_token": SEPARATOR, "pad_token": kwargs.get("pad_token") or SEPARATOR}
-        super().__init__(attribute_values=self.attribute_values, windows=self.windows, **kwargs)
+        self.turn_format, end = turn_format, kwargs["eos_token"] if turn_format else SEPARATOR
+        kwargs |= {"eos_token": end, "pad_token": kwargs.get("pad_token") or end}
+        super().__init__(
+            attribute_values=self.attribute_values, windows=self.windows, turn_format=turn_format, **kwargs
+        )
 
     @classmethod
     def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: object) -> dict[str, object]:
@@ -57,18 +73,27 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
         return kwargs  # tokenizer.json describes the whole backend, whatever its kind
 
     @classmethod
-    def from_pretrained(cls, name: str | os.PathLike[str], *args: object, **kwargs: object) -> Self:
-        """Load a saved `PersonaSparseTokenizer`, or wrap any other checkpoint's tokenizer."""
+    def from_pretrained(
+        cls, name: str | os.PathLike[str], *args: object, system_prompt: str | None = SYSTEM_PROMPT, **kwargs: object
+    ) -> Self:
+        """Load a saved `PersonaSparseTokenizer`, or wrap any other checkpoint's, as `from_tokenizer` does."""
         if "attribute_values" in (saved := get_tokenizer_config(name, **kwargs)):
             return super().from_pretrained(name, *args, **kwargs)
         if not saved and "routing" in PersonaSparseConfig.get_config_dict(name, **kwargs)[0]:
             raise UsageError(_LOST.format(name))
-        return cls.from_tokenizer(AutoTokenizer.from_pretrained(name, *args, **{"trust_remote_code": False} | kwargs))
+        stock = AutoTokenizer.from_pretrained(name, *args, **{"trust_remote_code": False} | kwargs)
+        return cls.from_tokenizer(stock, system_prompt)
 
     @classmethod
-    def from_tokenizer(cls, tokenizer: TokenizersBackend) -> Self:
-        """Wrap a tokenizer, keeping all its ids."""
+    def from_tokenizer(cls, tokenizer: TokenizersBackend, system_prompt: str | None = SYSTEM_PROMPT) -> Self:
+        """Wrap a tokenizer, keeping all its ids.
+
+        A chat model's dialogues open with `system_prompt`, or for None with its template's own. That one usually
+        calls the model an AI assistant, which a persona then has to overrule.
+        """
         tokens = {name: getattr(tokenizer, name) for name in ("unk_token", "bos_token", "pad_token")}
+        if turn_format := read_turn_format(tokenizer, system_prompt):
+            tokens |= {"eos_token": tokenizer.convert_ids_to_tokens(turn_format["user"][0]), "turn_format": turn_format}
         return cls(tokenizer_object=tokenizer.backend_tokenizer, name_or_path=tokenizer.name_or_path, **tokens)
 
     @classmethod
@@ -102,23 +127,56 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
             weights.update({number: 1 / len(known) for number in known})
         return weights
 
+    def opening(self, role: str | None) -> list[int]:
+        """The ids between a turn of this role and the text before it."""
+        if self.turn_format is None:
+            return [self.eos_token_id]
+        return self.turn_format["user"] if role == "user" else self.turn_format["assistant"]
+
+    @property
+    def reply_start_id(self) -> int:
+        return self.opening("assistant")[-1]
+
+    def reply_opening(self, role: str) -> Turn:
+        """What ends the context of a reply: its turn's opening, but for the token that starts the decoder."""
+        return Turn(self.opening(role)[:-1], {})
+
     def encode_turns(self, dialogue: Dialogue, messages: Sequence[Message]) -> list[Turn]:
-        texts = self.encode_texts([message["content"] for message in messages])
-        return [
-            Turn([self.eos_token_id, *ids], self._attribute_weights(persona_of(dialogue, message)))
-            for message, ids in zip(messages, texts, strict=True)
-        ]
+        texts, turns = self.encode_texts([message["content"] for message in messages]), []
+        for message, ids in zip(messages, texts, strict=True):
+            role, attributes = message["role"], self._attribute_weights(persona_of(dialogue, message))
+            turns.append(Turn([*self.opening(role), *ids], attributes, role, is_learnt(message)))
+        return turns
 
     def contexts(self, turns: Sequence[Turn]) -> tuple[list[Turn], list[int]]:
         """The turns as context, each cut to its newest tokens, and the first turn of the context that each one ends."""
-        window = self.windows["max_context_length"]
-        cut = [Turn(turn.ids[:1] + turn.ids[1:][1 - window :], turn.attributes) for turn in turns]
+        window, cut = self.windows["max_context_length"], []
+        if self.turn_format:
+            window -= len(self.turn_format["start"]) + max(len(self.opening(role)) for role in ("user", "assistant"))
+        for turn in turns:
+            if (room := window - (length := len(self.opening(turn.role)))) < 1:
+                raise UsageError(
+                    f"max_context_length must be {1 - room} higher, to hold the chat format and one token."
+                )
+            cut.append(turn._replace(ids=turn.ids[:length] + turn.ids[length:][-room:]))
         return cut, window_starts([len(turn.ids) for turn in cut], window)
+
+    def as_context(self, turns: Sequence[Turn], role: str = "assistant") -> list[Turn]:
+        """Turns from `contexts`, with what a chat format puts before them and before the reply of `role`."""
+        if not self.turn_format:
+            return list(turns)
+        first, *rest = turns
+        if first.role == "user":  # the start opens it
+            first = first._replace(ids=first.ids[len(self.opening("user")) :])
+        return [Turn(self.turn_format["start"], {}, is_learnt=False), first, *rest, self.reply_opening(role)]
 
     def persona_ids(self, persona: Persona) -> list[int]:
         """The target persona's key-value sequence, which is empty for an empty persona."""
-        lines = self.encode_texts(list(persona_lines(persona)))
-        return [token for ids in lines for token in (self.eos_token_id, *ids)][: self.windows["max_persona_length"]]
+        lines, longest = list(persona_lines(persona)), self.windows["max_persona_length"]
+        if self.turn_format and lines:
+            (text,) = self.encode_texts(["\n".join([_INTRODUCTION, *lines])])
+            return [*(self.turn_format["system"] + text)[: longest - 1], self.eos_token_id]
+        return [token for ids in self.encode_texts(lines) for token in (self.eos_token_id, *ids)][:longest]
 
     def pad_inputs(
         self, contexts: Sequence[Sequence[Turn]], personas: Sequence[Sequence[int]]
@@ -169,7 +227,7 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
         for dialogue, persona in zip(dialogues, personas, strict=True):
             messages = messages_of(dialogue)
             turns, starts = self.contexts(self.encode_turns(dialogue, messages))
-            contexts.append(turns[starts[-1] :])
+            contexts.append(self.as_context(turns[starts[-1] :]))
             targets.append(self.persona_ids(next_responder(dialogue, messages) if persona is None else persona))
         inputs = self.pad_inputs(contexts, targets)
         listed = inputs if return_tensors else {name: rows.tolist() for name, rows in inputs.items()}

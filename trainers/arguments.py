@@ -35,6 +35,7 @@ _LOWEST: dict[str, float] = {
     **dict.fromkeys(
         ("logging_steps", "eval_steps", "save_steps", "dev_share", "backbone_share", "swap_probability"), 0.0
     ),
+    "predictor_learning_rate": 0.0,
     "max_grad_norm": -math.inf,
     "max_steps": -sys.maxsize,
     **dict.fromkeys(("max_minutes", "lora_alpha", "mlm_probability"), 1e-6),
@@ -283,6 +284,11 @@ class PersonaSparseTrainingArguments(DialogueTrainingArguments):
         min_attribute_count: An attribute value gets an embedding if this many training personas have it.
         eval_alpha: Evaluate at this α, not the predicted one.
         predict_with_generate: Evaluation also generates replies, for BLEU, F1, distinct-n and the persona rate.
+            Where the data lists candidate replies, it also ranks those, for hits@1.
+        predictor_learning_rate: The rate of the part that predicts α. By default the paper's predictor shares
+            `learning_rate`, and the `"match"` predictor has 0.01.
+        calibrate_predictor: When training ends, fit α to dev data, so that of the replies with α = 0.3 about three in
+            ten show the persona. By default only the `"match"` predictor is calibrated.
     """
 
     stage: str = "persona"
@@ -290,6 +296,8 @@ class PersonaSparseTrainingArguments(DialogueTrainingArguments):
     min_attribute_count: int = 1
     eval_alpha: float | None = None
     predict_with_generate: bool = False
+    predictor_learning_rate: float | None = field(default=None, kw_only=True)
+    calibrate_predictor: bool | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         check_choice(self, "stage", "persona", "lm")

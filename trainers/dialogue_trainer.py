@@ -132,6 +132,10 @@ class DialogueTrainer(Trainer, Generic[Own]):
         """Surrounds the training loop, and gives further settings that a resumed run must share."""
         return nullcontext({})
 
+    def head_rates(self) -> dict[nn.Module, float | None]:
+        """The parts that have a learning rate of their own."""
+        return {}
+
     def evaluation_options(self) -> dict[str, bool | float | None]:
         """What the model is given in evaluation, besides a batch."""
         return {"skip_logits": True}
@@ -159,6 +163,11 @@ class DialogueTrainer(Trainer, Generic[Own]):
         """The model's intents, acts or slots."""
         named = (getattr(self.model.config, name, None) for name in ("labels", "ontology", "schema"))
         return list(next(filter(None, named), ()))
+
+    def dev_dialogues(self) -> Dialogues | None:
+        """The dev data, or the first of several sets."""
+        dev = next(iter(self.eval_dataset.values())) if isinstance(self.eval_dataset, dict) else self.eval_dataset
+        return list(dev) if is_stream(dev) else dev
 
     def collate(self, examples: list[object]) -> Batch:
         """The job's own batch, and the default `data_collator`."""
@@ -210,6 +219,17 @@ class DialogueTrainer(Trainer, Generic[Own]):
             raise UsageError(f"The objective is {self.args.best_metric}, to {own}. Set another metric_for_best_model.")
         objective = compute_objective or itemgetter(self.args.best_metric)
         return super().hyperparameter_search(hp_space, objective, n_trials, direction or own, *more, **options)
+
+    def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
+        is_new = self.optimizer is None
+        optimizer = super().create_optimizer(model)
+        for head, rate in self.head_rates().items() if is_new else ():
+            in_head = set() if rate is None else set(head.parameters())
+            for group in list(optimizer.param_groups):
+                if moved := [parameter for parameter in group["params"] if parameter in in_head]:
+                    group["params"] = [parameter for parameter in group["params"] if parameter not in in_head]
+                    optimizer.add_param_group(group | {"params": moved, "lr": rate})
+        return optimizer
 
     def create_scheduler(self, num_training_steps: int, optimizer: torch.optim.Optimizer | None = None) -> LRScheduler:
         is_new, args = self.lr_scheduler is None, self.args

@@ -31,10 +31,6 @@ def plain_model(model: PreTrainedModel) -> PreTrainedModel:
     return model.get_base_model() if is_peft_wrapped(model) else model
 
 
-def _layers(model: PreTrainedModel) -> nn.ModuleList:
-    return model.transformer.h if model.config.is_encoder_decoder else model.base_model.layers
-
-
 def lora_config(model: PreTrainedModel, rank: int = 8, alpha: float | None = None) -> "LoraConfig":
     """A `peft.LoraConfig` for one of our models, which also trains its markers or separator, and its head.
 
@@ -45,7 +41,7 @@ def lora_config(model: PreTrainedModel, rank: int = 8, alpha: float | None = Non
     except ImportError:
         raise UsageError("LoRA needs PEFT. Install it with `pip install 'todkit[lora]'`.") from None
     modules, names = dict(model.named_modules()), {each: name for name, each in model.named_modules()}
-    dense = [each for each in _layers(model).modules() if isinstance(each, nn.Linear | Conv1D)]
+    dense = [each for each in model.base_model.layers.modules() if isinstance(each, nn.Linear | Conv1D)]
     markers = [getattr(model.config, f"{kind}_token_id", None) for kind in ("usr", "sys", "eos")]
     markers = markers[2:] if model.config.is_encoder_decoder else markers[:2]
     heads = [f"head.{job}.head" for job in getattr(model, "parts", ())] or _HEADS
@@ -66,7 +62,7 @@ class Adapter:
         self._trained_before = {name: each.requires_grad for name, each in model.named_parameters()}
         self.base_weights = weights_of(model)
         # Tells the weights that an adapter was trained on from those that it has been merged into.
-        self.base_digest = digest_of([each for each in _layers(model).parameters() if each.ndim == 2][-1])
+        self.base_digest = digest_of([each for each in model.base_model.layers.parameters() if each.ndim == 2][-1])
         self._config = lora_config(model, rank, alpha)
         from peft import get_peft_model
 

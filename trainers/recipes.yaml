@@ -114,10 +114,12 @@ persona:
     backbone: &gpt2 distilbert/distilgpt2
     generation: {num_beams: 3, no_repeat_ngram_size: 3, min_new_tokens: 1}
   fast:
-    backbone: *gpt2
+    backbone: HuggingFaceTB/SmolLM2-135M-Instruct
     config:
       routing: joint
+      predictor: match
       persona_gain: 1.5
+      alpha_power: 1.0
       persona_layer_share: 0.5
       label_alpha_share: 0.5
       lm_weight: 0.0

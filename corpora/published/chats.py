@@ -19,6 +19,7 @@ _PARLAI_ROLES = {"your": "assistant", "partner's": "user"}
 _END_OF_TURN = "__eou__"
 _SPC_COLUMNS = {"1": ["user_1_personas"], "2": ["user_2_personas"], "turns": ["best_generated_conversation"]}
 _SPC_TURN = re.compile(r"User ([12]): \s*(.+)")
+_PLACEHOLDER = re.compile(r"\[[^]]*]")
 _LATIN = "[0-9A-Za-zÀ-ÖØ-öø-ɏ]"
 _SEGMENT_SPACE = re.compile(f"(?<!{_LATIN}) | (?!{_LATIN})")
 
@@ -55,7 +56,7 @@ def _parlai_dialogues(file: DataFile) -> Iterator[dict[int, str]]:
 
 def _convai2(file: DataFile, lines: dict[int, str]) -> Dialogue:
     personas: dict[str, dict[str, list[str]]] = {}
-    messages = []
+    messages: list[dict[str, Json]] = []
     for number, line in lines.items():
         if persona := _PARLAI_PERSONA.match(line):
             if fact := persona[2].strip():
@@ -66,8 +67,8 @@ def _convai2(file: DataFile, lines: dict[int, str]) -> Dialogue:
                     file.skip("silent turns", f"line {number}")
                 else:
                     messages.append({"role": role, "content": text})
-            if "|" in line[exchange.end() :]:
-                file.skip("lists of candidate replies", f"line {number}")
+            if "|" in (last := line[exchange.end() :].rpartition("\t")[2]) and text not in ("", "__SILENCE__"):
+                messages[-1]["candidates"] = [each.strip() for each in last.split("|")]
         else:
             raise DataError(
                 "expected a number, then a persona sentence or two turns with a tab between them. "
@@ -125,7 +126,10 @@ def read_spc(file: DataFile) -> Drafts:
         matches = list(map(_SPC_TURN.match, lines.pop("turns")))
         if other_lines := matches.count(None):
             file.skip('lines that do not start with "User 1: " or "User 2: "', place, other_lines)
-        if turns := [(match[1], match[2]) for match in matches if match]:
+        turns = [(match[1], match[2]) for match in matches if match and not _PLACEHOLDER.search(match[2])]
+        if unfilled := len(matches) - other_lines - len(turns):
+            file.skip("turns with a placeholder such as [user 1's name]", place, unfilled)
+        if turns:
             yield place, partial(_spc, lines, turns)
         else:
             file.skip("dialogues with no turn", place)

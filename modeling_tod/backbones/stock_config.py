@@ -23,7 +23,7 @@ _OTHER_NAMES = {
     "tie_word_embeddings": (),
     "pad_token_id": (),
 }
-_ABOUT_THE_FILE = ("architectures", "auto_map", "dtype", "transformers_version", "id2label", "label2id")
+ABOUT_THE_FILE = ("architectures", "auto_map", "dtype", "transformers_version", "id2label", "label2id")
 
 
 def stock_config(config: TodBertConfig) -> PreTrainedConfig:
@@ -46,5 +46,5 @@ def our_fields(stock: PreTrainedConfig, first_position: int) -> Mapping[str, Jso
     }
     if stock.model_type not in ("bert", "distilbert"):
         saved = stock.to_diff_dict()
-        fields["backbone_settings"] = {name: value for name, value in saved.items() if name not in _ABOUT_THE_FILE}
+        fields["backbone_settings"] = {name: value for name, value in saved.items() if name not in ABOUT_THE_FILE}
     return fields | {"max_position_embeddings": getattr(stock, "max_position_embeddings", 512) - first_position}

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
-from .attention import attention_scores
 from .device import takes_device_path
 from .dropout import dropout
 
@@ -16,17 +15,28 @@ HIDDEN = -2e4
 
 
 class Route(NamedTuple):
-    keys: Tensor  # [contexts, heads, keys, d]
-    values: Tensor  # [contexts, heads, keys, d]
+    keys: Tensor  # [contexts, key heads, keys, d]
+    values: Tensor  # [contexts, key heads, keys, d]
     bias: Tensor  # [contexts, 1, queries, keys]: 0 or `HIDDEN`
+
+
+def widened(keys: Tensor, heads: int) -> Tensor:
+    """Keys or values whose second axis is their heads, with one for each head of the queries."""
+    return keys if keys.shape[1] == heads else keys.repeat_interleave(heads // keys.shape[1], 1)
 
 
 def attention(query: Tensor, routes: list[Route], rate: float) -> Tensor:
     """One softmax over the keys of all `routes`, with dropout at `rate`. `query` is [contexts, heads, queries, d]."""
+    heads, key_heads = query.shape[1], routes[0].keys.shape[1]
     if takes_device_path(query.device):
         keys, values, biases = zip(*routes, strict=True)
-        return scaled_dot_product_attention(query, torch.cat(keys, 2), torch.cat(values, 2), torch.cat(biases, 3), rate)
+        joined = (widened(torch.cat(each, 2), heads) for each in (keys, values))
+        return scaled_dot_product_attention(query, *joined, torch.cat(biases, 3), rate)
     # A CPU's fused kernel has no dropout and no gradient for a bias, and joining keys would slow each decoding step.
-    scores = torch.cat([attention_scores(query, route.keys) + route.bias for route in routes], 3)
-    weights = dropout(scores.softmax(3), rate).split([route.keys.shape[2] for route in routes], 3)
-    return reduce(torch.add, (each @ route.values for each, route in zip(weights, routes, strict=True)))
+    # Heads that share their keys go through as further queries.
+    shared = (query * query.shape[3] ** -0.5).reshape(len(query), key_heads, -1, query.shape[3])
+    scores = torch.cat([(shared @ route.keys.mT).view(*query.shape[:3], -1) + route.bias for route in routes], 3)
+    weights = (
+        dropout(scores.softmax(3), rate).view(*shared.shape[:3], -1).split([each.keys.shape[2] for each in routes], 3)
+    )
+    return reduce(torch.add, (each @ route.values for each, route in zip(weights, routes, strict=True))).view_as(query)

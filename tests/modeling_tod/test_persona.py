@@ -100,7 +100,7 @@ def test_one_pass_equals_one_example_per_reply(make_persona_model, persona_token
 
 def test_dense_layers_read_each_real_token_once(make_persona_model, persona_tokenizer):
     model, rows, batch = make_persona_model().train(), [], one_pass(persona_tokenizer, SMALL_TALK + SMALL_TALK[:1])
-    model.transformer.h[0].mlp["c_fc"].register_forward_hook(lambda _, inputs, output: rows.append(len(output)))
+    model.transformer.h[0].mlp.c_fc.register_forward_hook(lambda _, inputs, output: rows.append(output.shape[1]))
     assert model(**batch).logits is None
     assert (len(batch["input_ids"]), len(batch["persona_input_ids"])) == (4, 4)  # three personas and the empty one
     assert rows == [batch["attention_mask"].sum() + batch["persona_attention_mask"].sum(), (batch["labels"] >= 0).sum()]

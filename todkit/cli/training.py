@@ -40,7 +40,7 @@ _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 _NOT_FLAGS = {
     *("vocab_size", "attribute_vocab_size", "type_vocab_size", "tie_word_embeddings", "is_encoder_decoder"),
     *("hidden_size", "num_hidden_layers", "num_attention_heads", "intermediate_size", "max_position_embeddings"),
-    *("hidden_act", "activation_function", "format_version", "batch_size_range"),
+    *("hidden_act", "activation_function", "format_version", "batch_size_range", "reply_opening_length"),
     *(f"{kind}_token_id" for kind in ("usr", "sys", "pad", "bos", "eos", "decoder_start")),
 }
 # Fields that a task, its data or its training decides, or that only pre-training reads.

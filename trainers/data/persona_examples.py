@@ -1,12 +1,13 @@
 """From dialogues and text to PersonaSparse's batches."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from ...corpora.records import EXAMPLE
-from ...dialogue import Message, Record
+from ...dialogue import Message, Record, is_learnt, names_under
 from ...errors import DataError
 from ...evaluation.generation import PersonaRule
 from ...modeling_tod.kernels.token_loss import IGNORE
@@ -21,6 +22,7 @@ class Reply(NamedTuple):
     related: bool
     labels: list[int]
     context_length: int
+    rivals: Sequence[str] = ()  # the other candidates, for hits@1
 
 
 class Passage(NamedTuple):
@@ -57,6 +59,7 @@ class ReplyExamples(DialogueExamples[list[Passage]]):
             position
             for position, message in enumerate(messages[first:], first)
             if message["content"].strip() and (self.replies != "assistant" or message["role"] == "assistant")
+            if is_learnt(message)
         ]
 
     def is_related(self, message: Message, persona: dict[str, list[str]]) -> bool:
@@ -67,6 +70,9 @@ class ReplyExamples(DialogueExamples[list[Passage]]):
             message["persona_related"] if "persona_related" in message else bool(self.rule(message["content"], persona))
         )
 
+    def labels(self, ids: list[int]) -> list[int]:
+        return [*ids, self.tokenizer.eos_token_id][: self.tokenizer.windows["max_reply_length"]]
+
     def draw(self, index: int, generator: np.random.Generator) -> list[Passage]:
         record = self.record(index, generator)
         turns = self.tokenizer.encode_turns(record, record["messages"])
@@ -74,14 +80,14 @@ class ReplyExamples(DialogueExamples[list[Passage]]):
         passages: dict[int, Passage] = {}
         for position in self.reply_positions(record):
             message, start = record["messages"][position], starts[position - 1]
-            persona, context = persona_of(record, message), context_turns[start:position]
-            separator, *text = turns[position].ids
+            context = self.tokenizer.as_context(context_turns[start:position], message["role"])
             reply = Reply(
-                message["content"],
-                persona,
+                text := message["content"],
+                persona := persona_of(record, message),
                 self.is_related(message, persona),
-                labels=[*text, separator][: self.tokenizer.windows["max_reply_length"]],
-                context_length=sum(len(turn.ids) for turn in context),
+                self.labels(turns[position].ids[len(self.tokenizer.opening(message["role"])) :]),
+                sum(len(turn.ids) for turn in context),
+                [each for each in names_under("candidates", message) if each != text],
             )
             passages[start] = Passage(context, [*(passages[start].replies if start in passages else []), reply])
         return list(passages.values())
@@ -102,7 +108,8 @@ class ReplyExamples(DialogueExamples[list[Passage]]):
         batch = {name: torch.as_tensor(values) for name, values in arrays.items()}
         batch["labels"] = pad_rows([reply.labels for reply in replies], IGNORE)
         if self.with_lm:
-            batch["lm_labels"] = batch["input_ids"].where(batch["attention_mask"].bool(), IGNORE)
+            learnt = [[turn.is_learnt for turn in passage.turns for _ in turn.ids] for passage in passages]
+            batch["lm_labels"] = batch["input_ids"].where(pad_rows(learnt, 0).bool(), IGNORE)
         return batch
 
 
@@ -118,13 +125,15 @@ class TextExamples(Examples[np.ndarray]):
 
     def index(self) -> None:
         tokenizer = self.tokenizer
-        separator, window = tokenizer.eos_token_id, tokenizer.windows["max_context_length"]
-        self.pieces: list[np.ndarray] = []
-        for record in self.records():
-            turns = tokenizer.encode_texts([message["content"] for message in record["messages"]])
-            if any(turns):
-                ids = np.array([separator, *(token for turn in turns for token in (*turn, separator))], dtype=np.int32)
-                self.pieces += [ids[start : start + window] for start in range(0, len(ids) - 1, window - 1)]
+        window = tokenizer.windows["max_context_length"]
+        self.pieces: list[np.ndarray] = []  # a token that is not to be predicted is ~id
+        for messages in (record["messages"] for record in self.records()):
+            texts, ids = tokenizer.encode_texts([message["content"] for message in messages]), []
+            for message, text in zip(messages, texts, strict=True):
+                ids += tokenizer.opening(message["role"]) + (text if is_learnt(message) else [~each for each in text])
+            if any(texts):
+                row = np.array([*ids, tokenizer.eos_token_id], dtype=np.int32)
+                self.pieces += [row[start : start + window] for start in range(0, len(row) - 1, window - 1)]
 
     def __len__(self) -> int:
         return len(self.pieces)
@@ -134,4 +143,5 @@ class TextExamples(Examples[np.ndarray]):
 
     def collate(self, examples: list[np.ndarray]) -> Batch:
         ids, mask = pad_with_mask(examples, self.pad_id)
-        return {"input_ids": ids, "attention_mask": mask, "lm_labels": pad_rows(examples, IGNORE)}
+        labels = ids.where((ids >= 0) & mask.bool(), IGNORE)
+        return {"input_ids": ids.where(ids >= 0, ~ids), "attention_mask": mask, "lm_labels": labels}

@@ -2,31 +2,41 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import compress
+from statistics import fmean
 
 import torch
+from torch import Tensor, nn
 
+from ...dialogue import Json
 from ...errors import UsageError
-from ...evaluation.generation import PersonaRule, reply_metrics
+from ...evaluation.generation import PersonaRule, reply_metrics, words
 from ...evaluation.persona_rule import shows_persona
 from ...modeling_tod.kernels.token_loss import IGNORE
 from ...tokenization.personas import as_persona, persona_of
 from ..arguments import PersonaSparseTrainingArguments
 from ..data.examples import CHECKED_DIALOGUES, Batch, Dialogues, pad_rows, warn_of_unknown_text
 from ..data.loaders import Evaluated
-from ..data.persona_examples import Reply, ReplyExamples, TextExamples
+from ..data.persona_examples import Passage, Reply, ReplyExamples, TextExamples
 from ..dialogue_trainer import DialogueTrainer
 from ..evaluating import Predicted, shared_work
+from ..lora import plain_model
 
 logger = logging.getLogger(__name__)
 
 _REPLIES_AT_ONCE = 32
+_FEWEST_OF_A_KIND = 10  # related and unrelated dev replies, to calibrate on
 PersonaExamples = ReplyExamples | TextExamples
 
 
 def _perplexity(loss: float) -> float:
     return math.exp(min(loss, 700))  # a larger exponent overflows
+
+
+def _has_persona(batch: Batch) -> Tensor:
+    return batch["persona_attention_mask"].any(1)[batch["reply_personas"]].bool()
 
 
 class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
@@ -107,14 +117,52 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
             logs["persona_related_share"] = self.persona_related_share
         super().log(logs, start_time)
 
+    def head_rates(self) -> dict[nn.Module, float | None]:
+        rate, usual = self.args.predictor_learning_rate, 1e-2 if self.model.config.predictor == "match" else None
+        return {plain_model(self.model).transformer.predictor: usual if rate is None else rate}
+
+    @contextmanager
+    def during_training(self, resuming: bool) -> Iterator[Mapping[str, Json]]:
+        yield {}
+        args, config = self.args, self.model.config
+        wanted = config.predictor == "match" if args.calibrate_predictor is None else args.calibrate_predictor
+        if wanted and args.stage == "persona" and config.fixed_alpha is None and (dev := self.dev_dialogues()):
+            self.calibrate(dev)
+
+    def calibrate(self, dialogues: Dialogues) -> None:
+        """Scale and shift the predictor's logit, so that on these dialogues α is the chance that r is true."""
+        from sklearn.linear_model import LogisticRegression  # slow to import
+
+        def read(batch: Batch) -> Tensor:
+            logits = self.model.get_encoder()(**self.on_device(batch)).alpha_logits.cpu()
+            return torch.stack([logits, batch["persona_related"]], 1)[_has_persona(batch)]
+
+        with self.accelerator.autocast():
+            rows = torch.cat(shared_work(self, list(self.get_eval_dataloader(dialogues)), "Calibrating", read))
+        if min(related := int(rows[:, 1].sum()), len(rows) - related) < _FEWEST_OF_A_KIND:
+            logger.warning("α is not calibrated: %d of the %d dev replies show the persona.", related, len(rows))
+            return
+        fitted = LogisticRegression().fit(rows[:, :1].numpy(), rows[:, 1].numpy())
+        predictor, scale = plain_model(self.model).transformer.predictor, float(fitted.coef_[0, 0])
+        if scale <= 0:
+            logger.warning("α is not calibrated: on dev data the predictor is no better than chance.")
+            return
+        last = getattr(predictor, "score", predictor)
+        last.weight.data *= scale
+        last.bias.data = last.bias.data * scale + float(fitted.intercept_[0])
+        logger.info("Calibrated α on %d dev replies.", len(rows))
+
     def count_terms(self, batch: Batch) -> dict[str, int]:
         if "labels" not in batch:
             return {"lm_loss": int((batch["lm_labels"][:, 1:] != IGNORE).sum())}
         counts = {"reply_loss": int((batch["labels"] != IGNORE).sum())}
         if "lm_labels" in batch:
-            counts["lm_loss"] = int((batch["context_lengths"] - 1).sum())
+            is_term = batch["lm_labels"][batch["reply_contexts"], 1:] != IGNORE
+            counts["lm_loss"] = int(
+                (is_term & (torch.arange(is_term.shape[1]) < batch["context_lengths"][:, None] - 1)).sum()
+            )
         if self.model.config.fixed_alpha is None:
-            counts["predictor_loss"] = int(batch["persona_attention_mask"].any(1)[batch["reply_personas"]].sum())
+            counts["predictor_loss"] = int(_has_persona(batch).sum())
         return counts
 
     def evaluation_options(self) -> dict[str, bool | float | None]:
@@ -131,7 +179,7 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
                 outputs.reply_losses,
                 (batch["labels"] != IGNORE).sum(1),
                 batch["persona_related"],
-                batch["persona_attention_mask"].any(1)[batch["reply_personas"]].bool(),
+                _has_persona(batch),
                 outputs.alpha,
             )
             for batch, outputs in evaluated
@@ -143,6 +191,12 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
             if chosen.any():
                 metrics[f"{prefix}perplexity"] = _perplexity(float(surprise[chosen].sum() / tokens[chosen].sum()))
                 metrics[f"{prefix}alpha"] = float(alpha[chosen].mean())
+        replies = (
+            reply for batch, _ in evaluated for each in batch.examples for part in each for reply in part.replies
+        )
+        metrics["word_perplexity"] = _perplexity(
+            float(surprise.sum()) / sum(len(words(each.text)) + 1 for each in replies)
+        )
         is_predicted = self.args.eval_alpha is None and self.model.config.fixed_alpha is None
         if is_predicted and len(related[has_persona].unique()) == 2:
             from sklearn.metrics import roc_auc_score  # slow to import
@@ -150,7 +204,7 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
             metrics["predictor_auc"] = float(roc_auc_score(related[has_persona], alpha[has_persona]))
         if self.args.predict_with_generate and isinstance(examples, ReplyExamples):
             self._written = self.write_replies(examples)
-            metrics |= self.score_replies(*self._written)
+            metrics |= self.score_replies(*self._written) | self.rank_candidates(examples)
         return metrics
 
     def predictions(self, examples: PersonaExamples, evaluated: Evaluated) -> Predicted:
@@ -177,6 +231,23 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
                 scores = reply_metrics(list(compress(texts, chosen)), truths, personas, self.persona_rule)
                 metrics.update({prefix + name: value for name, value in scores.items()})
         return metrics
+
+    def rank_candidates(self, examples: ReplyExamples) -> dict[str, float]:
+        """How often the true reply is likelier, token for token, than every other that its message lists."""
+
+        def is_first(asked: Passage) -> float:
+            (reply,) = asked.replies
+            rivals = [
+                reply._replace(labels=examples.labels(ids)) for ids in examples.tokenizer.encode_texts(reply.rivals)
+            ]
+            batch = examples.collate([[asked._replace(replies=[reply, *rivals])]])
+            losses = self.model(**self.on_device(batch), **self.evaluation_options()).reply_losses.cpu()
+            true, *others = (losses / (batch["labels"] != IGNORE).sum(1)).tolist()
+            return float(true < min(others))
+
+        passages = (passage for index in range(len(examples)) for passage in examples[0, index])
+        asked = [each._replace(replies=[reply]) for each in passages for reply in each.replies if reply.rivals]
+        return {"hits_at_1": 100 * fmean(shared_work(self, asked, "Ranking", is_first))} if asked else {}
 
     def write_replies(self, examples: ReplyExamples) -> tuple[list[str], list[Reply]]:
         """Generate a reply in place of each true one, with the model's `generation_config`. Gives both."""

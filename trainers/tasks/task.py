@@ -187,11 +187,6 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
         added = self.train_examples.dialogues[: -len(self.known_dialogues)]  # what `learn_labels` put in front
         return super().examples_of_buffer([*checked_records(added), *dialogues])
 
-    def dev_dialogues(self) -> Dialogues | None:
-        """The dev data, or the first of several sets."""
-        dev = next(iter(self.eval_dataset.values())) if isinstance(self.eval_dataset, dict) else self.eval_dataset
-        return list(dev) if is_stream(dev) else dev
-
     def _say_once(self, message: str) -> None:
         if message not in self._reported:
             self._reported.add(message)
@@ -254,14 +249,3 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
 
     def head_rates(self) -> dict[nn.Module, float | None]:
         return {self.model.head: self.args.head_learning_rate}
-
-    def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
-        is_new = self.optimizer is None
-        optimizer = super().create_optimizer(model)
-        for head, rate in self.head_rates().items() if is_new else ():
-            in_head = set() if rate is None else set(head.parameters())
-            for group in list(optimizer.param_groups):
-                if moved := [parameter for parameter in group["params"] if parameter in in_head]:
-                    group["params"] = [parameter for parameter in group["params"] if parameter not in in_head]
-                    optimizer.add_param_group(group | {"params": moved, "lr": rate})
-        return optimizer
