@@ -1,7 +1,7 @@
-"""The baseline for PersonaSparse: the plain backbone on the persona followed by the dialogue, with no routes and no dial.
+"""The baseline for PersonaSparse: the plain backbone on the persona and then the dialogue, with no routes and no dial.
 
-At α = 0 joint routing is exactly the backbone. So the baseline shares our tokenizer, trainer and metrics, and differs only in
-where the persona goes.
+At α = 0 joint routing is exactly the backbone. So the baseline shares our tokenizer, trainer and metrics, and differs
+only in where the persona goes.
 """
 
 from itertools import groupby

@@ -1,8 +1,8 @@
 """Time PersonaSparse's training and decoding, as ratios within one run.
 
 Training: whole steps with each dialogue read once, against the same model, objective and optimiser given one example
-for each reply, in batches whose padding is computed. Decoding: cached greedy `generate`, against stock GPT-2 of
-the same size with the persona and the context as its prompt. Both include reading the prompt.
+for each reply, in batches whose padding is computed. Decoding: cached greedy `generate`, against the stock
+backbone with the persona and the context as its prompt. Both include reading the prompt.
 
     python benchmarks/persona.py [--recipe paper]
 """
@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from measuring import DEVICE, corpus_path, hardware, now
 from recording import minutes_so_far, named_by_arguments, record
-from transformers import GPT2LMHeadModel
+from transformers import AutoModelForCausalLM
 
 import todkit
 from todkit.corpora.loading import read_source
@@ -85,7 +85,7 @@ def decoding_figures(model: Any, stock: Any, inputs: Any, repeats: int = 5) -> d
         lambda: stock.generate(prompt, attention_mask=torch.ones_like(prompt), pad_token_id=0, **options),
     )
     ours, theirs = torch.tensor([[rate(side) for side in sides] for _ in range(repeats)]).median(0).values.tolist()
-    figures = {"tokens_per_second": ours, "gpt2_tokens_per_second": theirs, "decoding_ratio": ours / theirs}
+    figures = {"tokens_per_second": ours, "stock_tokens_per_second": theirs, "decoding_ratio": ours / theirs}
     return {"prompt_tokens": prompt.shape[1]} | figures
 
 
@@ -94,19 +94,22 @@ def main() -> None:
     parser.add_argument("--recipe", choices=("fast", "paper"), default="fast")
     parser.add_argument("--data", help="default: Synthetic-Persona-Chat's test file under TODKIT_DATA")
     parser.add_argument("--replies", choices=("assistant", "all"), default="assistant")
-    parser.add_argument("--dialogues", type=int, default=3)
+    parser.add_argument("--dialogues", type=int, default=1)
+    parser.add_argument("--model", help="default: the recipe's backbone")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
     source = options.data or corpus_path("persona-spc/Synthetic-Persona-Chat_test.csv.xz")
     dialogues = draw(read_source(source), options.dialogues, options.seed)[0]
     recipe = todkit.get_recipe("persona", options.recipe)
-    name = str(recipe.backbone)
+    name = options.model or str(recipe.backbone)
     tokenizer = todkit.PersonaSparseTokenizer.from_pretrained(name)
     model = todkit.PersonaSparseEncoderDecoder.from_backbone(name, tokenizer, **recipe.config).to(DEVICE)
     opening = dialogues[0] | {"messages": dialogues[0]["messages"][:9]}
     inputs = tokenizer.encode_dialogue(opening, return_tensors="pt").to(DEVICE)
-    figures = decoding_figures(model, GPT2LMHeadModel.from_pretrained(name).to(DEVICE), inputs)
+    figures = decoding_figures(
+        model, AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).to(DEVICE), inputs
+    )
     with_lm = bool(model.config.lm_weight)
     figures |= training_figures(
         model, ReplyExamples(dialogues, tokenizer, todkit.shows_persona, options.replies, with_lm)
