@@ -193,6 +193,11 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         listed = None if alpha is None else torch.as_tensor(alpha, dtype=torch.float64).flatten().tolist()
         return super().generate(*args, alpha=listed, **options)
 
+    @staticmethod
+    def create_masks_for_generate(attention_mask: Tensor | None, **_: object) -> Tensor | None:
+        """Under a static cache `generate` would make the mask square. Routing builds its own."""
+        return attention_mask
+
     @can_return_tuple
     def forward(
         self,

@@ -1,6 +1,6 @@
 import pytest
 
-from todkit.evaluation.generation import bleu, distinct, overlap_f1, persona_rates, words
+from todkit.evaluation.generation import bleu, convai2_f1, distinct, overlap_f1, persona_rates, words
 
 
 def test_words_are_lower_case_and_each_chinese_character_is_one():
@@ -25,3 +25,7 @@ def test_chance_is_measured_against_the_other_personas():
     personas = [{"pet": "cat"}, {"pet": "dog"}, {"pet": "eel"}, {}]
     rates = persona_rates(["cat dog", "dog", "no", "cat"], personas, lambda reply, persona: persona["pet"] in reply)
     assert rates == pytest.approx({"persona_rate": 100 * 2 / 3, "chance_persona_rate": 100 / 6})
+
+
+def test_convai2s_f1_drops_articles_and_punctuation():
+    assert convai2_f1("I'm the cat.", "i ' m a cat , an old one") == pytest.approx(100 * 2 * 1 * 0.6 / 1.6)

@@ -260,11 +260,7 @@ def test_another_architecture_is_refused(backbone, persona_tokenizer):
         PersonaSparseEncoderDecoder.from_backbone(backbone, persona_tokenizer)
 
 
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [({"output_attentions": True}, "no attentions"), ({"cache_implementation": "static"}, "default cache")],
-)
-def test_what_generate_cannot_do_is_refused_by_name(make_persona_model, persona_tokenizer, options, message):
+def test_attentions_are_refused_by_name(make_persona_model, persona_tokenizer):
     inputs = persona_tokenizer.encode_dialogue("Hi", return_tensors="pt")
-    with pytest.raises(ValueError, match=message):
-        make_persona_model().generate(**inputs, return_dict_in_generate=True, **options)
+    with pytest.raises(ValueError, match="no attentions"):
+        make_persona_model().generate(**inputs, return_dict_in_generate=True, output_attentions=True)

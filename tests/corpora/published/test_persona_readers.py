@@ -70,10 +70,11 @@ def test_convai2_you_are_the_assistant_and_silence_is_no_turn(tmp_path):
         "1 your persona: i ski.\n2 __SILENCE__\te\n3 f\tg\n\n",
     )
     assert first["personas"] == {"assistant": {"facts": ["i row.", "i nap."]}, "user": {"facts": ["i sew."]}}
+    assert first["messages"][1].pop("candidates") == ["x", "b"]
     assert first["messages"] == chat(*"abcd")
     assert second["personas"] == {"assistant": {"facts": ["i ski."]}}
     assert second["messages"] == chat(*"efg", first="assistant")
-    assert skipped(tmp_path, "convai2") == {"silent turns": 1, "lists of candidate replies": 1}
+    assert skipped(tmp_path, "convai2") == {"silent turns": 1}
 
 
 def test_convai2_without_personas_is_read_when_named(tmp_path):
@@ -84,7 +85,7 @@ def test_convai2_without_personas_is_read_when_named(tmp_path):
 
 
 def test_synthetic_persona_chat_counts_what_is_not_a_turn(tmp_path):
-    rows = '"I row.\nI nap.",I sew.,"User 1: a, ""b""\n\n[Later]\nUser 2: c"\n'
+    rows = '"I row.\nI nap.",I sew.,"User 1: a, ""b""\n\n[Later]\nUser 2: c\nUser 1: I am [user 1\'s name]."\n'
     rows += 'x,y,Nothing\n,I ski.,"User 2: d\nUser 1: e"\n'
     first, second = read(tmp_path, HEADER + rows)
     assert first["personas"] == {"user": {"facts": ["I row.", "I nap."]}, "assistant": {"facts": ["I sew."]}}
@@ -93,6 +94,7 @@ def test_synthetic_persona_chat_counts_what_is_not_a_turn(tmp_path):
     assert skipped(tmp_path, "synthetic-persona-chat") == {
         'lines that do not start with "User 1: " or "User 2: "': 2,
         "dialogues with no turn": 1,
+        "turns with a placeholder such as [user 1's name]": 1,
     }
 
 
@@ -159,7 +161,7 @@ def test_a_bad_file_is_refused_with_its_place_and_cause(tmp_path, content, messa
         ("personaldialog/test*", {"test": 110}, 640),
         ("convai2/valid_both*", {"dev": 1000}, 2 * 7801),
         ("convai2", {"dev": 3000, "train": 9, None: 67}, 2 * (3 * 7801 + 66 + 524)),
-        ("spc", {"dev": 997, "test": 965}, 27_704 + 26_517),
+        ("spc", {"dev": 997, "test": 965}, 27_704 + 26_517 - 716 - 701),
         ("realpersonachat", {None: 4515}, 135_828),
         ("topicalchat", {"dev": 2 * 539}, 11_681 + 11_692),
         ("dailydialog", {"dev": 995}, 8025),

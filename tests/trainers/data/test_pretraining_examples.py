@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tests.dialogues import chat
+from todkit.corpora.records import reply_positions
 from todkit.trainers.data.masking import Masker
 from todkit.trainers.data.pretraining_examples import NegativePool, PreTrainingExamples
 from todkit.trainers.data.sampling import EpochBatches
@@ -61,3 +62,8 @@ def test_negatives_come_from_the_responses_cluster_and_are_never_the_response():
     pool.cluster(np.array([[0.0], [0.1], [0.2], [9.0], [9.1], [9.2]]), 2, seed=0)
     assert {text for _ in range(50) for text in pool.draw("a", 1, generator)} == set("bc")
     assert len(set(pool.draw("a", 4, generator)) - {"a"}) == 4
+
+
+def test_a_reply_with_weight_0_is_no_response():
+    messages = chat("a", "b", "c", "d")
+    assert reply_positions([messages[0], messages[1] | {"weight": 0}, messages[2], messages[3] | {"weight": 1}]) == [3]

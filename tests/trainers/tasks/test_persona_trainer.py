@@ -160,3 +160,25 @@ def test_cut_personas_and_unknown_tokens_are_reported(tmp_path, caplog):
     PersonaSparseTrainer(model, args, train_dataset=data, processing_class=tokenizer)
     assert "57% of the tokens are unknown" in caplog.text
     assert "In 3 of 6 replies checked, the persona is cut at max_persona_length (20)" in caplog.text
+
+
+@pytest.mark.parametrize("stage", ["persona", "lm"])
+def test_a_reply_with_weight_0_is_read_and_never_learnt(make_trainer, persona_tokenizer, stage):
+    messages = chat("Hi", "ZZZ", "What?", "Sorry", "Fine")
+    messages[1]["weight"] = 0
+    trainer, (z,) = make_trainer(data=[messages], stage=stage), persona_tokenizer.encode_texts(["Z"])[0]
+    batch = next(iter(trainer.get_train_dataloader()))
+    assert (batch["input_ids"] == z).sum() == 3
+    assert not any((batch[name] == z).any() for name in ("labels", "lm_labels") if name in batch)
+    assert trainer.count_terms(batch)["lm_loss"] == batch["layout"]["lm_weights"].sum()
+
+
+def test_hits_at_1_counts_the_true_replies_that_beat_their_candidates(make_trainer):
+    def asked(true):
+        return [*chat("Hi"), {"role": "assistant", "content": true, "candidates": ["bees", "Q#Z!", "~X^J"]}]
+
+    trainer = make_trainer(data=[asked("bees")], max_steps=15, learning_rate=1e-2, predict_with_generate=True)
+    trainer.train()
+    metrics = trainer.evaluate([asked("bees"), asked("bees"), asked("Q#Z!"), chat("Hi", "bees")])
+    assert metrics["eval_hits_at_1"] == pytest.approx(200 / 3)
+    assert metrics["eval_word_perplexity"] == pytest.approx(metrics["eval_perplexity"] ** (20 / 9), rel=1e-3)
