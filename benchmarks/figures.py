@@ -11,7 +11,6 @@ Result = dict[str, Any]
 Rows = Iterable[Iterable[object]]
 
 STARTS = ("plain", "pretrained")
-SEEDS = (1, 2, 3)
 
 
 class Measure(NamedTuple):
@@ -56,6 +55,11 @@ def values(pattern: str, *keys: str) -> list[float]:
     return found
 
 
+def dial_of(run: Result) -> dict[float, Result]:
+    """The figures of a persona run's replies at each fixed α."""
+    return {float(key.split("_")[2]): each for key, each in run.items() if key.startswith("convai2_at_")}
+
+
 def with_spread(numbers: list[float]) -> str:
     return f"{mean(numbers):.1f}" + (f" ± {stdev(numbers):.1f}" if len(numbers) > 1 else "")
 
@@ -70,6 +74,9 @@ def table(heads: str, rows: Rows, words: int = 1) -> str:
 def study_table(runs: Mapping[str, Mapping[str, float]]) -> str:
     rows = []
     for each in FEW_LABELS:
-        plain, ours = ([runs[f"{each.name}-{start}-{seed}"][each.metric] for seed in SEEDS] for start in STARTS)
+        plain, ours = (
+            [run[each.metric] for name, run in runs.items() if name.startswith(f"{each.name}-{start}-")]
+            for start in STARTS
+        )
         rows.append([each.title, with_spread(plain), with_spread(ours), f"{mean(ours) - mean(plain):+.1f}"])
     return table("Task|Plain backbone|Pre-trained|Gain", rows)

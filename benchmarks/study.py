@@ -19,7 +19,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from backbone import FOLDER
-from figures import FEW_LABELS, SEEDS, STARTS, Measure, study_table
+from figures import FEW_LABELS, STARTS, Measure, study_table
 from measuring import hardware
 from recording import record
 from tasks import BENCHMARKS, Benchmark, run_todkit, write_files
@@ -30,7 +30,7 @@ from todkit.corpora.splits import draw
 TEST_DIALOGUES, DEV_TEXTS = 300, 1000
 _SECTION = "## Against the plain backbone"
 _METHOD = """\
-Each cell is the mean and the standard deviation over three seeds, which draw the labelled examples and seed training.
+A cell is the mean and the standard deviation over seeds ({}), which draw the labelled examples and seed training.
 Both columns use the same todkit heads and recipes. MultiWOZ is scored on 300 of its test dialogues, and the rest on
 their whole test sets."""
 
@@ -56,10 +56,11 @@ def fine_tune(measure: Measure, model: str, seed: int, recipe: str) -> dict[str,
     return report["test"]["after"] | {"minutes": report["minutes"]}
 
 
-def add_to_card(card: Path, table: str) -> None:
+def add_to_card(card: Path, table: str, seeds: list[int]) -> None:
     """Without the mark of a generated card, a push keeps this one."""
     text = re.sub(rf"(?s)<!-- todkit .*?-->\n|{_SECTION}.*?(?=## Limits)", "", card.read_text(encoding="utf-8"))
-    card.write_text(text.replace("## Limits", f"{_SECTION}\n\n{table}\n\n{_METHOD}\n\n## Limits"), encoding="utf-8")
+    section = f"{_SECTION}\n\n{table}\n\n{_METHOD.format(', '.join(map(str, seeds)))}"
+    card.write_text(text.replace("## Limits", f"{section}\n\n## Limits"), encoding="utf-8")
 
 
 def main() -> None:
@@ -67,6 +68,7 @@ def main() -> None:
     parser.add_argument("checkpoint", nargs="?", type=Path, default=FOLDER)
     parser.add_argument("--recipe", choices=("fast", "paper"), default="fast")
     parser.add_argument("--only", default="*", metavar="PATTERN", help="the runs whose names match, as in 'hwu64-*'")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     options = parser.parse_args()
     if "TODKIT_DATA" not in os.environ:
         print("The model card gets no table of tasks: TODKIT_DATA does not name a folder with their corpora.")
@@ -75,7 +77,8 @@ def main() -> None:
     kept.mkdir(parents=True, exist_ok=True)
     models = dict(zip(STARTS, (todkit.get_recipe("pretrain", options.recipe).backbone, folder), strict=True))
     runs = {
-        f"{each.name}-{start}-{seed}": (each, start, seed) for seed, each, start in product(SEEDS, FEW_LABELS, STARTS)
+        f"{each.name}-{start}-{seed}": (each, start, seed)
+        for seed, each, start in product(options.seeds, FEW_LABELS, STARTS)
     }
     for name, (measure, start, seed) in runs.items():
         if fnmatch(name, options.only) and not (kept / name).exists():
@@ -86,10 +89,9 @@ def main() -> None:
     if all((kept / name).exists() for name in runs):
         found = {name: json.loads((kept / name).read_text()) for name in runs}
         minutes = sum(each.pop("cpu_minutes") for each in found.values())
-        record(
-            f"study/{folder.name}", found, SEEDS, hardware(), minutes, ["--recipe=paper"] * (options.recipe == "paper")
-        )
-        add_to_card(folder / "README.md", study_table(found))
+        typed = ["--seeds", *map(str, options.seeds), *["--recipe=paper"] * (options.recipe == "paper")]
+        record(f"study/{folder.name}", found, options.seeds, hardware(), minutes, typed)
+        add_to_card(folder / "README.md", study_table(found), options.seeds)
 
 
 if __name__ == "__main__":
