@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 FOLDERS := configuration corpora demo evaluation export modeling_tod pipelines serving tokenization trainers
 
-.PHONY: install quickstart backbone lint test
+.PHONY: install quickstart backbone docs lint test
 
 install: $(INSTALLED)
 
@@ -19,6 +19,10 @@ quickstart: install
 backbone: install
 	$(BIN)/python benchmarks/backbone.py $(BACKBONE_FLAGS)
 	$(BIN)/python benchmarks/study.py
+
+# Writes build/site. A broken link or anchor fails it.
+docs: install
+	$(BIN)/mkdocs build --strict
 
 # mypy needs the folders inside the package, as they are once installed, so it reads a tree of links.
 lint: install

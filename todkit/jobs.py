@@ -63,7 +63,7 @@ class Job:
 
 _PRETRAIN = Job(
     "pretrain",
-    "pre-train TOD-BERT on dialogues",
+    "adapt an encoder to dialogues that have no labels, before you train it for a task",
     "dialogue-embedding",
     Lazy("todkit.configuration.todbert:TodBertConfig"),
     Lazy("todkit.modeling_tod.todbert:TodBertForPreTraining"),
@@ -76,7 +76,7 @@ _PRETRAIN = Job(
 )
 _INTENT = Job(
     "intent",
-    "the intent of a user turn, or out of scope",
+    "name what the user wants, or answer that it is out of scope",
     "dialogue-intent",
     Lazy("todkit.configuration.tasks:TodBertIntentConfig"),
     Lazy("todkit.modeling_tod.intent:TodBertForIntentRecognition"),
@@ -89,7 +89,7 @@ _INTENT = Job(
 )
 _ENTITIES = Job(
     "entities",
-    "the entities of a user turn, such as a city or a date",
+    "find the things that the user names, such as a city or a date",
     "dialogue-entities",
     Lazy("todkit.configuration.tasks:TodBertEntitiesConfig"),
     Lazy("todkit.modeling_tod.entities:TodBertForEntities"),
@@ -102,7 +102,7 @@ _ENTITIES = Job(
 )
 _ACTS = Job(
     "acts",
-    "the acts of a turn that was said",
+    "name what a turn does, such as request or offer",
     "dialogue-acts",
     Lazy("todkit.configuration.tasks:TodBertActsConfig"),
     Lazy("todkit.modeling_tod.acts:TodBertForDialogueActs"),
@@ -116,14 +116,14 @@ _ACTS = Job(
 _NEXT_ACTS = replace(
     _ACTS,
     name="next-acts",
-    summary="the acts of the system turn to come",
+    summary="predict what the assistant's next turn should do",
     marks={"next_acts": True},
     answers_for_reply=True,
     title="Next acts",
 )
 _DST = Job(
     "dst",
-    "the dialogue state",
+    "track the dialogue state, which is all that the user has asked for so far",
     "dialogue-state",
     Lazy("todkit.configuration.tasks:TodBertDSTConfig"),
     Lazy("todkit.modeling_tod.dst:TodBertForDST"),
@@ -138,7 +138,7 @@ _DST = Job(
 )
 _RESPONSE = Job(
     "response",
-    "the best of some candidate replies",
+    "choose the best reply from a list",
     "response-selection",
     Lazy("todkit.configuration.tasks:TodBertResponseConfig"),
     Lazy("todkit.modeling_tod.response:TodBertForResponseSelection"),
@@ -154,7 +154,7 @@ _RESPONSE = Job(
 )
 _ALL = Job(
     "all",
-    "every answer that the data has labels for, from one encoder",
+    "give every answer that the data has labels for, from one model",
     "dialogue-understanding",
     Lazy("todkit.configuration.multitask:TodBertMultiTaskConfig"),
     Lazy("todkit.modeling_tod.multitask:TodBertForMultiTask"),
@@ -169,7 +169,7 @@ _ALL = Job(
 )
 _PERSONA = Job(
     "persona",
-    "replies in a persona",
+    "write replies in a persona",
     "persona-chat",
     Lazy("todkit.configuration.persona:PersonaSparseConfig"),
     Lazy("todkit.modeling_tod.persona:PersonaSparseEncoderDecoder"),
@@ -188,7 +188,7 @@ _PERSONA = Job(
 _LM = replace(
     _PERSONA,
     name="lm",
-    summary="a language model on text or dialogues, from scratch or --model",
+    summary="learn a language model for persona to start from, from scratch or from --model",
     card="language_model.md",
     marks={"stage": "lm"},
     evaluation={"stage": "lm"},

@@ -20,7 +20,8 @@ from ..jobs import JOBS
 from ..serving.limits import Limits
 
 _MORE_FLAGS = """\
-Every TrainingArguments field and each training field of the model's config is a flag too. For example:
+Each field of transformers' TrainingArguments is a flag too, as is each field of the model's config
+that affects training. A flag overrides the recipe. For example:
   --max_minutes 30  --max_steps 1000  --num_train_epochs 2  --learning_rate 1e-4  --seed 1
   --per_device_train_batch_size 64  --early_stopping_patience 3  --resume_from_checkpoint
   --overwrite_output_dir  --push_to_hub --hub_model_id NAME  --lora_rank 8
@@ -29,7 +30,8 @@ Every TrainingArguments field and each training field of the model's config is a
 _MODULES = {"inspect": "files", "convert": "files", "pretrain": "training", "train": "training", "demo": "demo"}
 _MODULES |= {"evaluate": "answering", "predict": "answering", "export": "answering", "chat": "chat"}
 _MODULES |= {"discover": "discovering", "serve": "serve"}
-_DATA = "a file, folder, archive, glob or corpus name"
+_DATA = "a file, folder, archive or glob, or the name of a published corpus"
+_CHECKPOINT = "a trained model: its folder, or its name on the Hub"
 
 
 def _count(text: str) -> int:
@@ -65,31 +67,47 @@ def _pairs(text: str) -> dict[str, str]:
 
 
 def _add_reading_flags(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("reading files (by default all is found from their content)")
-    group.add_argument("--format", choices=FORMATS, metavar="NAME", help=", ".join(FORMATS))
-    group.add_argument("--columns", type=_pairs, default={}, help="as in text=Body,speaker=From,conversation=Ticket")
-    group.add_argument("--roles", type=_pairs, default={}, help="as in Anna=user,Ben=assistant; * is everyone else")
-    group.add_argument("--encoding", metavar="NAME", help="as in cp1252")
-    group.add_argument("--skip_bad", "--skip-bad", action="store_true", help="count broken records, and go on")
+    group = parser.add_argument_group("reading files (needed only where todkit cannot tell from their content)")
+    group.add_argument("--format", choices=FORMATS, metavar="NAME", help=f"the files' layout: {', '.join(FORMATS)}")
+    group.add_argument(
+        "--columns", type=_pairs, default={}, help="which column holds what, as in text=Body,speaker=From"
+    )
+    group.add_argument(
+        "--roles", type=_pairs, default={}, help="who is who, as in Anna=user,Ben=assistant; * is everyone else"
+    )
+    group.add_argument("--encoding", metavar="NAME", help="the files' text encoding, such as cp1252")
+    group.add_argument(
+        "--skip_bad", "--skip-bad", action="store_true", help="leave out broken records instead of stopping"
+    )
 
 
 def _add_training_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", nargs="*", metavar="DATA", help=f"{_DATA} (default: the embedded sample)")
-    parser.add_argument("--output_dir", required=True, metavar="DIR", help="where the checkpoint is saved")
-    parser.add_argument("--model", metavar="NAME", help="a name on the Hub or a folder (default: the recipe's)")
-    parser.add_argument("--recipe", choices=("fast", "paper"), default="fast", help="default: fast")
+    parser.add_argument("--output_dir", required=True, metavar="DIR", help="the folder to save the model in")
     parser.add_argument(
-        "--eval_data", action="append", metavar="DATA", help="default: DATA's dev split, or a tenth of DATA, held out"
+        "--model", metavar="NAME", help="the model to start from: a folder or a Hub name (default: the recipe's)"
+    )
+    parser.add_argument(
+        "--recipe",
+        choices=("fast", "paper"),
+        default="fast",
+        help="the set of defaults: fast suits a laptop, paper is the published method (default: fast)",
+    )
+    parser.add_argument(
+        "--eval_data",
+        action="append",
+        metavar="DATA",
+        help="dev data, to score the model and choose its thresholds (default: DATA's dev split, else a tenth of DATA)",
     )
     parser.add_argument(
         "--max_eval_dialogues",
         type=_count,
         default=200,
         metavar="N",
-        help="draw at most N of them (default: 200; for intent 5000, and for entities 2000)",
+        help="use at most N dev dialogues (default: 200; for intent 5000, and for entities 2000)",
     )
     parser.add_argument(
-        "--test_data", action="append", metavar="DATA", help="scored whole; it takes no part in training"
+        "--test_data", action="append", metavar="DATA", help="data to score in full; training never sees it"
     )
     _add_reading_flags(parser)
 
@@ -113,80 +131,160 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
         "--anchor_data",
         action="append",
         metavar="DATA",
-        help="sentences on other subjects, one a line, which the encoder should go on understanding",
+        help="sentences on other subjects, one a line; training keeps the encoder from forgetting them",
     )
 
     job_flags = """\
   tasks:    --turn_causal false  --max_context_length 128  --head_learning_rate 1e-3  --frozen_layers 2
   persona:  --replies all  --fixed_alpha 1  --attribute_embeddings false  --lm_weight 0  --n_layer 6"""
-    train = command("train", "train a model for a job", _MORE_FLAGS + job_flags)
+    train = command(
+        "train", "train a model to do a job, such as naming intents or tracking the state", _MORE_FLAGS + job_flags
+    )
     jobs = {name: f"{name}: {job.summary}" for name, job in JOBS.items() if name != "pretrain"}
     train.add_argument("job", choices=jobs, help="; ".join(jobs.values()))
     _add_training_options(train)
-    train.add_argument("--tokenizer", metavar="NAME", help="for lm from scratch (default: one token per character)")
-    few = train.add_mutually_exclusive_group()
-    few.add_argument("--shots", type=_count, metavar="K", help="draw K dialogues for each intent, entity, slot or act")
-    few.add_argument("--fraction", type=_fraction, metavar="F", help="draw this share of the training dialogues")
-    train.add_argument("--ontology", metavar="FILE", help="for dst: slots and values, besides those of DATA")
     train.add_argument(
-        "--schema", nargs="+", action="extend", metavar="FILE", help="for dst: the slots, described; sets --head schema"
+        "--tokenizer",
+        metavar="NAME",
+        help="for lm from scratch: the tokenizer to use (default: one token per character)",
+    )
+    few = train.add_mutually_exclusive_group()
+    few.add_argument(
+        "--shots", type=_count, metavar="K", help="train on only K dialogues for each intent, entity, slot or act"
+    )
+    few.add_argument(
+        "--fraction", type=_fraction, metavar="F", help="train on only this share of the dialogues, as in 0.1"
+    )
+    train.add_argument(
+        "--ontology", metavar="FILE", help="for dst: a JSON file of slots and values to add to those in DATA"
+    )
+    train.add_argument(
+        "--schema",
+        nargs="+",
+        action="extend",
+        metavar="FILE",
+        help="for dst: JSON files that describe each slot in words; sets --head schema",
     )
 
-    evaluate = command("evaluate", "print a checkpoint's metrics as one JSON object")
-    predict = command("predict", "print a checkpoint's answer to each dialogue as a JSON line")
+    evaluate = command("evaluate", "score a model on labelled data, and print the metrics as JSON")
+    predict = command("predict", "print a model's answer to each dialogue, one JSON line each")
     chat = command("chat", "talk to a persona model in the terminal")
     for parser in (evaluate, predict, chat):
-        parser.add_argument("model", metavar="MODEL", help="a checkpoint: a folder or a name on the Hub")
-        parser.add_argument("--alpha", type=share, help="how much of the persona shows, 0 to 1 (default: predicted)")
-    for parser in (evaluate, predict):
-        parser.add_argument("data", nargs="+", metavar="DATA", help=f"{_DATA}; its test split, else its dev split")
-        _add_reading_flags(parser)
-        parser.add_argument("--dtype", choices=("float32", "fp16", "bf16", "int8"), help="default: the saved one")
+        parser.add_argument("model", metavar="MODEL", help=_CHECKPOINT)
         parser.add_argument(
-            "--schema", nargs="+", action="extend", metavar="FILE", help="the slots to track (default: the model's)"
+            "--alpha",
+            type=share,
+            help="for persona: how much a reply shows the persona, 0 to 1 (default: the model decides)",
         )
-        parser.add_argument("--max_dialogues", type=_count, metavar="N", help="use only the first N")
+    for parser in (evaluate, predict):
+        parser.add_argument(
+            "data", nargs="+", metavar="DATA", help=f"{_DATA}; of data with splits, test is used, else dev"
+        )
+        _add_reading_flags(parser)
+        parser.add_argument(
+            "--dtype",
+            choices=("float32", "fp16", "bf16", "int8"),
+            help="the number type to compute in (default: the saved one)",
+        )
+        parser.add_argument(
+            "--schema",
+            nargs="+",
+            action="extend",
+            metavar="FILE",
+            help="for dst: JSON files that describe the slots to track (default: the model's own)",
+        )
+        parser.add_argument("--max_dialogues", type=_count, metavar="N", help="use only the first N dialogues")
     for parser in (predict, chat):
-        parser.add_argument("--persona", help='"location=Leeds; I have two cats.", JSON, or a .json or .txt file')
+        parser.add_argument(
+            "--persona",
+            help='who replies: text such as "location=Leeds; I have two cats.", JSON, or a .json or .txt file',
+        )
     for parser in (train, predict):
-        parser.add_argument("--candidates", metavar="FILE", help="one reply a line (default: the training replies)")
-    predict.add_argument("--top_k", type=_count, metavar="K", help="how many intents to rank, or replies (default: 5)")
-    predict.add_argument("--with_input", action="store_true", help="add the id, the text and the true label")
-    predict.add_argument("--oos_threshold", type=float, metavar="COSINE", help="default: the saved one; -1 for none")
-    predict.add_argument("--details", action="store_const", const=True, help="add each slot's score, turn and span")
+        parser.add_argument(
+            "--candidates",
+            metavar="FILE",
+            help="for response: the replies to choose from, one a line (default: the training replies)",
+        )
+    predict.add_argument(
+        "--top_k",
+        type=_count,
+        metavar="K",
+        help="list the K best intents or replies (default: 5 replies, and no list of intents)",
+    )
+    predict.add_argument("--with_input", action="store_true", help="add each dialogue's id, text and true label")
+    predict.add_argument(
+        "--oos_threshold",
+        type=float,
+        metavar="COSINE",
+        help="for intent: answer oos (out of scope) if no intent is this close; -1 turns that off (default: the saved one)",
+    )
+    predict.add_argument(
+        "--details", action="store_const", const=True, help="for dst: add each value's score, and where it was said"
+    )
     predict.add_argument("--every_turn", action="store_const", const=True, help="answer each turn, not only the last")
-    evaluate.add_argument("--report", metavar="DIR", help="write report.html, errors.csv and labels.csv there")
+    evaluate.add_argument(
+        "--report", metavar="DIR", help="show the errors: write report.html, errors.csv and labels.csv in DIR"
+    )
     evaluate.add_argument(
         "--without_closing_turn",
         action="store_const",
         const=True,
         help="for acts and responses: leave out the assistant turn that ends a dialogue, as the paper does",
     )
-    evaluate.add_argument("--replies", choices=("assistant", "all", "last"), help="turns to score (default: assistant)")
-    chat.add_argument("--sample", action="store_true", help="draw replies at random, not the likeliest words")
+    evaluate.add_argument(
+        "--replies",
+        choices=("assistant", "all", "last"),
+        help="for persona: which turns to score as replies (default: assistant)",
+    )
+    chat.add_argument(
+        "--sample", action="store_true", help="vary the replies: draw words at random instead of taking the likeliest"
+    )
 
     discover = command("discover", "group unlabelled requests into intents, for `train intent` to learn")
     discover.add_argument("data", nargs="+", metavar="DATA", help=f"{_DATA}: dialogues, or one text a row or line")
-    discover.add_argument("--output_dir", required=True, metavar="DIR", help="for intents.csv and report.html")
-    discover.add_argument("--n_intents", type=_count, metavar="K", help="default: chosen from the texts")
-    discover.add_argument("--model", metavar="NAME", help="an encoder (default: all-MiniLM-L6-v2, for English)")
-    discover.add_argument("--overwrite_output_dir", action="store_true", help="replace those files if they exist")
+    discover.add_argument(
+        "--output_dir", required=True, metavar="DIR", help="the folder to write intents.csv and report.html in"
+    )
+    discover.add_argument(
+        "--n_intents", type=_count, metavar="K", help="how many intents to make (default: the texts decide)"
+    )
+    discover.add_argument(
+        "--model", metavar="NAME", help="the encoder that compares texts (default: all-MiniLM-L6-v2, for English)"
+    )
+    discover.add_argument(
+        "--overwrite_output_dir", action="store_true", help="replace an earlier result, and your edits to it"
+    )
     _add_reading_flags(discover)
 
-    export = command("export", "write a checkpoint in another library's format")
-    export.add_argument("model", metavar="MODEL", help="a checkpoint: a folder or a name on the Hub")
+    export = command("export", "convert a model for stock transformers, sentence-transformers or ONNX Runtime")
+    export.add_argument("model", metavar="MODEL", help=_CHECKPOINT)
     export.add_argument("output_dir", metavar="DIR", help="a new or empty folder")
-    export.add_argument("--format", required=True, choices=("transformers", "bert", "sentence-transformers", "onnx"))
-    export.add_argument("--int8", action="store_true", help="for onnx: quantize the weights")
+    export.add_argument(
+        "--format",
+        required=True,
+        choices=("transformers", "bert", "sentence-transformers", "onnx"),
+        help="the library to convert for; bert is another name for transformers",
+    )
+    export.add_argument(
+        "--int8", action="store_true", help="for onnx: store weights as 8-bit integers, for size and speed"
+    )
 
-    demo = command("demo", "try checkpoints in a web page on 127.0.0.1")
-    demo.add_argument("models", nargs="+", metavar="MODEL", help="task or persona checkpoints, one of each kind")
-    demo.add_argument("--port", type=_count, help="default: the first free one from 7860")
+    demo = command("demo", "try your models in a web page on 127.0.0.1")
+    demo.add_argument("models", nargs="+", metavar="MODEL", help="trained models, at most one for each job")
+    demo.add_argument("--port", type=_count, help="the port to listen on (default: the first free one from 7860)")
 
-    serve = command("serve", "answer over HTTP, with routes for Rasa's and OpenAI's clients too")
-    serve.add_argument("models", nargs="+", metavar="MODEL", help="checkpoints or ONNX exports: folders or Hub names")
-    serve.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1; beyond loopback it needs a token")
-    serve.add_argument("--port", type=_whole, default=8000, help="default: 8000; 0 for any free one")
+    serve = command("serve", "serve models over HTTP, to Rasa's and OpenAI's clients too")
+    serve.add_argument(
+        "models", nargs="+", metavar="MODEL", help="trained models or ONNX exports: folders or Hub names"
+    )
+    serve.add_argument(
+        "--host",
+        default="127.0.0.1",
+        help="the address to listen on; one that other machines can reach needs a token (default: 127.0.0.1)",
+    )
+    serve.add_argument(
+        "--port", type=_whole, default=8000, help="the port to listen on; 0 takes any free one (default: 8000)"
+    )
     access = serve.add_mutually_exclusive_group()
     access.add_argument("--token", metavar="T", help="a secret that requests must carry (default: $TODKIT_TOKEN)")
     access.add_argument("--no_token", action="store_true", help="answer anyone who can reach --host")
@@ -197,14 +295,12 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
             f"--{limit.name}", type=kind, default=limit.default, metavar="N", help=f"{meaning} (default: %(default)s)"
         )
 
-    inspect = command(
-        "inspect", "describe data: format, counts, lengths, labels, duplicates, overlap, what was skipped"
-    )
-    convert = command("convert", "print data as records, one JSON line each")
+    inspect = command("inspect", "show how todkit reads your data: its format, size, labels and what was skipped")
+    convert = command("convert", "convert data to todkit's own format, one JSON line for each dialogue")
     for parser in (inspect, convert):
         parser.add_argument("data", nargs="+", metavar="DATA", help=_DATA)
         _add_reading_flags(parser)
-    convert.add_argument("--split", help="only train, dev or test")
+    convert.add_argument("--split", help="keep only this split: train, dev or test")
     convert.add_argument("--output", "-o", metavar="FILE", help="a new file to write (default: standard output)")
     return {"": root, **commands.choices}
 
