@@ -15,12 +15,12 @@ import pytest
 
 import todkit
 from tests.tasks import CAUSAL, REPLIES, lively_model
-from todkit.cli.main import main
+from todkit.cli.main import build_parsers, main
 from todkit.trainers.arguments import DialogueTrainingArguments
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
-SERVES_FOREVER = ("demo", "serve")  # the browser test and tests/serving run them
+SERVES_FOREVER = ("demo", "serve")  # only parsed here; the browser test and tests/serving run them
 NEEDS_A_SERVER = "from openai import"  # tests/serving gives it one
 
 
@@ -31,7 +31,7 @@ def snippets(page):
             shlex.split(line, comments=True) for line in code.replace("\\\n", "").splitlines() if language == "sh"
         ]
         yield from [code] if language == "python" and NEEDS_A_SERVER not in code else []
-        yield from (words[1:] for words in commands if words[:1] == ["todkit"] and words[1] not in SERVES_FOREVER)
+        yield from (words[1:] for words in commands if words[:1] == ["todkit"] and words[1] != "--help")
 
 
 @pytest.fixture(scope="module")
@@ -40,17 +40,19 @@ def readers_files(backbones, tmp_path_factory):
     folder = tmp_path_factory.mktemp("reader")
     for job, backbone in zip(("pretrain", "persona"), backbones, strict=True):
         shutil.copytree(backbone, folder / todkit.get_recipe(job).backbone)
+    shutil.copytree(backbones[0], folder / todkit.get_recipe("pretrain", "paper").backbone)
     records = list(todkit.load_sample("train", "entities").take(8))
-    for name in ("logs.jsonl", "more-logs.jsonl", "test.jsonl", "sgd/a.jsonl", "multiwoz/a.jsonl"):
+    for name in ("logs.jsonl", "more-logs.jsonl", "test.jsonl", "sgd/a.jsonl", "multiwoz/a.jsonl", "clinc150/a.jsonl"):
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text("".join(json.dumps(each) + "\n" for each in records))
+    (folder / "clinc150/test.csv").write_text("text,label\nA taxi,book_taxi\nA hotel,book_hotel\n")
     slots = {slot: "" for record in records for each in record["messages"] for slot in each.get("state", ())}
     for name in ("schema.json", "sgd-schema.json"):
         (folder / name).write_text(json.dumps(slots))
     (folder / "logs.csv").write_text("id,speaker,text\n1,user,A taxi\n1,assistant,Where to?\n")
     (folder / "replies.txt").write_text("\n".join(REPLIES))
     (folder / "examples").mkdir()
-    for name in ("intents.csv", "nlu.yml"):
+    for name in ("intents.csv", "nlu.yml", "shop_logs.csv"):
         shutil.copy(ROOT / "examples" / name, folder / "examples")
     tokenizer = todkit.TodBertTokenizer.from_pretrained(backbones[0])
     encoder = todkit.TodBertForPreTraining.from_backbone(
@@ -82,6 +84,15 @@ def in_readers_folder(readers_files, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("Hello\n"))
 
 
+def run_command(words):
+    if words[0] in SERVES_FOREVER:
+        build_parsers()[words[0]].parse_intermixed_args(words[1:])
+        return
+    if "--resume_from_checkpoint" in words:
+        run_command([word for word in words if word != "--resume_from_checkpoint"])
+    assert main(words + ["--max_eval_dialogues=2"] * (words[0] in ("pretrain", "train"))) == 0, words
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if any(snippets(page))], ids=lambda page: page.name)
 def test_a_pages_snippets_run(page, in_readers_folder):
     frame = pd.DataFrame({"id": [1, 1], "speaker": ["Anna", "Bot"], "text": ["A taxi", "Where to?"]})
@@ -90,7 +101,7 @@ def test_a_pages_snippets_run(page, in_readers_folder):
         if isinstance(snippet, str):
             exec(snippet, names)
         else:
-            assert main(snippet + ["--max_eval_dialogues=2"] * (snippet[0] in ("pretrain", "train"))) == 0, snippet
+            run_command(snippet)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

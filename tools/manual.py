@@ -13,6 +13,7 @@ from mkdocs.structure.pages import Page
 
 import todkit
 from todkit.cli.main import build_parsers
+from todkit.dialogue import Dialogue, Json
 
 log = logging.getLogger("mkdocs.hooks.manual")  # under --strict, a warning here fails the build
 
@@ -25,6 +26,15 @@ _KINDS = {
     "Trainers": "Trainer",
     "Training arguments": "TrainingArguments",
     "Other classes": "object",
+}
+# The methods that a user calls. The classes' other methods serve their own pipelines, Trainers and subclasses.
+_METHODS = {
+    *("__call__", "conversation", "user", "assistant", "add", "reset", "state_dict", "load_state_dict"),
+    *("from_backbone", "from_scratch", "from_pretrained", "from_tokenizer", "from_characters", "load", "save"),
+    *("forward", "planned", "answer", "embed", "generate", "part", "index", "build_index", "search"),
+    *("add_intents", "add_synonyms", "add_values", "add_heads", "set_schema"),
+    *("encode_dialogue", "encode_dialogues", "decode_reply"),
+    *("choose_oos_threshold", "choose_act_thresholds", "calibrate", "collate", "push_to_hub"),
 }
 
 
@@ -53,6 +63,9 @@ def _signature(name: str, function: Callable[..., object]) -> str:
     signature = inspect.signature(function)
     parameters = [each for each in signature.parameters.values() if each.name not in ("self", "cls")]
     text = f"{name}{signature.replace(parameters=parameters)}"
+    for alias, meaning in {"Json": Json, "Dialogue": Dialogue}.items():
+        text = text.replace(inspect.formatannotation(meaning), alias)
+    text = re.sub(r"\*<class '[\w.]*?(\w+)'>", r"Unpack[\1]", text)
     text = re.sub(r"(?<=: )'([^']*)'|(?<=-> )'([^']*)'", r"\1\2", text)  # annotations that were left as strings
     text = re.sub(r"<function (\w+) at \w+>", r"\1", text)
     text = re.sub(r"\b(?:todkit|transformers|collections|typing|pathlib|datasets)(?:\.\w+)*\.(?=\w)", "", text)
@@ -60,7 +73,7 @@ def _signature(name: str, function: Callable[..., object]) -> str:
 
 
 def _class_parts(name: str, owner: type) -> Iterator[str]:
-    """Its docstring, then the fields and documented methods that todkit gives it. Stock ones are left to their docs."""
+    """Its docstring, then the fields and the methods that todkit gives it. Stock ones are left to their own docs."""
     ours = [base for base in owner.__mro__ if base.__module__.startswith("todkit.")]
     if not dataclasses.is_dataclass(owner) and any("__init__" in vars(base) for base in ours):
         yield _signature(name, inspect.getattr_static(owner, "__init__"))
@@ -69,9 +82,9 @@ def _class_parts(name: str, owner: type) -> Iterator[str]:
         yield from (_docstring(base) for base in ours[1:] if "Args:" in (base.__doc__ or ""))
         declared = {each for base in ours for each in inspect.get_annotations(base)}
         fields = [each for each in dataclasses.fields(owner) if each.name in declared]
-        lines = [each.name + ("" if each.default is dataclasses.MISSING else f" = {each.default!r}") for each in fields]
-        yield from ("Fields and their defaults:", "```python\n" + "\n".join(lines) + "\n```")
-    for member in sorted({each for base in ours for each in vars(base) if each == "__call__" or each[0] != "_"}):
+        if lines := [f"{each.name} = {each.default!r}" for each in fields if each.default is not dataclasses.MISSING]:
+            yield from ("Fields and their defaults:", "```python\n" + "\n".join(lines) + "\n```")
+    for member in sorted({each for base in ours for each in vars(base)} & _METHODS):
         method = getattr(owner, member, None)
         if inspect.isroutine(method) and method.__doc__ and method.__module__.startswith("todkit."):
             yield from (_signature(f"{name}.{member}", method), _docstring(method))
