@@ -36,7 +36,7 @@ class TodBertIntentConfig(TodBertLabelConfig):
             cosine with one vector, and is out of scope when no cosine reaches `oos_threshold`.
         oos_label: The intent that means out of scope.
         oos_threshold: The Trainer chooses it on dev data when training ends. -1 turns out-of-scope answers off.
-        oos_margin: The threshold that the loss assumes.
+        oos_margin: The threshold during training, and until `oos_threshold` has been chosen.
         refuse_gibberish: With prototypes, a text that is nearer to empty text and random keys than to any intent, by
             `gibberish_margin`, has 1 taken from its cosines, which puts it out of scope. One with no letter or
             digit is out of scope too. The Trainer sets that vector at the end.
@@ -92,7 +92,7 @@ class TodBertEntitiesConfig(TodBertLabelConfig):
             under `"*"` hold for every kind. A Trainer adds those of its data.
         symbols_in_entities: An emoji or the like can be in an entity. A Trainer turns this on if its data has such
             an entity. A model that has seen none would take any emoji for a rare name.
-        reads_history: As for intents.
+        reads_history: If false, each turn is read without those before it. See `TodBertIntentConfig`.
     """
 
     model_type = "todbert_entities"
@@ -144,6 +144,6 @@ class TodBertDSTConfig(TodBertConfig):
 
 
 class TodBertResponseConfig(TodBertConfig):
-    """Response selection, which `similarity`, `symmetric_loss` and `mask_equal_responses` shape as they do RCL."""
+    """Response selection. `similarity`, `symmetric_loss` and `mask_equal_responses` set how it learns to rank."""
 
     model_type = "todbert_response"

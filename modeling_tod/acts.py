@@ -13,7 +13,7 @@ from .task import TodBertTaskOutput, exchange_ends
 
 
 class TodBertForDialogueActs(TodBertLabelModel):
-    """A sigmoid for each act. Answers `{"acts": [...]}`.
+    """Names what a turn does, with a probability for each act. Answers `{"acts": [...]}`.
 
     These are the acts of the last system turn, read with the user turn after it if there is one. With
     `config.next_acts` they are those of the system turn to come. `labels` is [turns, acts], 1 where a turn has the

@@ -137,7 +137,10 @@ class TodBertForIntentRecognition(TodBertLabelModel):
                 or not isinstance(oos_threshold, Real)
                 or not -1 <= float(oos_threshold) <= 1
             ):
-                raise UsageError(f'oos_threshold is a cosine, -1 to 1, for head="prototypes". It is {oos_threshold}.')
+                raise UsageError(
+                    'oos_threshold is a cosine from -1 to 1, and only a model with head="prototypes" takes it. '
+                    f"It is {oos_threshold}, and this model's head is {config.head!r}."
+                )
             logits = with_threshold(logits * config.temperature, config, float(oos_threshold))
         if not isinstance(count := 1 if top_k is None else top_k, Integral) or int(count) < 1:
             raise UsageError(f"top_k must be a whole number above 0, not {top_k!r}.")

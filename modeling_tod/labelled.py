@@ -64,7 +64,7 @@ class TodBertLabelModel(TodBertTaskModel):
     @property
     def labels(self) -> list[str]:
         if not self.config.labels:
-            raise UsageError("The model has no labels. Train it, or give its config some.")
+            raise UsageError("The model has no labels. Train it, or list them in its config's `labels`.")
         return self.config.labels
 
     @torch.no_grad()

@@ -162,7 +162,7 @@ class TodBertForMultiTask(SavesIndex, TodBertTaskModel):
 
     def prepared(self, tokenizer: TodBertTokenizer, options: Options) -> Options:
         if not self.parts:
-            raise UsageError("The model has no heads. Train it, or give its config some.")
+            raise UsageError("The model has no heads. Train it, or call model.add_heads(tokenizer, jobs).")
         for option, job in _NEEDS.items():
             if options.get(option) is not None and options[option] is not False:
                 self.part(job)

@@ -181,7 +181,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         return {"reply_loss": 1.0, "lm_loss": self.config.lm_weight, "predictor_loss": self.config.predictor_weight}
 
     def planned(self, batch: Inputs) -> dict[str, Tensor | PersonaLayout]:
-        """The batch with its `layout`, with which `forward` reads no tensor's value on the host.
+        """Add a `layout` to the batch. It holds the indices that `forward` needs, so that a GPU need not wait.
 
         A collator calls this last. Plan a batch again if its ids, masks or labels change.
         """

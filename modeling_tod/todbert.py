@@ -104,7 +104,7 @@ class TodBertPreTrainedModel(ShipsCode, PreTrainedModel):
         return {name: True for name, on in options.items() if (getattr(self.config, name) if on is None else on)}
 
     def planned(self, batch: Batch) -> PlannedBatch:
-        """The batch with its `layout`, with which `forward` reads no tensor's value on the host.
+        """Add a `layout` to the batch. It holds the indices that `forward` needs, so that a GPU need not wait.
 
         A collator calls this last. Plan a batch again if its ids, masks or labels change.
         """
@@ -126,7 +126,7 @@ def either(input_ids: Tensor | None, inputs_embeds: Tensor | None) -> Tensor:
 
 
 class TodBertModel(TodBertPreTrainedModel):
-    """A stock encoder that knows turns. `pooler_output` is the dialogue's vector, as `config.pooling` defines it."""
+    """The encoder with no head. `pooler_output` is the dialogue's vector, as `config.pooling` defines it."""
 
     _keys_to_ignore_on_load_unexpected: ClassVar = [r"^cls\.", r"pooler\."]
 
@@ -249,7 +249,11 @@ class TodBertPreTrainingOutput(ModelOutput):
 
 
 class TodBertForPreTraining(TodBertPreTrainedModel):
-    """The encoder with the masked-language-model (MLM) and response contrastive (RCL) losses."""
+    """The encoder with its pre-training losses.
+
+    The masked-language-model loss (MLM) has it guess hidden words. The response contrastive loss (RCL) has it rank
+    each context's true response above the others in the batch.
+    """
 
     # True while the head is one that `from_backbone` made up, which knows nothing of word frequencies yet.
     has_new_head = False
@@ -340,7 +344,7 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
         """
         tokens, responses = either(input_ids, inputs_embeds), response_input_ids
         if responses is not None and (input_ids is None or position_ids is not None):
-            raise UsageError("RCL needs input_ids without position_ids.")
+            raise UsageError("Ranking responses (RCL) needs input_ids, and takes no position_ids.")
         wanted, (count, width) = self.bert.wanted(output_hidden_states, output_attentions), tokens.shape[:2]
         if layout is None or wanted:
             masks = given(

@@ -41,9 +41,11 @@ class Conversation:
         self._answer = self.model.first_answer(**self.options)
 
     def user(self, text: str) -> Answer:
+        """Add a turn of the user, and return the answer for the dialogue so far."""
         return self.add("user", text)
 
     def assistant(self, text: str) -> Answer:
+        """Add a turn of the assistant, and return the answer for the dialogue so far."""
         return self.add("assistant", text)
 
     def add(self, role: str, content: Json = None, **fields: Json) -> Answer:

@@ -42,7 +42,7 @@ class TaskPipeline(DialoguePipeline):
         return {}, {name: given[name] for name in self.options if given.get(name) is not None}, {}
 
     def conversation(self, **options: object) -> Conversation:
-        """A new live conversation, with this pipeline's options and these."""
+        """Start a `Conversation`, which takes one message at a time. `options` add to the pipeline's own."""
         chosen = self._forward_params | self._sanitize_parameters(**options)[1]
         chosen.pop("every_turn", None)
         return Conversation(self.model, self.tokenizer, **chosen)
@@ -123,14 +123,14 @@ class DialogueStatePipeline(TaskPipeline):
 
 
 class DialogueActsPipeline(TaskPipeline):
-    """Answers `{"acts": [...]}`."""
+    """Answers `{"acts": [...]}`: what the last assistant turn does, or for a `next_acts` model the one to come."""
 
 
 class ResponseSelectionPipeline(TaskPipeline):
     """Answers `{"responses": [{"text": ..., "score": ...}]}`, the best `top_k` first.
 
     `candidates` is a list of replies, a file with one a line, or a `ResponseIndex` or its file. By default the
-    checkpoint's own serve.
+    model chooses among the replies that were saved with it.
     """
 
     options: ClassVar[tuple[str, ...]] = ("every_turn", "top_k", "candidates")
@@ -145,7 +145,7 @@ class ResponseSelectionPipeline(TaskPipeline):
         return {}, options, {}
 
     def index(self, candidates: Iterable[str] | os.PathLike[str] | ResponseIndex) -> ResponseIndex:
-        """The candidates as an index, which can be saved."""
+        """Encode a list or a file of replies once. Save the result, or give it to calls as `candidates`."""
         if isinstance(candidates, str | os.PathLike):
             is_index = ResponseIndex.is_in(candidates)
             candidates = ResponseIndex.load(candidates) if is_index else read_candidates(candidates)

@@ -40,7 +40,9 @@ class DiscoveredIntent:
 
 @dataclass(frozen=True)
 class Discovery:
-    """`texts` and `labels` have an entry for each dialogue, in order. `intents` start with the largest.
+    """What `discover_intents` found.
+
+    `texts` and `labels` have an entry for each dialogue, in order. `intents` lists the groups, the largest first.
 
     A label is an intent's name, `"small_talk"` for greetings and thanks, or `"oos"` for a text that fits no intent.
     """

@@ -57,7 +57,9 @@ def identify(name: str, *accepted: Job) -> Job:
 def load(
     name: str | os.PathLike[str], *, dtype: str | torch.dtype | None = None, **options: object
 ) -> DialoguePipeline:
-    """The pipeline of a checkpoint or an ONNX export. For any other encoder, that of embeddings.
+    """Open a trained model or an ONNX export as a pipeline, which you call with text to get its answers.
+
+    An encoder that todkit did not train gives a pipeline that answers with each dialogue's vector.
 
     Args:
         name: A folder, or a name on the Hub.

@@ -63,7 +63,7 @@ class DialogueTrainingArguments(TrainingArguments):
             the first buffer.
         lora_rank, lora_alpha: Train LoRA adapters of this rank, with the markers and the head. The alpha is twice the
             rank by default.
-        fit_machine: Where they are unset, use bf16 on a CPU that has it too, and loader workers for a GPU.
+        fit_machine: Use bf16 on a CPU that has it, and loader workers with a GPU, unless you set those yourself.
         batch_size_range: On a GPU, a batch of the first size grows towards the second, as memory and data allow.
         hub_license: The licence that the model card states. By default it is the base model's.
     """
@@ -185,11 +185,11 @@ class DialogueTrainingArguments(TrainingArguments):
 
 @dataclass(repr=False)
 class RankingArguments(DialogueTrainingArguments):
-    """Arguments for a loss with in-batch negatives: RCL, and that of response selection.
+    """Arguments for learning to rank a true response above the others in its batch, which are called negatives.
 
     Args:
         mini_batch_size: Hold only this many of a batch's examples in memory at once. The gradient stays the same.
-        gather_across_devices: The responses of every process are negatives.
+        gather_across_devices: With several processes, the responses of all of them serve as negatives.
     """
 
     mini_batch_size: int | None = field(default=None, kw_only=True)
@@ -232,7 +232,7 @@ class TodBertTrainingArguments(RankingArguments):
 
 @dataclass(repr=False)
 class TodBertTaskArguments(RankingArguments):
-    """Arguments for TOD-BERT's tasks. A batch counts windows: turns, or under `turn_causal` whole dialogues.
+    """Arguments for TOD-BERT's tasks. The batch size counts turns, or under `turn_causal` whole dialogues.
 
     Args:
         head_learning_rate: The head's own rate. By default it is `learning_rate`.
@@ -279,7 +279,7 @@ class PersonaSparseTrainingArguments(DialogueTrainingArguments):
     """Arguments for PersonaSparse. A batch counts dialogues, each with all its replies.
 
     Args:
-        stage: `"persona"` minimises L_D + λ1·L_LM + λ2·L_W. `"lm"` trains the plain language model.
+        stage: `"persona"` learns to reply in a persona, by L_D + λ1·L_LM + λ2·L_W. `"lm"` learns to continue text.
         replies: Which turns after the first are replies: the `"assistant"`'s, `"all"`, or the `"last"`.
         min_attribute_count: An attribute value gets an embedding if this many training personas have it.
         eval_alpha: Evaluate at this α, not the predicted one.

@@ -170,7 +170,7 @@ class DialogueTrainer(Trainer, Generic[Own]):
         return list(dev) if is_stream(dev) else dev
 
     def collate(self, examples: list[object]) -> Batch:
-        """The job's own batch, and the default `data_collator`."""
+        """Join examples into the model's arguments. This is the default `data_collator`, which your own can call."""
         assert self.train_examples is not None, "evaluation alone uses its own examples' method"
         return self.train_examples.collate(examples)
 

@@ -50,7 +50,12 @@ class Recipe:
 
 
 def get_recipe(job: str, name: str = "fast") -> Recipe:
-    """A job's `paper` recipe, or its `fast` one: what measured best per unit of compute."""
+    """A job's default settings: its `backbone`, and the `config` and training `arguments` that go with it.
+
+    Args:
+        job: `"pretrain"`, or a job of `todkit train`, such as `"intent"`.
+        name: `"fast"` is what measured best for its cost, and suits a laptop. `"paper"` is the published method.
+    """
     table = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
     table = dict.fromkeys(JOBS, table.pop("task")) | table
     if name not in table.get(job, ()):

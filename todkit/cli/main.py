@@ -216,7 +216,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
         "--oos_threshold",
         type=float,
         metavar="COSINE",
-        help="for intent: answer oos (out of scope) if no intent is this close; -1 turns that off (default: the saved one)",
+        help="for intent: answer oos (out of scope) if no intent is this close; -1 never does (default: the saved one)",
     )
     predict.add_argument(
         "--details", action="store_const", const=True, help="for dst: add each value's score, and where it was said"
