@@ -99,7 +99,7 @@ def api_reference() -> str:
             kind = next(kind for kind, base in _KINDS.items() if base in bases)
             sections[kind] += [f"### {name}", *_class_parts(name, value)]
         else:
-            sections["Functions"] += [f"### {name}", _signature(f"todkit.{name}", value), _docstring(value)]
+            sections["Functions"] += [f"### {name}", _signature(name, value), _docstring(value)]
     return "\n\n".join(part for kind, parts in sections.items() for part in (f"## {kind}", *parts))
 
 
