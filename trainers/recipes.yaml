@@ -118,8 +118,8 @@ persona:
     config:
       routing: joint
       predictor: match
-      persona_gain: 1.5
-      alpha_power: 1.0
+      persona_gain: 3.0
+      alpha_power: 1.5
       persona_layer_share: 0.5
       label_alpha_share: 0.5
       lm_weight: 0.0
