@@ -11,7 +11,7 @@ from pathlib import Path
 from .import_hook import after_import
 from .jobs import JOBS, Lazy
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # In a checkout, the sub-packages lie beside this folder.
 if not Path(__file__).with_name("corpora").is_dir():

@@ -31,7 +31,10 @@ _OF_ONE_MODEL = re.compile(
 _SAVED_WEIGHTS = "*model*.safetensors"
 _NEEDED_TO_RESUME = ("optimizer.pt", "scheduler.pt", "rng_state*.pth", STATE_FILE, _SAVED_WEIGHTS)
 
-_BEFORE_THEY_WERE_SETTINGS: dict[str, Json] = {"scorer": "attention"}
+_BEFORE_THEY_WERE_SETTINGS: dict[str, Json] = {
+    **{"scorer": "attention", "anchor_weight": 0.0, "frozen_layers": 0},
+    **{"predictor": "mean", "alpha_power": 0.5, "merge_divisor": 3.0},
+}
 
 
 def step_of(path: Path) -> int | None:
@@ -114,9 +117,14 @@ def settings_of(checkpoint: Path | None) -> Mapping[str, Json]:
     return json.loads(file.read_bytes()) if file and file.is_file() else {}
 
 
+def recorded_settings(checkpoint: Path) -> Mapping[str, Json]:
+    """With the value that its run had, in effect, of each setting that came later."""
+    return {**_BEFORE_THEY_WERE_SETTINGS, **settings_of(checkpoint)}
+
+
 def check_same_run(checkpoint: Path | None, settings: Mapping[str, Json]) -> None:
     """Raise a UsageError if the run that wrote a checkpoint had other settings. It need not have had them all."""
-    saved = {**_BEFORE_THEY_WERE_SETTINGS, **settings_of(checkpoint)} if checkpoint else {}
+    saved = recorded_settings(checkpoint) if checkpoint else {}
     own = json.loads(json.dumps(settings))
     if changed := [
         f"{name} was {saved[name]} and is {now}" for name, now in own.items() if saved.get(name, now) != now

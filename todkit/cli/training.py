@@ -28,6 +28,7 @@ from ..loading import check_model_name, opening
 from ..modeling_tod.backbones.checkpoints import read_config
 from ..modeling_tod.response_index import ResponseIndex
 from ..pipelines.schemas import read_schema
+from ..trainers.earlier_recipes import recipe_to_resume
 from ..trainers.output_folder import check_output_folder
 from ..trainers.recipes import get_recipe
 from .data import Records, Splits, anchor_texts, training_splits
@@ -141,6 +142,9 @@ class _Run:
         given = vars(self.options)
         recipe = get_recipe("lm-from-scratch" if job.name == "lm" and not given["model"] else job.name, given["recipe"])
         recipe.arguments.update(recipe.machine)
+        overwrite, resume = bool(given.get("overwrite_output_dir")), given.get("resume_from_checkpoint")
+        if (start := check_output_folder(given["output_dir"], overwrite, resume)) and given["recipe"] == "fast":
+            recipe = recipe_to_resume(job.name, recipe, start, given)
         if given.get("max_minutes"):  # the time that was asked for replaces the recipe's length
             recipe.arguments.pop("num_train_epochs", None)
         if "num_train_epochs" in given:
@@ -152,8 +156,6 @@ class _Run:
         self.arguments = {"output_dir": given["output_dir"], "save_total_limit": 2, **recipe.arguments}
         self.arguments |= {name: given[name] for name in given if name in arguments}
         check_model_name(self.backbone)
-        overwrite, resume = bool(given.get("overwrite_output_dir")), given.get("resume_from_checkpoint")
-        check_output_folder(given["output_dir"], overwrite, resume)
         logger.info(
             "Recipe %s, from %s. --recipe and --model choose others.", given["recipe"], self.backbone or "scratch"
         )
