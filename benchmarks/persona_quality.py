@@ -90,7 +90,7 @@ def build(options: argparse.Namespace, data: dict[str, list[Record]]) -> Any:
 
 
 def generated(trainer: Any, dialogues: list[Record], alpha: float | None) -> dict[str, Any]:
-    """Figures of the replies at this α, and each dialogue's second reply, for the first ten."""
+    """Figures of the replies at this α."""
     trainer.args.eval_alpha = alpha
     with trainer.accelerator.autocast():
         texts, truths = trainer.write_replies(trainer.build_examples(dialogues, False))
@@ -100,10 +100,9 @@ def generated(trainer: Any, dialogues: list[Record], alpha: float | None) -> dic
     for name, related in (("rate_where_related", True), ("rate_elsewhere", False)):
         own = (todkit.shows_persona(text, true.persona) for text, true in pairs if true.related == related)
         figures[name] = 100 * fmean(own)
-    starts = [sum(len(each["messages"]) // 2 for each in dialogues[:number]) for number in range(len(dialogues))]
     report = {name: round(value, 1) for name, value in figures.items()}
     print(alpha, report, flush=True)
-    return report | {"replies": len(texts), "examples": [texts[start + 1] for start in starts[:10]]}
+    return report | {"replies": len(texts)}
 
 
 def main() -> None:
@@ -146,9 +145,6 @@ def main() -> None:
             )
         if options.system == "fast":
             report["spc_replies"] = generated(trainer, corpora["spc"][:count], None)
-            del report["spc_replies"]["examples"]
-            asked = ((each["messages"][2]["content"], each["personas"]) for each in corpora["convai2"][:10])
-            report["asked"] = [[turn, Node(own)["assistant"]["facts"].texts()] for turn, own in asked]
     record(options.name or f"persona/{options.system}", report, options.seed, hardware(), time.process_time() / 60)
 
 

@@ -156,10 +156,7 @@ def _as_text(cell: str) -> str:
 
 
 def replies() -> str:
-    run = metrics("persona/fast")
-    columns = [[turn for turn, _ in run["asked"]], [" ".join(facts) for _, facts in run["asked"]]]
-    columns += [dial_of(run)[alpha]["examples"] for alpha in (0, 0.5, 1)]
-    rows = ([_as_text(cell) for cell in row] for row in zip(*columns, strict=True))
+    rows = (map(_as_text, row) for row in metrics("persona/replies")["rows"])
     return table("The last turn|The persona|α = 0|α = 0.5|α = 1", rows, 5)
 
 
