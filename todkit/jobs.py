@@ -59,6 +59,7 @@ class Job:
     title: str | None = None  # of its card in the demo; by default its name
     label_key: str | None = None  # where a message has its true label, for `predict --with_input`
     review: Lazy[Callable[[DialogueTrainer, Evaluated], Review]] | None = None  # the rows of `evaluate --report`
+    has_heads: bool = False  # its model holds a head for each of several other jobs, and gives all their answers
 
 
 _PRETRAIN = Job(
@@ -166,6 +167,7 @@ _ALL = Job(
     answers_for_reply=True,
     answer_flags=("every_turn", "oos_threshold", "top_k", "details", "schema", "candidates", "without_closing_turn"),
     sample="entities",
+    has_heads=True,
 )
 _PERSONA = Job(
     "persona",

@@ -72,7 +72,7 @@ def evaluate(parser: argparse.ArgumentParser, words: list[str]) -> None:
     if options.dtype == "int8":
         arguments["use_cpu"] = True
     if options.report:
-        for folder in HEAD_CONFIGS if job.name == "all" else [""]:
+        for folder in HEAD_CONFIGS if job.has_heads else [""]:
             check_report_folder(Path(options.report, folder).expanduser())
     dialogues = read_to_answer(options, "test", "dev", prose=job.reads_prose)
     with opening(options.model):
@@ -101,7 +101,7 @@ def _report(
         write_report(folder, Path(options.model).resolve().name, data, scores, review, in_memory(records))
         logger.info("Wrote %s, with %s and %s beside it.", folder / PAGE, ERRORS, LABELS)
 
-    if job.name != "all":
+    if not job.has_heads:
         write(root, metrics, job.review()(trainer, trainer.evaluated) if job.review else Review("label", []), dialogues)
         return
     parts = cast(MultiTaskExamples, trainer.examples).parts
@@ -137,7 +137,7 @@ def _with_input(answer: Answer, record: Record, turn: int | None, job: Job) -> d
     if turn is None:
         return {"text": None, "label": None, **answer}
     labelled = messages[turn]
-    if job.name == "all":
+    if job.has_heads:
         return {"text": labelled["content"], "label": _labels_of_all(messages, turn, answer), **answer}
     if job.answers_for_reply:
         labelled = next((each for each in messages[turn + 1 : turn + 2] if each["role"] == "assistant"), {})
