@@ -28,7 +28,7 @@ that affects training. A flag overrides the recipe. For example:
 """
 # Each command is the function of its name in this module.
 _MODULES = {"inspect": "files", "convert": "files", "pretrain": "training", "train": "training", "demo": "demo"}
-_MODULES |= {"evaluate": "answering", "predict": "answering", "export": "answering", "chat": "chat"}
+_MODULES |= {"evaluate": "evaluating", "predict": "predicting", "export": "exporting", "chat": "chat"}
 _MODULES |= {"discover": "discovering", "serve": "serve"}
 _DATA = "a file, folder, archive or glob, or the name of a published corpus"
 _CHECKPOINT = "a trained model: its folder, or its name on the Hub"

@@ -1,0 +1,13 @@
+"""`todkit export`"""
+
+import argparse
+import json
+
+from ..export.formats import export_model
+from ..loading import opening
+
+
+def export(parser: argparse.ArgumentParser, words: list[str]) -> None:
+    options = parser.parse_intermixed_args(words)
+    with opening(options.model):
+        print(json.dumps(export_model(options.model, options.output_dir, options.format, options.int8)))

@@ -1,0 +1,88 @@
+"""`todkit predict`"""
+
+import argparse
+import logging
+import os
+from collections.abc import Mapping, Sequence
+
+from transformers import PreTrainedModel
+
+from ..dialogue import Record
+from ..errors import DataError
+from ..jobs import Job, job_of
+from ..loading import load
+from ..modeling_tod.answers import Answer
+from ..tokenization.personas import persona_of
+from .answering import own_flags
+from .data import read_to_answer
+from .files import print_json
+
+logger = logging.getLogger(__name__)
+
+_BATCH_SIZE = 16
+
+
+def _before_last_reply(record: Record) -> Record:
+    """Logs and test sets end with the true reply. The model's takes its place, in its speaker's persona."""
+    *context, last = record["messages"]
+    if not context or last["role"] != "assistant":
+        return record
+    personas = {**(record["personas"] or {}), "assistant": persona_of(record, last)}
+    return {**record, "messages": context, "personas": personas}
+
+
+def _labels_of_all(messages: Sequence[Mapping[str, object]], turn: int, answer: Answer) -> dict[str, object]:
+    """The true label for each key of a multi-task answer. A user turn's acts may be those of the turn before it."""
+    own = {key: each[key] for each in messages[max(turn - 1, 0) : turn] for key in ("acts",) if key in each}
+    own |= {key: value for key, value in messages[turn].items() if key in ("intent", "entities", "state", "acts")}
+    if turn + 1 < len(messages) and messages[turn + 1]["role"] == "assistant":
+        own["responses"] = messages[turn + 1]["content"]
+    return {key: value for key, value in own.items() if key in answer}
+
+
+def _with_input(answer: Answer, record: Record, turn: int | None, job: Job) -> dict[str, object]:
+    """The answer, after the text of the turn that it is for and that turn's true label."""
+    messages: Sequence[Mapping[str, object]] = record["messages"]
+    if "turns" in answer:
+        return {"turns": [_with_input(each, record, each["turn"], job) for each in answer["turns"]]}
+    if turn is None:
+        return {"text": None, "label": None, **answer}
+    labelled = messages[turn]
+    if job.has_heads:
+        return {"text": labelled["content"], "label": _labels_of_all(messages, turn, answer), **answer}
+    if job.answers_for_reply:
+        labelled = next((each for each in messages[turn + 1 : turn + 2] if each["role"] == "assistant"), {})
+    return {"text": messages[turn]["content"], "label": job.label_key and labelled.get(job.label_key), **answer}
+
+
+def _last_answered(model: PreTrainedModel, question: Record) -> int | None:
+    roles = [message["role"] for message in question["messages"]]
+    return max(model.answered_turns(roles), default=None) if hasattr(model, "answered_turns") else len(roles) - 1
+
+
+def predict(parser: argparse.ArgumentParser, words: list[str]) -> None:
+    parser.set_defaults(keep_blank=True)  # line n of the output answers line n of a file of texts
+    options = parser.parse_intermixed_args(words)
+    pipe = load(options.model, dtype=options.dtype, batch_size=_BATCH_SIZE)
+    job = job_of(pipe.model.config.to_dict())
+    assert job, "`load` gives a model of ours"
+    given = own_flags(options, job)
+    try:
+        dialogues = list(read_to_answer(options, "test", "dev", "train"))
+    except DataError as error:
+        if options.format is None and all(map(os.path.isfile, options.data)):
+            error.args = (f"{error} For texts with no labels, one a row or a line, add --format texts.",)
+        raise
+    for number, record in enumerate(dialogues, 1):
+        if not record["messages"]:
+            raise DataError(f"Dialogue {number} has no message, so there is nothing to answer. Remove it.")
+    questions = list(map(_before_last_reply, dialogues)) if job.answers_for_reply else dialogues
+    if count := sum(new is not old for new, old in zip(questions, dialogues, strict=True)):
+        logger.info("%d dialogues end with the assistant: answering in place of that turn.", count)
+    rows = zip(dialogues, questions, pipe(iter(questions), **given), strict=True)
+    for number, (record, question, answer) in enumerate(rows, 1):
+        if options.with_input:
+            shown = _with_input(answer, record, _last_answered(pipe.model, question), job)
+            print_json({"id": record["id"] or str(number), **shown}, flush=True)
+        else:
+            print_json({**({} if record["id"] is None else {"id": record["id"]}), **answer}, flush=True)
