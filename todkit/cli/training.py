@@ -3,12 +3,11 @@
 import argparse
 import json
 import logging
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, fields
 from functools import partial
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Union, cast, get_args, get_origin
+from typing import cast
 
 import torch
 from accelerate.utils import DynamoBackend
@@ -32,11 +31,11 @@ from ..trainers.earlier_recipes import recipe_to_resume
 from ..trainers.output_folder import check_output_folder
 from ..trainers.recipes import get_recipe
 from .data import Records, Splits, anchor_texts, training_splits
+from .field_flags import add_field_flags
 from .files import reading
 
 logger = logging.getLogger(__name__)
 
-_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 # Fields that the backbone, the tokenizer or the recipe decides.
 _NOT_FLAGS = {
     *("vocab_size", "attribute_vocab_size", "type_vocab_size", "tie_word_embeddings", "is_encoder_decoder"),
@@ -49,50 +48,6 @@ _NOT_TASK_FLAGS = (
     *("next_acts", "tagged_roles", "labels", "oos_threshold", "dev_share"),
     *("mlm_weight", "rcl_weight", "anchor_weight"),
 )
-
-
-def _converter(kinds: set[type]) -> Callable[[str], Json]:
-    def value(text: str) -> Json:
-        if NoneType in kinds and text == "None":
-            return None
-        if bool in kinds and text.lower() in _TRUTH:
-            return _TRUTH[text.lower()]
-        if kinds & {dict, list} and text.startswith(("{", "[")):
-            return json.loads(text)
-        if float in kinds:
-            return float(text)
-        if int in kinds:
-            return int(text)
-        if kinds <= {bool, NoneType}:
-            raise argparse.ArgumentTypeError(f"expected true or false, not {text!r}; put DATA before the flags")
-        if kinds <= {dict, NoneType}:
-            raise argparse.ArgumentTypeError(f"expected a JSON object, not {text!r}")
-        return text.split(",") if list in kinds and str not in kinds else text
-
-    value.__name__ = "/".join(sorted(kind.__name__ for kind in kinds - {NoneType}))  # argparse shows it in errors
-    return value
-
-
-def _add_field_flags(parser: argparse.ArgumentParser, owner: type, only: Collection[str]) -> set[str]:
-    """Add a flag for each of these fields that has none yet. A flag that is not given sets nothing."""
-    added = set()
-    for field in fields(owner):
-        if not field.init or f"--{field.name}" in parser._option_string_actions or field.name not in only:
-            continue
-        members = get_args(field.type) if get_origin(field.type) in (Union, UnionType) else (field.type,)
-        kinds = {kind for member in members if isinstance(kind := get_origin(member) or member, type)}
-        if field.name == "resume_from_checkpoint":  # alone, it means the last checkpoint in the output folder
-            kinds.add(bool)
-        if field.name.endswith("_kwargs"):  # their text is JSON, never a name
-            kinds.discard(str)
-        spellings = dict.fromkeys([f"--{field.name}", f"--{field.name.replace('_', '-')}"])
-        flag = parser.add_argument(
-            *spellings, type=_converter(kinds), default=argparse.SUPPRESS, help=argparse.SUPPRESS
-        )
-        if bool in kinds:
-            flag.nargs, flag.const = "?", True
-        added.add(field.name)
-    return added
 
 
 def arguments_from_flags(job: Job, **values: object) -> TrainingArguments:
@@ -136,8 +91,8 @@ class _Run:
         self, parser: argparse.ArgumentParser, words: list[str], job: Job, not_flags: Iterable[str] = ()
     ) -> None:
         hidden, config_class, arguments_class = {*_NOT_FLAGS, *not_flags}, job.config(), job.trainer().arguments_class
-        arguments = _add_field_flags(parser, arguments_class, {each.name for each in fields(arguments_class)} - hidden)
-        config = _add_field_flags(parser, config_class, set(own_fields(config_class)) - hidden)
+        arguments = add_field_flags(parser, arguments_class, {each.name for each in fields(arguments_class)} - hidden)
+        config = add_field_flags(parser, config_class, set(own_fields(config_class)) - hidden)
         self.job, self.options = job, parser.parse_intermixed_args(words)
         given = vars(self.options)
         recipe = get_recipe("lm-from-scratch" if job.name == "lm" and not given["model"] else job.name, given["recipe"])
