@@ -2,13 +2,12 @@
 
 import argparse
 import logging
-from importlib.util import find_spec
 
 from ..demo.heads import heads_of, task_pipelines
 from ..errors import UsageError
 from ..loading import identify, load
 from ..pipelines.dialogue import DialoguePipeline
-from .ports import check_port
+from .listening import check_installed, check_port
 
 logger = logging.getLogger(__name__)
 
@@ -44,8 +43,7 @@ def load_pipelines(names: list[str]) -> dict[str, DialoguePipeline]:
 def demo(parser: argparse.ArgumentParser, words: list[str]) -> None:
     options = parser.parse_args(words)
     check_port(options.port)
-    if missing := [name for name in ("fastapi", "prometheus_client", "uvicorn") if find_spec(name) is None]:
-        raise UsageError(f'The demo needs {missing[0]}. Install it with: pip install "todkit[demo]"')
+    check_installed("The demo", "demo")
     pipelines = load_pipelines(options.models)
 
     from ..demo.app import create_app  # these three import the extra's packages

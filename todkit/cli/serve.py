@@ -6,13 +6,12 @@ import logging
 import os
 import signal
 from dataclasses import fields
-from importlib.util import find_spec
 
 from ..errors import UsageError
 from ..loading import check_model_name, load
 from ..serving.access import check_access
 from ..serving.limits import Limits
-from .ports import check_port
+from .listening import check_installed, check_port
 
 logger = logging.getLogger(__name__)
 
@@ -34,8 +33,7 @@ def serve(parser: argparse.ArgumentParser, words: list[str]) -> None:
     token = os.environ.get("TODKIT_TOKEN") if options.token is None and not options.no_token else options.token
     check_access(options.host, token, options.no_token)
     check_port(options.port)
-    if missing := [name for name in ("fastapi", "prometheus_client", "uvicorn") if find_spec(name) is None]:
-        raise UsageError(f'The server needs {missing[0]}. Install it with: pip install "todkit[serve]"')
+    check_installed("The server", "serve")
     pipelines = {name: load(source) for name, source in model_names(options.models).items()}
 
     from ..serving.app import create_app  # these two import the extra's packages
