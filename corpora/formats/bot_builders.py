@@ -2,27 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from ...dialogue import Dialogue, Skip
 from ..io.files import DataFile, Drafts
 from ..io.nodes import Node
+from .items import item_drafts, skip_items
 from .spans import OUT_OF_SCOPE, Mark, Span, as_given, example, fitted, from_utf16, innermost, joined, synonyms_of
 
 _ALEXA_SLOT = re.compile(r"\{(?:([^{}|]*)\|)?\s*([^{}|]+?)\s*\}")  # {slot}, or in older skills {its text|slot}
 _NAME_KEYS, _TEXTS_KEYS = ("tag", "intent", "name"), ("patterns", "examples", "utterances", "text")
-
-
-def _each(file: DataFile, items: Node, where: str, convert: Callable[[Node, Skip], Dialogue]) -> Drafts:
-    for number, item in enumerate(items, 1):
-        place = f"item {number} of {where}"
-        yield place, partial(convert, item, partial(file.skip, place=place))
-
-
-def _count(file: DataFile, holder: Node, key: str, reason: str) -> None:
-    if items := list(holder.get(key, [])):
-        file.skip(reason, key, len(items))
 
 
 def _azure_intent(utterance: Node) -> str:
@@ -48,8 +38,8 @@ def read_luis(file: DataFile) -> Drafts:
         for value in kind.get("subLists", [])
     )
     file.list_synonyms(synonyms)
-    _count(file, app, "patterns", "patterns")
-    return _each(file, app["utterances"], "utterances", convert)
+    skip_items(file, app, "patterns", "patterns")
+    return item_drafts(file, app["utterances"], "utterances", convert)
 
 
 def is_clu(file: DataFile) -> bool:
@@ -79,7 +69,7 @@ def read_clu(file: DataFile) -> Drafts:
         for language in value.get("synonyms", [])
     )
     file.list_synonyms(synonyms)
-    return _each(file, assets["utterances"], "utterances", convert)
+    return item_drafts(file, assets["utterances"], "utterances", convert)
 
 
 def is_watson(file: DataFile) -> bool:
@@ -103,11 +93,11 @@ def read_watson(file: DataFile) -> Drafts:
         for value in kind.get("values", [])
     )
     file.list_synonyms(synonyms)
-    _count(file, skill, "dialog_nodes", "nodes of the dialogue flow")
+    skip_items(file, skill, "dialog_nodes", "nodes of the dialogue flow")
     for intent in skill["intents"]:
         name = intent["intent"].text
-        yield from _each(file, intent.get("examples", []), f"intent {name}", partial(convert, name))
-    yield from _each(file, skill.get("counterexamples", []), "counterexamples", partial(convert, OUT_OF_SCOPE))
+        yield from item_drafts(file, intent.get("examples", []), f"intent {name}", partial(convert, name))
+    yield from item_drafts(file, skill.get("counterexamples", []), "counterexamples", partial(convert, OUT_OF_SCOPE))
 
 
 def is_alexa(file: DataFile) -> bool:
@@ -168,4 +158,4 @@ def read_intents_json(file: DataFile) -> Drafts:
         if responses := intent.get("responses").value:
             file.skip("canned responses", f"intent {number}", len(responses) if isinstance(responses, list) else 1)
         if intent[texts].value != [""]:  # as tutorials write an intent that has only a fallback reply
-            yield from _each(file, intent[texts], f"intent {number}", partial(convert, intent[name]))
+            yield from item_drafts(file, intent[texts], f"intent {number}", partial(convert, intent[name]))

@@ -10,6 +10,7 @@ from ..io.files import DataFile, Drafts
 from ..io.json_text import BrokenJson, parse_json
 from ..io.nodes import Node
 from . import rasa_yaml
+from .items import item_drafts, skip_items
 from .rasa_yaml import OTHER_ITEMS, Line
 from .spans import Mark, Span, as_given, example, fitted, joined
 
@@ -109,10 +110,7 @@ def _read_json(file: DataFile, data: Node) -> Drafts:
     groups = data.get("entity_synonyms", [])
     synonyms = {words.lower(): group["value"].text for group in groups for words in group.get("synonyms", []).texts()}
     file.list_synonyms({(ANY_KIND, words): value for words, value in synonyms.items()})
-    for key, reason in (("regex_features", OTHER_ITEMS["regex"]), ("lookup_tables", OTHER_ITEMS["lookup"])):
-        if count := len(list(data.get(key, []))):
-            file.skip(reason, key, count)
+    skip_items(file, data, "regex_features", OTHER_ITEMS["regex"])
+    skip_items(file, data, "lookup_tables", OTHER_ITEMS["lookup"])
     for key in ("common_examples", "intent_examples", "entity_examples"):
-        for number, given in enumerate(data.get(key, []), 1):
-            place = f"item {number} of {key}"
-            yield place, partial(convert, given, partial(file.skip, place=place))
+        yield from item_drafts(file, data.get(key, []), key, convert)

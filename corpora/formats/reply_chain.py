@@ -25,6 +25,7 @@ _SIDES: list[Names] = [
 ]
 _INBOUND = {"true": "user", "1": "user", "yes": "user", "false": "assistant", "0": "assistant", "no": "assistant"}
 _NO_POST = ("", "nan", "none", "null", "na")
+_CIRCLE = "the posts answer each other in a circle. Mend or remove one."
 
 
 class _Post(NamedTuple):
@@ -62,12 +63,12 @@ def read(file: DataFile) -> Drafts:
             unread -= chain.keys()
             first = posts[next(reversed(chain))]
             if first.parent in posts:
-                file.reject(first.place, "the posts answer each other in a circle. Mend or remove one.")
+                file.reject(first.place, _CIRCLE)
             elif messages := [post.message for post in reversed(chain.values()) if post.message]:
                 yield first.place, partial(dict, id=last, split=table.split, messages=messages)
         for key, post in posts.items():
             if key in unread:
-                file.reject(post.place, "the posts answer each other in a circle. Mend or remove one.")
+                file.reject(post.place, _CIRCLE)
             elif post.parent and post.parent not in posts:
                 file.skip("links to posts that are not in the table", post.place)
 
