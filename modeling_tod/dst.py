@@ -177,14 +177,11 @@ class TodBertForDST(TodBertTaskModel):
             new = self._text_vectors(tokenizer, texts[len(known) :])
             target.copy_(torch.cat([known, *(map(normalize, new) if self.carries_state else new)]))
 
-    def _text_vectors(self, tokenizer: TodBertTokenizer, texts: Sequence[str], batch_size: int = 64) -> list[Tensor]:
+    def _text_vectors(self, tokenizer: TodBertTokenizer, texts: Sequence[str]) -> list[Tensor]:
         """F(v), in batches."""
-        batches = [texts[start : start + batch_size] for start in range(0, len(texts), batch_size)]
         if self.carries_state and self.config.scorer == "attention":
-            return [self._mean_word_vectors(tokenizer, batch) for batch in batches]
-        encoded = (self.placed(tokenizer.encode_dialogues(batch, self.config.window, "pt")) for batch in batches)
-        with self.without_dropout():
-            return [self.bert.embed(**batch) for batch in encoded]
+            return [self._mean_word_vectors(tokenizer, texts)] if texts else []
+        return self.embed_texts(tokenizer, texts)
 
     def _mean_word_vectors(self, tokenizer: TodBertTokenizer, texts: Sequence[str]) -> Tensor:
         table = self.bert.get_input_embeddings().weight

@@ -110,11 +110,8 @@ class TodBertForIntentRecognition(TodBertLabelModel):
         """The direction of the texts' mean vector."""
         return normalize(self.unit_vectors(tokenizer, texts).mean(0), dim=0)
 
-    def unit_vectors(self, tokenizer: TodBertTokenizer, texts: Sequence[str], batch_size: int = 64) -> Tensor:
-        batches = (texts[start : start + batch_size] for start in range(0, len(texts), batch_size))
-        with torch.no_grad(), self.without_dropout():
-            encoded = (self.placed(tokenizer.encode_dialogues(each, self.config.window, "pt")) for each in batches)
-            return torch.cat([normalize(self.bert.embed(**each)) for each in encoded])
+    def unit_vectors(self, tokenizer: TodBertTokenizer, texts: Sequence[str]) -> Tensor:
+        return torch.cat([normalize(batch) for batch in self.embed_texts(tokenizer, texts)])
 
     def read(
         self,

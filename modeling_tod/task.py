@@ -217,6 +217,14 @@ class TodBertTaskModel(TodBertPreTrainedModel):
         device = self.device
         return batch if device.type in ("meta", "cpu") else _moved(batch, device)
 
+    @torch.no_grad()
+    def embed_texts(self, tokenizer: TodBertTokenizer, texts: Sequence[str], batch_size: int = 64) -> list[Tensor]:
+        """[texts, hidden] for each batch: the encoder's vector of each text, read as a user's turn."""
+        batches = (texts[start : start + batch_size] for start in range(0, len(texts), batch_size))
+        encoded = (self.placed(tokenizer.encode_dialogues(batch, self.config.window, "pt")) for batch in batches)
+        with self.without_dropout():
+            return [self.bert.embed(**batch) for batch in encoded]
+
     def as_dialogue(self, dialogue: Dialogue) -> Dialogue:
         """What a caller's input means to this task."""
         return dialogue
