@@ -14,6 +14,7 @@ from transformers.utils import is_torch_cuda_available
 _OF_TASKS = ("every_turn", "top_k", "oos_threshold", "details", "schema", "candidates")
 # `generate` has other options, which run code or read files.
 DECODING = ("max_new_tokens", "do_sample", "temperature", "top_p", "top_k", "num_beams", "no_repeat_ngram_size")
+REPLY_OPTIONS = ("persona", "alpha", *DECODING)
 
 Fields = dict[str, object]
 
@@ -32,7 +33,7 @@ class EndpointHandler:
         self.options: Sequence[str]
         if self.model.can_generate():
             self.tokenizer.windows = self.model.config.windows
-            self.answer, self.options = self._replies, ("persona", "alpha", *DECODING)
+            self.answer, self.options = self._replies, REPLY_OPTIONS
         elif hasattr(self.model, "answer"):
             self.answer, self.options = self._answers, _OF_TASKS
         else:

@@ -17,7 +17,7 @@ from ..errors import UsageError
 from ..tokenization.todbert import TodBertTokenizer
 from ..tokenization.windows import Window
 from .answers import Answer, Reading
-from .backbones.checkpoints import HUB_OPTIONS, Options
+from .backbones.checkpoints import HUB_OPTIONS, IF_PRESENT, Options
 from .backbones.encoder import Inputs
 from .backbones.turn_cache import TurnCache
 from .heads.ranking import RankingHead, joined, plan_pairs
@@ -50,8 +50,7 @@ class SavesIndex(TodBertPreTrainedModel):
             self.index.save(folder / INDEX_FILE)
 
     def _load_index(self, name: str | os.PathLike[str], hub: Options) -> None:
-        optional = {"_raise_exceptions_for_missing_entries": False, "_raise_exceptions_for_connection_errors": False}
-        if path := cached_file(name, INDEX_FILE, **optional, **hub):
+        if path := cached_file(name, INDEX_FILE, **IF_PRESENT, **hub):
             self.index = ResponseIndex.load(path)
 
     @classmethod

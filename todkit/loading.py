@@ -14,14 +14,12 @@ from transformers.utils import cached_file
 from .errors import UsageError
 from .export.onnx_models import GRAPH_FILE, HEAD_FILE, onnx_pipeline
 from .jobs import JOBS, Job, job_of
-from .modeling_tod.backbones.checkpoints import HUB_OPTIONS, read_config
+from .modeling_tod.backbones.checkpoints import HUB_OPTIONS, IF_PRESENT, read_config
 from .modeling_tod.response import INDEX_FILE
 from .modeling_tod.todbert import TodBertModel
 from .pipelines.dialogue import DialoguePipeline
 from .pipelines.precision import check_cpu
 from .tokenization.todbert import TodBertTokenizer
-
-_IF_PRESENT = {"_raise_exceptions_for_missing_entries": False, "_raise_exceptions_for_connection_errors": False}
 
 
 def check_model_name(name: str) -> None:
@@ -39,7 +37,7 @@ def opening(name: str, **hub: object) -> Iterator[None]:
         raise UsageError(f"{name} has a damaged file ({error}). Copy or download it again.") from error
     except (TypeError, AttributeError) as error:  # the library takes any JSON for an object
         for file in ("config.json", "tokenizer.json", "tokenizer_config.json"):
-            path = cached_file(name, file, **_IF_PRESENT, **hub)
+            path = cached_file(name, file, **IF_PRESENT, **hub)
             if path and not Path(path).read_bytes().lstrip().startswith(b"{"):
                 raise UsageError(f"{path} holds no JSON object. Copy or download it again.") from error
         raise
@@ -88,9 +86,9 @@ def load(
 
 def _onnx_folder(name: str, hub: dict[str, object]) -> Path | None:
     """Where an ONNX export lies on this machine, or None if the checkpoint is not one."""
-    graph = cached_file(name, GRAPH_FILE, **_IF_PRESENT, **hub)
+    graph = cached_file(name, GRAPH_FILE, **IF_PRESENT, **hub)
     if graph:  # from the Hub, the rest of the export lands beside it
         TodBertTokenizer.from_pretrained(name, **hub)
         for file in (INDEX_FILE, HEAD_FILE):
-            cached_file(name, file, **_IF_PRESENT, **hub)
+            cached_file(name, file, **IF_PRESENT, **hub)
     return Path(graph).parent if graph else None

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from transformers import StoppingCriteria, StoppingCriteriaList
 
-from ...configuration.endpoint_handler import DECODING
+from ...configuration.endpoint_handler import DECODING, REPLY_OPTIONS
 from ...pipelines.dialogue import DialoguePipeline
 from ...tokenization.persona import PersonaSparseTokenizer
 from ..limits import Limits
@@ -53,7 +53,7 @@ class _Watcher(StoppingCriteria):
 class ReplyEngine(Engine[Plan]):
     def __init__(self, pipe: DialoguePipeline, limits: Limits) -> None:
         super().__init__(pipe, limits)
-        self.options = ("persona", "alpha", *DECODING)
+        self.options = REPLY_OPTIONS
 
     def group(self, question: Question) -> str:
         return json.dumps(question.options | {"persona": None}, sort_keys=True)

@@ -2,7 +2,7 @@
 
 import argparse
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict
 from itertools import chain
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from ..corpora.splits import (
     FEWEST_TO_DIVIDE,
     HOLD_OUT_SEED,
     LabelsOf,
+    Records,
     draw,
     draw_fraction,
     draw_shots,
@@ -22,15 +23,12 @@ from ..corpora.splits import (
     take,
     without_overlap,
 )
-from ..dialogue import Record
 from ..errors import DataError
 from .files import reading
 
 logger = logging.getLogger(__name__)
 
 _DEFAULT_SEED = 42  # that of TrainingArguments
-
-Records = Sequence[Record]  # a list, or a Dataset
 
 
 class Splits(NamedTuple):

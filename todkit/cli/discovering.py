@@ -8,10 +8,10 @@ from itertools import chain
 from pathlib import Path
 
 from ..corpora.loading import load_dialogues
+from ..corpora.splits import Records
 from ..discovery import OUTLIER, SMALL_TALK, TABLE, check_output, discover_intents
 from ..errors import DataError
 from ..evaluation.reports.files import PAGE
-from .data import Records
 from .files import print_json, reading
 
 logger = logging.getLogger(__name__)

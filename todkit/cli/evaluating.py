@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import cast
 
 from ..configuration.multitask import HEAD_CONFIGS
+from ..corpora.splits import Records
 from ..errors import UsageError
 from ..evaluation.reports.errors import ERRORS, LABELS, check_report_folder, write_report
 from ..evaluation.reports.files import PAGE
@@ -21,7 +22,7 @@ from ..trainers.data.examples import in_memory
 from ..trainers.data.multitask_examples import MultiTaskExamples
 from ..trainers.reviews import KeepsEvaluation
 from .answering import own_flags
-from .data import Records, read_to_answer
+from .data import read_to_answer
 from .training import arguments_from_flags, scores
 
 logger = logging.getLogger(__name__)

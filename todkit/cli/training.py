@@ -20,6 +20,7 @@ from ..configuration.multitask import HEAD_CONFIGS, check_head_names
 from ..corpora.candidates import read_candidates
 from ..corpora.loading import read_synonyms
 from ..corpora.ontology import read_ontology
+from ..corpora.splits import Records
 from ..dialogue import Json, Record
 from ..errors import DataError, UsageError
 from ..jobs import JOBS, Job
@@ -30,7 +31,7 @@ from ..pipelines.schemas import read_schema
 from ..trainers.earlier_recipes import recipe_to_resume
 from ..trainers.output_folder import check_output_folder
 from ..trainers.recipes import get_recipe
-from .data import Records, Splits, anchor_texts, training_splits
+from .data import Splits, anchor_texts, training_splits
 from .field_flags import add_field_flags
 from .files import reading
 
