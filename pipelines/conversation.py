@@ -6,9 +6,9 @@ from typing import cast
 
 from ..dialogue import Json, Message, exchanges, messages_of, read_message, system_is_agent
 from ..errors import DataError, UsageError
-from ..modeling_tod.answers import Memory
+from ..modeling_tod.answers import Answer, Memory
 from ..modeling_tod.backbones.turn_cache import TurnCache
-from ..modeling_tod.task import Answer, TodBertTaskModel
+from ..modeling_tod.task import TodBertTaskModel
 from ..tokenization.todbert import TodBertTokenizer
 from ..tokenization.windows import Turn
 from .sharing import answering

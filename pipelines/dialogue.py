@@ -12,7 +12,7 @@ from ..configuration.endpoint import PushesEndpoint
 from ..configuration.staging import staged
 from ..dialogue import MESSAGES_KEYS, Dialogue, messages_of, plain
 from ..errors import DataError, UsageError
-from ..modeling_tod.task import Answer
+from ..modeling_tod.answers import Answer
 from .precision import check_cpu, in_dtype
 from .sharing import answering
 

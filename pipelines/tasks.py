@@ -9,8 +9,9 @@ from ..corpora.candidates import read_candidates
 from ..dialogue import Dialogue, plain
 from ..errors import UsageError
 from ..jobs import JOBS
+from ..modeling_tod.answers import Answer
 from ..modeling_tod.response_index import ResponseIndex
-from ..modeling_tod.task import Answer, TodBertTaskModel
+from ..modeling_tod.task import TodBertTaskModel
 from ..tokenization.todbert import TodBertTokenizer
 from .conversation import Conversation
 from .dialogue import DialoguePipeline, Options, Stages

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from .corpora.records import to_record
-from .dialogue import Dialogue
+from .dialogue import Dialogue, plain
 from .errors import DataError, UsageError
 from .evaluation.reports import text_map
 from .evaluation.reports.files import PAGE, check_folder, write_page, write_table
 from .loading import load
-from .pipelines.dialogue import DialoguePipeline, plain
+from .pipelines.dialogue import DialoguePipeline
 from .pipelines.discovery.grouping import MOST_IN_TREE, Grouping, group
 from .pipelines.discovery.naming import name_groups
 from .pipelines.discovery.requests import embed, is_small_talk, request_of, words_of

@@ -9,8 +9,8 @@ from typing import ClassVar
 import torch
 from transformers import PreTrainedConfig
 
-from ...corpora.records import EXAMPLE, reply_positions
-from ...dialogue import Json, Record
+from ...corpora.records import reply_positions
+from ...dialogue import EXAMPLE, Json, Record
 from ...errors import UsageError
 from ...evaluation.ranking import k_of_100
 from ..data.examples import Batch, checked_records

@@ -20,7 +20,7 @@ from ...corpora.splits import hold_out
 from ...corpora.summary import lookalikes
 from ...dialogue import Json, Message, Record
 from ...errors import DataError, UsageError
-from ...modeling_tod.task import Answer
+from ...modeling_tod.answers import Answer
 from ..arguments import TodBertTaskArguments
 from ..data.examples import (
     Batch,
