@@ -19,8 +19,8 @@ REPLY_OPTIONS = ("persona", "alpha", *DECODING)
 Fields = dict[str, object]
 
 
-def _is_one_dialogue(inputs: object) -> bool:
-    if not isinstance(inputs, list) or not inputs:
+def _is_one_dialogue(inputs: Sequence[object]) -> bool:
+    if not inputs:
         return True
     return isinstance(inputs[0], Mapping) and inputs[0].keys().isdisjoint(("messages", "conversations", "conversation"))
 

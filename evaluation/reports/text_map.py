@@ -24,13 +24,11 @@ class Caption(NamedTuple):
     group: int
 
 
-def map_points(
-    vectors: np.ndarray, groups: np.ndarray, texts: Sequence[str], seed: int = 0, most: int = MOST_POINTS
-) -> list[Point]:
+def map_points(vectors: np.ndarray, groups: np.ndarray, texts: Sequence[str], seed: int = 0) -> list[Point]:
     """A t-SNE map of some of the texts. Each group has its share of them, and at least one."""
     order = np.random.default_rng(seed).permutation(len(groups))
     firsts = order[np.unique(groups[order], return_index=True)[1]]
-    rows = np.union1d(firsts, order[: max(most - len(firsts), 0)])
+    rows = np.union1d(firsts, order[: max(MOST_POINTS - len(firsts), 0)])
     if len(rows) < 4 or not np.ptp(vectors[rows], axis=0).any():
         return []
     reduced = PCA(min(64, *vectors[rows].shape), random_state=seed).fit_transform(vectors[rows])

@@ -39,10 +39,10 @@ def share_rows(lengths: list[int]) -> tuple[list[int], int, int]:
     return starts, rows, width
 
 
-def stack_padded(first: Tensor, second: Tensor, fill: int = 0) -> Tensor:
+def stack_padded(first: Tensor, second: Tensor) -> Tensor:
     """Join two [batch, width] tensors of different widths along the batch axis."""
     width = torch.sym_max(first.shape[1], second.shape[1])
-    return torch.cat([pad(part, (0, width - part.shape[1]), value=fill) for part in (first, second)])
+    return torch.cat([pad(part, (0, width - part.shape[1])) for part in (first, second)])
 
 
 def equal_rows(ids: Tensor, mask: Tensor | None) -> Tensor:
