@@ -1,33 +1,23 @@
-"""The output folder: one writer at a time, saves that are whole or absent, and the checkpoint to resume from."""
+"""Read an output folder: whether a run may use it, the checkpoint to resume from, and that one's settings."""
 
 import json
 import os
 import re
-import shutil
 import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
 
 from ..dialogue import Json
 from ..errors import UsageError
+from .whole_saves import WEIGHT_FILES
 
 Resume = str | os.PathLike[str] | bool | None
 
 SETTINGS_FILE = "run_settings.json"
 STATE_FILE = "trainer_state.json"
-# A save's folder has these names in turn. Pushes leave out what starts with an underscore.
-STAGE, _WHOLE, _MOVING = "_partial", "_whole", "_moving"
-_WEIGHTS = re.compile(r"(adapter_|pytorch_)?model(-\d+-of-\d+)?\.(safetensors|bin)(\.index\.json)?")
-# What only some models or tokenizers have, and would mislead beside another.
-_OF_ONE_MODEL = re.compile(
-    r"adapter|responses\.index|todkit_(configuration|tokenization|modeling_tod)_\w+\.py|chat_template\.jinja"
-    r"|(adapter_config|generation_config|added_tokens|special_tokens_map)\.json"
-)
 _SAVED_WEIGHTS = "*model*.safetensors"
 _NEEDED_TO_RESUME = ("optimizer.pt", "scheduler.pt", "rng_state*.pth", STATE_FILE, _SAVED_WEIGHTS)
 
@@ -104,7 +94,7 @@ def check_output_folder(folder: str | Path, overwrite: bool, resume: Resume) -> 
         raise UsageError(f"Cannot resume from {start}: {damage}. Name a whole checkpoint-* folder.")
     if overwrite or (start and whole and start.samefile(whole[-1])):
         return start
-    if steps or any(_WEIGHTS.fullmatch(file.name) or file.name == "config.json" for file in path.glob("*")):
+    if steps or any(WEIGHT_FILES.fullmatch(file.name) or file.name == "config.json" for file in path.glob("*")):
         raise UsageError(
             f"{folder} already holds a checkpoint. Choose another output_dir, continue from its last step with "
             "resume_from_checkpoint, or replace it with overwrite_output_dir."
@@ -133,58 +123,3 @@ def check_same_run(checkpoint: Path | None, settings: Mapping[str, Json]) -> Non
             f"{checkpoint} is from a run with other settings: {'; '.join(changed)}. Repeat that run's data, recipe and "
             "flags, or start a new run with this checkpoint as its model."
         )
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Be a folder's only writer, and finish the save that a killed one left. A lock ends with its process."""
-    lock = FileLock(folder / "_lock", blocking=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise UsageError(f"Another run is writing to {folder}. Wait for it, or choose another output_dir.") from None
-    try:
-        _move_in(folder)
-        yield
-    finally:
-        shutil.rmtree(folder / STAGE, ignore_errors=True)
-        with suppress(PermissionError):  # Windows deletes it on release
-            Path(lock.lock_file).unlink(missing_ok=True)
-        lock.release()
-
-
-def commit(folder: Path) -> None:
-    """Move all that was written to the folder's `STAGE` into it. Until the first rename, nothing there has changed."""
-    for file in filter(Path.is_file, (folder / STAGE).rglob("*")):
-        with file.open("ab") as opened:
-            os.fsync(opened.fileno())
-    (folder / STAGE).rename(folder / _WHOLE)
-    _move_in(folder)
-
-
-def remove(path: Path) -> None:
-    """Delete a file or a folder, and leave no part of it under its name at any moment."""
-    if path.exists():
-        (path.parent / STAGE).mkdir(exist_ok=True)
-        path.rename(path.parent / STAGE / path.name)
-        shutil.rmtree(path.parent / STAGE)
-
-
-def _move_in(folder: Path) -> None:
-    """The old weights go first and the new ones come last, so that a folder of mixed files does not load."""
-
-    def weights_last(within: Path) -> list[Path]:
-        return sorted(within.iterdir(), key=lambda path: (bool(_WEIGHTS.fullmatch(path.name)), path.name))
-
-    shutil.rmtree(folder / STAGE, ignore_errors=True)
-    if (folder / _WHOLE).is_dir():
-        is_model = (folder / _WHOLE / "config.json").exists()
-        for old in reversed(weights_last(folder)):
-            is_outdated = is_model and (_WEIGHTS.fullmatch(old.name) or _OF_ONE_MODEL.fullmatch(old.name))
-            if is_outdated or (folder / _WHOLE / old.name).exists():
-                remove(old)
-        (folder / _WHOLE).rename(folder / _MOVING)
-    if (folder / _MOVING).is_dir():
-        for new in weights_last(folder / _MOVING):
-            new.replace(folder / new.name)
-        (folder / _MOVING).rmdir()

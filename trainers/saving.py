@@ -16,10 +16,19 @@ from transformers.trainer_callback import ExportableState
 
 from ..dialogue import Json
 from ..errors import UsageError
-from . import output_folder as folders
 from .lora import ADAPTER_FOLDER
-from .output_folder import SETTINGS_FILE, STAGE, STATE_FILE, Resume, step_checkpoints, step_of
+from .output_folder import (
+    SETTINGS_FILE,
+    STATE_FILE,
+    Resume,
+    check_output_folder,
+    damage_of,
+    step_checkpoints,
+    step_of,
+    whole_checkpoints,
+)
 from .processes import from_all
+from .whole_saves import STAGE, commit, locked, remove
 
 if TYPE_CHECKING:
     from .dialogue_trainer import DialogueTrainer
@@ -49,21 +58,21 @@ class Saver:
 
     def _lock(self, folder: Path) -> AbstractContextManager[None]:
         is_needed = self.trainer.is_world_process_zero() and folder.resolve() != self._held
-        return folders.locked(folder) if is_needed else nullcontext()
+        return locked(folder) if is_needed else nullcontext()
 
     @contextmanager
     def holding(self, folder: Path, resume: Resume) -> Iterator[Path | None]:
         """Keep other runs out of the folder, and give the checkpoint that this one starts from."""
         args = self.trainer.args
-        folders.check_output_folder(folder, True, None)
+        check_output_folder(folder, True, None)
         with self._lock(folder):
             from_all(None)  # the first process may have had a save to finish
             resume = args.resume_from_checkpoint if resume is None else resume
-            start = folders.check_output_folder(folder, args.overwrite_output_dir or folder in self.owned, resume)
+            start = check_output_folder(folder, args.overwrite_output_dir or folder in self.owned, resume)
             kept = step_of(start) if start and start.resolve().parent == folder.resolve() else None
             self.folder, self._held, self.last = folder, folder.resolve(), start
             self._stale = step_checkpoints(folder, after=kept)
-            for damage in filter(None, map(folders.damage_of, self._stale if resume is True else ())):
+            for damage in filter(None, map(damage_of, self._stale if resume is True else ())):
                 logger.warning("%s. Resuming from %s.", damage, start)
             try:
                 yield start
@@ -78,13 +87,13 @@ class Saver:
                 (folder / STAGE / name).mkdir(parents=True, exist_ok=True)
                 yield folder / STAGE / name
                 if self.trainer.args.should_save:
-                    folders.commit(folder)
+                    commit(folder)
             except Exception as error:
                 shutil.rmtree(folder / STAGE, ignore_errors=True)
                 # Each library reports a full disk in its own way, and `tokenizers` with a plain Exception.
                 if not isinstance(error, OSError | RuntimeError | SafetensorError) and type(error) is not Exception:
                     raise
-                whole = folders.whole_checkpoints(self.folder)
+                whole = whole_checkpoints(self.folder)
                 remedy = f" Then resume_from_checkpoint goes on from {whole[-1]}." if whole else ""
                 said = f"Could not save {folder / name}: {error}. If the disk is full, make room.{remedy}"
                 raise OSError(said) from error
@@ -162,11 +171,11 @@ class Saver:
             from_all(None)  # every process has written its generators
         if args.should_save:
             for stale in set(self._stale) - {folder}:
-                folders.remove(stale)
+                remove(stale)
             *older, _ = step_checkpoints(folder.parent)
             excess = len(older) + 1 - (args.save_total_limit or len(older) + 1)
             for old in [each for each in older if step_of(each) != best_step][: max(excess, 0)]:
-                folders.remove(old)
+                remove(old)
         self.last, self._stale = folder, []
         from_all(None)  # a process that ends or reads the best checkpoint must find it whole
         return folder

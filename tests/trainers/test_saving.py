@@ -15,7 +15,8 @@ from transformers import TrainerCallback
 
 from tests.runs import build
 from todkit.errors import UsageError
-from todkit.trainers.output_folder import locked, whole_checkpoints
+from todkit.trainers.output_folder import whole_checkpoints
+from todkit.trainers.whole_saves import locked
 
 RUN = {"dropout": True, "max_steps": 4, "per_device_train_batch_size": 2, "save_strategy": "steps", "save_steps": 2}
 OWN_FILES = ["notes.txt", "model-old.safetensors", "todkit_script.py"]
