@@ -14,12 +14,13 @@ from transformers.utils import is_torch_cuda_available
 _OF_TASKS = ("every_turn", "top_k", "oos_threshold", "details", "schema", "candidates")
 # `generate` has other options, which run code or read files.
 DECODING = ("max_new_tokens", "do_sample", "temperature", "top_p", "top_k", "num_beams", "no_repeat_ngram_size")
+REPLY_OPTIONS = ("persona", "alpha", *DECODING)
 
 Fields = dict[str, object]
 
 
-def _is_one_dialogue(inputs: object) -> bool:
-    if not isinstance(inputs, list) or not inputs:
+def _is_one_dialogue(inputs: Sequence[object]) -> bool:
+    if not inputs:
         return True
     return isinstance(inputs[0], Mapping) and inputs[0].keys().isdisjoint(("messages", "conversations", "conversation"))
 
@@ -32,7 +33,7 @@ class EndpointHandler:
         self.options: Sequence[str]
         if self.model.can_generate():
             self.tokenizer.windows = self.model.config.windows
-            self.answer, self.options = self._replies, ("persona", "alpha", *DECODING)
+            self.answer, self.options = self._replies, REPLY_OPTIONS
         elif hasattr(self.model, "answer"):
             self.answer, self.options = self._answers, _OF_TASKS
         else:
