@@ -1,4 +1,6 @@
 PYTHON ?= python3
+BACKBONE ?= runs/backbone
+RECIPE ?= fast
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 FOLDERS := configuration corpora demo evaluation export modeling_tod pipelines serving tokenization trainers
@@ -17,8 +19,8 @@ quickstart: install
 
 # Both scripts go on from where they were stopped. BACKBONE_FLAGS takes --max_minutes and --hub_model_id.
 backbone: install
-	$(BIN)/python benchmarks/backbone.py $(BACKBONE_FLAGS)
-	$(BIN)/python benchmarks/study.py
+	$(BIN)/python benchmarks/backbone.py --output_dir $(BACKBONE) --recipe $(RECIPE) $(BACKBONE_FLAGS)
+	$(BIN)/python benchmarks/study.py $(BACKBONE) --recipe $(RECIPE)
 
 # Writes build/site. A broken link or anchor fails it.
 docs: install

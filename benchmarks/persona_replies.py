@@ -20,7 +20,7 @@ def main() -> None:
         turns = dialogue["messages"]
         end = [place for place, each in enumerate(turns) if each["role"] == "user"][1] + 1
         persona = as_persona(persona_of(dialogue, turns[end]))
-        replies = [chat(turns[:end], persona=persona, alpha=alpha)["reply"] for alpha in (0, 0.5, 1)]
+        replies = [chat(turns[:end], persona=persona, alpha=alpha)["response"] for alpha in (0, 0.5, 1)]
         rows.append([turns[end - 1]["content"], "; ".join(map(", ".join, persona.values())), *replies])
     record("persona/replies", {"rows": rows}, 0, hardware(), minutes_so_far(), [])
 

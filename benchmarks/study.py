@@ -73,7 +73,8 @@ def main() -> None:
     if "TODKIT_DATA" not in os.environ:
         print("The model card gets no table of tasks: TODKIT_DATA does not name a folder with their corpora.")
         return
-    folder, kept = options.checkpoint, options.checkpoint / "_study"  # a push leaves out names that start so
+    folder = options.checkpoint
+    kept = folder / "_study" / options.recipe  # a push leaves out names that start with _
     kept.mkdir(parents=True, exist_ok=True)
     models = dict(zip(STARTS, (todkit.get_recipe("pretrain", options.recipe).backbone, folder), strict=True))
     runs = {

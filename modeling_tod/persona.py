@@ -1,5 +1,6 @@
 """PersonaSparse: an encoder-decoder that writes replies in a persona, with a dial α for how much of it shows."""
 
+import logging
 import os
 from dataclasses import dataclass
 from typing import ClassVar, Self
@@ -30,6 +31,8 @@ from .kernels.token_loss import IGNORE, token_losses
 from .losses.persona import predictor_loss, weighted_mean
 from .persona_layout import Inputs, PersonaLayout, plan, tensors_among
 from .persona_stack import Alpha, PersonaSparseEncoderOutput, PersonaSparseStack, alpha_per_reply
+
+logger = logging.getLogger(__name__)
 
 _LONGEST_DEFAULT_REPLY = 64
 
@@ -132,6 +135,8 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         model = cls.from_scratch(tokenizer, **settings | overrides)
         model.name_or_path = model.config.name_or_path = name
         if stock is None:
+            if (earlier := saved.get("predictor", "mean")) != model.config.predictor and saved.get("stage") != "lm":
+                logger.warning("%s's predictor of α starts anew. To keep it, set predictor to %r.", name, earlier)
             model.generation_config = GenerationConfig.from_pretrained(name, **hub)
             model.fit_tokenizer(tokenizer)
         if model.config.pretrained_init:

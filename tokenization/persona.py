@@ -24,6 +24,7 @@ SEPARATOR = "_SPE"
 SYSTEM_PROMPT = "You are chatting with a friend. Answer briefly."
 _INTRODUCTION = "You are a person, chatting with a friend. These facts are about you:"
 _LOST = "{} lacks tokenizer.json or tokenizer_config.json. Copy both from where the model was saved."
+_MARKER = re.compile(r"<\S+>")
 _UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"  # scripts that are written without spaces
 _SPACE_IN_UNSPACED_TEXT = re.compile(f"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])")
 
@@ -78,6 +79,10 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
     ) -> Self:
         """Load a saved `PersonaSparseTokenizer`, or wrap any other checkpoint's, as `from_tokenizer` does."""
         if "attribute_values" in (saved := get_tokenizer_config(name, **kwargs)):
+            if system_prompt != SYSTEM_PROMPT:
+                raise UsageError(
+                    f"{name} keeps the system_prompt that it was trained with. Set it on a stock backbone."
+                )
             return super().from_pretrained(name, *args, **kwargs)
         if not saved and "routing" in PersonaSparseConfig.get_config_dict(name, **kwargs)[0]:
             raise UsageError(_LOST.format(name))
@@ -94,7 +99,10 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
         tokens = {name: getattr(tokenizer, name) for name in ("unk_token", "bos_token", "pad_token")}
         if turn_format := read_turn_format(tokenizer, system_prompt):
             tokens |= {"eos_token": tokenizer.convert_ids_to_tokens(turn_format["user"][0]), "turn_format": turn_format}
-        return cls(tokenizer_object=tokenizer.backend_tokenizer, name_or_path=tokenizer.name_or_path, **tokens)
+        own = cls(tokenizer_object=tokenizer.backend_tokenizer, name_or_path=tokenizer.name_or_path, **tokens)
+        if turn_format:  # some chat models leave markers such as <think> ordinary, and a user could then type them
+            own.add_tokens([each for each in own.get_added_vocab() if _MARKER.fullmatch(each)], special_tokens=True)
+        return own
 
     @classmethod
     def from_characters(cls, dialogues: Iterable[Dialogue]) -> Self:

@@ -7,7 +7,7 @@ from pathlib import Path
 from .output_folder import recorded_settings
 from .recipes import Recipe
 
-# What differs from today's recipe. The first config field tells the two apart.
+# What differs from today's recipe.
 _EARLIER = {
     "pretrain": Recipe(
         None,
@@ -29,8 +29,8 @@ _EARLIER = {
 def recipe_to_resume(job: str, recipe: Recipe, checkpoint: Path, flags: Collection[str]) -> Recipe:
     """The `fast` recipe as it was when the checkpoint's run began. `flags` names the settings that the user gave."""
     if earlier := _EARLIER.get(job):
-        name, value = next(iter(earlier.config.items()))
-        if name not in flags and recorded_settings(checkpoint).get(name) == value:
+        recorded, telling = recorded_settings(checkpoint), earlier.config.keys() - set(flags)
+        if telling and all(recorded.get(name) == earlier.config[name] for name in telling):
             config, arguments = recipe.config | earlier.config, recipe.arguments | earlier.arguments
             return replace(recipe, backbone=earlier.backbone or recipe.backbone, config=config, arguments=arguments)
     return recipe

@@ -83,9 +83,16 @@ class Adapter:
         for name, each in self._wrapped.merge_and_unload().named_parameters():
             each.requires_grad_(self._trained_before[name])
 
+    def _weights_to_save(self) -> dict[str, Tensor]:
+        """A head is saved whole, and may have been calibrated since the merge."""
+        if self._final_weights is None:
+            return self._weights()
+        now = {f"base_model.model.{name}": each for name, each in self._model.state_dict().items()}
+        return {name: now.get(name, each).cpu().clone() for name, each in self._final_weights.items()}
+
     def save(self, checkpoint: Path) -> None:
         self._config.save_pretrained(str(checkpoint / ADAPTER_FOLDER))
-        save_file(self._final_weights or self._weights(), checkpoint / ADAPTER_FOLDER / _WEIGHTS_FILE)
+        save_file(self._weights_to_save(), checkpoint / ADAPTER_FOLDER / _WEIGHTS_FILE)
         share_weights(checkpoint / ADAPTER_FOLDER, "adapter_config.json")
 
     def load(self, checkpoint: Path) -> None:

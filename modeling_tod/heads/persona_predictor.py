@@ -41,12 +41,13 @@ class MatchPredictor(nn.Module):
         self.score = nn.Linear(width + 3 * len(_ALIKE) + 1, 1)
 
     def forward(self, tokens: Tokens, layout: PersonaLayout, opening: int) -> Tensor:
-        """`opening` is the number of tokens that end a context and belong to the reply's turn."""
+        """Up to `opening` tokens at the end of a context open the reply's turn. A user's turn may need fewer."""
         rows, owners, memory = layout["reply_contexts"], layout["memory_personas"], layout["memory_tokens"]
         context, persona = memory.split([memory.shape[1] - owners.shape[1], owners.shape[1]], 1)
-        seen = torch.arange(context.shape[1], device=rows.device) < layout["context_lengths"][:, None] - opening
-        turn = gather(tokens.opens_turn.long(), context).cumsum(1)[rows] * seen  # [replies, keys], as are the next
-        last = turn.amax(1, keepdim=True)
+        left = layout["context_lengths"][:, None] - torch.arange(context.shape[1], device=rows.device)
+        turn = gather(tokens.opens_turn.long(), context).cumsum(1)[rows] * (left > 0)  # [replies, keys], as is `seen`
+        seen = (left > opening) | ((left > 0) & (turn < turn.amax(1, keepdim=True)))
+        last = (turn * seen).amax(1, keepdim=True)
         age = (last - turn).clamp(max=2)
         spans = torch.stack([seen & (age == each) for each in range(3)], 1).float()  # [replies, 3, keys]
 

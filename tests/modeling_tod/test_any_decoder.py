@@ -14,6 +14,7 @@ from tests.decoders import CHATML, save_decoder
 from tests.dialogues import SMALL_TALK, chat
 from tests.personas import both_routings, gradients, one_pass
 from todkit.modeling_tod.kernels.device import forced_device_path
+from todkit.trainers.data.persona_examples import ReplyExamples
 
 KINDS = {
     "llama": {"tie_word_embeddings": True},
@@ -185,3 +186,24 @@ def test_other_templates_give_a_model_that_replies(tmp_path, template, end):
     model = todkit.PersonaSparseEncoderDecoder.from_backbone(folder, tokenizer, routing="joint")
     assert tokenizer.eos_token == end
     assert model.generate(**tokenizer.encode_dialogue(TALK, BEES, "pt"), **SHORT).sequences.shape == (1, 6)
+
+
+def test_a_marker_that_the_backbone_left_ordinary_stays_text_too(decoders, tmp_path):
+    stock = AutoTokenizer.from_pretrained(decoders("llama"))
+    stock.add_tokens(["<think>"])
+    (fresh := todkit.PersonaSparseTokenizer.from_tokenizer(stock)).save_pretrained(tmp_path)
+    for tokenizer in (fresh, AutoTokenizer.from_pretrained(tmp_path)):
+        assert len(tokenizer.encode_texts(["<think>"])[0]) == len("<think>")
+    with pytest.raises(ValueError, match="keeps the system_prompt"):
+        todkit.PersonaSparseTokenizer.from_pretrained(tmp_path, system_prompt="Be terse.")
+
+
+@pytest.mark.parametrize("first", ["user", "assistant"])
+def test_the_predictor_reads_the_last_turn_to_its_end_whoever_replies(decoders, first):
+    model, tokenizer = opened(decoders("llama"), routing="joint", predictor="match")
+    torch.nn.init.normal_(model.transformer.predictor.score.weight)
+    personas = {"user": BEES, "assistant": BEES}
+    talks = [{"messages": chat(text, "No", first=first), "personas": personas} for text in ("Pets?", "Pets.")]
+    examples = ReplyExamples(talks, tokenizer, todkit.shows_persona, "all")
+    question, statement = model.get_encoder()(**examples.collate([examples[0, 0], examples[0, 1]])).alpha_logits
+    assert abs(question - statement) > 1e-3

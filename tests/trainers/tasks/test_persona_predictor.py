@@ -4,6 +4,7 @@ import random
 
 import pytest
 import torch
+from safetensors.torch import load_file
 
 import todkit
 from tests.dialogues import chat
@@ -68,3 +69,17 @@ def test_the_predictor_has_its_own_rate_and_shares_no_gradient_with_the_stack(ma
             name for name, each in gradients(model, model(**one_pass(persona_tokenizer))[loss]).items() if each.any()
         }
         assert {"predictor" in name for name in moved} == {of_predictor}
+
+
+def test_an_adapter_is_calibrated_like_the_model_beside_it(make_trainer, tmp_path):
+    (trainer := make_trainer("match", max_steps=12, lora_rank=2)).train()
+    trainer.save_model()
+    saved = load_file(tmp_path / "adapter/adapter_model.safetensors")
+    (weight,) = (each for name, each in saved.items() if name.endswith("predictor.score.weight"))
+    assert weight.equal(trainer.model.transformer.predictor.score.weight)
+
+
+def test_a_trained_predictor_is_not_dropped_in_silence(make_trainer, persona_tokenizer, tmp_path, caplog):
+    make_trainer("mean").save_model()
+    todkit.PersonaSparseEncoderDecoder.from_backbone(tmp_path, persona_tokenizer, predictor="match")
+    assert "set predictor to 'mean'" in caplog.text
