@@ -144,11 +144,9 @@ def persona() -> str:
 def dial() -> str:
     names = ("persona_rate", "chance_persona_rate", "recited", "convai2_f1", "distinct_2")
     fast = metrics("persona/fast")
-    runs = [("`fast`", alpha, each) for alpha, each in dial_of(fast).items()]
-    runs.append(("`fast`", "predicted", fast["convai2_replies"]))
-    runs.append(("`concatenation`", "", metrics("persona/concatenation")["convai2_replies"]))
-    rows = ([system, alpha, *(each[name] for name in names)] for system, alpha, each in runs)
-    return table("System|α|Persona rate|Chance|Recited|F1|Distinct-2", rows)
+    runs = [*dial_of(fast).items(), ("predicted", fast["convai2_replies"])]
+    rows = ([alpha, *(each[name] for name in names)] for alpha, each in runs)
+    return table("α|Persona rate|Chance|Recited|F1|Distinct-2", rows)
 
 
 def _as_text(cell: str) -> str:

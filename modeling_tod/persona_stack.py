@@ -90,7 +90,8 @@ class PersonaSparseStack(nn.Module):
 
     def read(self, embedded: Tensor, layout: PersonaLayout) -> tuple[Tensor, Keys]:
         """Run packed sequences through the layers, causally. Gives the final states, and each layer's keys."""
-        cells, grid, keys = layout["cells"], layout["grid"], Keys()
+        cells, grid = layout["cells"], layout["grid"]
+        keys: Keys = {}
         if at_once := takes_device_path(embedded.device):
             visible = _earlier(grid)
         else:

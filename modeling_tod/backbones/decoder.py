@@ -88,7 +88,8 @@ class Decoder:
 
     def keys_of(self, states: Tensor, positions: Tensor) -> Keys:
         """What each layer would attend to if these states were its input."""
-        states, keys = states[None], Keys()
+        states = states[None]
+        keys: Keys = {}
         rotary = getattr(self.stock, "rotary_emb", None)
         options = {"position_embeddings": rotary(states, positions[None])} if rotary else {}
         for layer in self.layers:

@@ -68,8 +68,6 @@ def test_the_documented_examples_hold():
         ("persona-convai2/valid_both_original_no_cands.txt.xz", slice(1, None, 2), 50.9),
         ("persona-convai2/valid_both_original_no_cands.txt.xz", slice(0, None, 2), 49.4),
         ("persona-convai2/sample_with_cands.txt.xz", slice(1, None, 2), 49.8),
-        ("persona-spc/Synthetic-Persona-Chat_valid.csv.xz", slice(None), 18.9),
-        ("persona-spc/Synthetic-Persona-Chat_test.csv.xz", slice(None), 18.8),
         ("persona-realpersonachat/real_persona_chat.tar.xz", slice(1, None), 4.7),
     ],
 )

@@ -114,7 +114,7 @@ def test_a_fast_recipe_fills_a_gpu_and_says_how(examples, gigabytes, flags, save
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda including_emulation: True)
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(total_memory=gigabytes * 1e9))
     monkeypatch.setattr("os.cpu_count", lambda: 4)
-    fit_batch(todkit.TodBertTrainingArguments(**todkit.get_recipe("pretrain").arguments | flags), examples, saved)
+    fit_batch(todkit.TodBertTaskArguments(**todkit.get_recipe("intent").arguments | flags), examples, saved)
     assert f"bf16, optim adamw_torch_fused, per_device_train_batch_size {size}, dataloader_num_workers 3" in caplog.text
 
 
