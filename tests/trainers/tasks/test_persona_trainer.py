@@ -44,11 +44,11 @@ def test_a_tiny_model_learns_from_scratch_to_say_where_it_lives(tmp_path, routin
         for exchange in (("你住在哪里", f"我住在{profile['location']}"), ("早上好", "你好"))
     ]
     tokenizer = PersonaSparseTokenizer.from_characters(data)
-    model = PersonaSparseEncoderDecoder.from_scratch(
-        tokenizer, n_embd=48, n_layer=2, n_head=4, n_positions=256, routing=routing, **NO_DROPOUT
-    )
+    # From GPT-2's usual 0.02, so narrow a model may take more than 500 steps to learn to copy.
+    shape = {"n_embd": 48, "n_layer": 2, "n_head": 4, "n_positions": 256, "initializer_range": 0.1}
+    model = PersonaSparseEncoderDecoder.from_scratch(tokenizer, routing=routing, **shape, **NO_DROPOUT)
     args = PersonaSparseTrainingArguments(
-        str(tmp_path), max_steps=500, learning_rate=3e-3, per_device_train_batch_size=12
+        str(tmp_path), max_steps=300, learning_rate=3e-3, per_device_train_batch_size=12
     )
     with forced_device_path():  # the faster one for so small a model
         PersonaSparseTrainer(model, args, train_dataset=data, processing_class=tokenizer).train()
