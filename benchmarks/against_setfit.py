@@ -26,6 +26,7 @@ import todkit
 from todkit.corpora.splits import draw_shots
 
 RECIPE = todkit.get_recipe("intent")
+CORPORA = ("hwu64", "banking77", "clinc150")
 SETFIT_RATES = (2e-5, 1e-4, 3e-4)  # the first is its default
 
 
@@ -95,8 +96,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("checkpoint", nargs="?", default=str(FOLDER))
     parser.add_argument("--seeds", type=int, nargs="+", default=[1])
+    parser.add_argument("--corpora", nargs="+", choices=CORPORA, default=CORPORA)
     options, rate = parser.parse_args(), best_rate()
-    for seed, corpus in product(options.seeds, ("hwu64", "banking77", "clinc150")):
+    for seed, corpus in product(options.seeds, options.corpora):
         data = BENCHMARKS[corpus]()
         texts, truth = columns(in_scope(data.test))
         for shots in (5, 10):
@@ -106,8 +108,8 @@ def main() -> None:
             theirs = with_setfit(train, texts, seconds, rate, seed)
             found = {"todkit": accuracy(ours, truth), "setfit": accuracy(theirs, truth), "seconds": round(seconds)}
             found |= {"setfit_rate": rate, "setfit_version": setfit.__version__}
-            minutes = (time.process_time() - start) / 60
-            record(f"setfit/{corpus}-{shots}-{seed}", found, seed, hardware(), minutes, [f"--seeds={seed}"])
+            minutes, typed = (time.process_time() - start) / 60, [f"--corpora={corpus}", f"--seeds={seed}"]
+            record(f"setfit/{corpus}-{shots}-{seed}", found, seed, hardware(), minutes, typed)
 
 
 if __name__ == "__main__":

@@ -50,9 +50,11 @@ _PERSONA_CORPORA = {"spc": "Synthetic-Persona-Chat", "convai2": "ConvAI2"}
 
 def setfit() -> str:
     rows = []
-    for corpus, shots in product(("CLINC150", "BANKING77", "HWU64"), (5, 10)):
-        runs = f"setfit/{corpus.lower()}-{shots}-*"
-        rows.append([corpus, shots, *(with_spread(values(runs, name)) for name in ("todkit", "setfit", "seconds"))])
+    for corpus, shots in sorted({(name.split("-")[0], int(name.split("-")[1])) for name in runs_of("setfit")}):
+        runs = f"setfit/{corpus}-{shots}-*"
+        rows.append(
+            [corpus.upper(), shots, *(with_spread(values(runs, name)) for name in ("todkit", "setfit", "seconds"))]
+        )
     return table("Data|Examples of each intent|todkit|SetFit|Seconds of training", rows)
 
 

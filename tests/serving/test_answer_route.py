@@ -64,7 +64,7 @@ def test_bad_input_gets_a_4xx_that_names_the_cause(make_pipeline):
         ({"text": "a", "topk": 3}, 400, "topk: There is no such field"),
         ({"text": "a", "top_k": 0}, 400, "top_k: Input should be greater"),
         ({"text": "a", "oos_threshold": float("nan")}, 400, "oos_threshold"),
-        ({"text": "a", "oos_threshold": 0.5}, 400, 'for head="prototypes"'),
+        ({"text": "a", "oos_threshold": 0.5}, 400, 'with head="prototypes"'),
         ({"text": "a", "details": True}, 400, "no option 'details'. It has: every_turn"),
         ({"messages": []}, 400, "one or more messages"),
         ({"messages": [{"content": "a"}]}, 400, "messages.0.role"),
