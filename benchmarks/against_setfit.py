@@ -40,8 +40,14 @@ def with_todkit(name: str, train: Records, texts: list[str], seed: int, folder: 
     tokenizer = todkit.TodBertTokenizer.from_pretrained(name)
     config = RECIPE.config | {"refuse_gibberish": False}
     model = todkit.TodBertForIntentRecognition.from_backbone(name, tokenizer, **config)
-    own = {"learn_from_label_names": False, "dev_share": 0, "save_strategy": "no", "seed": seed, "bf16": False}
-    args, start = todkit.TodBertTaskArguments(folder, **RECIPE.arguments | own), time.process_time()
+    own: dict[str, Any] = {
+        "learn_from_label_names": False,
+        "dev_share": 0,
+        "save_strategy": "no",
+        "seed": seed,
+        "bf16": False,
+    }
+    args, start = todkit.TodBertTaskArguments(folder, **{**RECIPE.arguments, **own}), time.process_time()
     todkit.TodBertIntentTrainer(model, args, train_dataset=train, processing_class=tokenizer).train()
     seconds = time.process_time() - start
     answer = pipeline("dialogue-intent", model=model.eval(), tokenizer=tokenizer, batch_size=64, oos_threshold=-1)

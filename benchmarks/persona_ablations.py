@@ -35,7 +35,12 @@ SCORED, GENERATED = 120, 30  # test dialogues
 
 
 def trained(model: Any, tokenizer: Any, data: Records, folder: Path, seed: int, **arguments: Any) -> Any:
-    usual = {"warmup_steps": 0.05, "replies": "all", "save_strategy": "no", "per_device_eval_batch_size": 2}
+    usual: dict[str, Any] = {
+        "warmup_steps": 0.05,
+        "replies": "all",
+        "save_strategy": "no",
+        "per_device_eval_batch_size": 2,
+    }
     args = todkit.PersonaSparseTrainingArguments(str(folder), seed=seed, **usual | arguments)
     trainer = todkit.PersonaSparseTrainer(model, args, train_dataset=data, processing_class=tokenizer)
     trainer.train()

@@ -69,14 +69,18 @@ def build(options: argparse.Namespace, data: dict[str, list[Record]]) -> Any:
     is_baseline = options.system == "concatenation"
     recipe, fast = (todkit.get_recipe("persona", name) for name in ("fast" if is_baseline else options.system, "fast"))
     # All systems get the tuned optimiser settings and greedy decoding, so that only their form differs.
-    own = {"replies": "all", "stage": "lm" if is_baseline else "persona", "per_device_eval_batch_size": 4}
+    own: dict[str, Any] = {
+        "replies": "all",
+        "stage": "lm" if is_baseline else "persona",
+        "per_device_eval_batch_size": 4,
+    }
     own |= {"max_minutes": options.minutes} if options.minutes else {"max_steps": options.steps}
     args = todkit.PersonaSparseTrainingArguments(
         options.output_dir or f"runs/persona-{options.system}",
         seed=options.seed,
         save_strategy="no",
         overwrite_output_dir=True,
-        **fast.arguments | fast.machine | own,
+        **{**fast.arguments, **fast.machine, **own},
     )
     set_seed(options.seed)
     source = args.output_dir if options.skip_training else options.model or str(recipe.backbone)

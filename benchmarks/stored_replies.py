@@ -35,7 +35,7 @@ def main() -> None:
     dialogues = [each["messages"] for each in read("multiwoz21/val.json.xz")[:DIALOGUES]]
     encoding, searching = [], []
     for context in (messages[:end] for messages in dialogues for end in reply_positions(messages)):
-        encode = partial(model, **tokenizer.encode_dialogue(context, return_tensors="pt"))
+        encode = partial(model.forward, **tokenizer.encode_dialogue(context, return_tensors="pt"))
         encoding.append(milliseconds(encode))
         searching.append(milliseconds(partial(index.search, encode().context_vectors, 5)))
     found = {"encoding_ms": median(encoding), "search_ms": median(searching)}

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import product
+from typing import Any
 
 from figures import dial_of, metrics, results, study_table, table, values, with_spread
 from recording import RESULTS, runs_of
@@ -202,7 +203,7 @@ def speed() -> str:
         "BERT-base, batch 8": "speed/pretrain_step-*-model-*",
     }
     tracking, talk, memory = (metrics(f"speed/{name}") for name in ("tracking", "persona", "memory"))
-    rows: list[tuple[str, str, float, float, float]] = [
+    rows: list[tuple[Any, ...]] = [
         (f"Pre-training step, seconds: {title}", baseline, run[f"{side}_seconds"], run["tuned_seconds"], run[ratio])
         for title, run in zip(steps, map(metrics, steps.values()), strict=True)
         for baseline, side, ratio in _STEP_BASELINES

@@ -135,7 +135,7 @@ class PersonaSparseStack(nn.Module):
         # Under autocast, rotated keys are wider than their values.
         memory = [torch.stack([key.to(value.dtype), value], 1) for key, value in keys.values()]
         if config.predictor == "match":
-            opens_turn = gather(ids.flatten(), layout["places"]) == config.eos_token_id
+            opens_turn = gather(ids.flatten(), layout["places"]).eq(config.eos_token_id or 0)
             alpha_logits = self.predictor(Tokens(states, words, opens_turn), layout, config.reply_opening_length)
             predicted = alpha_logits.detach().sigmoid()  # it stays a probability, which the replies' loss would bend
         else:
@@ -193,7 +193,7 @@ class PersonaSparseStack(nn.Module):
             if cache is not None:  # a static one also returns its unused room
                 key, value = (each[:, :, : past + grid.shape[1]] for each in cache.update(key, value, layer))
             context, persona = (part.unbind(1) for part in memory[layer].split(widths, 3))
-            routes = [Route(*each, bias) for each, bias in zip((persona, context, (key, value)), biases, strict=True)]
+            routes = [Route(k, v, bias) for (k, v), bias in zip((persona, context, (key, value)), biases, strict=True)]
             if config.routing == "separate":
                 mixed = separate_routing(query, routes, alpha, rate, config.merge_divisor)
             else:

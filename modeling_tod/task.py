@@ -223,7 +223,7 @@ class TodBertTaskModel(TodBertPreTrainedModel):
         batches = (texts[start : start + batch_size] for start in range(0, len(texts), batch_size))
         encoded = (self.placed(tokenizer.encode_dialogues(batch, self.config.window, "pt")) for batch in batches)
         with self.without_dropout():
-            return [self.bert.embed(**batch) for batch in encoded]
+            return [self.bert.embed(batch["input_ids"], batch["attention_mask"]) for batch in encoded]
 
     def as_dialogue(self, dialogue: Dialogue) -> Dialogue:
         """What a caller's input means to this task."""

@@ -93,8 +93,7 @@ class Decoder:
         rotary = getattr(self.stock, "rotary_emb", None)
         options = {"position_embeddings": rotary(states, positions[None])} if rotary else {}
         for layer in self.layers:
-            norm, attention = (
-                (layer.ln_1, layer.attn) if hasattr(layer, "ln_1") else (layer.input_layernorm, layer.self_attn)
-            )
+            names = ("ln_1", "attn") if hasattr(layer, "ln_1") else ("input_layernorm", "self_attn")
+            norm, attention = map(layer.get_submodule, names)
             attention(norm(states), attention_mask=None, attend=partial(_keep, keys), **options)
         return keys

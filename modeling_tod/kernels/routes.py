@@ -27,8 +27,10 @@ def widened(keys: Tensor, heads: int) -> Tensor:
 
 def _fused(query: Tensor, routes: list[Route], rate: float, dtype: torch.dtype) -> Tensor:
     keys, values, biases = zip(*routes, strict=True)
-    joined = (widened(torch.cat(each, 2).to(dtype), query.shape[1]) for each in (keys, values))
-    return scaled_dot_product_attention(query.to(dtype), *joined, torch.cat(biases, 3).to(dtype), rate).to(query.dtype)
+    key, value = (widened(torch.cat(each, 2).to(dtype), query.shape[1]) for each in (keys, values))
+    return scaled_dot_product_attention(query.to(dtype), key, value, torch.cat(biases, 3).to(dtype), rate).to(
+        query.dtype
+    )
 
 
 def attention(query: Tensor, routes: list[Route], rate: float) -> Tensor:
