@@ -9,6 +9,7 @@ backbone with the persona and the context as its prompt. Both include reading th
 
 import argparse
 from collections.abc import Callable
+from itertools import accumulate
 from typing import Any
 
 import torch
@@ -28,8 +29,12 @@ NEW_TOKENS = 32
 
 def alone(passage: Passage) -> list[list[Passage]]:
     """Each reply as an example of its own, with just its context."""
-    ends = torch.tensor([len(turn.ids) for turn in passage.turns]).cumsum(0).tolist()
-    return [[Passage(passage.turns[: ends.index(reply.context_length) + 1], [reply])] for reply in passage.replies]
+    singles = []
+    for reply in passage.replies:
+        starts = accumulate((len(turn.ids) for turn in passage.turns), initial=0)
+        left = ((turn, reply.context_length - start) for turn, start in zip(passage.turns, starts, strict=False))
+        singles.append([Passage([turn._replace(ids=turn.ids[:room]) for turn, room in left if room > 0], [reply])])
+    return singles
 
 
 def with_padding_computed(batch: Batch) -> Batch:
