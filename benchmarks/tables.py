@@ -194,7 +194,10 @@ def serving() -> str:
             for name in ("requests_a_second", "median_ms", "p95_ms")
         )
         rows.append([kind.capitalize(), clients, *cells, f"{own['wrong']} of {own['requests']}"])
-    return table("Requests|Clients|Requests a second|Median, ms|95th percentile, ms|Unlike the pipeline's", rows)
+    return table(
+        "Requests|Clients|Requests a second|Median, ms|95th percentile, ms|Answers that differ from the pipeline's",
+        rows,
+    )
 
 
 def speed() -> str:
