@@ -214,6 +214,7 @@ def test_each_published_corpus_has_pinned_downloads_or_instructions_and_is_docum
     assert bool(corpus.downloads) != bool(corpus.instructions)
     assert len({download.path for download in corpus.downloads}) == len(corpus.downloads)
     for download in corpus.downloads:
-        assert re.match(r"https://.*/([0-9a-f]{8,}[/.]|releases/download/)", download.url)
+        digits = 8 if name == "topical-chat" else 10  # only so many of its commit are known
+        assert re.match(rf"https://.*/([0-9a-f]{{{digits}}}[/.]|releases/download/)", download.url)
         assert download.sha256 is None or re.fullmatch("[0-9a-f]{64}", download.sha256)
     assert f"`{name}`" in (Path(__file__).parents[3] / "docs/corpora.md").read_text(encoding="utf-8")
