@@ -35,7 +35,7 @@ _LOWEST: dict[str, float] = {
     **dict.fromkeys(
         ("logging_steps", "eval_steps", "save_steps", "dev_share", "backbone_share", "swap_probability"), 0.0
     ),
-    "predictor_learning_rate": 0.0,
+    **dict.fromkeys(("predictor_learning_rate", "muon_factor"), 0.0),
     "max_grad_norm": -math.inf,
     "max_steps": -sys.maxsize,
     **dict.fromkeys(("max_minutes", "lora_alpha", "mlm_probability"), 1e-6),
@@ -63,6 +63,8 @@ class DialogueTrainingArguments(TrainingArguments):
             the first buffer.
         lora_rank, lora_alpha: Train LoRA adapters of this rank, with the markers and the head. The alpha is twice the
             rank by default.
+        muon_factor: The layers' weight matrices take Muon steps, at this many times `learning_rate`. At 0, and under
+            LoRA, the stock optimizer moves every weight.
         fit_machine: Use bf16 on a CPU that has it, and loader workers with a GPU, unless you set those yourself.
         batch_size_range: On a GPU, a batch of the first size grows towards the second, as memory and data allow.
         hub_license: The licence that the model card states. By default it is the base model's.
@@ -85,6 +87,7 @@ class DialogueTrainingArguments(TrainingArguments):
     stream_buffer_size: int = field(default=10_000, kw_only=True)
     lora_rank: int | None = field(default=None, kw_only=True)
     lora_alpha: float | None = field(default=None, kw_only=True)
+    muon_factor: float = field(default=0.0, kw_only=True)
     hub_license: str | None = field(default=None, kw_only=True)
     fit_machine: bool = field(default=False, kw_only=True)
     batch_size_range: list[int] | None = field(default=None, kw_only=True)

@@ -38,6 +38,7 @@ from .hub.model_card import CardDetails
 from .hub.publishing import Publisher, reaching_hub
 from .interruption import Interruption, forgiving_stderr
 from .lora import Adapter, is_peft_wrapped
+from .muon import step_matrices
 from .output_folder import Resume, damage_of_weights
 from .processes import LossSums, shares_of, step_totals
 from .ranking import Ranking
@@ -50,6 +51,14 @@ logger = logging.getLogger(__name__)
 Own = TypeVar("Own", bound=Examples)
 Tensors = TypeVar("Tensors", Tensor, Batch)
 Loss = TypeVar("Loss", Tensor, float)
+
+
+def _set_apart(optimizer: torch.optim.Optimizer, weights: set[nn.Parameter], **settings: float) -> None:
+    """Move these weights into groups of their own, which differ from those that they leave by `settings`."""
+    for group in list(optimizer.param_groups):
+        if moved := [each for each in group["params"] if each in weights]:
+            group["params"] = [each for each in group["params"] if each not in weights]
+            optimizer.add_param_group(group | settings | {"params": moved})
 
 
 class DialogueTrainer(Trainer, Generic[Own]):
@@ -221,14 +230,16 @@ class DialogueTrainer(Trainer, Generic[Own]):
         return super().hyperparameter_search(hp_space, objective, n_trials, direction or own, *more, **options)
 
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
-        is_new = self.optimizer is None
+        if self.optimizer is not None:
+            return super().create_optimizer(model)
         optimizer = super().create_optimizer(model)
-        for head, rate in self.head_rates().items() if is_new else ():
-            in_head = set() if rate is None else set(head.parameters())
-            for group in list(optimizer.param_groups):
-                if moved := [parameter for parameter in group["params"] if parameter in in_head]:
-                    group["params"] = [parameter for parameter in group["params"] if parameter not in in_head]
-                    optimizer.add_param_group(group | {"params": moved, "lr": rate})
+        for head, rate in self.head_rates().items():
+            if rate is not None:
+                _set_apart(optimizer, set(head.parameters()), lr=rate)
+        if self.args.muon_factor and not (self.adapter or is_peft_wrapped(self.model)):
+            matrices = {each for each in self.model.base_model.layers.parameters() if each.ndim == 2}
+            _set_apart(optimizer, matrices, lr=self.args.muon_factor * self.args.learning_rate, muon=True)
+            optimizer.register_step_pre_hook(step_matrices)
         return optimizer
 
     def create_scheduler(self, num_training_steps: int, optimizer: torch.optim.Optimizer | None = None) -> LRScheduler:

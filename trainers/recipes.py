@@ -16,6 +16,7 @@ Settings = dict[str, Json]
 class RecipeArguments(TypedDict, total=False):
     learning_rate: float
     head_learning_rate: float
+    muon_factor: float
     warmup_steps: float
     num_train_epochs: float
     early_stopping_patience: int

@@ -85,7 +85,7 @@ response:
   fast:
     backbone: *minilm
     config: *ranking
-    arguments: {<<: *tuning, num_train_epochs: 1, frozen_layers: 2, batch_size_range: [12, 96]}
+    arguments: {<<: *tuning, muon_factor: 5.0, num_train_epochs: 1, frozen_layers: 2, batch_size_range: [12, 96]}
 
 all:
   paper: *paper

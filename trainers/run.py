@@ -86,7 +86,7 @@ def _settings(trainer: "DialogueTrainer", examples: Examples) -> dict[str, Json]
     args, config = trainer.args, trainer.model.config.to_dict()
     own = type(args).__annotations__.keys() - DialogueTrainingArguments.__annotations__.keys()
     names = [_BATCH, "gradient_accumulation_steps", "learning_rate", *sorted(own), "world_size", "lora_rank"]
-    names += ["lora_alpha", *["stream_buffer_size"] * is_stream(trainer.train_dataset)]
+    names += ["lora_alpha", "muon_factor", *["stream_buffer_size"] * is_stream(trainer.train_dataset)]
     names += ["gather_across_devices"] * bool(args.world_size > 1 and trainer.ranking)
     fields = [name for name in own_fields(type(trainer.model.config)) if name in config and name != "format_version"]
     settings = {name: config[name] for name in fields} | {name: getattr(args, name) for name in names}
@@ -137,6 +137,9 @@ def prepared_run(trainer: "DialogueTrainer", resume: Resume, trial: object) -> I
         if WHOLE_DIGEST in saved:  # that run had read every dialogue, which decides the order of its examples
             examples.read_all()
         fit_batch(trainer.args, len(examples), saved)
+        if start and trainer.args.muon_factor and not saved.get("muon_factor"):
+            logger.warning("%s is from a run without Muon, and goes on without it.", start)
+            trainer.args.muon_factor = 0.0
         with trainer.during_training(bool(start)) as own, _adapted(trainer, bool(start)) as base:
             trainer.saver.settings = {**_settings(trainer, examples), **own, **base}
             check_same_run(start, trainer.saver.settings)

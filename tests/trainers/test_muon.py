@@ -1,0 +1,91 @@
+import json
+
+import pytest
+import torch
+from transformers import TrainerCallback
+
+from tests.runs import Gradients, broken_and_whole, build
+from todkit.trainers.muon import levelled
+
+
+class Weights(TrainerCallback):
+    def __init__(self):
+        self.steps = []
+
+    def on_step_begin(self, args, state, control, model, **_):
+        self.steps.append({name: each.detach().clone() for name, each in model.named_parameters()})
+
+    on_train_end = on_step_begin
+
+
+def watched(job, backbones, folder, **arguments):
+    trainer = build(job, backbones, folder, lr_scheduler_type="constant", per_device_train_batch_size=3, **arguments)
+    trainer.add_callback(weights := Weights())
+    trainer.add_callback(gradients := Gradients())
+    trainer.train()
+    return weights.steps, gradients.steps
+
+
+@pytest.mark.parametrize("shape", [(6, 6), (6, 20), (20, 6)])
+def test_levelling_keeps_the_directions_and_evens_out_their_sizes(shape):
+    left, _, right = torch.linalg.svd(torch.randn(2, *shape), full_matrices=False)
+    sizes = torch.logspace(0, -2.5, 6) * torch.tensor([[1e-3], [1e3]])
+    found = left.mT @ levelled(left * sizes[:, None] @ right) @ right.mT
+    values = found.diagonal(dim1=1, dim2=2)
+    torch.testing.assert_close(found, values.diag_embed(), atol=1e-3, rtol=0)
+    assert ((values - 1).abs() < 0.6).all()
+
+
+def test_levelling_leaves_zeros_alone():
+    assert not levelled(torch.zeros(1, 3, 4)).any()
+
+
+@pytest.mark.parametrize("job", ["causal-response", "all", "persona"])
+def test_only_the_layers_matrices_take_muon_steps(job, backbones, tmp_path):
+    (start, stock), _ = watched(job, backbones, tmp_path / "stock", max_steps=1)
+    weights, (first, second) = watched(job, backbones, tmp_path / "muon", max_steps=2, muon_factor=5, weight_decay=0)
+    matrices = [name for name in start if start[name].ndim == 2 and (".layer." in name or ".h." in name)]
+    assert len(matrices) >= 8
+    assert all(torch.equal(weights[1][name], stock[name]) for name in start.keys() - matrices)
+    for name in matrices:
+        momentum = 0.8 * 0.2 * first[name] + 0.2 * second[name]
+        step = 5e-3 * 0.2 * max(start[name].shape) ** 0.5 * levelled((0.8 * momentum + 0.2 * second[name])[None])[0]
+        torch.testing.assert_close(weights[1][name] - weights[2][name], step, atol=1e-5, rtol=0)
+
+
+def test_weight_decay_reaches_the_matrices(backbones, tmp_path):
+    (start, plain), (_, decayed) = (
+        watched("response", backbones, tmp_path / str(rate), max_steps=1, muon_factor=5, weight_decay=rate)[0]
+        for rate in (0, 10)
+    )
+    name = "bert.encoder.layer.0.output.dense.weight"
+    torch.testing.assert_close(plain[name] - decayed[name], 5e-3 * 10 * start[name])
+
+
+def test_lora_adapters_keep_the_stock_optimizer(backbones, tmp_path):
+    ends = [
+        watched("response", backbones, tmp_path / str(factor), max_steps=2, lora_rank=2, muon_factor=factor)[0][-1]
+        for factor in (0, 5)
+    ]
+    torch.testing.assert_close(*ends, atol=0, rtol=0)
+
+
+def test_a_stopped_run_resumes_to_the_same_weights(backbones, tmp_path):
+    torch.testing.assert_close(*broken_and_whole("causal-response", backbones, tmp_path, muon_factor=5), atol=0, rtol=0)
+
+
+def test_a_run_from_before_muon_goes_on_without_it(backbones, tmp_path, caplog):
+    arguments = {"max_steps": 2, "per_device_train_batch_size": 3, "save_strategy": "steps", "save_steps": 1}
+    (whole := build("response", backbones, tmp_path / "old", **arguments)).train()
+    file = tmp_path / "old/checkpoint-1/run_settings.json"
+    file.write_text(json.dumps({k: v for k, v in json.loads(file.read_text()).items() if k != "muon_factor"}))
+    resumed = build("response", backbones, tmp_path / "new", muon_factor=5, **arguments)
+    resumed.train(resume_from_checkpoint=str(file.parent))
+    assert "goes on without it" in caplog.text
+    torch.testing.assert_close(resumed.model.state_dict(), whole.model.state_dict(), atol=0, rtol=0)
+
+
+def test_a_run_with_muon_does_not_resume_without_it(backbones, tmp_path):
+    build("response", backbones, tmp_path, max_steps=1, save_strategy="steps", muon_factor=5).train()
+    with pytest.raises(ValueError, match="muon_factor was 5 and is 0"):
+        build("response", backbones, tmp_path, max_steps=2).train(resume_from_checkpoint=True)

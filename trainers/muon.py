@@ -1,0 +1,50 @@
+"""Muon steps (Jordan et al. 2024) for a model's weight matrices, beside the stock optimizer's steps for the rest.
+
+A gradient has a few strong directions and many weak ones. Muon moves about as far along each, and so learns more from
+a large batch. `torch.optim.Muon` computes in bf16, which is very slow on most CPUs, and takes matrices only.
+"""
+
+from collections import defaultdict
+
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+_MOMENTUM = 0.8
+_ADAM_SIZE = 0.2  # the root mean square of an AdamW step at rate 1, which Muon's is scaled to
+# Each maps a singular value s to a·s + b·s³ + c·s⁵ (Amsel et al. 2025, arXiv 2505.16932).
+_POLYNOMIALS = (
+    (8.2872, -23.5959, 17.3004),
+    (4.1071, -2.9478, 0.5448),
+    (3.9487, -2.9089, 0.5518),
+    (3.3184, -2.4885, 0.5100),
+)
+
+
+def levelled(matrices: Tensor) -> Tensor:
+    """[count, rows, columns], with each one's singular vectors kept and all but its tiniest singular values 1 ± 0.6."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return levelled(matrices.mT).mT
+    matrices = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-7)
+    for a, b, c in _POLYNOMIALS:
+        square = matrices @ matrices.mT
+        matrices = matrices.baddbmm(square.baddbmm(square, square, beta=b, alpha=c), matrices, beta=a)
+    return matrices
+
+
+@torch.no_grad()
+def step_matrices(optimizer: Optimizer, *_: object) -> None:
+    """A hook before an optimizer's step. It moves the groups marked `muon`, whose gradients it then takes away."""
+    for group in (each for each in optimizer.param_groups if each.get("muon")):
+        by_shape: dict[torch.Size, list[tuple[nn.Parameter, Tensor]]] = defaultdict(list)
+        for weight in (each for each in group["params"] if each.grad is not None):
+            gradient, weight.grad = weight.grad.nan_to_num(0, 0, 0), None  # fp16 overflows now and then
+            if not (state := optimizer.state[weight]):  # Adam loads no state that lacks a step
+                state.update(momentum=torch.zeros_like(weight), step=torch.zeros(()))
+            momentum = state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
+            by_shape[weight.shape].append((weight, gradient.lerp(momentum, _MOMENTUM).float()))
+        for shape, pairs in by_shape.items():
+            weights, directions = zip(*pairs, strict=True)
+            for weight, direction in zip(weights, levelled(torch.stack(directions)), strict=True):
+                weight.mul_(1 - group["lr"] * group.get("weight_decay", 0))
+                weight.sub_(direction * (group["lr"] * _ADAM_SIZE * max(shape) ** 0.5))
