@@ -253,6 +253,8 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
             raise UsageError("PersonaSparse returns no attentions or per-layer states. `get_encoder()` gives E_C.")
         if cache is not None and not isinstance(cache, EncoderDecoderCache):
             raise UsageError(f"The cache must be an EncoderDecoderCache, not a {type(cache).__name__}.")
+        if cache is not None and cache.self_attention_cache.offloading and self.device.type != "cuda":
+            raise UsageError("An offloaded cache needs a CUDA GPU to offload from. Use the dynamic or the static one.")
         if inputs_embeds is not None or decoder_inputs_embeds is not None:
             raise UsageError("PersonaSparse reads token ids, not embeddings. Use LoRA in place of prompt tuning.")
         has_replies = labels is not None or decoder_input_ids is not None

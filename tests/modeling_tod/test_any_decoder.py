@@ -14,7 +14,7 @@ from tests.decoders import CHATML, save_decoder
 from tests.dialogues import SMALL_TALK, chat
 from tests.personas import both_routings, gradients, one_pass
 from todkit.modeling_tod.kernels.device import forced_device_path
-from todkit.trainers.data.persona_examples import ReplyExamples
+from todkit.trainers.data.persona_examples import ReplyExamples, TextExamples
 
 KINDS = {
     "llama": {"tie_word_embeddings": True},
@@ -134,6 +134,29 @@ def test_caches_that_cannot_serve_are_refused(decoders):
         model.generate(**inputs, cache_implementation="quantized")
     with pytest.raises(ValueError, match="EncoderDecoderCache, not a DynamicCache"):
         model.generate(**inputs, cache=DynamicCache())
+    for kind in ("offloaded", "offloaded_static"):
+        with pytest.raises(ValueError, match="offloaded cache needs a CUDA GPU"):
+            model.generate(**inputs, cache_implementation=kind)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+@pytest.mark.parametrize("kind", ["offloaded", "offloaded_static"])
+def test_offloaded_caches_give_the_uncached_replies_on_a_gpu(decoders, kind):
+    model, tokenizer = opened(decoders("llama"), routing="joint")
+    inputs = tokenizer.encode_dialogues(SMALL_TALK, return_tensors="pt").to("cuda")
+    expected = model.cuda().generate(**inputs, use_cache=False, **SHORT).logits
+    assert_close(model.generate(**inputs, cache_implementation=kind, **SHORT).logits, expected, **NEAR)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_the_language_model_stage_reads_a_dialogue_as_the_persona_stage_does(decoders, first):
+    tokenizer = todkit.PersonaSparseTokenizer.from_pretrained(decoders("llama"))
+    examples, start = TextExamples([TALK[first:]], tokenizer), len(tokenizer.turn_format["start"])
+    batch = examples.collate(examples.pieces)
+    (ids,), (labels,) = batch["input_ids"].tolist(), batch["lm_labels"].tolist()
+    assert ids == tokenizer.encode_dialogue(TALK[first:])["input_ids"][: len(ids)]
+    assert tokenizer.decode(ids).endswith("Any pets?<|im_end|>")
+    assert labels == [-100] * start + ids[start:]
 
 
 def test_lora_trains_a_llama_and_saves_a_whole_model(decoders, tmp_path):

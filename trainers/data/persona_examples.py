@@ -132,6 +132,8 @@ class TextExamples(Examples[np.ndarray]):
             for message, text in zip(messages, texts, strict=True):
                 ids += tokenizer.opening(message["role"]) + (text if is_learnt(message) else [~each for each in text])
             if any(texts):
+                if chat := tokenizer.turn_format:  # its start also opens a user's turn
+                    ids[: len(chat["user"]) * (messages[0]["role"] == "user")] = [~each for each in chat["start"]]
                 row = np.array([*ids, tokenizer.eos_token_id], dtype=np.int32)
                 self.pieces += [row[start : start + window] for start in range(0, len(row) - 1, window - 1)]
 
