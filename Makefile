@@ -3,9 +3,10 @@ BACKBONE ?= runs/backbone
 RECIPE ?= fast
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 FOLDERS := configuration corpora demo evaluation export modeling_tod pipelines serving tokenization trainers
 
-.PHONY: install quickstart backbone docs lint test
+.PHONY: install quickstart backbone docs lint test test-all
 
 install: $(INSTALLED)
 
@@ -36,4 +37,7 @@ lint: install
 	$(BIN)/python tools/check_imports.py
 
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+test-all: lint
+	$(PYTEST)

@@ -35,6 +35,7 @@ def test_a_plain_backbone_gives_the_same_unit_vectors_each_time(backbone, gpt2_b
         todkit.load(gpt2_backbone)
 
 
+@pytest.mark.slow
 def test_a_checkpoint_and_its_onnx_export_load_from_a_hubs_subfolders(backbone, tokenizer, tmp_path):
     pytest.importorskip("onnxruntime")
     folder = save(tmp_path / "repo/torch", lively_model("response", backbone, tokenizer), tokenizer)

@@ -2,6 +2,7 @@ import doctest
 
 import pytest
 
+from tests.speed import slow
 from todkit.corpora.loading import read_source
 from todkit.evaluation import persona_rule
 from todkit.evaluation.persona_rule import shows_persona
@@ -68,7 +69,7 @@ def test_the_documented_examples_hold():
         ("persona-convai2/valid_both_original_no_cands.txt.xz", slice(1, None, 2), 50.9),
         ("persona-convai2/valid_both_original_no_cands.txt.xz", slice(0, None, 2), 49.4),
         ("persona-convai2/sample_with_cands.txt.xz", slice(1, None, 2), 49.8),
-        ("persona-realpersonachat/real_persona_chat.tar.xz", slice(1, None), 4.7),
+        *slow(("persona-realpersonachat/real_persona_chat.tar.xz", slice(1, None), 4.7)),
     ],
 )
 def test_rates_on_real_facts_equal_an_independent_count(real_data, source, turns, rate):

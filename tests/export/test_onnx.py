@@ -51,10 +51,12 @@ def test_exported_intents_keep_their_threshold_and_need_only_the_runtime(backbon
     assert b"site-packages" not in (tmp_path / "export/model.onnx").read_bytes()
 
 
+@pytest.mark.slow
 def test_exported_acts_give_the_same_answers(backbone, tokenizer, tmp_path):
     assert_same_pipelines(*both("next-acts", backbone, tokenizer, tmp_path, turn_causal=True))
 
 
+@pytest.mark.slow
 def test_an_exported_tracker_reads_a_new_schema(backbone, tokenizer, tmp_path):
     ours, theirs = both("schema", backbone, tokenizer, tmp_path, **CAUSAL)
     assert_same_pipelines(ours, theirs, details=True, schema={"place": {"description": "where to"}})
@@ -74,6 +76,7 @@ def test_a_model_with_every_head_gives_the_same_answers(backbone, tokenizer, tmp
     assert_same_pipelines(ours, theirs, details=True, candidates=["a cheap hotel", "thanks"])
 
 
+@pytest.mark.slow
 def test_an_older_tracker_in_int8_is_served_alone_and_stays_whole_when_it_refuses_values(backbone, tokenizer, tmp_path):
     _, theirs = both("tracker", backbone, tokenizer, tmp_path, int8=True, scorer="attention", **CAUSAL)
     assert type(engine_for(theirs, Limits())) is PlainEngine
@@ -84,6 +87,7 @@ def test_an_older_tracker_in_int8_is_served_alone_and_stays_whole_when_it_refuse
     assert theirs.model.config.ontology["area"] == ["north"]
 
 
+@pytest.mark.slow
 def test_an_exported_encoder_gives_the_same_vectors_with_either_padding(make_model, tokenizer, tmp_path):
     model = make_model()
     assert exported(model, tokenizer, tmp_path, "onnx")["dropped"] == ["the MLM head"]
@@ -100,6 +104,7 @@ def test_an_exported_encoder_gives_the_same_vectors_with_either_padding(make_mod
 
 
 @pytest.mark.parametrize("int8", [False, True])
+@pytest.mark.slow
 def test_an_export_takes_new_candidates_and_only_its_checkpoints_index(int8, backbone, tokenizer, tmp_path):
     ours, theirs = both("cosine-response", backbone, tokenizer, tmp_path, int8, pooling="last_turn")
     if not int8:

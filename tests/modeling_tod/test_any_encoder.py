@@ -118,6 +118,7 @@ def test_the_tracker_finds_values_beside_signs_and_without_spaces(backbone, toke
 
 
 @pytest.mark.parametrize("backbone", ["mpnet", "modernbert", "deberta"], indirect=True)
+@pytest.mark.slow
 def test_onnx_takes_each_kind_of_attention(backbone, tokenizer, make_model, tmp_path):
     assert exported(make_model(**CAUSAL), tokenizer, tmp_path, "onnx")["difference"] < 1e-4
 

@@ -14,6 +14,7 @@ from transformers import BertForMaskedLM
 
 import todkit
 from tests.runs import NO_DROPOUT, RANKING, sample
+from tests.speed import slow
 from tests.tasks import TASKS, blank_model
 from todkit.dialogue import exchanges
 from todkit.modeling_tod.kernels.device import forced_device_path
@@ -137,7 +138,7 @@ def test_the_host_never_waits_for_a_gpu(job, turn_causal, backbone, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "job", ["fast-pretrain", "prototypes", "dst", "tracker", "schema", "entities", "acts", "response"]
+    "job", ["fast-pretrain", *slow("prototypes", "dst", "tracker", "schema", "entities", "acts", "response")]
 )
 @shape_config.patch(use_duck_shape=False)  # as the Trainer sets it
 def test_one_compiled_graph_serves_batches_of_every_length(job, backbone, tmp_path):

@@ -11,6 +11,7 @@ from torch.utils._pytree import tree_map
 import todkit
 from tests.dialogues import SMALL_TALK, chat
 from tests.personas import NO_DROPOUT, both_routings, gradients, one_pass
+from tests.speed import slow
 from todkit.modeling_tod.kernels.device import forced_device_path
 
 JOBS = {
@@ -116,7 +117,7 @@ def test_padding_may_lie_on_the_left(make_persona_model, persona_tokenizer, rout
     assert_close(dict(model(**batch | moved)), dict(model(**batch)))
 
 
-@pytest.mark.parametrize("job", ["separate", "joint", "lm"])
+@pytest.mark.parametrize("job", ["joint", *slow("separate", "lm")])
 @torch._dynamo.config.patch(error_on_recompile=True, specialize_float=True)  # the second spares a second trace
 def test_a_step_compiles_whole_and_once(make_persona_model, persona_tokenizer, job):
     dialogues = list(todkit.load_sample("train", "persona").take(12))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.speed import slow
 from tools.check_imports import violations
 
 ROOT = Path(__file__).parents[2]
@@ -33,7 +34,7 @@ def source(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("way", ["wheel", "git"])
+@pytest.mark.parametrize("way", ["wheel", *slow("git")])
 def test_an_installed_package_pretrains_beside_a_users_own_modules(way, source, backbone, tmp_path):
     requirement = f"git+{source.as_uri()}"
     if way == "wheel":  # built from the sdist, so that a file missing from either shows

@@ -8,6 +8,7 @@ from huggingface_hub import ModelCard
 
 from tests.hub import TOKEN, WITHOUT_TODKIT, run_against, serve
 from tests.runs import build
+from tests.speed import slow
 from tests.tasks import assert_same_answers, turn
 
 JOBS = ["pretrain", "prototypes", "tracker", "schema", "acts", "response", "all", "persona", "lm"]
@@ -107,7 +108,7 @@ def test_only_the_dev_data_is_reported_as_dev(backbones, tmp_path):
     assert f"| loss | {loss:.5g} |" in (tmp_path / "README.md").read_text()
 
 
-@pytest.mark.parametrize(("refused", "more"), [("/create", {}), ("/commit/", {"push_to_hub": True})])
+@pytest.mark.parametrize(("refused", "more"), [*slow(("/create", {})), ("/commit/", {"push_to_hub": True})])
 def test_a_failed_push_leaves_the_local_model_whole(refused, more, backbones, tmp_path):
     with serve() as server:
         server.refused = refused

@@ -8,6 +8,7 @@ from torch.testing import assert_close
 from transformers import AutoModel, AutoTokenizer
 
 from tests.hub import WITHOUT_TODKIT, run_against, serve
+from tests.speed import slow
 
 TRAIN = """
 import sys
@@ -37,7 +38,7 @@ print(json.dumps([describe(*place, trust_remote_code=True) for place in {places}
 """
 
 
-@pytest.mark.parametrize("job", ["intent", "persona"])
+@pytest.mark.parametrize("job", ["intent", *slow("persona")])
 def test_a_runs_checkpoints_load_by_subfolder_without_todkit(job, backbones, tmp_path):
     local = [(str(tmp_path / "unsaved"), "checkpoint-1"), (str(tmp_path / "pushed"), "checkpoint-2")]
     local.append((str(tmp_path / "pushed"), ""))

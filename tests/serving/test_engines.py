@@ -80,6 +80,7 @@ def test_the_cache_keeps_to_its_size_and_passes_to_their_budget(cache_mb, make_p
     assert 150 < max(counts) <= 200
 
 
+@pytest.mark.slow
 def test_an_onnx_export_answers_in_batches_as_it_does_alone(make_pipeline, tmp_path):
     trained = make_pipeline("all")
     exported(trained.model, trained.tokenizer, tmp_path, "onnx")

@@ -10,6 +10,7 @@ from transformers import Trainer, TrainerCallback, TrainingArguments
 
 import todkit
 from tests.runs import EVERY_TRAINER, build
+from tests.speed import slow
 from todkit.cli.main import main
 from todkit.errors import UsageError
 from todkit.trainers.run import fit_batch
@@ -59,7 +60,7 @@ def test_a_bad_loss_on_a_device_is_found_before_a_log_line_a_save_or_the_end(mom
 
 
 @torch._dynamo.config.patch(specialize_float=True)  # spares a second trace
-@pytest.mark.parametrize("job", EVERY_TRAINER)
+@pytest.mark.parametrize("job", ["intent", *slow("pretrain", "tracker", "acts", "response", "persona")])
 def test_compiled_batches_of_new_lengths_do_not_recompile(job, backbones, tmp_path):
     graphs = []
 

@@ -81,6 +81,7 @@ def test_a_signal_to_one_process_stops_both_and_they_resume_exactly(job, results
         torch.testing.assert_close(*seen[f"resumed-{job}"], atol=0, rtol=0)
 
 
+@pytest.mark.slow
 def test_the_command_under_accelerate_reports_and_saves_once(backbone, tmp_path):
     launcher = ["accelerate.commands.launch", "--multi_gpu", "--num_processes=2", "--main_process_ip=127.0.0.1"]
     words = ["pretrain", "--model", backbone, "--output_dir", tmp_path, "--max_steps=2", "--max_eval_dialogues=3"]

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from tests.dialogues import chat, write_lines
+from tests.speed import slow
 from todkit import DataError, load_dialogues
 from todkit.corpora.format_table import detect_format, read_file
 from todkit.corpora.io.files import DataFile, find_files
@@ -162,7 +163,7 @@ def test_a_bad_file_is_refused_with_its_place_and_cause(tmp_path, content, messa
         ("convai2/valid_both*", {"dev": 1000}, 2 * 7801),
         ("convai2", {"dev": 3000, "train": 9, None: 67}, 2 * (3 * 7801 + 66 + 524)),
         ("spc", {"dev": 997, "test": 965}, 27_704 + 26_517 - 716 - 701),
-        ("realpersonachat", {None: 4515}, 135_828),
+        *slow(("realpersonachat", {None: 4515}, 135_828)),
         ("topicalchat", {"dev": 2 * 539}, 11_681 + 11_692),
         ("dailydialog", {"dev": 995}, 8025),
     ],

@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from tests.dialogues import chat
+from tests.speed import slow
 from todkit import DataError
 from todkit.corpora.format_table import FORMATS, detect_format, read_file
 from todkit.corpora.io.files import DataFile
@@ -269,7 +270,7 @@ def test_unsupported_corpora_are_refused_by_name(tmp_path, content, name):
         ("kvret", {"train": 40, "dev": 40, "test": 40}, 213 + 206 + 224),
         ("metalwoz_format", {None: 407}, 3143),
         ("convlab3_unified/*/dummy_data.json.gz", {"train": 20}, None),
-        ("dstc2/traindev_no_batch_asr.tar.xz", {"train": 1612, "dev": 506}, 2 * (11_677 + 3934)),
+        *slow(("dstc2/traindev_no_batch_asr.tar.xz", {"train": 1612, "dev": 506}, 2 * (11_677 + 3934))),
         ("dstc2/dstc2-clean", {"train": 1612, "dev": 506, "test": 1117}, 2 * (11_677 + 3934 + 9890)),
     ],
 )

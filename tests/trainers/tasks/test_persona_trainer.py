@@ -6,6 +6,7 @@ from torch.testing import assert_close
 from transformers import pipeline
 
 from tests.dialogues import SMALL_TALK, chat
+from tests.speed import slow
 from todkit import (
     PersonaSparseEncoderDecoder,
     PersonaSparseTokenizer,
@@ -33,7 +34,7 @@ def make_trainer(make_persona_model, persona_tokenizer, tmp_path):
     return make
 
 
-@pytest.mark.parametrize("routing", ["separate", "joint"])
+@pytest.mark.parametrize("routing", ["separate", *slow("joint")])
 def test_a_tiny_model_learns_from_scratch_to_say_where_it_lives(tmp_path, routing):
     cities, hobbies = ["北京", "上海", "广州", "成都", "西安", "杭州"], ["音乐", "旅游", "美食"]
     profiles = [{"gender": g, "location": c, "tags": [h]} for g in ("男", "女") for c in cities for h in hobbies]
