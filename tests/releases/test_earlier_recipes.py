@@ -10,7 +10,7 @@ import todkit
 from todkit.cli.main import main
 
 UPGRADING = (Path(__file__).parents[2] / "docs/upgrading.md").read_text("utf-8")
-CAME_LATER = ("scorer", "predictor", "alpha_power", "merge_divisor", "anchor_weight")
+CAME_LATER = ("scorer", "predictor", "alpha_power", "merge_divisor", "anchor_weight", "muon_factor")
 
 
 @pytest.mark.parametrize("job", ["pretrain", "response", "dst", "persona"])
