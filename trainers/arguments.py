@@ -63,8 +63,8 @@ class DialogueTrainingArguments(TrainingArguments):
             the first buffer.
         lora_rank, lora_alpha: Train LoRA adapters of this rank, with the markers and the head. The alpha is twice the
             rank by default.
-        muon_factor: The layers' weight matrices take Muon steps, at this many times `learning_rate`. At 0, and under
-            LoRA, the stock optimizer moves every weight.
+        muon_factor: The layers' weight matrices take Muon steps, at this many times `learning_rate`. It has no effect
+            at 0, under LoRA, or beside an optimizer of your own.
         fit_machine: Use bf16 on a CPU that has it, and loader workers with a GPU, unless you set those yourself.
         batch_size_range: On a GPU, a batch of the first size grows towards the second, as memory and data allow.
         hub_license: The licence that the model card states. By default it is the base model's.

@@ -236,9 +236,9 @@ class DialogueTrainer(Trainer, Generic[Own]):
         for head, rate in self.head_rates().items():
             if rate is not None:
                 _set_apart(optimizer, set(head.parameters()), lr=rate)
-        if self.args.muon_factor and not (self.adapter or is_peft_wrapped(self.model)):
+        if factor := self.args.muon_factor:
             matrices = {each for each in self.model.base_model.layers.parameters() if each.ndim == 2}
-            _set_apart(optimizer, matrices, lr=self.args.muon_factor * self.args.learning_rate, muon=True)
+            _set_apart(optimizer, matrices, lr=factor * self.args.learning_rate, muon=factor)
             optimizer.register_step_pre_hook(step_matrices)
         return optimizer
 

@@ -25,21 +25,30 @@ def levelled(matrices: Tensor) -> Tensor:
     """[count, rows, columns], with each one's singular vectors kept and all but its tiniest singular values 1 ± 0.6."""
     if matrices.shape[1] > matrices.shape[2]:
         return levelled(matrices.mT).mT
-    matrices = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-7)
+    # The polynomials shoot up just past 1, which a rounded norm would let a lone singular value reach.
+    matrices = matrices / (1.01 * torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-7)
     for a, b, c in _POLYNOMIALS:
         square = matrices @ matrices.mT
         matrices = matrices.baddbmm(square.baddbmm(square, square, beta=b, alpha=c), matrices, beta=a)
     return matrices
 
 
+def factor_of(optimizer: Optimizer | None) -> float:
+    """The `muon_factor` that an optimizer was made with."""
+    return max(group.get("muon", 0.0) for group in optimizer.param_groups) if optimizer else 0.0
+
+
 @torch.no_grad()
 def step_matrices(optimizer: Optimizer, *_: object) -> None:
     """A hook before an optimizer's step. It moves the groups marked `muon`, whose gradients it then takes away."""
+    overflowed = bool(getattr(optimizer, "found_inf", None))  # under fp16; a fused optimizer then skips its own step
     for group in (each for each in optimizer.param_groups if each.get("muon")):
         by_shape: dict[torch.Size, list[tuple[nn.Parameter, Tensor]]] = defaultdict(list)
         for weight in (each for each in group["params"] if each.grad is not None):
-            gradient, weight.grad = weight.grad.nan_to_num(0, 0, 0), None  # fp16 overflows now and then
-            if not (state := optimizer.state[weight]):  # Adam loads no state that lacks a step
+            gradient, weight.grad = weight.grad, None
+            if overflowed:
+                continue
+            if "momentum" not in (state := optimizer.state[weight]):  # Adam loads no state that lacks a step
                 state.update(momentum=torch.zeros_like(weight), step=torch.zeros(()))
             momentum = state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
             by_shape[weight.shape].append((weight, gradient.lerp(momentum, _MOMENTUM).float()))

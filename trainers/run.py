@@ -19,6 +19,7 @@ from .data.examples import WHOLE_DIGEST, Examples, is_stream
 from .data.loaders import buffers
 from .interruption import Interruption
 from .lora import Adapter
+from .muon import factor_of
 from .output_folder import Resume, check_same_run, settings_of, step_of
 from .processes import from_all
 
@@ -126,6 +127,25 @@ def _adapted(trainer: "DialogueTrainer", resuming: bool) -> Iterator[dict[str, s
 
 
 @contextmanager
+def _muon_in_effect(trainer: "DialogueTrainer", saved: Mapping[str, Json]) -> Iterator[None]:
+    """While the run lasts, `muon_factor` is what its optimizer really does."""
+    asked = factor = trainer.args.muon_factor
+    if trainer.adapter or hasattr(trainer.model, "peft_config"):
+        factor = 0.0
+    elif trainer.optimizer is not None:
+        if (factor := factor_of(trainer.optimizer)) != asked:
+            logger.warning("muon_factor is %g in effect, not %g: this Trainer already has an optimizer.", factor, asked)
+    elif asked and saved and not saved.get("muon_factor"):
+        logger.warning("This run began without Muon, and goes on without it.")
+        factor = 0.0
+    trainer.args.muon_factor = factor
+    try:
+        yield
+    finally:
+        trainer.args.muon_factor = asked
+
+
+@contextmanager
 def prepared_run(trainer: "DialogueTrainer", resume: Resume, trial: object) -> Iterator[Path | None]:
     """Surround the stock training loop, and give the checkpoint that it starts from."""
     if trainer.train_dataset is None:
@@ -137,10 +157,11 @@ def prepared_run(trainer: "DialogueTrainer", resume: Resume, trial: object) -> I
         if WHOLE_DIGEST in saved:  # that run had read every dialogue, which decides the order of its examples
             examples.read_all()
         fit_batch(trainer.args, len(examples), saved)
-        if start and trainer.args.muon_factor and not saved.get("muon_factor"):
-            logger.warning("%s is from a run without Muon, and goes on without it.", start)
-            trainer.args.muon_factor = 0.0
-        with trainer.during_training(bool(start)) as own, _adapted(trainer, bool(start)) as base:
+        with (
+            trainer.during_training(bool(start)) as own,
+            _adapted(trainer, bool(start)) as base,
+            _muon_in_effect(trainer, saved),
+        ):
             trainer.saver.settings = {**_settings(trainer, examples), **own, **base}
             check_same_run(start, trainer.saver.settings)
             trainer.saver.owned.add(trainer.saver.folder)

@@ -2,10 +2,11 @@ import json
 
 import pytest
 import torch
+from peft import LoraConfig
 from transformers import TrainerCallback
 
 from tests.runs import Gradients, broken_and_whole, build
-from todkit.trainers.muon import levelled
+from todkit.trainers.muon import levelled, step_matrices
 
 
 class Weights(TrainerCallback):
@@ -34,6 +35,25 @@ def test_levelling_keeps_the_directions_and_evens_out_their_sizes(shape):
     values = found.diagonal(dim1=1, dim2=2)
     torch.testing.assert_close(found, values.diag_embed(), atol=1e-3, rtol=0)
     assert ((values - 1).abs() < 0.6).all()
+
+
+def test_a_large_gradient_with_one_direction_does_not_overshoot():
+    gradient = torch.randn(384, 1) * torch.randn(3072)
+    assert torch.linalg.matrix_norm(levelled(gradient[None]), 2) < 1.6
+
+
+@pytest.mark.parametrize("fused", [False, True])
+def test_a_step_that_overflows_fp16_moves_nothing(fused):
+    weight, scaler = torch.nn.Parameter(torch.randn(4, 4)), torch.amp.GradScaler("cpu")
+    optimizer = torch.optim.AdamW([{"params": [weight], "muon": 1.0}], fused=fused)
+    optimizer.register_step_pre_hook(step_matrices)
+    for size, moves in ((1.0, True), (torch.inf, False), (1.0, True)):
+        before = weight.detach().clone()
+        scaler.scale(size * weight.square().sum()).backward()
+        scaler.step(optimizer)
+        scaler.update()
+        optimizer.zero_grad()
+        assert weight.isfinite().all() and weight.equal(before) != moves
 
 
 def test_levelling_leaves_zeros_alone():
@@ -70,8 +90,30 @@ def test_lora_adapters_keep_the_stock_optimizer(backbones, tmp_path):
     torch.testing.assert_close(*ends, atol=0, rtol=0)
 
 
-def test_a_stopped_run_resumes_to_the_same_weights(backbones, tmp_path):
-    torch.testing.assert_close(*broken_and_whole("causal-response", backbones, tmp_path, muon_factor=5), atol=0, rtol=0)
+@pytest.mark.parametrize("optim", ["adamw_torch_fused", "adagrad"])
+def test_a_stopped_run_resumes_to_the_same_weights(optim, backbones, tmp_path):
+    ends = broken_and_whole("causal-response", backbones, tmp_path, muon_factor=5, optim=optim)
+    torch.testing.assert_close(*ends, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize(("own", "expected"), [(None, 5), ("optimizer", 0), ("adapter", 0)])
+def test_settings_and_card_give_the_factor_that_was_in_effect(own, expected, backbones, tmp_path, caplog):
+    trainer = build("response", backbones, tmp_path, max_steps=1, save_strategy="no", muon_factor=5)
+    if own == "optimizer":
+        trainer.optimizer = torch.optim.SGD(trainer.model.parameters())
+    elif own == "adapter":
+        trainer.model.add_adapter(LoraConfig(target_modules=["query"]))
+    trainer.train()
+    trainer.create_model_card()
+    assert (trainer.saver.settings["muon_factor"], trainer.args.muon_factor) == (expected, 5)
+    assert ("muon_factor" in (tmp_path / "README.md").read_text()) == bool(expected)
+    assert ("already has an optimizer" in caplog.text) == (own == "optimizer")
+
+
+def test_a_checkpoint_that_lost_its_settings_resumes_with_muon(backbones, tmp_path):
+    build("response", backbones, tmp_path, max_steps=1, save_strategy="steps", muon_factor=5).train()
+    (tmp_path / "checkpoint-1/run_settings.json").unlink()
+    assert build("response", backbones, tmp_path, max_steps=2, muon_factor=5).train(True).global_step == 2
 
 
 def test_a_run_from_before_muon_goes_on_without_it(backbones, tmp_path, caplog):

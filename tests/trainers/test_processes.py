@@ -53,6 +53,7 @@ def results(backbones, tmp_path_factory):
     folder, two = tmp_path_factory.mktemp("processes"), {"per_device_train_batch_size": 2, "count": 11}
     runs = {name: ("gradients", job, two | arguments) for name, (job, arguments) in JOINED.items()}
     runs["apart"] = ("gradients", "pretrain", two | {"gather_across_devices": False})
+    runs["muon"] = ("broken_and_whole", "causal-response", {"count": 11, "stop": 2, "max_steps": 3, "muon_factor": 5})
     runs |= {f"resumed-{job}": ("broken_and_whole", job, {"count": 11, "stop": 4}) for job in RESUMED}
     (folder / "plan.json").write_text(json.dumps([backbones, runs]))
     launch(torchrun(), "-m", "tests.runs", folder / "plan.json")
@@ -67,6 +68,11 @@ def test_two_processes_have_the_gradients_and_metrics_of_one_on_the_joined_batch
     for seen in results:
         assert_same_steps(seen[name], expected)
         assert seen[name]["metrics"] == pytest.approx(expected["metrics"], rel=1e-5)
+
+
+def test_processes_take_the_same_muon_steps_also_after_resuming(results):
+    for weights in (*results[0]["muon"], results[1]["muon"][0]):
+        torch.testing.assert_close(weights, results[1]["muon"][1], atol=0, rtol=0)
 
 
 def test_without_gathering_there_are_fewer_negatives(results):

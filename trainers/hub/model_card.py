@@ -14,6 +14,7 @@ from yaml import YAMLError
 from ...configuration.checks import own_fields
 from ...jobs import job_of
 from ..data.examples import is_stream
+from ..muon import factor_of
 
 if TYPE_CHECKING:
     from ..dialogue_trainer import DialogueTrainer
@@ -65,6 +66,7 @@ def _settings(trainer: "DialogueTrainer") -> dict[str, object]:
     return (
         {"steps": trainer.state.global_step, "batch": batch}
         | {name: getattr(args, name) for name in _ARGUMENTS.split() if getattr(args, name, None) is not None}
+        | ({"muon_factor": factor} if (factor := factor_of(trainer.optimizer)) else {})
         | {name: getattr(config, name) for name in changed if not _NOT_SETTINGS.match(name)}
     )
 
