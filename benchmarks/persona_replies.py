@@ -26,7 +26,8 @@ def main() -> None:
         end = [place for place, each in enumerate(turns) if each["role"] == "user"][1] + 1
         persona = persona_of(dialogue, _ASSISTANT)
         replies = [chat(turns[:end], persona=persona, alpha=alpha)["response"] for alpha in (0, 0.5, 1)]
-        rows.append([turns[end - 1]["content"], "; ".join(map(", ".join, persona.values())), *replies])
+        traits = "; ".join(value.removesuffix(".") for values in persona.values() for value in values)
+        rows.append([turns[end - 1]["content"], traits, *replies])
     record("persona/replies", {"rows": rows}, 0, hardware(), minutes_so_far(), [])
 
 
