@@ -30,7 +30,7 @@ from .kernels.packing import gather, spread
 from .kernels.token_loss import IGNORE, token_losses
 from .losses.persona import predictor_loss, weighted_mean
 from .persona_layout import Inputs, PersonaLayout, plan, tensors_among
-from .persona_stack import Alpha, PersonaSparseEncoderOutput, PersonaSparseStack, alpha_per_reply
+from .persona_stack import Alpha, PersonaSparseEncoderOutput, PersonaSparseStack, alpha_per_reply, alpha_values
 
 logger = logging.getLogger(__name__)
 
@@ -195,7 +195,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
     def generate(self, *args: object, alpha: Alpha | None = None, **options: object) -> GenerateOutput | Tensor:
         """Stock `generate`, with `alpha` as one number or one for each dialogue."""
         # The stock method would repeat a tensor for beams as if it had a row for each dialogue.
-        listed = None if alpha is None else torch.as_tensor(alpha, dtype=torch.float64).flatten().tolist()
+        listed = None if alpha is None else alpha_values(alpha, torch.float64).tolist()
         return super().generate(*args, alpha=listed, **options)
 
     @staticmethod

@@ -47,11 +47,17 @@ class PersonaSparseEncoderOutput(ModelOutput):
         return type(self)(**{name: value[rows if name in of_contexts else replies] for name, value in parts.items()})
 
 
+def alpha_values(alpha: Alpha, dtype: torch.dtype) -> Tensor:
+    if isinstance(alpha, str):
+        raise UsageError(f"alpha must be between 0 and 1, or None for the predicted one. Got the text {alpha!r}.")
+    return torch.as_tensor(alpha, dtype=dtype).flatten()
+
+
 def alpha_per_reply(alpha: Alpha, has_persona: Tensor) -> Tensor:
     """A number, or one number for each reply, as a checked [replies] tensor that is 0 where there is no persona."""
     if isinstance(alpha, float | int) and 0 <= alpha <= 1:
         return has_persona * float(alpha)
-    values = torch.as_tensor(alpha, dtype=torch.float32, device=has_persona.device).flatten()
+    values = alpha_values(alpha, torch.float32).to(has_persona.device)
     if len(values) not in (1, len(has_persona)) or not ((values >= 0) & (values <= 1)).all():
         raise UsageError(f"alpha must be between 0 and 1: one number, or {len(has_persona)} of them. Got {alpha}.")
     return values * has_persona

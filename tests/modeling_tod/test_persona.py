@@ -160,7 +160,7 @@ def test_generating_from_a_shared_pass_equals_generating_from_each_context(
     assert model.generate(encoder_outputs=shared, **options).equal(model.generate(**inputs, **options))
 
 
-@pytest.mark.parametrize("alpha", [1.5, -0.1, float("nan"), [0.1, 0.2]])
+@pytest.mark.parametrize("alpha", [1.5, -0.1, float("nan"), [0.1, 0.2], "auto", "0.5"])
 def test_an_impossible_alpha_is_refused(make_persona_model, persona_tokenizer, alpha):
     with pytest.raises(ValueError, match="alpha must be between 0 and 1"):
         make_persona_model().generate(**persona_tokenizer.encode_dialogue("Hi", return_tensors="pt"), alpha=alpha)
