@@ -18,7 +18,7 @@ from typing import Any
 
 import concatenation
 from measuring import corpus_path, hardware, limits_on_cpu_time
-from recording import record
+from recording import named_by_arguments, record
 from transformers import set_seed
 
 import todkit
@@ -112,7 +112,7 @@ def generated(trainer: Any, dialogues: list[Record], alpha: float | None) -> dic
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("system", choices=("fast", "paper", "concatenation"))
-    parser.add_argument("--name", help="of the result, as table/run (default: persona/SYSTEM-STEPS)")
+    parser.add_argument("--name", help="of the result, as table/run (default: made of the arguments)")
     parser.add_argument("--model", help="default: the recipe's backbone")
     parser.add_argument("--steps", type=int, default=200, help="of one dialogue each")
     parser.add_argument("--minutes", type=float, help="in place of --steps")
@@ -149,8 +149,7 @@ def main() -> None:
             )
         if options.system == "fast":
             report["spc_replies"] = generated(trainer, corpora["spc"][:count], None)
-    name = options.name or f"persona/{options.system}-{options.steps}"
-    record(name, report, options.seed, hardware(), time.process_time() / 60)
+    record(options.name or named_by_arguments("persona/run"), report, options.seed, hardware(), time.process_time() / 60)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ _LINES = (("persona_rate", "shows the persona", "#0072b2"), ("recited", "recites
 
 
 def draw_dial(path: Path) -> None:
-    figure, dial = Figure((5.5, 3.2), layout="constrained"), dial_of(metrics("persona/fast"))
+    figure, dial = Figure((5.5, 3.2), layout="constrained"), dial_of(metrics("persona/run-fast-steps-120-*"))
     panel = figure.subplots()
     for name, label, colour in _LINES:
         panel.plot(list(dial), [each[name] for each in dial.values()], "o-", c=colour, label=label)

@@ -44,7 +44,8 @@ def minutes_so_far() -> float:
 
 def named_by_arguments(name: str, words: list[str] | None = None) -> str:
     """A result's name with the script's arguments, so that a run with other flags does not replace it."""
-    return "-".join([name, *re.findall(r"[\w.]+", " ".join(sys.argv[1:] if words is None else words))])[:200]
+    typed = " ".join(_without_folder(sys.argv[1:] if words is None else words))
+    return "-".join([name, *re.findall(r"[\w.]+", typed)])[:200]
 
 
 def _without_folder(words: list[str]) -> list[str]:

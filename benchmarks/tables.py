@@ -24,6 +24,11 @@ _TURN_RUNS = (
     ("Replies, 1-of-100", "response", "1_of_100", "TOD-BERT 65.8, BERT 47.5"),
     ("Replies, 3-of-100", "response", "3_of_100", ""),
 )
+_RANKING_RUNS = (
+    ("The recipe", "42"),
+    ("with AdamW in place of Muon", "muon_factor-0-42"),
+    ("and with each context read alone, cut to 64 tokens", "muon_factor-0-turn_causal-*"),
+)
 _LANGUAGES = {
     "en": "English",
     "de": "German",
@@ -62,10 +67,18 @@ def setfit() -> str:
 def turns() -> str:
     rows = []
     for title, job, metric, published in _TURN_RUNS:
-        for run in results(f"tasks/multiwoz-{job}-*"):
+        for run in results(f"tasks/multiwoz-{job}-without_closing_turn-*"):
             start, found = "pre-trained" if "--model" in run["command"] else "plain", run["metrics"]
             rows.append([title, start, f"{found['test'][metric]:.1f}", f"{run['minutes']:.0f}", published])
     return table("Measure|Backbone|todkit|Minutes|Published", rows, 2)
+
+
+def ranking() -> str:
+    rows = []
+    for title, flags in _RANKING_RUNS:
+        run = metrics(f"tasks/multiwoz-response-dev_only-without_closing_turn-max_minutes-3-{flags}")
+        rows.append([title, run["steps"], *(f"{run['dev'][name]:.1f}" for name in ("1_of_100", "3_of_100"))])
+    return table("Method|Steps|1-of-100|3-of-100", rows)
 
 
 def _runs_table(kind: str, heads: str, runs: Iterable[tuple[str, str, str]], names: Iterable[str]) -> str:
@@ -138,7 +151,7 @@ def discovery() -> str:
 def persona() -> str:
     rows = []
     for system, (key, corpus) in product(("fast", "concatenation"), _PERSONA_CORPORA.items()):
-        run = metrics(f"persona/{system}")
+        run = metrics(f"persona/run-{system}-steps-120-*")
         scores = (f"{run[key][name]:.2f}" if name in run[key] else "" for name in ("perplexity", "predictor_auc"))
         rows.append([f"`{system}`", corpus, *scores])
     return table("System|Test set|Perplexity|Predictor's AUC", rows, 2)
@@ -146,7 +159,7 @@ def persona() -> str:
 
 def dial() -> str:
     names = ("persona_rate", "chance_persona_rate", "recited", "convai2_f1", "distinct_2")
-    fast = metrics("persona/fast")
+    fast = metrics("persona/run-fast-steps-120-*")
     runs = [*dial_of(fast).items(), ("predicted", fast["convai2_replies"])]
     rows = ([alpha, *(each[name] for name in names)] for alpha, each in runs)
     return table("α|Persona rate|Chance|Recited|F1|Distinct-2", rows)
