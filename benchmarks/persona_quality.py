@@ -149,7 +149,9 @@ def main() -> None:
             )
         if options.system == "fast":
             report["spc_replies"] = generated(trainer, corpora["spc"][:count], None)
-    record(options.name or named_by_arguments("persona/run"), report, options.seed, hardware(), time.process_time() / 60)
+    record(
+        options.name or named_by_arguments("persona/run"), report, options.seed, hardware(), time.process_time() / 60
+    )
 
 
 if __name__ == "__main__":
