@@ -4,7 +4,7 @@
 
 Both get the same in-scope examples and never answer "out of scope", and todkit does not read the intents' names. todkit
 trains first, from the checkpoint. SetFit then trains that checkpoint's backbone for as many seconds, and fits its head.
-Its learning rate is chosen first, on HWU64's dev texts.
+Its learning rate is chosen first, on HWU64's dev texts. Name that backbone as the checkpoint to start both alike.
 """
 
 import argparse
@@ -104,6 +104,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[1])
     parser.add_argument("--corpora", nargs="+", choices=CORPORA, default=CORPORA)
     options, rate = parser.parse_args(), best_rate()
+    origin = "plain" if options.checkpoint == RECIPE.backbone else "pretrained"
     for seed, corpus in product(options.seeds, options.corpora):
         data = BENCHMARKS[corpus]()
         texts, truth = columns(in_scope(data.test))
@@ -114,8 +115,9 @@ def main() -> None:
             theirs = with_setfit(train, texts, seconds, rate, seed)
             found = {"todkit": accuracy(ours, truth), "setfit": accuracy(theirs, truth), "seconds": round(seconds)}
             found |= {"setfit_rate": rate, "setfit_version": setfit.__version__}
-            minutes, typed = (time.process_time() - start) / 60, [f"--corpora={corpus}", f"--seeds={seed}"]
-            record(f"setfit/{corpus}-{shots}-{seed}", found, seed, hardware(), minutes, typed)
+            typed = [options.checkpoint] * (origin == "plain") + [f"--corpora={corpus}", f"--seeds={seed}"]
+            minutes = (time.process_time() - start) / 60
+            record(f"setfit/{corpus}-{shots}-{origin}-{seed}", found, seed, hardware(), minutes, typed)
 
 
 if __name__ == "__main__":
