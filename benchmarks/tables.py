@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import product
 from typing import Any
 
-from figures import dial_of, metrics, results, study_table, table, values, with_spread
+from figures import STARTS, dial_of, metrics, results, study_table, table, values, with_spread
 from recording import RESULTS, runs_of
 
 # A row's title, our run, and what others published.
@@ -57,11 +57,11 @@ _PERSONA_CORPORA = {"spc": "Synthetic-Persona-Chat", "convai2": "ConvAI2"}
 def setfit() -> str:
     rows = []
     for corpus, shots in sorted({(name.split("-")[0], int(name.split("-")[1])) for name in runs_of("setfit")}):
-        runs = f"setfit/{corpus}-{shots}-*"
-        rows.append(
-            [corpus.upper(), shots, *(with_spread(values(runs, name)) for name in ("todkit", "setfit", "seconds"))]
-        )
-    return table("Data|Examples of each intent|todkit|SetFit|Seconds of training", rows)
+        for start, title in zip(STARTS, ("plain", "pre-trained"), strict=True):
+            runs = f"setfit/{corpus}-{shots}-{start}-*"
+            scores = (with_spread(values(runs, name)) for name in ("todkit", "setfit", "seconds"))
+            rows.append([corpus.upper(), title, shots, *scores])
+    return table("Data|todkit's backbone|Examples of each intent|todkit|SetFit|Seconds of training", rows, 2)
 
 
 def turns() -> str:
