@@ -38,8 +38,9 @@ from .hub.model_card import CardDetails
 from .hub.publishing import Publisher, reaching_hub
 from .interruption import Interruption, forgiving_stderr
 from .lora import Adapter, is_peft_wrapped
-from .muon import step_matrices
+from .muon import use_muon
 from .output_folder import Resume, damage_of_weights
+from .parameter_groups import set_apart
 from .processes import LossSums, shares_of, step_totals
 from .ranking import Ranking
 from .refusals import check_trainer
@@ -51,14 +52,6 @@ logger = logging.getLogger(__name__)
 Own = TypeVar("Own", bound=Examples)
 Tensors = TypeVar("Tensors", Tensor, Batch)
 Loss = TypeVar("Loss", Tensor, float)
-
-
-def _set_apart(optimizer: torch.optim.Optimizer, weights: set[nn.Parameter], **settings: float) -> None:
-    """Move these weights into groups of their own, which differ from those that they leave by `settings`."""
-    for group in list(optimizer.param_groups):
-        if moved := [each for each in group["params"] if each in weights]:
-            group["params"] = [each for each in group["params"] if each not in weights]
-            optimizer.add_param_group(group | settings | {"params": moved})
 
 
 class DialogueTrainer(Trainer, Generic[Own]):
@@ -235,11 +228,9 @@ class DialogueTrainer(Trainer, Generic[Own]):
         optimizer = super().create_optimizer(model)
         for head, rate in self.head_rates().items():
             if rate is not None:
-                _set_apart(optimizer, set(head.parameters()), lr=rate)
+                set_apart(optimizer, head.parameters(), lr=rate)
         if factor := self.args.muon_factor:
-            matrices = {each for each in self.model.base_model.layers.parameters() if each.ndim == 2}
-            _set_apart(optimizer, matrices, lr=factor * self.args.learning_rate, muon=factor)
-            optimizer.register_step_pre_hook(step_matrices)
+            use_muon(optimizer, self.model.base_model.layers, factor, self.args.learning_rate)
         return optimizer
 
     def create_scheduler(self, num_training_steps: int, optimizer: torch.optim.Optimizer | None = None) -> LRScheduler:

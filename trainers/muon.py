@@ -10,6 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from .parameter_groups import set_apart
+
 _MOMENTUM = 0.8
 _ADAM_SIZE = 0.2  # the root mean square of an AdamW step at rate 1, which Muon's is scaled to
 # Each maps a singular value s to a·s + b·s³ + c·s⁵ (Amsel et al. 2025, arXiv 2505.16932).
@@ -31,6 +33,13 @@ def levelled(matrices: Tensor) -> Tensor:
         square = matrices @ matrices.mT
         matrices = matrices.baddbmm(square.baddbmm(square, square, beta=b, alpha=c), matrices, beta=a)
     return matrices
+
+
+def use_muon(optimizer: Optimizer, layers: nn.Module, factor: float, learning_rate: float) -> None:
+    """From now on the matrices of these layers take Muon steps, at `factor` times the rate."""
+    matrices = (each for each in layers.parameters() if each.ndim == 2)
+    set_apart(optimizer, matrices, lr=factor * learning_rate, muon=factor)
+    optimizer.register_step_pre_hook(step_matrices)
 
 
 def factor_of(optimizer: Optimizer | None) -> float:
