@@ -60,7 +60,7 @@ def test_a_bad_loss_on_a_device_is_found_before_a_log_line_a_save_or_the_end(mom
 
 
 @torch._dynamo.config.patch(specialize_float=True)  # spares a second trace
-@pytest.mark.parametrize("job", ["intent", *slow("pretrain", "tracker", "acts", "response", "persona")])
+@pytest.mark.parametrize("job", ["intent", *slow(*(job for job in EVERY_TRAINER if job != "intent"))])
 def test_compiled_batches_of_new_lengths_do_not_recompile(job, backbones, tmp_path):
     graphs = []
 
