@@ -16,6 +16,7 @@ from .records import split_name
 from .sample import persona_dialogues, task_dialogues
 from .sources import Source, locate, stream
 from .splits import in_split, join, splits_of
+from .synonyms import attach_to_dataset, merge_synonyms, synonyms_of
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -40,6 +41,8 @@ def load_dialogues(
     keep_blank: bool = False,
 ) -> "Dataset":
     """Read dialogues into a `datasets.Dataset` with the columns `id`, `split`, `personas` and `messages`.
+
+    If the source lists synonyms of entities, the Dataset carries them to a Trainer, and has a column `synonyms`.
 
     Args:
         source: A file, folder, archive, glob or corpus name, or a list of them. Or the data itself: a list of records,
@@ -69,16 +72,19 @@ def load_dialogues(
     if len(paths) == len(given):
         if not paths:
             raise DataError("No data was named. Give a file, a folder or a glob.")
-        name, parts = ", ".join(map(str, paths)), []
+        name, parts, synonyms = ", ".join(map(str, paths)), [], []
         for path in paths:
             records, findings = cached(locate(path), options)
             findings.warn(path)
             parts.append(records)
+            synonyms.append(findings.synonyms)
         dataset = join(parts)
     else:
         name, findings = f"The {type(source).__name__}", Findings()
         dataset = in_memory(stream_python(source, options, findings))
         findings.warn(name)
+        synonyms = [synonyms_of(source), findings.synonyms]
+    dataset = attach_to_dataset(dataset, merge_synonyms(synonyms))
     return dataset if wanted is None else first_split(dataset, [wanted], name)
 
 

@@ -17,6 +17,7 @@ from .options import ReadOptions
 from .published.catalogue import CORPORA, fetch
 from .published.dstc2 import Origin, each_call_once
 from .published.other_files import is_side_file, refuse_unsupported
+from .synonyms import attach_to_records
 
 Source = str | os.PathLike[str]
 
@@ -38,6 +39,10 @@ def _must_be_records(file: DataFile) -> bool:
 
 def stream(path: str, options: ReadOptions, findings: Findings) -> Iterator[Record]:
     """Every dialogue in a file, folder, archive or glob. It is an error to have none."""
+    return attach_to_records(_records(path, options, findings), findings.synonyms)
+
+
+def _records(path: str, options: ReadOptions, findings: Findings) -> Iterator[Record]:
     if options.format is not None and options.format not in FORMATS:
         raise DataError(f"The format {options.format!r} is unknown. Choose one of {', '.join(FORMATS)}.")
     count, hint = 0, ""  # the dialogues so far, and why the first file gave none
@@ -61,7 +66,7 @@ def stream(path: str, options: ReadOptions, findings: Findings) -> Iterator[Reco
 
     for record in walk(path, read, options, findings):
         count += 1
-        if held or origin.format == "dstc2" or origin.is_conversion:
+        if held or origin.format in ("dstc2", "rasa") or origin.is_conversion:
             held.append((record, origin))
         else:
             yield record

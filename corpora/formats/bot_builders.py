@@ -9,7 +9,7 @@ from ...dialogue import Dialogue, Skip
 from ..io.files import DataFile, Drafts
 from ..io.nodes import Node
 from .items import item_drafts, skip_items
-from .spans import OUT_OF_SCOPE, Mark, Span, as_given, example, fitted, from_utf16, innermost, joined, synonyms_of
+from .spans import OUT_OF_SCOPE, Mark, Span, as_given, example, fitted, from_utf16, innermost, joined, synonym_table
 
 _ALEXA_SLOT = re.compile(r"\{(?:([^{}|]*)\|)?\s*([^{}|]+?)\s*\}")  # {slot}, or in older skills {its text|slot}
 _NAME_KEYS, _TEXTS_KEYS = ("tag", "intent", "name"), ("patterns", "examples", "utterances", "text")
@@ -32,7 +32,7 @@ def read_luis(file: DataFile) -> Drafts:
         return example(text, _azure_intent(utterance), innermost(found, skip), synonyms)
 
     app = Node(file.document)
-    synonyms = synonyms_of(
+    synonyms = synonym_table(
         (kind["name"].text, value["canonicalForm"].text, value.get("list", []).texts())
         for kind in app.get("closedLists", [])
         for value in kind.get("subLists", [])
@@ -62,7 +62,7 @@ def read_clu(file: DataFile) -> Drafts:
 
     is_project = file.has("assets")
     assets = Node(file.document)["assets"] if is_project else Node({"utterances": [each for _, each in file.values()]})
-    synonyms = synonyms_of(
+    synonyms = synonym_table(
         (kind["category"].text, value["listKey"].text, language.get("values", []).texts())
         for kind in assets.get("entities", [])
         for value in kind.get("list", {}).get("sublists", [])
@@ -87,7 +87,7 @@ def read_watson(file: DataFile) -> Drafts:
         return example(text, intent, innermost(spans, skip), synonyms)
 
     skill = Node(file.document).get("workspace", file.document)
-    synonyms = synonyms_of(
+    synonyms = synonym_table(
         (kind["entity"].text, value["value"].text, value.get("synonyms", []).texts())
         for kind in skill.get("entities", [])
         for value in kind.get("values", [])
@@ -124,7 +124,7 @@ def read_alexa(file: DataFile) -> Drafts:
     for intent in model["intents"]:
         name, kinds = intent["name"].text, {slot["name"].text: slot["type"].text for slot in intent.get("slots", [])}
         for slot, kind in kinds.items():
-            file.list_synonyms(synonyms_of((slot, value, others) for value, others in spellings.get(kind, ())))
+            file.list_synonyms(synonym_table((slot, value, others) for value, others in spellings.get(kind, ())))
         samples, kept = list(intent.get("samples", []).texts()), 0
         for number, sample in enumerate(samples, 1):
             place, (plain, *rest) = f"item {number} of intent {name}", _ALEXA_SLOT.split(sample)

@@ -11,6 +11,7 @@ from ..io.files import DataFile, Drafts
 from ..io.sheets import skip_beside_wrapper, wrapped
 from ..io.tables import Table, cell_text, cell_value, find_tables, is_blank, skip_the_rest
 from ..records import SPLIT_NAMES
+from ..synonyms import merge_synonyms
 from .roles import Roles
 
 _COLUMNS = {
@@ -18,6 +19,7 @@ _COLUMNS = {
     "conversation": ("id", "conversation_id dialogue_id dialog_id"),
     "split": SPLIT,
     "personas": ("personas",),
+    "synonyms": ("synonyms",),
 }
 
 
@@ -61,6 +63,9 @@ def read(file: DataFile) -> Drafts:
         for key, value in dialogue.items() if isinstance(dialogue, dict) else ():
             if value is not None and key in Record.__annotations__:
                 record[key] = value
+            elif key == "synonyms":
+                table = merge_synonyms([value]).items()
+                file.list_synonyms({(kind, words): each[words] for kind, each in table for words in each})
             elif value is not None and value is not messages:
                 skip("instructions" if key == "system" else f'values of "{key}", which is not read')
         return record | {"messages": read_messages(messages, roles.of, skip)}
@@ -98,6 +103,7 @@ def _from_cells(row: dict[str, Json]) -> Json:
         "id": cell_text(row.get("conversation")).strip() or None,
         "split": cell_text(row.get("split")).strip() or None,
         "personas": None if is_blank(row.get("personas")) else cell_value(row["personas"]),
+        "synonyms": None if is_blank(row.get("synonyms")) else cell_value(row["synonyms"]),
         # `datasets` writes each of our messages as JSON text.
         "messages": [cell_value(message) for message in messages] if isinstance(messages, list) else messages,
     }

@@ -78,7 +78,7 @@ def innermost(spans: Sequence[Span], skip: Skip) -> list[Span]:
     return kept
 
 
-def synonyms_of(entries: Iterable[tuple[str, str, Iterable[str]]]) -> Synonyms:
+def synonym_table(entries: Iterable[tuple[str, str, Iterable[str]]]) -> Synonyms:
     """From each kind of entity, with one of its values and that value's other spellings."""
     return {(kind, spelling.lower()): value for kind, value, others in entries for spelling in (*others, value)}
 

@@ -1,0 +1,69 @@
+"""Carry a source's synonyms with its dialogues, so that a model also learns those that no example uses.
+
+The first record of each split has them under `synonyms`, which a list or a JSON Lines file keeps. A Dataset also has
+them in its description, which `datasets` hands on to any selection of its rows.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, cast
+
+from ..dialogue import Record
+from ..errors import DataError
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+Synonyms = dict[str, dict[str, str]]  # by kind of entity, the value of each spelling
+_HEADING = "todkit synonyms: "
+
+
+def synonyms_of(dialogues: object) -> Synonyms:
+    """Return the synonyms that loaded dialogues carry, as in `{"city": {"nyc": "New York"}}`. It consumes no stream."""
+    if isinstance(dialogues, Sequence):
+        return merge_synonyms(each.get("synonyms") for each in dialogues if isinstance(each, (dict, Mapping)))
+    if isinstance(dialogues, Mapping):  # a DatasetDict
+        return merge_synonyms(map(synonyms_of, dialogues.values()))
+    lines = getattr(getattr(dialogues, "info", None), "description", "").split("\n")
+    tables = [json.loads(line.removeprefix(_HEADING)) for line in lines if line.startswith(_HEADING)]
+    if not tables and hasattr(dialogues, "num_rows") and "synonyms" in (dataset := cast("Dataset", dialogues)).features:
+        tables = dataset["synonyms"][:]
+    return merge_synonyms(tables)
+
+
+def merge_synonyms(tables: Iterable[object]) -> Synonyms:
+    """Check tables of synonyms and join them. Where they differ, the later one holds."""
+    merged: Synonyms = {}
+    for table in filter(None, tables):
+        # Arrow fills the keys that only other rows have with None.
+        for kind, spellings in table.items() if isinstance(table, Mapping) else [("", [])]:
+            for spelling, value in spellings.items() if isinstance(spellings, Mapping) else [(None, spellings)]:
+                if isinstance(spelling, str) and isinstance(value, str):
+                    merged.setdefault(kind, {})[spelling] = value
+                elif value is not None:
+                    raise DataError(f'"synonyms" must be as in {{"city": {{"NYC": "New York"}}}}, not {table!r:.80}.')
+    return merged
+
+
+def attach_to_records(records: Iterable[Record], synonyms: Synonyms) -> Iterator[Record]:
+    """Put the synonyms on the first record of each split, and again on the next whenever the reader has found more."""
+    attached: dict[str | None, int] = {}
+    for record in records:
+        if (count := sum(map(len, synonyms.values()))) > attached.get(record["split"], 0):
+            attached[record["split"]] = count
+            record = cast(Record, {**record, "synonyms": merge_synonyms([synonyms])})
+        yield record
+
+
+def attach_to_dataset(dataset: "Dataset", synonyms: Synonyms) -> "Dataset":
+    """Return the Dataset with the synonyms in its description and in a column, if there are any."""
+    if not synonyms:
+        return dataset
+    from datasets import Json  # slow to import
+
+    text, splits = json.dumps(synonyms), dataset["split"][:]
+    firsts = {splits.index(split) for split in set(splits)}
+    column = [text if row in firsts else None for row in range(len(splits))]
+    dataset = dataset.add_column("synonyms", column, feature=Json())
+    dataset.info.description = _HEADING + text
+    return dataset
