@@ -1,4 +1,1 @@
 """Config classes, and the code that makes checkpoints self-contained."""
-
-# Importing transformers registers our classes, which must not happen while a module of this folder is half loaded.
-import transformers  # noqa: F401

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from ..dialogue import Json, whole_text
+from ..dialogue import DIRECTION_MARKS, Json, visible_text, whole_text
 from ..errors import UsageError
 
 NONE, DONTCARE = "none", "dontcare"
 
-_SQUEEZED = str.maketrans("", "", " \t\n\r\u00a0'’")
+_SQUEEZED = str.maketrans("", "", " \t\n\r\u00a0'’" + DIRECTION_MARKS)
 _NUMBERS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
 _SAME = {word: str(number) for number, word in enumerate(_NUMBERS)} | {
     "": NONE,
@@ -37,7 +37,7 @@ def alternatives(value: Json) -> list[str]:
     if value is None or value != value:  # pandas gives NaN for an empty cell
         return []
     text = str(value).lower() if isinstance(value, bool) else whole_text(str(value), "A slot's value ")
-    parts = (part.strip() for part in text.split("|"))
+    parts = (part.strip() for part in visible_text(text).split("|"))
     return [DONTCARE if value_key(part) == DONTCARE else part for part in parts if value_key(part) != NONE]
 
 

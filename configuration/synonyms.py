@@ -3,15 +3,15 @@
 import unicodedata
 from collections.abc import Mapping
 
-from ..dialogue import ANY_KIND, whole_text
+from ..dialogue import ANY_KIND, visible_text, whole_text
 from ..errors import UsageError
 
 Synonyms = dict[str, dict[str, str]]
 
 
 def synonym_key(text: str) -> str:
-    """A spelling without its letter case and the width of its spaces."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """A spelling without its letter case, direction marks and the width of its spaces."""
+    return " ".join(unicodedata.normalize("NFKC", visible_text(text)).casefold().split())
 
 
 def tidy_synonyms(*tables: object) -> Synonyms:
@@ -29,4 +29,4 @@ def tidy_synonyms(*tables: object) -> Synonyms:
 
 def value_for(synonyms: Synonyms, kind: str, text: str) -> str:
     key = synonym_key(text)
-    return next((synonyms[each][key] for each in (kind, ANY_KIND) if key in synonyms.get(each, ())), text)
+    return next((synonyms[each][key] for each in (kind, ANY_KIND) if key in synonyms.get(each, ())), visible_text(text))

@@ -1,4 +1,1 @@
 """Checkpoints in other libraries' formats."""
-
-# Importing transformers registers our classes, which must not happen while a module of this folder is half loaded.
-import transformers  # noqa: F401

@@ -1,4 +1,1 @@
 """Models, and their losses as pure functions."""
-
-# Importing transformers registers our classes, which must not happen while a module of this folder is half loaded.
-import transformers  # noqa: F401

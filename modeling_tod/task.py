@@ -12,11 +12,10 @@ from torch import Tensor, nn
 from transformers.utils import ModelOutput
 
 from ..configuration.todbert import TodBertConfig
-from ..dialogue import Dialogue, exchanges, refuse_table
+from ..dialogue import Dialogue, exchanges, messages_of, refuse_table
 from ..errors import UsageError
 from ..tokenization.todbert import TodBertTokenizer
 from ..tokenization.turns import pad_rows
-from ..tokenization.units import turns_with_words_apart
 from ..tokenization.windows import Turn, Window, alone
 from .answers import Answer, Memory, Reading
 from .backbones.checkpoints import Options, Settings, read_weights
@@ -151,8 +150,8 @@ class TodBertTaskModel(TodBertPreTrainedModel):
 
     def encode_turns(self, tokenizer: TodBertTokenizer, dialogue: Dialogue, first_index: int = 0) -> list[Turn]:
         """The turns as this task reads them."""
-        encode = turns_with_words_apart if self.splits_words else type(tokenizer).encode_turns
-        return self.annotated(tokenizer, encode(tokenizer, dialogue, first_index), dialogue)
+        turns = tokenizer.turn_encoder.encode_turns(messages_of(dialogue), first_index, self.splits_words)
+        return self.annotated(tokenizer, turns, dialogue)
 
     def annotated(self, tokenizer: TodBertTokenizer, turns: list[Turn], dialogue: Dialogue) -> list[Turn]:
         """The turns with what else this task reads from their messages."""

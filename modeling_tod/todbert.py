@@ -91,7 +91,7 @@ class TodBertPreTrainedModel(ShipsCode, PreTrainedModel):
         choose_packing(name, config, model.base_model.backbone)
         model.has_new_head = f"{HEAD}transform.dense.weight" not in weights
         model._start_head(name, saved, tokenizer, hub)
-        tokenizer.max_dialogue_length = config.window
+        tokenizer.max_dialogue_length, tokenizer.spell_symbols = config.window, True
         config.dtype = getattr(torch, config.dtype) if isinstance(config.dtype, str) else config.dtype
         return model.eval().to(config.dtype)
 

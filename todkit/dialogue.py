@@ -32,6 +32,9 @@ TEXT_KEYS = ("content", "value", "text", "utterance", "message", "parts")
 CALL_KEYS = ("tool_calls", "function_call")
 TEXT_PARTS = (None, "text", "input_text", "output_text")
 ANY_KIND = "*"  # stands for every kind of entity
+# Invisible characters that phones and editors put around names and numbers: direction marks, and their kin.
+DIRECTION_MARKS = "\u061c\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\u2066\u2067\u2068\u2069\ufeff\u00ad"
+_WITHOUT_MARKS = str.maketrans("", "", DIRECTION_MARKS)
 _OTHER_PARTS = {"tool_use": "tool calls", "tool_result": "tool results"}
 
 
@@ -114,6 +117,11 @@ def whole_text(text: str, subject: str = "A text ") -> str:
     if not text.isascii() and (half := re.search("[\ud800-\udfff]", text)):
         raise DataError(f"{subject}holds {half[0]!a}, half of a cut character such as an emoji. Remove it.")
     return text
+
+
+def visible_text(text: str) -> str:
+    """Remove direction marks from a text."""
+    return text.translate(_WITHOUT_MARKS)
 
 
 def plain_name(name: str) -> str:

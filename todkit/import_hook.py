@@ -6,12 +6,14 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 
-class _Watcher:
+class _ImportWatcher:
+    """Waits for todkit's own modules to finish loading too, since the action imports them."""
+
     def __init__(self, name: str, action: Callable[[], object]) -> None:
-        self.name, self.action = name, action
+        self.name, self.action, self.depth = name, action, 0
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name != self.name:
+        if name != self.name and not name.startswith(f"{__package__}."):
             return None
         later = sys.meta_path[sys.meta_path.index(self) + 1 :]
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in later)), None)
@@ -20,8 +22,12 @@ class _Watcher:
         execute = spec.loader.exec_module
 
         def execute_then_act(module: ModuleType) -> None:
-            execute(module)
-            if self in sys.meta_path:
+            self.depth += 1
+            try:
+                execute(module)
+            finally:
+                self.depth -= 1
+            if not self.depth and sys.modules.get(self.name) and self in sys.meta_path:
                 sys.meta_path.remove(self)
                 self.action()
 
@@ -31,7 +37,7 @@ class _Watcher:
 
 def after_import(name: str, action: Callable[[], object]) -> None:
     """Call `action` now if the package `name` is loaded, and otherwise as soon as it is."""
-    if name in sys.modules:
+    if sys.modules.get(name):
         action()
     else:
-        sys.meta_path.insert(0, _Watcher(name, action))
+        sys.meta_path.insert(0, _ImportWatcher(name, action))

@@ -1,12 +1,10 @@
 """The tokenizer of TOD-BERT."""
 
 import os
-import re
 from collections.abc import Collection, Sequence
-from itertools import accumulate, count, pairwise
 from typing import ClassVar, Self
 
-from tokenizers import AddedToken, Encoding, Tokenizer, models, pre_tokenizers
+from tokenizers import AddedToken, Tokenizer, models, pre_tokenizers
 from transformers import AutoTokenizer, BatchEncoding, BertTokenizer, PreTrainedConfig, TokenizersBackend
 from transformers.models.auto.tokenization_auto import get_tokenizer_config
 
@@ -14,11 +12,10 @@ from ..configuration.shipping import ShipsCode
 from ..dialogue import Dialogue, messages_of, refuse_table
 from ..errors import UsageError
 from .chat_template import CHAT_TEMPLATE
-from .turns import EncodesText, pad_rows
+from .turns import EncodesText, TurnEncoder, pad_rows
 from .windows import Turn, Window, cut_windows, newest
 
 _BERT_TOKENIZERS = ("BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer", "TodBertTokenizer")
-_LETTERS = re.compile(r"[^\W_\u2e80-\U0010ffff]{2}")
 _NEEDED = ("cls_token", "sep_token", "pad_token", "mask_token")
 _BERT_LENGTH = 512
 
@@ -31,6 +28,7 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
     Args:
         max_dialogue_length: The model's window, which `from_backbone` and the trainer copy here from its config.
         wraps: The rules are those of another tokenizer than BERT's, and tokenizer.json holds them whole.
+        spell_symbols: Read an emoji that the vocabulary lacks as its Unicode name. `from_backbone` turns this on.
     """
 
     auto_classes: ClassVar = {"AutoTokenizer": "TodBertTokenizer"}
@@ -42,19 +40,19 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
         sys_token: str | None = None,
         max_dialogue_length: int | None = None,
         wraps: bool = False,
+        spell_symbols: bool = False,
         **kwargs: object,
     ) -> None:
         kwargs = {"chat_template": CHAT_TEMPLATE, "model_max_length": _BERT_LENGTH} | kwargs
+        kwargs |= {"max_dialogue_length": max_dialogue_length, "spell_symbols": spell_symbols}
         source = kwargs.get("name_or_path")
         if wraps and (kwargs.get("tokenizer_file") or kwargs.get("tokenizer_object")):
-            TokenizersBackend.__init__(self, max_dialogue_length=max_dialogue_length, wraps=True, **kwargs)
+            TokenizersBackend.__init__(self, wraps=True, **kwargs)
         else:
-            super().__init__(
-                vocab=vocab or kwargs.pop("vocab_file", None), max_dialogue_length=max_dialogue_length, **kwargs
-            )
+            super().__init__(vocab=vocab or kwargs.pop("vocab_file", None), **kwargs)
         if source and self.vocab_size <= len(self.all_special_tokens):  # the library makes one up of special tokens
             raise UsageError(f"{source} lacks its tokenizer's vocabulary, tokenizer.json. Copy or download it again.")
-        self.max_dialogue_length = max_dialogue_length
+        self.max_dialogue_length, self.spell_symbols = max_dialogue_length, spell_symbols
         # Whether a token can hold the space before it, or both a word and a sign.
         self._keeps_spaces = not isinstance(self.backend_tokenizer.model, models.WordPiece)
         markers = {"sys_token": self._add_marker(sys_token, "[SYS]"), "usr_token": self._add_marker(usr_token, "[USR]")}
@@ -138,28 +136,13 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
 
     def encode_turns(self, dialogue: Dialogue, first_index: int = 0) -> list[Turn]:
         """Each message with its marker. `first_index` is the number of earlier messages, if these continue some."""
-        messages = messages_of(dialogue)
-        if messages[0]["role"] == "user" and not first_index:
-            messages, first_index = [{"role": "assistant", "content": ""}, *messages], -1
-        markers = {"user": self.usr_token_id, "assistant": self.sys_token_id}
-        roles, texts = ([message[key] for message in messages] for key in ("role", "content"))
-        return [
-            Turn(index, role, text, [markers[role], *encoded.ids], *self._words(text, encoded))
-            for index, role, text, encoded in zip(count(first_index), roles, texts, self._text_encodings(texts))
-        ]
+        return self.turn_encoder.encode_turns(messages_of(dialogue), first_index)
 
-    def _words(self, text: str, encoded: Encoding) -> tuple[list[tuple[int, int]], list[int]]:
-        """Each token's place in the text, without spaces, and the number of its word. A sign is a word by itself."""
-        if not self._keeps_spaces:
-            return encoded.offsets, [word or 0 for word in encoded.word_ids]
-        offsets = [(end - len(text[start:end].lstrip()), end) for start, end in encoded.offsets]
-        # Tokens that share a character are of one word, as are touching letters in scripts that have spaces. A token
-        # that is only a space opens the next word.
-        breaks = (
-            first < end <= start and not (end == start and _LETTERS.fullmatch(text, end - 1, end + 1))
-            for (first, end), (start, _) in pairwise(offsets)
-        )
-        return offsets, list(accumulate(breaks, initial=0))[: len(offsets)]
+    @property
+    def turn_encoder(self) -> TurnEncoder:
+        """The part of this tokenizer that answering needs, which imports no transformers."""
+        ids = (self.cls_token_id, self.usr_token_id, self.sys_token_id, self.unk_token_id)
+        return TurnEncoder(self.text_backend, *ids, self.spell_symbols)
 
     def windows(
         self, turns: Sequence[Turn], answered: Collection[int], max_length: int | None = None, turn_causal: bool = False

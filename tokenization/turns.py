@@ -1,14 +1,19 @@
-"""What every dialogue tokenizer needs: ids for text that must stay text, and padding."""
+"""From text and messages to token ids, with the `tokenizers` library alone."""
 
 import copy
 import re
 from collections.abc import Sequence
-from itertools import chain
+from dataclasses import dataclass
+from itertools import accumulate, chain, count, pairwise
 
 import numpy as np
-from tokenizers import AddedToken, Encoding, Regex, Tokenizer, models, pre_tokenizers
+from tokenizers import AddedToken, Regex, Tokenizer, models, pre_tokenizers
 
-from ..dialogue import whole_text
+from ..dialogue import Message, whole_text
+from .units import spell_symbols, without_attached_symbols
+from .windows import Turn
+
+_LETTERS = re.compile(r"[^\W_\u2e80-\U0010ffff]{2}")
 
 
 def pad_rows(rows: Sequence[Sequence[int]], fill: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -20,27 +25,81 @@ def pad_rows(rows: Sequence[Sequence[int]], fill: int = 0) -> tuple[np.ndarray, 
     return padded, mask.astype(np.int64)
 
 
+@dataclass(frozen=True)
+class TurnEncoder:
+    """Turns messages into TOD-BERT's turns. `backend` is from `text_backend`."""
+
+    backend: Tokenizer
+    cls_token_id: int
+    usr_token_id: int
+    sys_token_id: int
+    unk_token_id: int | None
+    spell_symbols: bool
+
+    def encode_turns(self, messages: Sequence[Message], first_index: int = 0, split_words: bool = False) -> list[Turn]:
+        """Encode each message after its marker. An opening user turn gets an empty assistant turn before it.
+
+        Args:
+            first_index: The number of earlier messages, if these continue a dialogue.
+            split_words: Keep a word's own tokens beside an unknown emoji, as a head that gives spans needs.
+        """
+        if messages[0]["role"] == "user" and not first_index:
+            messages, first_index = [{"role": "assistant", "content": ""}, *messages], -1
+        return [self._encode_turn(*pair, split_words) for pair in zip(count(first_index), messages)]
+
+    def _encode_turn(self, index: int, message: Message, split_words: bool) -> Turn:
+        text = whole_text(message["content"])
+        ids, offsets, words = self._tokenize(text)
+        if self.unk_token_id in ids and self.spell_symbols:
+            spelt = spell_symbols(text, lambda symbol: self.unk_token_id in self._tokenize(symbol)[0])
+            ids, offsets, words = self._tokenize(spelt.text)
+            offsets = [(spelt.sources[min(start, end - 1)][0], spelt.sources[end - 1][1]) for start, end in offsets]
+            pairs = zip(pairwise(words), pairwise(offsets), strict=True)  # the words of one name count as one
+            words = list(accumulate((a != b and left != right for (a, b), (left, right) in pairs), initial=0))
+        elif self.unk_token_id in ids and split_words:
+            ids, offsets, words = self._tokenize(without_attached_symbols(text))
+        marker = self.usr_token_id if message["role"] == "user" else self.sys_token_id
+        return Turn(index, message["role"], text, [marker, *ids], offsets, words)
+
+    def _tokenize(self, text: str) -> tuple[list[int], list[tuple[int, int]], list[int]]:
+        """Return each token's id, its place in the text without spaces, and its word's number. A sign is a word."""
+        self.backend.encode_special_tokens = True  # pickling forgets this flag
+        encoded = self.backend.encode(text, add_special_tokens=False)
+        if isinstance(self.backend.model, models.WordPiece):
+            return encoded.ids, encoded.offsets, [word or 0 for word in encoded.word_ids]
+        offsets = [(end - len(text[start:end].lstrip()), end) for start, end in encoded.offsets]
+        # Tokens that share a character are of one word, as are touching letters in scripts that have spaces. A token
+        # that is only a space opens the next word.
+        breaks = (
+            first < end <= start and not (end == start and _LETTERS.fullmatch(text, end - 1, end + 1))
+            for (first, end), (start, _) in pairwise(offsets)
+        )
+        return encoded.ids, offsets, list(accumulate(breaks, initial=0))[: len(offsets)]
+
+
 class EncodesText:
     """Mixin for a tokenizer that must never turn what a user typed into a special token."""
 
     backend_tokenizer: Tokenizer
     _for_text: tuple[dict[int, AddedToken], Tokenizer] | None = None
 
-    def encode_texts(self, texts: Sequence[str]) -> list[list[int]]:
-        """Ids of each text, with nothing added or cut. A typed "[SEP]" gives the ids of its characters."""
-        return [encoding.ids for encoding in self._text_encodings(texts)]
-
-    def _text_encodings(self, texts: Sequence[str]) -> list[Encoding]:
-        # The shared backend's truncation and special-token flags change with each call, in any thread: use a copy.
+    @property
+    def text_backend(self) -> Tokenizer:
+        """A copy of the backend, as the shared one's truncation and flags change with each call, in any thread."""
         added, known = self.backend_tokenizer.get_added_tokens_decoder(), self._for_text
         if known is None or known[0] != added:
-            self._for_text = known = added, _text_backend(self.backend_tokenizer)
+            self._for_text = known = added, text_backend(copy.deepcopy(self.backend_tokenizer))
         known[1].encode_special_tokens = True  # pickling forgets this flag
-        return [known[1].encode(whole_text(text), add_special_tokens=False) for text in texts]
+        return known[1]
+
+    def encode_texts(self, texts: Sequence[str]) -> list[list[int]]:
+        """Ids of each text, with nothing added or cut. A typed "[SEP]" gives the ids of its characters."""
+        backend = self.text_backend
+        return [backend.encode(whole_text(text), add_special_tokens=False).ids for text in texts]
 
 
-def _text_backend(shared: Tokenizer) -> Tokenizer:
-    backend = copy.deepcopy(shared)
+def text_backend(backend: Tokenizer) -> Tokenizer:
+    """Set a tokenizer up to encode plain text: it pads, cuts and adds nothing."""
     backend.no_truncation()
     backend.no_padding()
     backend.post_processor = None  # it would trim offsets by rules of its own

@@ -2,12 +2,12 @@
 
 import unicodedata
 from bisect import bisect_left, bisect_right
-from dataclasses import replace
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from ..dialogue import Dialogue
-from .todbert import TodBertTokenizer
+from ..dialogue import DIRECTION_MARKS
 from .windows import Turn
 
 _UNSPACED = "\u0e00"  # from Thai on come the scripts without spaces, or with particles joined to their words
@@ -47,7 +47,7 @@ def units_of(text: str) -> list[tuple[int, int]]:
             units[-1] = (start, place + 1)
         elif not character.isspace() and category not in ("Cc", "Cf"):
             units.append((place, place + 1))
-    return units
+    return [(start, start + len(text[start:end].rstrip(DIRECTION_MARKS))) for start, end in units]
 
 
 def units_in(turn: Turn) -> np.ndarray:
@@ -79,11 +79,19 @@ def without_attached_symbols(text: str) -> str:
     return "".join(characters)
 
 
-def turns_with_words_apart(tokenizer: TodBertTokenizer, dialogue: Dialogue, first_index: int) -> list[Turn]:
-    """`encode_turns`, in which a word keeps its own tokens beside an emoji that the vocabulary lacks."""
-    turns = tokenizer.encode_turns(dialogue, first_index)
-    for place, turn in enumerate(turns):
-        if tokenizer.unk_token_id in turn.ids and (text := without_attached_symbols(turn.text)) != turn.text:
-            apart = tokenizer.encode_turns([{"role": turn.role, "content": text}], 1)[0]
-            turns[place] = replace(apart, index=turn.index, text=turn.text)
-    return turns
+class Rewritten(NamedTuple):
+    """A text as the tokenizer gets it, with the span of the original that each character stands for."""
+
+    text: str
+    sources: list[tuple[int, int]]
+
+
+def spell_symbols(text: str, is_unknown: Callable[[str], bool]) -> Rewritten:
+    """Replace each unknown emoji by its Unicode name, so that 👍 and 👎 get different tokens, which mean something."""
+    parts = [(character, (place, place + 1)) for place, character in enumerate(text)]
+    for start, end in reversed(units_of(text)):
+        if is_symbol(text[start]) and is_unknown(text[start:end]):
+            symbols = [each for each in text[start:end] if is_symbol(each) and not _within(each, _SKIN_TONES)]
+            names = " ".join(unicodedata.name(each, f"{ord(each):x}") for each in symbols or text[start]).lower()
+            parts[start:end] = [(f" {names} ", (start, end))]
+    return Rewritten("".join(part for part, _ in parts), [source for part, source in parts for _ in part])

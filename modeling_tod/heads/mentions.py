@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from ...configuration.ontology import spelling
+from ...dialogue import visible_text
 from ...tokenization.windows import Turn, Window
 from ..answers import Place
 
@@ -54,7 +55,8 @@ class Mentions:
     def text(self, window: Window, span: int) -> str:
         """The text of the span at `place`, as it was typed."""
         place = self.place(window, span)
-        return next(turn.text for turn in window.turns if turn.index == place["turn"])[place["start"] : place["end"]]
+        text = next(turn.text for turn in window.turns if turn.index == place["turn"])
+        return visible_text(text[place["start"] : place["end"]])
 
     def place(self, window: Window, span: int) -> Place:
         """The place of the span with this number in the flattened `window_spans`."""

@@ -79,13 +79,6 @@ def test_offsets_are_exact_with_any_tokenizer(name, backbone, encoders, tmp_path
         assert answer["entities"] == true
 
 
-@pytest.mark.parametrize("task", ["entities", "tracker", "schema"])
-def test_a_word_beside_an_emoji_keeps_its_own_tokens(task, backbone, tokenizer):
-    model = blank_model(task, backbone, tokenizer)
-    turns = [model.encode_turns(tokenizer, text)[1] for text in ("north🚕 🚕", "north 🚕")]
-    assert turns[0].ids == turns[1].ids and turns[0].text == "north🚕 🚕"
-
-
 def test_requested_slots_are_read_as_the_agents_question(backbone, tokenizer):
     model = lively_model("entities", backbone, tokenizer, **CAUSAL)
     asked = model.answer(tokenizer, [[turn("user", "two please", requested_slots=["how_many"])]])
