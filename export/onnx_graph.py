@@ -19,6 +19,7 @@ from ..modeling_tod.response import INDEX_FILE
 from ..modeling_tod.todbert import TodBertModel, TodBertPreTrainedModel
 from ..tokenization.todbert import TodBertTokenizer
 from .check import INT8_TOLERANCE, PROBES, Exported, checked_difference, import_optional
+from .int8 import quantize_encoder
 from .onnx_models import GRAPH_FILE, HEAD_FILE, INPUTS, ON_STATES, OnnxGraph
 
 _OPSET = 18  # the oldest that the exporter writes
@@ -75,9 +76,7 @@ def _probe_inputs(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer) ->
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """The exporter and the quantizer give advice that is not for our users. The check of the outputs covers it."""
-    # Without a handler, the quantizer would give the root logger one that prints all our notes twice.
-    logging.root.addHandler(silent := logging.NullHandler())
+    """The exporter gives advice that is not for our users. The check of the outputs covers it."""
     level = (exporter := logging.getLogger("torch.onnx")).level
     exporter.setLevel(logging.ERROR)
     try:
@@ -85,7 +84,6 @@ def _quietly() -> Iterator[None]:
             yield
     finally:
         exporter.setLevel(level)
-        logging.root.removeHandler(silent)
 
 
 def _write_graph(model: TodBertPreTrainedModel, inputs: dict[str, Tensor], path: Path) -> None:
@@ -142,29 +140,8 @@ def write_onnx(
     theirs |= {"states": theirs["states"][real]} if "states" in ours else {}
     difference = max(checked_difference(theirs[name], ours[name]) for name in ours)
     if int8:
-        _quantize(folder / GRAPH_FILE)
+        quantize_encoder(folder / GRAPH_FILE)
         vectors = OnnxGraph(folder / GRAPH_FILE, threads=1)(**inputs)["embedding"]
         remedy = "These weights do not stand quantization: export them without int8."
         difference = checked_difference(vectors, ours["embedding"], INT8_TOLERANCE, remedy)
     return Exported(difference, ["the MLM head"] * hasattr(model, "cls"))
-
-
-def _quantize(path: Path) -> None:
-    """Put the encoder's weights in 8 bits. Activations are scaled on each call."""
-    graph = import_optional("onnx").load(path)
-    graph.metadata_props.add(key="weights", value="int8")
-    del graph.graph.value_info[:]  # the quantizer infers shapes itself, and refuses the exporter's
-    after, heads = {"states"}, []
-    for node in graph.graph.node:  # in the order in which they run
-        if after.intersection(node.input):
-            after.update(node.output)
-            heads.append(node.name)
-    with _quietly():
-        import_optional("onnxruntime.quantization").quantize_dynamic(
-            graph,
-            path,
-            op_types_to_quantize=["MatMul", "Gather"],
-            per_channel=True,
-            reduce_range=True,  # full-range products overflow on x86 processors without VNNI
-            nodes_to_exclude=heads,
-        )

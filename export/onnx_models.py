@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import NoReturn
 
+import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
@@ -25,10 +26,12 @@ from ..modeling_tod.todbert import TodBertPreTrainedModel
 from ..pipelines.dialogue import DialoguePipeline
 from ..tokenization.todbert import TodBertTokenizer
 from .check import import_optional
+from .int8 import ACTIVATIONS_KEY, WEIGHTS_KEY
 
 GRAPH_FILE = "model.onnx"
 HEAD_FILE = "head.safetensors"
 INPUTS = ("input_ids", "attention_mask", "turn_mask")
+Arrays = dict[str, np.ndarray]
 
 
 class OnnxGraph:
@@ -43,7 +46,9 @@ class OnnxGraph:
         except Exception as error:  # the runtime's errors share no narrower class
             raise UsageError(f"ONNX Runtime cannot load {path}. Export it again. ({error})") from error
         self.outputs = [output.name for output in self.session.get_outputs()]
-        self.is_int8 = self.session.get_modelmeta().custom_metadata_map.get("weights") == "int8"
+        metadata = self.session.get_modelmeta().custom_metadata_map
+        self.is_int8 = metadata.get(WEIGHTS_KEY) == "int8"
+        self.scales_by_batch = self.is_int8 and ACTIVATIONS_KEY not in metadata
 
     def __call__(
         self, input_ids: Tensor, attention_mask: Tensor | None = None, turn_mask: Tensor | None = None
@@ -53,8 +58,24 @@ class OnnxGraph:
             torch.ones_like(input_ids) if attention_mask is None else attention_mask,
             torch.zeros_like(input_ids) if turn_mask is None else turn_mask,
         )
-        arrays = self.session.run(None, {name: each.long().numpy() for name, each in zip(INPUTS, given, strict=True)})
-        return {name: torch.from_numpy(array) for name, array in zip(self.outputs, arrays, strict=True)}
+        inputs = {name: each.long().numpy() for name, each in zip(INPUTS, given, strict=True)}
+        outputs = self._run_rows_alone(inputs) if self.scales_by_batch else self._run(inputs)
+        return {name: torch.from_numpy(array) for name, array in outputs.items()}
+
+    def _run(self, inputs: Arrays) -> Arrays:
+        return dict(zip(self.outputs, self.session.run(None, inputs), strict=True))
+
+    def _run_rows_alone(self, inputs: Arrays) -> Arrays:
+        """Run each row without the others and without its padding, so that neither sways its rounding."""
+        real = inputs["attention_mask"] != 0
+        rows = [
+            self._run({name: each[None, row, kept] for name, each in inputs.items()}) for row, kept in enumerate(real)
+        ]
+        outputs = {name: np.concatenate([row[name] for row in rows]) for name in self.outputs if name != "states"}
+        if "states" in self.outputs:
+            outputs["states"] = np.zeros((*real.shape, rows[0]["states"].shape[2]), np.float32)
+            outputs["states"][real] = np.concatenate([row["states"][0] for row in rows])
+        return outputs
 
 
 class OnnxEncoder(TodBertPreTrainedModel):

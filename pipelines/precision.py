@@ -15,7 +15,7 @@ _FLOATS = {"float32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat
 
 
 class Int8Linear(nn.Module):
-    """A linear layer in 8-bit integers on a CPU. Its input is scaled anew on each call."""
+    """A linear layer in 8-bit integers on a CPU. Each token is scaled by its own range, so no other sways it."""
 
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
@@ -23,10 +23,19 @@ class Int8Linear(nn.Module):
         scales = linear.weight.detach().abs().amax(1).clamp(min=1e-12) / 63
         with catch_warnings(action="ignore"):  # torch deprecates quantized tensors, and has no other kernel as fast
             levels = torch.quantize_per_channel(linear.weight.detach(), scales, (0 * scales).long(), 0, torch.qint8)
-        self.packed = torch.ops.quantized.linear_prepack(levels, linear.bias)
+        self.packed = torch.ops.quantized.linear_prepack(levels, None)
+        self.weight_sums = levels.dequantize().sum(1)
+        self.bias = torch.zeros(linear.out_features) if linear.bias is None else linear.bias.detach()
 
     def forward(self, input: Tensor) -> Tensor:
-        return torch.ops.quantized.linear_dynamic(input.detach(), self.packed)
+        # The kernel scales by the range of its whole input. Mapping every token onto [0, 1] makes that a constant.
+        tokens = input.detach().flatten(0, -2)
+        low = tokens.amin(1, keepdim=True)
+        shifted = tokens - low
+        span = shifted.amax(1, keepdim=True).clamp_(min=1e-12)
+        products = torch.ops.quantized.linear_dynamic(shifted.div_(span), self.packed)
+        torch.addcmul(self.bias, products, span, out=products).addcmul_(low, self.weight_sums)
+        return products.unflatten(0, input.shape[:-1])
 
 
 def check_cpu(device: object, subject: str) -> None:

@@ -10,9 +10,6 @@ import todkit
 from tests.exports import exported
 from tests.multitask import all_and_singles
 from tests.tasks import CAUSAL, HOTEL, REPLIES, TASKS, TAXI, assert_same_answers, lively_model
-from todkit.serving.engines.plain import PlainEngine
-from todkit.serving.limits import Limits
-from todkit.serving.served import engine_for
 
 DIALOGUES = [HOTEL, TAXI, "a taxi [SYS] please", TAXI[:1], HOTEL * 4, "north " * 99]
 
@@ -77,9 +74,9 @@ def test_a_model_with_every_head_gives_the_same_answers(backbone, tokenizer, tmp
 
 
 @pytest.mark.slow
-def test_an_older_tracker_in_int8_is_served_alone_and_stays_whole_when_it_refuses_values(backbone, tokenizer, tmp_path):
+def test_an_older_tracker_in_int8_stays_whole_when_it_refuses_values(backbone, tokenizer, tmp_path):
     _, theirs = both("tracker", backbone, tokenizer, tmp_path, int8=True, scorer="attention", **CAUSAL)
-    assert type(engine_for(theirs, Limits())) is PlainEngine
+    assert_same_answers(theirs(DIALOGUES, batch_size=6, details=True), theirs(DIALOGUES, batch_size=1, details=True))
     before = {name: each.clone() for name, each in theirs.model.state_dict().items()}
     with pytest.raises(ValueError, match="needs the word vectors"):
         theirs.add_values({"area": ["south"]})
@@ -118,14 +115,16 @@ def test_an_export_takes_new_candidates_and_only_its_checkpoints_index(int8, bac
         theirs("a taxi", candidates=todkit.ResponseIndex(REPLIES, torch.eye(4, 32)))
 
 
-def test_int8_quantizes_each_encoder_matrix_but_not_the_head(backbone, tokenizer, tmp_path):
+def test_int8_quantizes_each_encoder_matrix_but_not_the_head_and_scales_each_token_alone(backbone, tokenizer, tmp_path):
     ours, theirs = both("prototypes", backbone, tokenizer, tmp_path, int8=True, **CAUSAL)
     nodes = onnx.load(tmp_path / "export/model.onnx").graph.node
     assert sum(node.op_type == "MatMulInteger" for node in nodes) == 6 * ours.model.config.num_hidden_layers
     inputs = tokenizer.encode_dialogues(DIALOGUES, return_tensors="pt")
     exact, rounded = ours.model.bert.embed(**inputs), theirs.model.embed(**inputs)
     assert 1e-4 < ((rounded - exact).norm(dim=1) / exact.norm(dim=1)).max() < 0.05
-    assert type(engine_for(theirs, Limits())) is PlainEngine  # a batch would change its rounding
+    alone = torch.cat([theirs.model.embed(**tokenizer.encode_dialogue(each, None, "pt")) for each in DIALOGUES])
+    torch.testing.assert_close(rounded, alone)
+    assert not theirs.model.graph.scales_by_batch  # so the graph itself gave that
     assert [each["intent"] for each in theirs(DIALOGUES)] == [each["intent"] for each in ours(DIALOGUES)]
 
 

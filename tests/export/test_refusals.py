@@ -57,7 +57,12 @@ def test_an_export_that_differs_from_the_checkpoint_is_not_kept(format, refused,
 
 def test_weights_that_int8_ruins_are_refused(refused, make_model):
     model = make_model()
-    model.get_input_embeddings().weight.data[0, 0] = 1e4  # one scale serves the whole table
+    model.bert.embeddings.LayerNorm.bias.data[0] = 1e4  # this sets each token's scale, and the next layer removes it
+    first = model.bert.layers[0].attention
+    first.output.dense.bias.data[0] = -1e4
+    for projection in (first.self.query, first.self.key, first.self.value):
+        projection.weight.data[:, 0] = 0
+    first.self.value.weight.data *= 100
     refused(model, "onnx", "without int8", int8=True)
 
 

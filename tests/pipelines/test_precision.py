@@ -4,7 +4,9 @@ from transformers import pipeline
 
 import todkit
 from tests.demo_checkpoints import save
-from tests.tasks import HOTEL, REPLIES, TAXI, trainer_for
+from tests.tasks import CAUSAL, HOTEL, REPLIES, TAXI, trainer_for
+from todkit.modeling_tod.backbones.turn_cache import TurnCache
+from todkit.pipelines.precision import in_dtype
 
 
 @pytest.mark.parametrize("dtype", ["bf16", "int8", torch.bfloat16, torch.int8])
@@ -34,6 +36,17 @@ def test_every_pipeline_answers_in_each_type(dtype, any_pipeline):
     if any_pipeline.task == "response-selection":
         options["candidates"] = any_pipeline.index(REPLIES)
     assert [each.keys() for each in converted(**options)([HOTEL, TAXI])] == [any_pipeline(HOTEL).keys()] * 2
+
+
+def test_an_int8_vector_is_the_same_in_any_batch_and_from_a_cache(make_model, tokenizer):
+    encoder = in_dtype(make_model(**CAUSAL), "int8").bert
+    dialogues, cache = [HOTEL, "north " * 40, TAXI], TurnCache()
+    alone = [encoder(**tokenizer.encode_dialogue(each, None, "pt")).pooler_output for each in dialogues]
+    batch = tokenizer.encode_dialogues(dialogues, None, "pt")
+    torch.testing.assert_close(encoder.embed(**batch), torch.cat(alone))
+    for _ in range(2):
+        torch.testing.assert_close(encoder(**batch, cache=cache).pooler_output, torch.cat(alone))
+    assert cache.reused_tokens
 
 
 def test_an_int8_model_is_neither_saved_nor_trained(make_pipeline, tokenizer, tmp_path):

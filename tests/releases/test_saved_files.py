@@ -35,6 +35,13 @@ def test_ids_and_answers_are_the_same(pinned, name):
     assert_same_answers(QUESTIONS[name](name), pinned[name])
 
 
+def test_an_int8_export_gives_a_text_the_same_vector_in_any_batch(pinned):
+    pipe, texts = todkit.load(INT8), ["yes", "a taxi to the station please", "for how many nights"]
+    together = pipe.model.embed(**pipe.tokenizer.encode_dialogues(texts, None, "pt"))
+    alone = [pipe.model.embed(**pipe.tokenizer.encode_dialogue(text, None, "pt"))[0].tolist() for text in texts]
+    assert together.tolist() == alone
+
+
 def test_int8_scores_are_the_same_but_for_each_processor_s_rounding(pinned):
     for answers in zip(QUESTIONS[INT8](INT8), pinned[INT8], strict=True):
         actual, expected = ({each["text"]: each["score"] for each in answer["responses"]} for answer in answers)
