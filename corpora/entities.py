@@ -1,12 +1,14 @@
 """Entities: the spans of a message's text that name a thing, such as a city."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import TypeGuard, cast
 
 from ..dialogue import Entity, Message
 from ..errors import DataError
+from .labels import normalize_label, strip_direction_marks
 
 EXAMPLE = '[{"entity": "city", "start": 12, "end": 18}]'
 
@@ -38,11 +40,23 @@ def entities_of(message: Message) -> list[Entity] | None:
     return message.get("entities")
 
 
+def count_fitting(spans: Sequence[Mapping[str, object]], text: str) -> int:
+    """Count the signs that unchecked offsets belong to this text: those at the ends of words, and values that agree."""
+    words = [word.span() for word in re.finditer(r"\w+|\S", text)]
+    return sum(
+        any(start == word[0] for word in words)
+        + any(end == word[1] for word in words)
+        + (text[start:end] == span.get("value"))
+        for span in spans
+        if isinstance(start := span["start"], int) and isinstance(end := span["end"], int)
+    )
+
+
 def _checked(span: Mapping[str, object], text: str) -> Entity:
     name, value = span["entity"], span.get("value")
     # pandas makes floats of whole numbers.
     start, end = (int(at) if isinstance(at, float) and at.is_integer() else at for at in (span["start"], span["end"]))
-    if not (isinstance(name, str) and name.strip() and type(start) is int and type(end) is int):
+    if not (isinstance(name, str) and (name := normalize_label(name)) and type(start) is int and type(end) is int):
         raise DataError(f"needs a name and two whole numbers for each entity, as in {EXAMPLE}, not {span!r:.80}.")
     if not 0 <= start < end <= len(text):
         fault = "is empty" if start >= end else f"lies outside its text of {len(text)} characters"
@@ -54,7 +68,7 @@ def _checked(span: Mapping[str, object], text: str) -> Entity:
         value = text[start:end] if value is None else json.dumps(value, ensure_ascii=False, default=str)
     # Arrow fills the keys that only other entities have with None.
     others = {key: each for key, each in span.items() if each is not None and key not in Entity.__annotations__}
-    return cast(Entity, {"entity": name, "start": start, "end": end, "value": value, **others})
+    return cast(Entity, {"entity": name, "start": start, "end": end, "value": strip_direction_marks(value), **others})
 
 
 def _place(entity: Entity) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """The table of formats, and reading one file in one of them."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,13 +31,13 @@ from .options import BadRecord
 from .published import chats, dstc2, intents, multiwoz, tasks
 from .published.layouts import each_value, having
 from .records import SPLIT_NAMES, to_record
-from .splits import split_of_path
+from .split_names import split_of_file
 
 
 class Format(NamedTuple):
     detect: Callable[[DataFile], bool]
     read: Callable[[DataFile], Drafts]
-    split: Callable[[Path], str | None] = split_of_path
+    split: Callable[[Path], str | None] | None = None  # in place of `split_of_file`
 
 
 def _split_of_folder(path: Path) -> str | None:
@@ -105,6 +106,7 @@ FORMATS = {
 }
 # Their readers look at other files too, such as lists of splits, so a cache cannot tell when their records change.
 READ_WITH_NEIGHBOURS = {"sgd", "multiwoz", "dstc2", "taskmaster", "realpersonachat", "bio", "dialogflow", "slack"}
+READ_WITH_NEIGHBOURS |= {"rasa"}
 
 
 def detect_format(file: DataFile) -> str | None:
@@ -118,9 +120,22 @@ def _drafts(file: DataFile, format: str) -> Drafts:
         raise DataError(f"{file.path} is not a valid {format} file ({error}). Mend it, or export it again.") from None
 
 
+def _split(file: DataFile, format: str) -> str | None:
+    def look_ahead() -> Iterator[Record]:
+        for _, convert in _drafts(file.quietly(), format):
+            with suppress(DataError):  # reported when its turn comes
+                yield to_record(convert())
+
+    if own_rule := FORMATS[format].split:
+        return own_rule(file.path)
+    if format == "rasa" and rasa.is_in_tests(file):
+        return "test"
+    return split_of_file(file.path, file.among, look_ahead)
+
+
 def read_file(file: DataFile, format: str, contradictions: Contradictions | None = None) -> Iterator[Record]:
     """Yield a file's dialogues as checked records. Those that name no split take the one in the file's path."""
-    split = FORMATS[format].split(file.path)
+    split = _split(file, format)
     for place, convert in _drafts(file, format):
         try:
             record = to_record(convert())

@@ -8,6 +8,7 @@ from ..dialogue import Json, slot_name
 from ..errors import DataError
 from .io.files import DataFile
 from .io.nodes import Node, WrongShape
+from .labels import normalize_label
 
 _EXAMPLE = '{"area": ["north", "south"], "stars": [3, 4]}'
 _MULTIWOZ_DOMAIN = re.compile("(attraction|bus|hospital|hotel|police|restaurant|taxi|train)-")
@@ -53,7 +54,7 @@ def _read(path: Path) -> dict[str, list[str]]:
         # Exact types, because true and false are integers too.
         if not isinstance(listed, list) or not all(type(value) in (str, int, float) for value in listed):
             raise DataError(f"{path}: the values of the slot {slot!r} must be a list of strings or numbers.")
-        ontology.setdefault(slot, []).extend(map(str, listed))
+        ontology.setdefault(normalize_label(slot), []).extend(map(str, listed))
     return ontology
 
 

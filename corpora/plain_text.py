@@ -15,7 +15,7 @@ from .loading import read_source
 from .options import ReadKeywords, ReadOptions
 from .records import to_record
 from .sources import Source, locate
-from .splits import split_of_path
+from .split_names import split_of_file
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def read_texts_or_dialogues(source: Source, format: str | None = None, **options
             return read_file(file, found)
         paragraphs = _paragraphs(file)
         (as_text if paragraphs else findings.passed_over).append(file.name)
-        split = split_of_path(file.path)
+        split = split_of_file(file.path, file.among, lambda: map(to_record, paragraphs))
         return ({**to_record(paragraph), "split": split} for paragraph in paragraphs)
 
     if not (records := list(walk(locate(source), read, ReadOptions(**options), findings))):

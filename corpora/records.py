@@ -8,6 +8,7 @@ from ..dialogue import Json, Message, is_learnt, listed_messages, read_messages
 from ..dialogue import Record as Record
 from ..errors import DataError
 from .entities import are_spans, checked_entities
+from .labels import normalize_label
 
 SPLIT_NAMES = {"train": "train", "training": "train", "test": "test"}
 SPLIT_NAMES |= dict.fromkeys(("dev", "val", "valid", "validate", "validation"), "dev")
@@ -36,6 +37,8 @@ def to_record(dialogue: object) -> Record:
         for key, value in message.items():
             if key in _LABELS and not _LABELS[key][1](value):
                 raise DataError(f'"{key}" of message {number} must be {_LABELS[key][0]}, not {value!r}')
+        if len(message) > 2:
+            _normalize_labels(message)
         if "entities" in message and are_spans(spans := message["entities"]):
             try:
                 message["entities"] = checked_entities(spans, message["content"])
@@ -55,6 +58,18 @@ def to_record(dialogue: object) -> Record:
         half = error.object[error.start]
         raise DataError(f"the record holds {half!a}, half of a cut character such as an emoji. Remove it.") from None
     return record
+
+
+def _normalize_labels(message: Message) -> None:
+    if "intent" in message:
+        message["intent"] = normalize_label(message["intent"])
+    if "acts" in message and (acts := list(map(normalize_label, message["acts"]))) != message["acts"]:
+        message["acts"] = list(dict.fromkeys(acts))
+    if "state" in message:
+        slots = message["state"].items()
+        # Arrow fills the spellings that only other messages have with None.
+        filled = {normalize_label(str(slot)): value for slot, value in slots if value is not None}
+        message["state"] = dict.fromkeys(normalize_label(str(slot)) for slot, _ in slots) | filled
 
 
 def _checked_personas(personas: object) -> Mapping[str, Mapping[str, Json] | None]:

@@ -66,7 +66,7 @@ def _records(path: str, options: ReadOptions, findings: Findings) -> Iterator[Re
 
     for record in walk(path, read, options, findings):
         count += 1
-        if held or origin.format in ("dstc2", "rasa") or origin.is_conversion:
+        if held or origin.format == "dstc2" or origin.is_conversion:
             held.append((record, origin))
         else:
             yield record

@@ -9,7 +9,19 @@ from ...dialogue import Dialogue, Skip
 from ..io.files import DataFile, Drafts
 from ..io.nodes import Node
 from .items import item_drafts, skip_items
-from .spans import OUT_OF_SCOPE, Mark, Span, as_given, example, fitted, from_utf16, innermost, joined, synonym_table
+from .spans import (
+    OUT_OF_SCOPE,
+    Mark,
+    Span,
+    as_given,
+    example,
+    fitted,
+    from_utf16,
+    innermost,
+    joined,
+    list_matcher,
+    synonym_table,
+)
 
 _ALEXA_SLOT = re.compile(r"\{(?:([^{}|]*)\|)?\s*([^{}|]+?)\s*\}")  # {slot}, or in older skills {its text|slot}
 _NAME_KEYS, _TEXTS_KEYS = ("tag", "intent", "name"), ("patterns", "examples", "utterances", "text")
@@ -29,7 +41,7 @@ def read_luis(file: DataFile) -> Drafts:
 
     def convert(utterance: Node, skip: Skip) -> Dialogue:
         text, found = fitted(utterance["text"].text, list(spans(utterance.get("entities", []))), as_given, from_utf16)
-        return example(text, _azure_intent(utterance), innermost(found, skip), synonyms)
+        return example(text, _azure_intent(utterance), add_listed(text, innermost(found, skip)), synonyms)
 
     app = Node(file.document)
     synonyms = synonym_table(
@@ -38,6 +50,7 @@ def read_luis(file: DataFile) -> Drafts:
         for value in kind.get("subLists", [])
     )
     file.list_synonyms(synonyms)
+    add_listed = list_matcher(synonyms)
     skip_items(file, app, "patterns", "patterns")
     return item_drafts(file, app["utterances"], "utterances", convert)
 
@@ -57,7 +70,7 @@ def read_clu(file: DataFile) -> Drafts:
             start = each["offset"].integer
             spans.append(Span(each["category"].text, start, start + each["length"].integer))
         text, spans = fitted(text, spans, from_utf16)
-        messages = example(text, _azure_intent(utterance), innermost(spans, skip), synonyms)
+        messages = example(text, _azure_intent(utterance), add_listed(text, innermost(spans, skip)), synonyms)
         return {"split": utterance.get("dataset").value or None, "messages": messages}
 
     is_project = file.has("assets")
@@ -69,6 +82,7 @@ def read_clu(file: DataFile) -> Drafts:
         for language in value.get("synonyms", [])
     )
     file.list_synonyms(synonyms)
+    add_listed = list_matcher(synonyms)
     return item_drafts(file, assets["utterances"], "utterances", convert)
 
 
@@ -84,15 +98,17 @@ def read_watson(file: DataFile) -> Drafts:
         for mention in given.get("mentions", []):
             spans.append(Span(mention["entity"].text, *mention["location"].range()))
         text, spans = fitted(text, spans, as_given, from_utf16)
-        return example(text, intent, innermost(spans, skip), synonyms)
+        return example(text, intent, add_listed(text, innermost(spans, skip)), synonyms)
 
     skill = Node(file.document).get("workspace", file.document)
     synonyms = synonym_table(
         (kind["entity"].text, value["value"].text, value.get("synonyms", []).texts())
         for kind in skill.get("entities", [])
         for value in kind.get("values", [])
+        if not value.get("patterns")  # the value is then only the name of a regular expression
     )
     file.list_synonyms(synonyms)
+    add_listed = list_matcher(synonyms)
     skip_items(file, skill, "dialog_nodes", "nodes of the dialogue flow")
     for intent in skill["intents"]:
         name = intent["intent"].text

@@ -8,7 +8,7 @@ from ...dialogue import Dialogue
 from ..io.files import DataFile, Drafts
 from ..io.neighbours import neighbour, parsed_once
 from ..io.nodes import Node
-from .spans import OUT_OF_SCOPE, Mark, example, joined
+from .spans import OUT_OF_SCOPE, Mark, example, joined, spelling_key
 
 _PHRASES = re.compile(r"(.*)_usersays_([\w-]+)\.json.*")
 
@@ -60,7 +60,7 @@ def _convert(file: DataFile, language: str, intent: str, phrase: Node) -> Dialog
         name, values = part.get("alias", "").text or kind, _values(path) if path else {}
         if not values.keys() <= file.findings.synonyms.get(name, {}).keys():
             file.list_synonyms({(name, words): value for words, value in values.items()})
-        return [Mark(name, values.get(part["text"].text.strip().lower()))]
+        return [Mark(name, values.get(spelling_key(part["text"].text)))]
 
     text, spans = joined((part["text"].text, marks(part)) for part in phrase["data"])
     return example(text, intent, spans)
@@ -69,4 +69,6 @@ def _convert(file: DataFile, language: str, intent: str, phrase: Node) -> Dialog
 @parsed_once
 def _values(path: Path) -> dict[str, str]:
     entries = Node(DataFile(path).document)
-    return {words.lower(): entry["value"].text for entry in entries for words in entry.get("synonyms", []).texts()}
+    return {
+        spelling_key(words): entry["value"].text for entry in entries for words in entry.get("synonyms", []).texts()
+    }

@@ -8,6 +8,7 @@ from ..findings import short_list
 from ..io.columns import is_among
 from ..io.files import DataFile, Drafts
 from ..io.tables import Table, cell_text, find_tables, likeliest_table, skip_the_rest
+from ..labels import normalize_label
 from .conversations import has_conversations
 from .label_columns import ENTITIES, entities_in, entity_column, intent_names, marked_intent, one_hot_columns
 from .qa_table import ANSWER
@@ -31,6 +32,12 @@ def _one_hot(table: Table) -> dict[str, int]:
     return {} if found.keys() & {"intent", "answer"} else one_hot_columns(table, found.get("text", ()))
 
 
+def _verdicts(table: Table) -> dict[str, int]:
+    """The position of the column in which Prodigy says whether the annotator accepted a row's label."""
+    cells = table.first_cells(at := table.header.index("answer")) if "answer" in table.header else []
+    return {"verdict": at} if cells and all(cell in ("accept", "reject", "ignore") for cell in cells) else {}
+
+
 def _holds_turns(table: Table) -> bool:
     has_speakers = any(is_among(name, ["role speaker sender"]) for name in table.header) or role_columns(table)
     taken = [*_one_hot(table).values(), *table.candidates(COLUMNS)["text"]]
@@ -39,7 +46,7 @@ def _holds_turns(table: Table) -> bool:
 
 def detect(file: DataFile) -> bool:
     return file.columns.keys() <= {*COLUMNS, *ENTITIES, "id"} and any(
-        "intent" in file.columns or not _holds_turns(table) for table in find_tables(file, fits)
+        "intent" in file.columns or _verdicts(table) or not _holds_turns(table) for table in find_tables(file, fits)
     )
 
 
@@ -55,14 +62,17 @@ def read(file: DataFile) -> Drafts:
     for table in tables:
         if marks := {_MARK + name: at for name, at in _one_hot(table).items()}:
             file.note(f"has no label column, so these were read as one for each intent: {short_list(_one_hot(table))}.")
-        if table.candidates({"answer": ANSWER}):
+        if not (verdicts := _verdicts(table)) and table.candidates({"answer": ANSWER}):
             file.note("was read as labelled texts, without its answers. To read them too, give --format qa-table.")
-        for place, row in table.fields({**intent_names(table, COLUMNS), **entity_column(table)}, at=marks):
-            yield place, partial(_convert, row, table.split)
+        for place, row in table.fields({**intent_names(table, COLUMNS), **entity_column(table)}, at=marks | verdicts):
+            if row.get("verdict", "accept") == "accept":
+                yield place, partial(_convert, row, table.split)
+            else:
+                file.skip("texts whose label was not accepted", place)
 
 
 def _convert(row: dict[str, Json], split: str | None) -> Dialogue:
-    if not (intent := cell_text(row.get("intent")).strip()) and "intent" in row:
+    if not (intent := normalize_label(cell_text(row.get("intent")))) and "intent" in row:
         raise DataError("the label is empty. Fill it in or remove that row. To read no labels, give --format texts.")
     if "intent" not in row and (marks := {key[1:]: cell for key, cell in row.items() if key.startswith(_MARK)}):
         intent = marked_intent(marks)

@@ -2,23 +2,31 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
+from contextlib import suppress
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import NamedTuple
 
 from ...dialogue import ANY_KIND, Dialogue, Skip
 from ...errors import DataError
-from ..io.files import DataFile, Drafts
+from ..io.files import DataFile, Drafts, find_files, is_backup
 from ..io.json_text import BrokenJson, parse_json
+from ..io.neighbours import neighbour
 from ..io.nodes import Node
+from ..options import ReadOptions
 from . import rasa_yaml
 from .items import item_drafts, skip_items
 from .rasa_yaml import OTHER_ITEMS, Line
-from .spans import Mark, Span, as_given, example, fitted, joined
+from .spans import Mark, Span, as_given, example, fitted, joined, spelling_key
 
 # [Leeds](city), [Leeds]{"entity": "city"} and [Leeds][{"entity": "city"}, {"entity": "place"}]
 _ENTITY = re.compile(r"\[([^\[\]]+)\](\([^()]+\)|\{[^{}]+\}|\[\s*\{[^\[\]]+\])")
 _HEADING = re.compile(r"##\s*(intent|synonym|regex|lookup)\s*:\s*(\S.*)")
 _ITEM = re.compile(r"[-*+]\s*(\S.*)")
 _HTML_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+_QUOTES = "\"'“”‘’"
+_SUFFIXES = {".yml", ".yaml", ".md", ".json"}
+_EXAMPLES_KEYS = ("common_examples", "intent_examples", "entity_examples")
 
 
 def _is_markdown(file: DataFile) -> bool:
@@ -30,26 +38,89 @@ def detect(file: DataFile) -> bool:
     return rasa_yaml.detect(file) or _is_markdown(file) or file.has("rasa_nlu_data")
 
 
+def is_in_tests(file: DataFile) -> bool:
+    """Whether a file lies in the `tests` folder of a project that is read with its training data."""
+    folder = file.path.parent
+    return folder.name == "tests" and any(path.parent != folder for path in file.among)
+
+
+class _Project(NamedTuple):
+    """What holds for all the files of a bot, which Rasa reads as one."""
+
+    is_marked: bool  # some example marks an entity, so the others have none
+    listed: dict[str, str]  # the values of spellings, from lists of synonyms
+    given: dict[str, str]  # and from examples
+
+
 def read(file: DataFile) -> Drafts:
-    if file.is_json and file.has("rasa_nlu_data"):
-        yield from _read_json(file, Node(file.document)["rasa_nlu_data"])
+    project = _project_of(file)
+    if not project.listed.keys() <= file.findings.synonyms.get(ANY_KIND, {}).keys():
+        file.list_synonyms({(ANY_KIND, words): value for words, value in project.listed.items()})
+    synonyms = project.given | {spelling_key(words): value for words, value in project.listed.items()}
+    if _is_json(file):
+        yield from _read_json(file, Node(file.document)["rasa_nlu_data"], synonyms)
         return
-    lines = list(_markdown_lines(file) if _is_markdown(file) else rasa_yaml.lines(file))
-    examples = [line for line in lines if line.kind == "intent"]
-    synonyms = {line.text.strip().lower(): line.name for line in lines if line.kind == "synonym"}
-    if is_marked := any(_ENTITY.search(line.text) for line in examples):
-        # A value that one example gives holds for the same words in the others.
-        marked = (match.groups() for line in examples for match in _ENTITY.finditer(line.text))
-        given = ((words, mark.value) for words, markup in marked for mark in _marks(markup, lambda reason: None))
-        synonyms = {words.strip().lower(): value for words, value in given if value} | synonyms
-    file.list_synonyms({(ANY_KIND, line.text.strip()): line.name for line in lines if line.kind == "synonym"})
-    for line in examples:
-        yield line.place, partial(_convert, line, synonyms if is_marked else None, partial(file.skip, place=line.place))
+    for line in _lines(file):
+        if line.kind == "intent":
+            skip = partial(file.skip, place=line.place)
+            yield line.place, partial(_convert, line, synonyms if project.is_marked else None, skip)
+
+
+def _is_json(file: DataFile) -> bool:
+    return file.is_json and file.has("rasa_nlu_data")
+
+
+def _lines(file: DataFile) -> list[Line]:
+    return list(_markdown_lines(file) if _is_markdown(file) else rasa_yaml.lines(file))
+
+
+def _project_of(file: DataFile) -> _Project:
+    """Survey the files of the source, and those of the bot's `data` folder that the source does not name."""
+    paths = [path for path in file.among if _SUFFIXES.intersection(path.suffixes)]
+    for folder in file.folders_above()[:3]:
+        if folder.name == "data" and neighbour([folder.parent], "domain.yml", "config.yml"):
+            beside = dict.fromkeys(find_files(str(folder)))
+            paths += [path for path in beside if path.suffix in _SUFFIXES and not is_backup(path, beside)]
+    versions = ((path.resolve(), path.stat()) for path in (*paths, file.path))
+    return _survey(
+        tuple(dict.fromkeys((path, stat.st_mtime_ns, stat.st_size) for path, stat in versions)), file.options.encoding
+    )
+
+
+@lru_cache(maxsize=1)  # each file of a project asks
+def _survey(versions: tuple[tuple[Path, int, int], ...], encoding: str | None) -> _Project:
+    marks: list[tuple[str, Mark]] = []
+    listed, is_marked = dict[str, str](), False
+    for path, _, _ in versions:
+        file = DataFile(path, options=ReadOptions(encoding=encoding)).quietly()
+        with suppress(DataError):  # reported when its turn comes
+            if rasa_yaml.detect(file) or _is_markdown(file) or not file.is_json:
+                for line in _lines(file) if detect(file) else ():
+                    if line.kind == "synonym":
+                        listed[line.text.strip()] = line.name
+                    for words, markup in _ENTITY.findall(line.text) if line.kind == "intent" else ():
+                        marks += [(words, mark) for mark in _marks(markup, _uncounted)]
+                        is_marked = True
+            elif any("rasa_nlu_data" in line for line in file.head):
+                data = Node(file.document)["rasa_nlu_data"]
+                listed |= _json_synonyms(data)
+                for given in (given for key in _EXAMPLES_KEYS for given in data.get(key, [])):
+                    for entity in given.get("entities", []):
+                        words = given["text"].text[entity["start"].integer : entity["end"].integer]
+                        is_marked, mark = True, _mark(entity, _uncounted)
+                        marks += [(words, mark)] if mark.value != words else []
+    return _Project(is_marked, listed, {spelling_key(words): mark.value for words, mark in marks if mark.value})
+
+
+def _uncounted(reason: str) -> None:
+    """What a survey passes over is counted when the file is read."""
 
 
 def _marks(markup: str, skip: Skip) -> list[Mark]:
     if markup.startswith("("):
         entity, _, value = markup[1:-1].partition(":")
+        if entity.strip().startswith(tuple(_QUOTES)):  # as in ("city") and ("city": "York")
+            entity, value = entity.strip(_QUOTES + " "), value.strip(_QUOTES + " ")
         return [Mark(entity.strip(), value.strip() or None)]
     try:
         parsed = Node(parse_json(markup if markup.startswith("[") else f"[{markup}]"))
@@ -79,7 +150,9 @@ def _convert(line: Line, synonyms: dict[str, str] | None, skip: Skip) -> Dialogu
 
 def _with_synonyms(text: str, spans: list[Span], synonyms: dict[str, str]) -> list[Span]:
     """Rasa's synonyms hold for every kind of entity."""
-    return [span._replace(value=span.value or synonyms.get(text[span.start : span.end].lower())) for span in spans]
+    return [
+        span._replace(value=span.value or synonyms.get(spelling_key(text[span.start : span.end]))) for span in spans
+    ]
 
 
 def _markdown_lines(file: DataFile) -> Iterator[Line]:
@@ -98,7 +171,12 @@ def _markdown_lines(file: DataFile) -> Iterator[Line]:
             file.reject(place, 'expected "## intent:name", or "- " and then an example. Mend or remove that line.')
 
 
-def _read_json(file: DataFile, data: Node) -> Drafts:
+def _json_synonyms(data: Node) -> dict[str, str]:
+    groups = data.get("entity_synonyms", [])
+    return {words.lower(): group["value"].text for group in groups for words in group.get("synonyms", []).texts()}
+
+
+def _read_json(file: DataFile, data: Node, synonyms: dict[str, str]) -> Drafts:
     def convert(given: Node, skip: Skip) -> Dialogue:
         text, spans = given["text"].text, []
         for entity in given.get("entities", []):
@@ -107,10 +185,8 @@ def _read_json(file: DataFile, data: Node) -> Drafts:
         text, spans = fitted(text, spans, as_given)
         return example(text, given.get("intent", "").text.strip() or None, _with_synonyms(text, spans, synonyms))
 
-    groups = data.get("entity_synonyms", [])
-    synonyms = {words.lower(): group["value"].text for group in groups for words in group.get("synonyms", []).texts()}
-    file.list_synonyms({(ANY_KIND, words): value for words, value in synonyms.items()})
+    _json_synonyms(data)  # raises for a broken list, which the survey passed over
     skip_items(file, data, "regex_features", OTHER_ITEMS["regex"])
     skip_items(file, data, "lookup_tables", OTHER_ITEMS["lookup"])
-    for key in ("common_examples", "intent_examples", "entity_examples"):
+    for key in _EXAMPLES_KEYS:
         yield from item_drafts(file, data.get(key, []), key, convert)

@@ -7,9 +7,12 @@ from unicodedata import normalize
 
 from ...dialogue import Dialogue, Entity, Skip
 from ...errors import DataError
+from ..labels import strip_direction_marks
 
 OUT_OF_SCOPE = "oos"
 _WORD = re.compile(r"[\w\u0300-\u036f]+|\S")
+# Thai, Chinese and Japanese have no spaces, so a word may end at any character.
+_WORD_OR_CHARACTER = re.compile(r"(?:[^\W\u0e00-\u0e7f\u2e80-\u9fff]|[\u0300-\u036f\u0900-\u0dff])+|\S")
 
 Synonyms = Mapping[tuple[str, str], str]  # from a kind of entity and a spelling in lower case to the value
 
@@ -78,15 +81,42 @@ def innermost(spans: Sequence[Span], skip: Skip) -> list[Span]:
     return kept
 
 
+def spelling_key(text: str) -> str:
+    """Return the form in which a spelling is looked up among synonyms."""
+    return strip_direction_marks(text).strip().lower()
+
+
+def list_matcher(synonyms: Synonyms) -> Callable[[str, list[Span]], list[Span]]:
+    """Return a function that adds to a text's marked spans the listed spellings that lie outside them.
+
+    Bot builders find those by matching, so their exports leave them unmarked.
+    """
+    kinds: dict[str, list[str]] = {}
+    for kind, spelling in synonyms:
+        kinds.setdefault(spelling, []).append(kind)
+    longest = max(map(len, kinds), default=0)
+
+    def add_matches(text: str, marked: list[Span]) -> list[Span]:
+        spans, words = list(marked), [word.span() for word in _WORD_OR_CHARACTER.finditer(text)]
+        for index, (start, _) in enumerate(words):
+            for _, end in reversed(words[index : index + longest]):
+                found = kinds.get(spelling_key(text[start:end])) if text[start].isprintable() else None
+                if found and text[end - 1].isprintable() and not any(s.start < end and start < s.end for s in spans):
+                    spans += [Span(kind, start, end) for kind in found]
+        return sorted(spans, key=lambda span: span.start)
+
+    return add_matches
+
+
 def synonym_table(entries: Iterable[tuple[str, str, Iterable[str]]]) -> Synonyms:
     """From each kind of entity, with one of its values and that value's other spellings."""
-    return {(kind, spelling.lower()): value for kind, value, others in entries for spelling in (*others, value)}
+    return {(kind, spelling_key(spelling)): value for kind, value, others in entries for spelling in (*others, value)}
 
 
 def as_entities(text: str, spans: Iterable[Span], synonyms: Synonyms | None = None) -> list[Entity]:
     def value_of(span: Span) -> str:
         typed = text[span.start : span.end]
-        return span.value or (synonyms or {}).get((span.entity, typed.lower()), typed)
+        return span.value or (synonyms or {}).get((span.entity, spelling_key(typed)), typed)
 
     return [{"entity": span.entity, "start": span.start, "end": span.end, "value": value_of(span)} for span in spans]
 

@@ -15,8 +15,8 @@ from ...errors import DataError
 from .. import options as limits
 from ..findings import Findings
 from ..options import ReadOptions
-from ..splits import split_of_path
-from .files import DataFile, find_files
+from ..split_names import split_of_file
+from .files import DataFile, find_files, is_backup
 
 ReadFile = Callable[[DataFile], Iterable[Record]]
 
@@ -112,6 +112,13 @@ def _untar(archive: Path, folder: Path, admit: Callable[[str, int, bool], bool])
 def walk(source: str, read: ReadFile, options: ReadOptions, findings: Findings) -> Iterator[Record]:
     """The records that `read` finds in a file, folder, archive or glob."""
 
+    def data_files(named: str) -> dict[Path, None]:
+        paths = dict.fromkeys(find_files(named))
+        for backup in [path for path in paths if is_backup(path, paths) and path != Path(named).expanduser()]:
+            findings.skip("backups", str(backup))
+            del paths[backup]
+        return paths
+
     def visit(file: DataFile, unpacker: Unpacker, depth: int) -> Iterator[Record]:
         archive = file.path
         if not _is_archive(archive):
@@ -122,16 +129,16 @@ def walk(source: str, read: ReadFile, options: ReadOptions, findings: Findings) 
         # Members go to disk, not to memory, because some readers look for a file's neighbours.
         with TemporaryDirectory(prefix="todkit-") as temporary:
             # One level down, so that a reader that looks in a member's parent folder stays inside.
-            folder, split = Path(temporary, "members").resolve(), split_of_path(archive)
+            folder, split = Path(temporary, "members").resolve(), split_of_file(archive, file.among)
             folder.mkdir()
             with findings.renaming(lambda text: text.replace(f"{folder}{os.sep}", f"{archive}, member ")):
                 unpacker.unpack(archive, folder)
-                for path in (paths := dict.fromkeys(find_files(str(folder)))):
+                for path in (paths := data_files(str(folder))):
                     if (copy := archive.parent / path.relative_to(folder)) in file.among and copy != archive:
                         findings.skip("members of an archive that also lie unpacked beside it", str(path))
                         continue
                     for record in visit(DataFile(path, (file, folder), options, findings, paths), unpacker, depth + 1):
                         yield {**record, "split": record["split"] or split}
 
-    for path in (paths := dict.fromkeys(find_files(source))):
+    for path in (paths := data_files(source)):
         yield from visit(DataFile(path, None, options, findings, paths), Unpacker(findings), 0)

@@ -5,7 +5,8 @@ import glob
 import hashlib
 import logging
 import os
-from collections.abc import Callable, Container, Iterator, Mapping
+import re
+from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -15,6 +16,7 @@ from pathlib import Path
 from ...dialogue import Dialogue, Json
 from ...errors import DataError, printable
 from ..findings import Findings
+from ..labels import normalize_label, strip_direction_marks
 from ..options import BadRecord, ReadOptions
 from .columns import CONVERSATION, given_columns, is_among
 from .decoding import TextFile, too_long
@@ -28,6 +30,13 @@ Drafts = Iterator[tuple[str, Callable[[], Dialogue]]]
 
 _HEAD_LINES, _OPENING_LINES = 50, 2000
 _JSON_LINES = (".jsonl", ".ndjson")
+# What editors, Office, browsers and merges leave beside a file.
+_BACKUP = re.compile(
+    r".*~|~\$.*|#.*#|.*\.(bak|bkp|orig)\.\w+"
+    r"|.*(\.|\.\w{2,7}[-_])(bak|bkp|backup|old|orig|save|swp|tmp|temp|xlk|part|crdownload)([-_.]?\d[\d_.-]*)?",
+    re.IGNORECASE,
+)
+_COPY = re.compile(r"^(copy|backup) of |( -)? copy( \(?\d+\)?)?(?=\.\w+$)", re.IGNORECASE)
 
 
 def find_files(source: str) -> list[Path]:
@@ -42,6 +51,12 @@ def find_files(source: str) -> list[Path]:
         visible = [file for file in inside if not any(part[0] == "." for part in file.relative_to(match).parts)]
         files += visible if match.is_dir() else [match]
     return list(dict.fromkeys(files))
+
+
+def is_backup(path: Path, among: Container[Path]) -> bool:
+    """Whether a file is a backup, or a file manager's copy of one that it is `among`."""
+    original = _COPY.sub("", path.name)
+    return bool(_BACKUP.fullmatch(path.name)) or (original != path.name and path.parent / original in among)
 
 
 def digest_of(path: Path) -> str:
@@ -64,7 +79,7 @@ class DataFile:
         unpacked: "tuple[DataFile, Path] | None" = None,
         options: ReadOptions | None = None,
         findings: Findings | None = None,
-        among: Container[Path] = (),
+        among: Collection[Path] = (),
     ) -> None:
         if not path.is_file():
             raise DataError(f"{path} is not a regular file. Save the data to a file first.")
@@ -108,7 +123,8 @@ class DataFile:
     def list_synonyms(self, synonyms: Mapping[tuple[str, str], str]) -> None:
         """Keep the value of each kind of entity and spelling, also where no example has that spelling."""
         for (kind, spelling), value in synonyms.items():
-            self.findings.synonyms.setdefault(kind, {})[spelling] = value
+            spellings = self.findings.synonyms.setdefault(normalize_label(kind), {})
+            spellings[strip_direction_marks(spelling)] = strip_direction_marks(value)
 
     def reject(self, place: str, problem: str) -> None:
         """Stop at a broken record, or under `skip_bad` count it and return."""
@@ -130,6 +146,11 @@ class DataFile:
         archive, root = self._unpacked
         beside = archive.path.parent.resolve()
         return [*(folder for folder in path.parents if folder.is_relative_to(root)), beside, *beside.parents]
+
+    @property
+    def archive(self) -> "DataFile | None":
+        """The archive that the file is a member of."""
+        return self._unpacked[0] if self._unpacked else None
 
     def has_suffix(self, *suffixes: str) -> bool:
         return any(suffix.lower() in suffixes for suffix in self.path.suffixes)

@@ -49,7 +49,7 @@ def split_rows(
             if str(error) == too_long("row"):
                 yield number, [], fault or f"{error} A quote that is never closed has the same effect."
             elif separator == "\t":  # many writers of TSV do not quote, so a text may open with a quotation
-                yield number, text.split("\t"), fault
+                yield number, text.removesuffix("\r").split("\t"), fault
             else:
                 yield number, [], fault or broken_row(str(error))
 

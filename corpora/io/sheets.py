@@ -43,6 +43,7 @@ class Sheet(NamedTuple):
     name: str | None = None
     separator: str | None = None
     has_keys: bool = False  # row 0 is the header
+    is_hidden: bool = False  # and then it has no rows
 
     def place(self, number: int) -> str:
         return (f'sheet "{self.name}", ' if self.name else "") + f"{self.unit} {max(number, 1)}"
@@ -168,8 +169,13 @@ def _workbook(file: DataFile) -> Iterator["Workbook"]:
 
 def _workbook_sheets(file: DataFile) -> list[Sheet]:
     with _workbook(file) as workbook:
-        first = {sheet.title: list(islice(filter(itemgetter(1), _cells(sheet)), _FIRST_ROWS)) for sheet in workbook}
-    return [Sheet("row", rows, partial(_workbook_rows, name), name) for name, rows in first.items()]
+        return list(map(_workbook_sheet, workbook))
+
+
+def _workbook_sheet(sheet: "Worksheet") -> Sheet:
+    is_hidden = sheet.sheet_state != "visible"
+    rows = [] if is_hidden else list(islice(filter(itemgetter(1), _cells(sheet)), _FIRST_ROWS))
+    return Sheet("row", rows, partial(_workbook_rows, sheet.title), sheet.title, is_hidden=is_hidden)
 
 
 def _workbook_rows(name: str, file: DataFile) -> Iterator[Row]:
@@ -182,7 +188,7 @@ def _cells(sheet: "Worksheet") -> Iterator[Row]:
 
     def as_shown(cell: "Cell") -> Json:
         if isinstance(cell.value, str):
-            return unescape(cell.value).replace("\r\n", "\n")
+            return unescape(cell.value)
         if type(cell.value) is int and re.fullmatch("00+", cell.number_format):
             return str(cell.value).zfill(len(cell.number_format))
         if type(cell.value) in (int, float) and (percent := re.fullmatch(r"0(?:\.(0+))?%", cell.number_format)):

@@ -4,13 +4,16 @@ import ast
 import json
 import math
 import warnings
-from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ...dialogue import Json, plain_name
 from ...errors import DataError
+from ..entities import are_spans, count_fitting
 from ..findings import short_list
+from ..labels import SPREADSHEET_ERROR
 from ..options import MAX_RECORD_BYTES
 from ..records import SPLIT_NAMES
 from .columns import Names, candidates
@@ -48,6 +51,24 @@ def cell_value(cell: Json) -> Json:
                 value = ast.literal_eval(cell.strip())
             return parse_json(json.dumps(value))
         raise DataError(f"a cell holds {error}") from None
+
+
+def _formula_error(cells: Sequence[Json], positions: Iterable[int]) -> str | None:
+    for at in positions:
+        if at < len(cells) and isinstance(cell := cells[at], str) and SPREADSHEET_ERROR.fullmatch(cell.strip()):
+            return f"a cell holds {cell.strip()}, a spreadsheet's error. Mend its formula, or remove that row."
+    return None
+
+
+def _with_plain_line_ends(row: dict[str, Json]) -> dict[str, Json]:
+    """Return the row with LF for each CRLF, except in a text whose entities' offsets count both characters."""
+    plain = {field: cell.replace("\r\n", "\n") if isinstance(cell, str) else cell for field, cell in row.items()}
+    if isinstance(text := row.get("text"), str) and "\r\n" in text:
+        with suppress(DataError):  # reported when the entities are read
+            # Git or an editor may have changed the line ends after the offsets were counted.
+            if (spans := cell_value(row.get("entities"))) and are_spans(spans):
+                plain["text"] = max(text, str(plain["text"]), key=partial(count_fitting, spans))
+    return plain
 
 
 @dataclass
@@ -97,44 +118,55 @@ class Table:
         positions, header = {**self._positions(names, at.values()), **at}, self.header
         if unread := [name for position, name in enumerate(header) if name and position not in positions.values()]:
             file.skip(f"columns that are not read ({short_list(unread)})", self.place, len(unread))
+        wanted = {field: plain_name(header[position]) for field, position in positions.items()}
+        spellings = {header[position].casefold() for position in positions.values()}
         unnamed = [position for position, name in enumerate(header) if not name]
         for number, cells, fault in rows:
             place = self.sheet.place(number)
             if not fault and all(map(is_blank, cells)):
                 if keep_blank:
                     yield place, dict.fromkeys(positions)
-            elif fault := fault or self._fault(cells):
-                file.reject(place, fault)
-            elif not keep_blank and self._repeats_header(cells, positions.values()):
+            elif not (fault or keep_blank) and (again := self._repeated_header(cells, wanted.values(), spellings)):
                 file.skip("repeated headers", place)
+                if any(again[at : at + 1] != [wanted[field]] for field, at in positions.items()):
+                    positions = {field: again.index(name) for field, name in wanted.items()}
+                if self.sheet.separator:
+                    header, unnamed = again, [position for position, name in enumerate(again) if not name]
+            elif fault := fault or self._fault(cells, header) or _formula_error(cells, positions.values()):
+                file.reject(place, fault)
             else:
-                cells = [*cells, *[None] * (len(header) - len(cells))]
+                cells = [*cells, *[None] * (max(len(header), len(self.header)) - len(cells))]
                 if not all(map(is_blank, [cells[position] for position in unnamed] + cells[len(header) :])):
                     file.skip("rows' cells in columns without a name", place)
-                yield place, {field: cells[position] for field, position in positions.items()}
+                row = {field: cells[position] for field, position in positions.items()}
+                yield place, row if self.sheet.has_keys else _with_plain_line_ends(row)
 
-    def _repeats_header(self, cells: Sequence[Json], positions: Collection[int]) -> bool:
-        """As in joined files. A header that is merged over two rows repeats only in the columns that are read."""
-        if self.sheet.name and len(positions) > 1:
-            return all(cells[at : at + 1] == [self.header[at]] for at in positions)
-        return cells[1:] == self.header[1:] and str(cells[0]).strip('\ufeff"') == self.header[0]
+    def _repeated_header(self, cells: Sequence[Json], wanted: Collection[str], spellings: set[str]) -> list[str] | None:
+        """Return the names in a row that is a header again, as in joined files, whose columns may differ."""
+        if not self.header_row and not self.sheet.has_keys:
+            return None
+        if not any(isinstance(cell, str) and cell.strip('\ufeff" ').casefold() in spellings for cell in cells):
+            return None
+        names = [plain_name(cell) if isinstance(cell, str) else "" for cell in cells]
+        needed = wanted if len(wanted) > 1 else map(plain_name, self.header)
+        return names if set(needed) <= set(names) else None
 
     def _rows(self) -> Iterator[Row]:
         sheet, file, mark = self.sheet, self.file, self.sheet.separator or ""
         # Spaces after separators belong to the text, unless the header has them too.
         padded = bool(mark) and f"{mark} " in "".join(file.head[self.header_row - 1 : self.header_row])
-        for row in sheet.rows(file) if sheet.rows else split_rows(file.text.lines(), mark, padded):
+        for row in sheet.rows(file) if sheet.rows else split_rows(file.text.lines(keep_return=True), mark, padded):
             if row[0] > self.header_row or sheet.has_keys:
                 yield row
             elif row[0] < self.header_row and (row[2] or not all(map(is_blank, row[1]))):
                 file.skip("rows above the header", sheet.place(row[0]))
 
-    def _fault(self, cells: Sequence[Json]) -> str | None:
+    def _fault(self, cells: Sequence[Json], header: Sequence[str]) -> str | None:
         if self.sheet.separator is None:
             is_long = any(isinstance(cell, str) and len(cell) > MAX_RECORD_BYTES for cell in cells)
             return too_long("cell") if is_long else None
-        width = len(self.header)
-        if len(cells) == width or (len(cells) < width and not any(self.header[len(cells) :])):
+        width = len(header)
+        if len(cells) == width or (len(cells) < width and not any(header[len(cells) :])):
             return None
         # One row with a cell to spare has a separator in its text. When all have, it is the writer's habit.
         if len(cells) == width + 1 and is_blank(cells[-1]) and all(len(row) > width for row in self.first_rows):
@@ -194,7 +226,9 @@ def skip_the_rest(file: DataFile, tables: Sequence[Table]) -> None:
     """Count the sheets, and the keys beside a wrapped list, that lie outside the tables."""
     skip_beside_wrapper(file)
     for sheet in sheets_of(file):
-        if sheet.name and sheet.first_rows and all(table.sheet is not sheet for table in tables):
+        if sheet.is_hidden:
+            file.skip("hidden sheets", f'sheet "{sheet.name}"')
+        elif sheet.name and sheet.first_rows and all(table.sheet is not sheet for table in tables):
             file.skip("sheets without the columns", f'sheet "{sheet.name}"')
 
 

@@ -11,7 +11,7 @@ from ..findings import short_list
 from ..io.files import DataFile, Drafts
 from ..io.neighbours import neighbour, parsed_once
 from ..io.nodes import Node
-from ..splits import split_of_path
+from ..split_names import split_of_file, split_of_name
 from .layouts import act_names, said
 
 logger = logging.getLogger(__name__)
@@ -45,15 +45,33 @@ def _convert(file: DataFile, log: Node, label_path: Path) -> Dialogue:
             },
             {**said("user", label["transcription"]), "state": label["goal-labels"].fields},
         ]
-    return {"id": call, "split": _listed_split(file, call), "messages": messages}
+    return {"id": call, "split": _split(file, call), "messages": messages}
 
 
-def _listed_split(file: DataFile, call: str) -> str | None:
-    for folder in file.folders_above():
-        for path in sorted(folder.glob("scripts/config/[!.]*.flist")):
-            if call in _listed_calls(path) and (split := split_of_path(path)):
+def _split(file: DataFile, call: str) -> str:
+    """Return a call's split by the lists, or else by its group or the name of its folder or archive."""
+    folders, found = file.folders_above(), set()
+    for path in (path for folder in folders for path in sorted(folder.glob("scripts/config/[!.]*.flist"))):
+        if split := split_of_file(path, read=list):
+            if call in _listed_calls(path):
                 return split
-    return None
+            found.add(split)
+    group = file.path.absolute().parent.parent.name
+    if group.startswith("Mar13_S2"):  # the test calls were made with a dialogue manager of their own
+        return "test"
+    is_published = group.startswith("Mar13_S")
+    if not (missing := sorted(({"dev"} if is_published else {"dev", "test"}) - found)):
+        return "train"
+    if is_published and "train" in found:
+        return "dev"
+    holders = [folder.name for folder in folders[1:4]] + ([file.archive.path.name] if file.archive else [])
+    if split := next(filter(None, map(split_of_name, holders)), None):
+        return split
+    lists = " and ".join(f"scripts/config/dstc2_{split}.flist" for split in missing)
+    raise DataError(
+        f"the call's split is unknown without {lists}. Put the release's scripts folder beside the data folder or the "
+        "archive. If the calls are all of one split, put them in a folder named train, dev or test."
+    )
 
 
 @parsed_once
@@ -86,8 +104,5 @@ def each_call_once(source: str, records: list[tuple[Record, Origin]]) -> list[Re
     if converted := short_list(origin.file_name for _, origin in records if origin.is_conversion):
         reason = "read DSTC2 in its own layout, and left out the conversion in"
         logger.warning("%s: %s %s. To read that, name it alone.", source, reason, converted)
-    if unlisted := sum(call["split"] is None for call in calls.values()):
-        remedy = "Put scripts/config/*.flist beside the data folder or the archive."
-        logger.warning("%s: %d DSTC2 calls are in no list, and count as training data. %s", source, unlisted, remedy)
     others = ((record, origin) for record, origin in records if not origin.is_conversion)
     return [record for record, origin in others if origin.format != "dstc2" or calls[record["id"]] is record]

@@ -13,10 +13,12 @@ from ..io.files import DataFile, Drafts
 from ..io.neighbours import neighbour, parsed_once
 from ..io.nodes import Node
 from .layouts import act_names, alternating, entries, role_of
+from .split_lists import missing_lists, named_split
 
 Acts = dict[str, dict[int, list[str]]]  # by dialogue id without `.json`, then by the turn's position
 _UNSET = ("", "not mentioned", "none")
-_SPLIT_LISTS = {"dev": "valListFile.*", "test": "testListFile.*"}
+_SPLIT_LISTS = {"dev": "valListFile", "test": "testListFile"}
+_PUBLISHED_ID = re.compile(r"(P?MUL|S?SNG|WOZ)\d+")
 _LISTED_ID = re.compile(r'[^\s",\[\]]+')  # one a line, even in the lists named .json; a real JSON list will do too
 # The conversion to text put brackets round slot values, not always in pairs.
 _NO_BRACKETS = str.maketrans("", "", "[]")
@@ -52,22 +54,22 @@ def _read_acts(path: Path) -> Acts:
 
 def read_multiwoz(file: DataFile) -> Drafts:
     """MultiWOZ 2.0, 2.1, 2.3 and 2.4: one JSON object that maps ids to dialogues."""
+    near = file.folders_above()[:2]
+    lists = {split: neighbour(near, f"{name}.txt", f"{name}.json") for split, name in _SPLIT_LISTS.items()}
     listed = {
         key.removesuffix(".json"): split
-        for split, pattern in _SPLIT_LISTS.items()
-        for path in file.path.parent.glob(pattern)
-        for line in DataFile(path).lines()
+        for split, path in lists.items()
+        for line in (DataFile(path).lines() if path else ())
         for key in _LISTED_ID.findall(line)
     }
-    if not listed and file.path.name.startswith("data.json"):
-        file.note(
-            "has no split lists beside it, so MultiWOZ's dev and test dialogues are not set apart. "
-            "Put valListFile.txt and testListFile.txt there."
-        )
+    missing = [f"{_SPLIT_LISTS[split]}.txt" for split, path in lists.items() if path is None]
+    unlisted = named_split(file) if missing else "train"
     acts = _acts_near(file)
     for key, dialogue in entries(file, "MultiWOZ is one JSON object that maps ids to dialogues"):
         identifier = key.removesuffix(".json")
-        split = listed.get(identifier, "train") if listed else None
+        split = listed.get(identifier, unlisted)
+        if split is None and (file.path.name.startswith("data.json") or _PUBLISHED_ID.fullmatch(identifier)):
+            raise missing_lists(file, " and ".join(missing))
         yield f"dialogue {key}", partial(_multiwoz, identifier, split, acts.get(identifier, {}), dialogue)
 
 

@@ -10,6 +10,7 @@ from ..io.files import DataFile, Drafts
 from ..io.json_text import BrokenJson, parse_json
 from ..io.nodes import Node, WrongShape
 from .layouts import act_names, alternating, each_value, role_of, said
+from .split_lists import missing_lists, named_split
 
 _CAMREST_OPENING = re.compile(r'\s*\[\s*\{.*?"dial"\s*:\s*\[', re.DOTALL)
 _MSR_COLUMNS = ["session.ID", "Message.ID", "Message.Timestamp", "Message.From", "Message.Text"]
@@ -114,6 +115,9 @@ def read_taskmaster(file: DataFile) -> Drafts:
         for path in file.path.parent.glob(f"train-dev-test/{split}.csv*")
         for line in DataFile(path).lines()
     }
+    missing = [f"train-dev-test/{split}.csv" for split in ("dev", "test") if split not in listed.values()]
+    if missing and file.path.name.startswith("self-dialogs.json") and not named_split(file):
+        raise missing_lists(file, " and ".join(missing))
     return each_value(partial(_taskmaster, listed))(file)
 
 

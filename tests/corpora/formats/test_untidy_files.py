@@ -62,7 +62,7 @@ def test_tables_that_look_like_another_format_ask_for_their_columns(tmp_path, co
 @pytest.mark.parametrize(
     ("content", "note"),
     [
-        ("text,label\ncaf\xe9,x\n".encode("cp1252"), "was read as cp1252"),
+        ("text,label\ncaf\xe9,x\n".encode("cp1252"), "is not UTF-8, and was read as cp125"),
         ("User: a\nAgent: b\nModel: XPS 13\n", "Agent, Model"),
         (json.dumps({"messages": [*chat("a"), {"role": "system", "content": "b"}]}), "not as instructions"),
     ],

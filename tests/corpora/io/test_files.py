@@ -15,10 +15,7 @@ from todkit import DataError
 from todkit.corpora.format_table import detect_format
 from todkit.corpora.formats.unknown import explain_unknown
 from todkit.corpora.io import decoding, separated, sheets
-from todkit.corpora.io.files import DataFile
 from todkit.corpora.io.json_text import BrokenJson, parse_json
-from todkit.corpora.loading import read_source
-from todkit.corpora.options import ReadOptions
 
 TAXI = {"messages": chat("A taxi to the café.", "Where?")}
 LINE = json.dumps(TAXI, ensure_ascii=False).encode()
@@ -43,18 +40,20 @@ def test_any_usual_encoding_and_line_end_gives_the_same_lines(tmp_path, caplog, 
 @pytest.mark.parametrize(
     ("encoding", "text"),
     [
-        ("cp1251", "Здравствуйте, мне нужно такси до вокзала"),
+        ("cp1251", "Здравствуйте! Мне нужно такси до вокзала"),
         ("cp932", "こんにちは、タクシーをお願いします"),
         ("gb18030", "你好，我想订一辆出租车去火车站"),
+        ("cp1250", "Proszę zamówić taksówkę na dworzec. Będę czekać"),
+        ("cp1254", "Siparişimi değiştirmek istiyorum. Ücreti nedir?"),
+        ("cp1252", "I’d like a “big” one"),
+        ("cp1252", "It costs £5"),
     ],
-    ids=range(3),
+    ids=range(7),
 )
-@pytest.mark.parametrize("layout", ["text,label\n{},taxi", "{0},{0}\na,b", '[{{"text": "{}", "label": "taxi"}}]'])
-def test_a_code_page_of_another_script_must_be_named(tmp_path, encoding, text, layout):
-    file = data_file(tmp_path, layout.format(text).encode(encoding))
-    with pytest.raises(DataError, match=r"line \d: not UTF-8 text.*--encoding NAME"):
-        read_source(file.path)
-    assert DataFile(file.path, options=ReadOptions(encoding=encoding)).text.read() == layout.format(text)
+@pytest.mark.parametrize("layout", ["text,label\n{},taxi", '[{{"text": "{}", "label": "taxi"}}]'])
+def test_a_code_page_is_found(tmp_path, encoding, text, layout):
+    [[message]] = messages_of(data_file(tmp_path, layout.format(text).encode(encoding)))
+    assert message["content"] == text
 
 
 def test_a_named_encoding_is_obeyed(tmp_path):

@@ -41,17 +41,26 @@ def test_the_system_speaks_first_and_labels_are_not_passed_over(tmp_path, caplog
 
 
 @pytest.mark.parametrize("lists", ["calls", "."], ids=["inside", "beside"])
-def test_an_archive_finds_its_lists_and_warns_of_unlisted_calls(tmp_path, caplog, lists):
+def test_an_archive_finds_its_lists(tmp_path, lists):
     for name in "abc":
         write_call(tmp_path / "calls", name)
-    write_lists(tmp_path / lists, test="a", train="b")
+    write_lists(tmp_path / lists, test="a", dev="b")
     records = read_source(pack(tmp_path / "calls", "packed"))
-    assert [record["split"] for record in records] == ["test", "train", None]
-    assert "1 DSTC2 calls are in no list" in caplog.text
+    assert [record["split"] for record in records] == ["test", "dev", "train"]
+
+
+def test_without_lists_a_call_needs_a_group_or_a_folder_that_tells_its_split(tmp_path):
+    write_call(tmp_path / "calls", "a")
+    with pytest.raises(DataError, match=r"scripts/config/dstc2_dev\.flist"):
+        read_source(pack(tmp_path / "calls", "dstc2_traindev"))
+    assert read_source(pack(tmp_path / "calls", "dstc2_test"))[0]["split"] == "test"
+    (tmp_path / "calls/data/group").rename(tmp_path / "calls/data/Mar13_S2A0")
+    assert read_source(tmp_path / "calls")[0]["split"] == "test"
 
 
 def test_further_copies_are_left_out_with_a_warning(tmp_path, caplog):
     write_call(tmp_path / "calls", "a")
+    write_lists(tmp_path, train="a")
     pack(tmp_path / "calls", "packed")
     turn = {"system_transcript": "", "transcript": "thai", "turn_label": []}
     for name in ("dstc2_test_en.json", "woz_test_en.json"):

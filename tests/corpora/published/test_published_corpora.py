@@ -218,9 +218,21 @@ def test_multiwoz_takes_splits_and_acts_from_the_files_near_it(tmp_path, acts, s
     ]
 
 
-def test_multiwoz_without_its_lists_earns_a_warning(tmp_path, caplog):
-    read_source(write(tmp_path / "data.json", {"A.json": multiwoz()}))
-    assert "no split lists" in caplog.text
+def test_multiwoz_without_its_lists_needs_a_name_that_tells_its_split(tmp_path):
+    dialogues = {"MUL0001.json": multiwoz()}
+    with pytest.raises(DataError, match=r"needs valListFile\.txt and testListFile\.txt"):
+        read_source(write(tmp_path / "data.json", dialogues))
+    for name, split in (("dev/data.json", "dev"), ("mwoz_test.json", "test")):
+        assert read_source(write(tmp_path / name, dialogues))[0]["split"] == split
+    (tmp_path / "valListFile.txt").write_text("MUL0002.json")
+    with pytest.raises(DataError, match=r"needs testListFile\.txt"):
+        read_source(write(tmp_path / "renamed.json", dialogues), skip_bad=True)
+
+
+def test_taskmaster_1_without_its_lists_is_refused(tmp_path):
+    dialogue = {"conversation_id": "a", "utterances": [{"index": 0, "speaker": "USER", "text": "hi"}]}
+    with pytest.raises(DataError, match=r"needs train-dev-test/dev\.csv"):
+        read_source(write(tmp_path / "self-dialogs.json", [dialogue]))
 
 
 def test_multiwoz22_takes_its_acts_from_the_folder_above(tmp_path):

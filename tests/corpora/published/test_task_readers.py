@@ -35,6 +35,7 @@ def test_multiwoz_state_moves_to_the_user_turn_and_list_files_give_splits(tmp_pa
     acts = {"Train-Request": [], "Booking-Request": [], "general-reqmore": []}
     dialogue = {"log": [{"text": "a\nb", "metadata": {}}, {"text": "c", "metadata": metadata, "dialog_act": acts}]}
     (tmp_path / "valListFile.txt").write_text("B.json\n")
+    (tmp_path / "testListFile.txt").write_text("C.json\n")
     data = load(tmp_path, {"A.json": dialogue, "B.json": dialogue})
     assert [(record["id"], record["split"]) for record in data] == [("A", "train"), ("B", "dev")]
     state = {"train-leaveat": "09:00", "train-day": "dontcare", "train-bookpeople": "2"}

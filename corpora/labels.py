@@ -1,0 +1,40 @@
+"""One spelling for each label, however a spreadsheet or an editor saved it."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from ..errors import DataError
+
+_DIRECTION_MARKS = re.compile("[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x7f\xad\u034f\u180e\u200b\u2060-\u2064\u3164\ufe00-\ufe0f\ufeff]"
+    # Joiners are part of the spelling inside Persian and Indic words, and inside emoji.
+    "|(?<![^\x00-\u024f])[\u200c\u200d]+|[\u200c\u200d]+(?![^\x00-\u024f])"
+)
+_OTHER_WIDTH = re.compile("[\ufb00-\ufb06\uff10-\uff19\uff21-\uff3a\uff3f\uff41-\uff5a\uff66-\uff9f]+")  # and ligatures
+_QUOTED = re.compile("""["'“”„‘’]([^"'“”„‘’]+)["'“”‘’]""")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
+# What a failed formula shows in Excel, in its commonest languages, in Google Sheets and in LibreOffice.
+SPREADSHEET_ERROR = re.compile(
+    r"#(N/[ABD]|NV|YOK|Н/Д|GETTING_DATA)|Err:5\d\d"
+    r"|#[¡¿]?(NULL|DIV/0|VALUE|REF|NAME|NUM|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|ERROR"
+    r"|WERT|BEZUG|ZAHL|VALEUR|NOM|NOMBRE|NOME|VALOR|VALORE|RIF|ARG|ADR|NAZWA|DEĞER|BAŞV|AD|ЗНАЧ|ССЫЛКА|ИМЯ)[!?]"
+)
+
+
+def strip_direction_marks(text: str) -> str:
+    return text if text.isascii() else _DIRECTION_MARKS.sub("", text)
+
+
+@lru_cache(maxsize=4096)
+def normalize_label(label: str) -> str:
+    """Return the name of an intent, an act, a slot or a kind of entity without the differences that nobody means."""
+    label = _INVISIBLE.sub("", strip_direction_marks(label))
+    label = _OTHER_WIDTH.sub(lambda letters: unicodedata.normalize("NFKC", letters[0]), label)
+    label = " ".join(unicodedata.normalize("NFC", label).split())
+    for wrapping in (_QUOTED, _WHOLE_NUMBER):
+        label = found[1].strip() if (found := wrapping.fullmatch(label)) else label
+    if SPREADSHEET_ERROR.fullmatch(label):
+        raise DataError(f"the label {label!r} is a spreadsheet's error. Mend its formula, or remove that row.")
+    return label
