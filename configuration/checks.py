@@ -11,13 +11,14 @@ FORMAT_VERSION = 1
 BACKBONES_VERSION = 2  # an encoder other than BERT
 TRACKER_VERSION = 3  # a tracker that scores spans
 DECODERS_VERSION = 4  # PersonaSparse on a decoder other than GPT-2, or with a further predictor, dial or merge
+SENTENCE_VERSION = 5  # an encoder with prompts or dense layers
 
 
 def check_format_version(config: PreTrainedConfig) -> None:
-    if config.format_version > DECODERS_VERSION:
+    if config.format_version > SENTENCE_VERSION:
         raise UsageError(
             f"This checkpoint has format version {config.format_version}, and this todkit reads versions up to "
-            f"{DECODERS_VERSION}. Upgrade todkit."
+            f"{SENTENCE_VERSION}. Upgrade todkit."
         )
 
 

@@ -1,10 +1,14 @@
 """The configuration of TOD-BERT."""
 
+from typing import cast
+
 from transformers import PreTrainedConfig
 
 from ..dialogue import Json
 from ..errors import UsageError
-from .checks import BACKBONES_VERSION, FORMAT_VERSION, check_choice, check_format_version, check_range
+from .checks import BACKBONES_VERSION, FORMAT_VERSION, SENTENCE_VERSION, check_choice, check_format_version, check_range
+
+DENSE_ACTIVATIONS = ("Identity", "Tanh", "ReLU", "GELU", "SiLU", "Sigmoid")  # classes of torch.nn
 
 
 class TodBertConfig(PreTrainedConfig):
@@ -25,6 +29,10 @@ class TodBertConfig(PreTrainedConfig):
         mlm_weight, rcl_weight: Weights of the paper's two pre-training losses. A loss with weight 0 is not trained.
         anchor_weight: Weight of a third, which holds the vectors of single utterances close to those that the backbone
             gave them. It keeps pre-training from undoing what the backbone knew about sentences.
+        follow_backbone: `from_backbone` takes the pooling, prompts, dense layers and length that a
+            sentence-transformers backbone declares, except those that you give. Other backbones get `"last_turn"`.
+        user_prompt, assistant_prompt: Text that the encoder reads before each of that speaker's turns.
+        dense_layers: Applied in order to the pooled vector. Each has `out_features`, `bias` and `activation`.
     """
 
     model_type = "todbert"
@@ -59,6 +67,10 @@ class TodBertConfig(PreTrainedConfig):
     rcl_weight: float = 1.0
     format_version: int = FORMAT_VERSION
     anchor_weight: float = 0.0
+    follow_backbone: bool = False
+    user_prompt: str = ""
+    assistant_prompt: str = ""
+    dense_layers: list[dict[str, Json]] | None = None
 
     def __post_init__(self, **kwargs: object) -> None:
         super().__post_init__(**kwargs)
@@ -69,11 +81,19 @@ class TodBertConfig(PreTrainedConfig):
         """The most tokens that one context or response is given."""
         return min(self.max_context_length, self.max_position_embeddings)
 
+    @property
+    def vector_size(self) -> int:
+        """How many of a dialogue's `hidden_size` numbers are used. The rest are zero."""
+        return cast(int, self.dense_layers[-1]["out_features"]) if self.dense_layers else self.hidden_size
+
     def check(self) -> None:
         """Raise a ValueError that names the first field with an impossible value."""
         check_format_version(self)
         if self.backbone_settings is not None:
             self.format_version = max(self.format_version, BACKBONES_VERSION)
+        if self.user_prompt or self.assistant_prompt or self.dense_layers:
+            self.format_version = max(self.format_version, SENTENCE_VERSION)
+        self._check_dense_layers()
         check_choice(self, "pooling", "cls", "last_turn")
         check_choice(self, "similarity", "dot", "cosine")
         check_range(self, "mlm_weight", "rcl_weight", "anchor_weight", "initializer_range")
@@ -86,4 +106,18 @@ class TodBertConfig(PreTrainedConfig):
             raise UsageError(
                 f"hidden_size ({self.hidden_size}) must be a multiple of num_attention_heads "
                 f"({self.num_attention_heads})."
+            )
+
+    def _check_dense_layers(self) -> None:
+        for layer in self.dense_layers or ():
+            is_whole = isinstance(layer, dict) and layer.keys() == {"out_features", "bias", "activation"}
+            if not is_whole or layer["activation"] not in DENSE_ACTIVATIONS:
+                raise UsageError(
+                    f"Each of dense_layers needs out_features, bias and an activation "
+                    f"({', '.join(DENSE_ACTIVATIONS)}), not {layer!r}."
+                )
+        if self.vector_size > self.hidden_size:
+            raise UsageError(
+                f"The last Dense layer gives {self.vector_size} numbers, and todkit's heads take at most the "
+                f"encoder's {self.hidden_size}. Choose another encoder, or train with --dense_layers '[]'."
             )

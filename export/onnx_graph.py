@@ -20,7 +20,7 @@ from ..modeling_tod.todbert import TodBertModel, TodBertPreTrainedModel
 from ..tokenization.todbert import TodBertTokenizer
 from .check import INT8_TOLERANCE, PROBES, Exported, checked_difference, import_optional
 from .int8 import quantize_encoder
-from .onnx_models import GRAPH_FILE, HEAD_FILE, INPUTS, ON_STATES, OnnxGraph
+from .onnx_models import DENSE_FILE, GRAPH_FILE, HEAD_FILE, INPUTS, ON_STATES, OnnxGraph
 
 _OPSET = 18  # the oldest that the exporter writes
 
@@ -46,7 +46,8 @@ class _PaddedEncoder(nn.Module):
         else:
             states = backbone.stock(input_ids, attention_mask)[0]
         weights = turns.pooled.float()
-        return states, torch.bmm(weights[:, None], states[turns.rows])[:, 0] / weights.sum(1, keepdim=True)
+        vectors = torch.bmm(weights[:, None], states[turns.rows])[:, 0] / weights.sum(1, keepdim=True)
+        return states, self.bert.dense_layers(vectors) if config.dense_layers else vectors
 
 
 def _has_logits(model: TodBertPreTrainedModel) -> bool:
@@ -124,6 +125,8 @@ def write_onnx(
     elif model.config.model_type in ON_STATES:
         ours["states"] = model.base_model(**inputs, return_dict=True).last_hidden_state[real]
         save_file({name: each.contiguous() for name, each in model.head.state_dict().items()}, folder / HEAD_FILE)
+        if model.config.dense_layers:
+            save_file(model.base_model.dense_layers.state_dict(), folder / DENSE_FILE)
     with _quietly():
         _write_graph(model, inputs, folder / GRAPH_FILE)
     config = deepcopy(model.config)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from ..configuration.todbert import TodBertConfig
@@ -16,9 +16,10 @@ from ..errors import UsageError
 from ..jobs import JOBS, job_of
 from ..modeling_tod.acts import TodBertForDialogueActs
 from ..modeling_tod.backbones.checkpoints import read_config
+from ..modeling_tod.backbones.dense import DenseLayers
 from ..modeling_tod.backbones.encoder import Inputs
 from ..modeling_tod.intent import TodBertForIntentRecognition
-from ..modeling_tod.layout import Layout
+from ..modeling_tod.layout import Layout, mean_states
 from ..modeling_tod.response import INDEX_FILE, TodBertForResponseSelection, TodBertResponseOutput
 from ..modeling_tod.response_index import ResponseIndex
 from ..modeling_tod.task import TodBertTaskModel, TodBertTaskOutput
@@ -30,6 +31,7 @@ from .int8 import ACTIVATIONS_KEY, WEIGHTS_KEY
 
 GRAPH_FILE = "model.onnx"
 HEAD_FILE = "head.safetensors"
+DENSE_FILE = "dense_layers.safetensors"
 INPUTS = ("input_ids", "attention_mask", "turn_mask")
 Arrays = dict[str, np.ndarray]
 
@@ -93,10 +95,14 @@ class OnnxEncoder(TodBertPreTrainedModel):
 
     def encode(self, inputs: Inputs, layout: Layout, cache: object = None) -> tuple[Tensor, dict[str, Tensor]]:
         """As `TodBertModel.encode`. There is no cache: each call reads its whole window."""
-        if "states" in layout:
-            return layout["states"], {}
+        states = layout["states"] if "states" in layout else self._run(inputs, layout)
+        if self.config.dense_layers:
+            layout["projected"] = self.dense_layers(mean_states(states, layout))
+        return states, {}
+
+    def _run(self, inputs: Inputs, layout: Layout) -> Tensor:
         mask = torch.zeros_like(inputs.tokens).flatten().index_fill(0, layout["places"], 1).view_as(inputs.tokens)
-        return self.graph(inputs.tokens, mask)["states"].flatten(0, 1)[layout["places"]], {}
+        return self.graph(inputs.tokens, mask)["states"].flatten(0, 1)[layout["places"]]
 
     def get_input_embeddings(self) -> NoReturn:
         raise UsageError(
@@ -149,12 +155,19 @@ SERVED: dict[str, type[OnnxEncoder]] = {
 ON_STATES = {JOBS[name].config().model_type for name in ("entities", "dst", "all")}
 
 
-def _on_states(model_class: type[TodBertTaskModel], encoder: OnnxEncoder) -> TodBertTaskModel:
-    model, path = model_class(encoder.config, encoder), Path(encoder.name_or_path, HEAD_FILE)
+def _load_weights(module: nn.Module, path: Path) -> None:
     try:
-        model.head.load_state_dict(load_file(path))
+        module.load_state_dict(load_file(path))
     except (OSError, SafetensorError, RuntimeError) as error:
         raise UsageError(f"{path} is missing or damaged. Export the model again. ({error})") from error
+
+
+def _on_states(model_class: type[TodBertTaskModel], encoder: OnnxEncoder) -> TodBertTaskModel:
+    model = model_class(encoder.config, encoder)
+    _load_weights(model.head, Path(encoder.name_or_path, HEAD_FILE))
+    if encoder.config.dense_layers:
+        encoder.dense_layers = DenseLayers(encoder.config)
+        _load_weights(encoder.dense_layers, Path(encoder.name_or_path, DENSE_FILE))
     model.save_pretrained = encoder.save_pretrained  # type: ignore[method-assign]
     return model.eval()
 

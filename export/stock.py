@@ -34,7 +34,10 @@ def stock_model(model: TodBertPreTrainedModel) -> PreTrainedModel:
         for name, each in stock.base_model.state_dict().items()
         if name.startswith("pooler.")
     }
-    stock.base_model.load_state_dict(model.base_model.state_dict() | pooler)
+    encoder = {
+        name: each for name, each in model.base_model.state_dict().items() if not name.startswith("dense_layers.")
+    }
+    stock.base_model.load_state_dict(encoder | pooler)
     if stock.base_model is not stock:
         weights = model.state_dict()
         stock.load_state_dict({theirs: weights[ours] for theirs, ours in head_names(stock).items()}, strict=False)
@@ -87,13 +90,20 @@ def write_stock(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, fold
     theirs = type(stock).from_pretrained(folder)(**encoded)[0]
     real = [output[each["attention_mask"].bool()] for output, each in ((theirs, encoded), (ours, inputs))]
     dropped = ["the MLM head"] * (hasattr(model, "cls") and not has_head) + task_parts(model)
+    dropped += ["the dense layers after pooling"] * bool(model.config.dense_layers)
     return Exported(checked_difference(real[0], real[1]), dropped + attention)
 
 
 def _prompt(tokenizer: TodBertTokenizer, messages: list[dict[str, str]]) -> str:
-    """All that stands between `[CLS]` and the last message's text."""
+    """All that stands between `[CLS]` and the last message's marker, that marker included."""
     opening = [*messages[:-1], messages[-1] | {"content": ""}]
     return tokenizer.apply_chat_template(opening, tokenize=False).removeprefix(tokenizer.cls_token).lstrip()
+
+
+def _text(tokenizer: TodBertTokenizer, message: dict[str, str]) -> str:
+    """What follows the message's marker. The backbone's prompt is part of it, or the library would not pool that."""
+    prompt = getattr(tokenizer, f"{message['role']}_prompt")
+    return message["content"] and f"{prompt.strip()} {message['content']}".lstrip()
 
 
 def write_sentence_transformer(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, folder: Path) -> Exported:
@@ -107,6 +117,9 @@ def write_sentence_transformer(model: TodBertPreTrainedModel, tokenizer: TodBert
         # With a chat template the library would send every text through it, and pool prompts too.
         stock_tokenizer(tokenizer, chat_template=None).save_pretrained(scratch)
         steps = [modules.Transformer(scratch), modules.Pooling(config.hidden_size, **_POOLING[config.pooling])]
+        for linear, activation in getattr(model.base_model, "dense_layers", ()):
+            steps.append(modules.Dense(linear.in_features, linear.out_features, linear.bias is not None, activation))
+            steps[-1].linear.load_state_dict(linear.state_dict())
         library.SentenceTransformer(
             modules=steps + [modules.Normalize()] * is_cosine,
             prompts={"user": user, "assistant": assistant, "query": user, "document": assistant},
@@ -116,9 +129,13 @@ def write_sentence_transformer(model: TodBertPreTrainedModel, tokenizer: TodBert
         ).save(str(folder), create_model_card=False)
 
     probes = fitting_probes(tokenizer, config.window)
-    ours = model.base_model.embed(**tokenizer.encode_dialogues(probes, return_tensors="pt"))
+    ours = model.base_model.embed(**tokenizer.encode_dialogues(probes, return_tensors="pt"))[:, : config.vector_size]
     loaded = library.SentenceTransformer(str(folder), device="cpu")
     options = {"convert_to_tensor": True, "show_progress_bar": False}
-    theirs = [loaded.encode(each[-1]["content"], prompt=_prompt(tokenizer, each), **options) for each in probes]
+    theirs = [loaded.encode(_text(tokenizer, each[-1]), prompt=_prompt(tokenizer, each), **options) for each in probes]
     difference = checked_difference(torch.stack(theirs), normalize(ours) if is_cosine else ours)
-    return Exported(difference, ["the MLM head"] * hasattr(model, "cls") + task_parts(model) + attention)
+    prompts = {"user": tokenizer.user_prompt, "assistant": tokenizer.assistant_prompt}
+    typed = [
+        f"the backbone's prompt, so start each {role} text with {text!r}" for role, text in prompts.items() if text
+    ]
+    return Exported(difference, ["the MLM head"] * hasattr(model, "cls") + task_parts(model) + attention + typed)

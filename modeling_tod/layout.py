@@ -34,6 +34,7 @@ class Layout(TypedDict):
     written: NotRequired[Tensor]  # [2, pairs]: an answer, and a slot that the tracker learns to write there
     shared: NotRequired[Tensor]  # [tokens]: among those of a pass that several heads share
     states: NotRequired[Tensor]  # [tokens, hidden]: from that pass
+    projected: NotRequired[Tensor]  # [answers, hidden]: `encode` leaves the results of its dense layers here
 
 
 class Turns(NamedTuple):
@@ -140,6 +141,11 @@ def on_device(layout: Layout, device: torch.device) -> Layout:
 
 
 def pool(states: Tensor, layout: Layout) -> Tensor:
+    """Each answer's vector, from the states that `encode` last gave for this layout."""
+    return layout["projected"] if "projected" in layout else mean_states(states, layout)
+
+
+def mean_states(states: Tensor, layout: Layout) -> Tensor:
     """[tokens, hidden] -> [answers, hidden]"""
     (answers, tokens), counts = layout["pooled"].unbind(), layout["pooled_counts"]
     wide = states.index_select(0, tokens).to(torch.promote_types(states.dtype, torch.float32))

@@ -22,14 +22,16 @@ from ..errors import UsageError
 from ..tokenization.todbert import TodBertTokenizer
 from .backbones.checkpoints import Options, Settings, check_same_words, read_config, read_model, split_options
 from .backbones.conversion import HEAD, complete_weights, convert_config, is_todbert, read_stock, stock_weights
+from .backbones.dense import DenseLayers
 from .backbones.encoder import Backbone, Inputs, first_position
 from .backbones.probe import choose_packing
+from .backbones.sentence_encoder import SentenceEncoder
 from .backbones.stock_config import our_fields
 from .backbones.turn_cache import TurnCache
 from .heads.ranking import RankingHead, joined, plan_pairs
 from .heads.vocabulary import VocabularyHead
 from .kernels.token_loss import IGNORE
-from .layout import Layout, padded, plan, pool
+from .layout import Layout, mean_states, padded, plan, pool
 from .losses.pretraining import anchor_loss
 
 Batch = Mapping[str, Tensor]
@@ -75,6 +77,12 @@ class TodBertPreTrainedModel(ShipsCode, PreTrainedModel):
         if not hasattr(tokenizer, "dialogue_ids"):
             raise UsageError(f"from_backbone needs the tokenizer TodBertTokenizer.from_pretrained({name!r}).")
         check_same_words(name, settings, tokenizer)
+        if overrides.get("follow_backbone") and not is_todbert(saved):
+            declared = SentenceEncoder(name, hub)
+            overrides = declared.config_fields(tokenizer, overrides) | overrides
+            weights |= declared.dense_weights() if overrides.get("dense_layers") else {}
+        elif overrides.get("follow_backbone") and not saved.get("follow_backbone"):
+            overrides.setdefault("pooling", "last_turn")
         dtype = overrides.pop("dtype", None) or torch.float32
         config = convert_config(cls.config_class, settings, tokenizer, overrides)
         if config.max_position_embeddings > (most := cast(int, settings["max_position_embeddings"])):
@@ -90,8 +98,10 @@ class TodBertPreTrainedModel(ShipsCode, PreTrainedModel):
         model.load_state_dict({key: whole[prefix + key] for key in own}, strict=False)
         choose_packing(name, config, model.base_model.backbone)
         model.has_new_head = f"{HEAD}transform.dense.weight" not in weights
+        tokenizer.set_prompts(config.user_prompt, config.assistant_prompt)  # a head may embed its labels
         model._start_head(name, saved, tokenizer, hub)
         tokenizer.max_dialogue_length, tokenizer.spell_symbols = config.window, True
+        tokenizer.keep_start = False  # it is for an encoder that is used untrained
         config.dtype = getattr(torch, config.dtype) if isinstance(config.dtype, str) else config.dtype
         return model.eval().to(config.dtype)
 
@@ -131,11 +141,13 @@ class TodBertModel(TodBertPreTrainedModel):
     _keys_to_ignore_on_load_unexpected: ClassVar = [r"^cls\.", r"pooler\."]
 
     def __init__(self, config: TodBertConfig, add_pooling_layer: bool = False) -> None:
-        """`add_pooling_layer` is taken for code written against stock BERT. Pooling here has no weights."""
+        """`add_pooling_layer` is taken for code written against stock BERT. Its pooler is not used."""
         super().__init__(config)
         config.check()  # `from_pretrained` sets its keyword arguments after the config's own check
         self.backbone = Backbone(config, self)
         self._no_split_modules = self.backbone.stock._no_split_modules | {type(self.layers[0]).__name__}
+        if config.dense_layers:
+            self.dense_layers = DenseLayers(config)
         self.post_init()
 
     def _replicate_for_data_parallel(self) -> Self:
@@ -175,8 +187,14 @@ class TodBertModel(TodBertPreTrainedModel):
 
         Those need a layout that was planned `as_padded`.
         """
-        if "states" in layout:
-            return layout["states"], {}
+        states, inner = (layout["states"], {}) if "states" in layout else self._run(inputs, layout, cache, **wanted)
+        if self.config.dense_layers:
+            layout["projected"] = self.dense_layers(mean_states(states, layout))
+        return states, inner
+
+    def _run(
+        self, inputs: Inputs, layout: Layout, cache: TurnCache | None, **wanted: bool
+    ) -> tuple[Tensor, dict[str, tuple[Tensor, ...]]]:
         if cache and (not self.config.turn_causal or inputs.tokens.ndim != 2 or wanted):
             raise UsageError("A cache needs turn_causal and input_ids, and keeps no inner states.")
         self.backbone.stock.training = self.training

@@ -1,5 +1,6 @@
 """The `dialogue-embedding` pipeline."""
 
+import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 from transformers import BatchEncoding, PreTrainedModel
@@ -14,6 +15,7 @@ class DialogueEmbeddingPipeline(DialoguePipeline):
     """Answers `{"embedding": [...]}`. Dot products of embeddings rank responses as the model was trained to.
 
     Vectors of a cosine model have unit length. To embed a response, give it as one `assistant` message.
+    Where the last turn does not fit whole, the answer also has `"truncated": True`.
     """
 
     options = ("max_length",)
@@ -28,11 +30,17 @@ class DialogueEmbeddingPipeline(DialoguePipeline):
 
     def preprocess(self, inputs: dict[str, Dialogue], max_length: int | None = None) -> BatchEncoding:
         max_length = self.model.config.window if max_length is None else max_length
-        return self.tokenizer.encode_dialogue(inputs["dialogue"], max_length, return_tensors="pt")
+        encoded = self.tokenizer.encode_dialogue(inputs["dialogue"], max_length, return_tensors="pt")
+        is_full = encoded["input_ids"].shape[1] == max_length
+        is_cut = is_full and len(self.tokenizer.encode_turns(inputs["dialogue"])[-1].ids) >= max_length
+        encoded["truncated"] = torch.tensor([is_cut])
+        return encoded
 
     def _forward(self, inputs: BatchEncoding) -> dict[str, Tensor]:
-        return {"vectors": self.model.base_model.embed(inputs["input_ids"], inputs["attention_mask"])}
+        vectors = self.model.base_model.embed(inputs["input_ids"], inputs["attention_mask"])
+        return {"vectors": vectors, "truncated": inputs["truncated"]}
 
-    def postprocess(self, outputs: dict[str, Tensor]) -> dict[str, list[float]]:
-        vectors = outputs["vectors"].float()
-        return {"embedding": (normalize(vectors) if self.model.config.similarity == "cosine" else vectors)[0].tolist()}
+    def postprocess(self, outputs: dict[str, Tensor]) -> dict[str, list[float] | bool]:
+        vectors = outputs["vectors"][:, : self.model.config.vector_size].float()
+        embedding = (normalize(vectors) if self.model.config.similarity == "cosine" else vectors)[0].tolist()
+        return {"embedding": embedding, "truncated": True} if outputs["truncated"] else {"embedding": embedding}

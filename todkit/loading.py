@@ -12,9 +12,10 @@ from transformers import AutoModel, AutoTokenizer
 from transformers.utils import cached_file
 
 from .errors import UsageError
-from .export.onnx_models import GRAPH_FILE, HEAD_FILE, onnx_pipeline
+from .export.onnx_models import DENSE_FILE, GRAPH_FILE, HEAD_FILE, onnx_pipeline
 from .jobs import JOBS, Job, job_of
 from .modeling_tod.backbones.checkpoints import HUB_OPTIONS, IF_PRESENT, read_config
+from .modeling_tod.backbones.sentence_encoder import SentenceEncoder
 from .modeling_tod.response import INDEX_FILE
 from .modeling_tod.todbert import TodBertModel
 from .pipelines.dialogue import DialoguePipeline
@@ -57,7 +58,8 @@ def load(
 ) -> DialoguePipeline:
     """Open a trained model or an ONNX export as a pipeline, which you call with text to get its answers.
 
-    An encoder that todkit did not train gives a pipeline that answers with each dialogue's vector.
+    An encoder that todkit did not train gives a pipeline that answers with each dialogue's vector. It follows the
+    pooling, prompts, dense layers, similarity and length that a sentence-transformers checkpoint declares.
 
     Args:
         name: A folder, or a name on the Hub.
@@ -78,9 +80,13 @@ def load(
             return onnx_pipeline(folder, None, **options)
         if ours:
             model, tokenizer = AutoModel.from_pretrained(name, **hub), AutoTokenizer.from_pretrained(name, **hub)
-        else:  # sentence encoders are trained for the cosine of the mean token
-            tokenizer = TodBertTokenizer.from_pretrained(name, **hub)
-            model = TodBertModel.from_backbone(name, tokenizer, pooling="last_turn", similarity="cosine", **hub)
+        else:
+            tokenizer, similarity = (
+                TodBertTokenizer.from_pretrained(name, **hub),
+                SentenceEncoder(name, hub).similarity(),
+            )
+            model = TodBertModel.from_backbone(name, tokenizer, follow_backbone=True, similarity=similarity, **hub)
+            tokenizer.keep_start = True
     return job.pipeline()(model, tokenizer, task=job.task, dtype=dtype, **options)
 
 
@@ -89,6 +95,6 @@ def _onnx_folder(name: str, hub: dict[str, object]) -> Path | None:
     graph = cached_file(name, GRAPH_FILE, **IF_PRESENT, **hub)
     if graph:  # from the Hub, the rest of the export lands beside it
         TodBertTokenizer.from_pretrained(name, **hub)
-        for file in (INDEX_FILE, HEAD_FILE):
+        for file in (INDEX_FILE, HEAD_FILE, DENSE_FILE):
             cached_file(name, file, **IF_PRESENT, **hub)
     return Path(graph).parent if graph else None

@@ -33,6 +33,13 @@ CHAT_TEMPLATE += """\
 {{ cls_token }}
 {%- for role, texts in read.turns if role in ('user', 'system' if is_agent else 'assistant') -%}
   {%- if loop.first and role == 'user' %} {{ sys_token }}{% endif %} {{ usr_token if role == 'user' else sys_token }}
+  {%- if prompts and texts | join %}{{ prompts['user' if role == 'user' else 'assistant'] }}{% endif -%}
   {{- ' ' ~ texts | join('\\n') -}}
 {%- endfor -%}
 """
+
+
+def template_with_prompts(user: str, assistant: str) -> str:
+    """The template, with each speaker's prompt after its marker."""
+    prompts = {"user": f" {user.strip()}".rstrip(), "assistant": f" {assistant.strip()}".rstrip()}
+    return f"{{%- set prompts = {prompts!r} -%}}\n{CHAT_TEMPLATE}"

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import ClassVar, Self
 
 from tokenizers import AddedToken, Tokenizer, models, pre_tokenizers
@@ -11,7 +12,8 @@ from transformers.models.auto.tokenization_auto import get_tokenizer_config
 from ..configuration.shipping import ShipsCode
 from ..dialogue import Dialogue, messages_of, refuse_table
 from ..errors import UsageError
-from .chat_template import CHAT_TEMPLATE
+from .chat_template import CHAT_TEMPLATE, template_with_prompts
+from .prompts import PromptedTurnEncoder
 from .turns import EncodesText, TurnEncoder, pad_rows
 from .windows import Turn, Window, cut_windows, newest
 
@@ -29,6 +31,8 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
         max_dialogue_length: The model's window, which `from_backbone` and the trainer copy here from its config.
         wraps: The rules are those of another tokenizer than BERT's, and tokenizer.json holds them whole.
         spell_symbols: Read an emoji that the vocabulary lacks as its Unicode name. `from_backbone` turns this on.
+        user_prompt, assistant_prompt: Read before each of that speaker's turns. `from_backbone` copies the config's.
+        keep_start: `encode_dialogue` cuts a last turn that is too long at its end, as sentence-transformers does.
     """
 
     auto_classes: ClassVar = {"AutoTokenizer": "TodBertTokenizer"}
@@ -41,10 +45,14 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
         max_dialogue_length: int | None = None,
         wraps: bool = False,
         spell_symbols: bool = False,
+        user_prompt: str = "",
+        assistant_prompt: str = "",
+        keep_start: bool = False,
         **kwargs: object,
     ) -> None:
         kwargs = {"chat_template": CHAT_TEMPLATE, "model_max_length": _BERT_LENGTH} | kwargs
         kwargs |= {"max_dialogue_length": max_dialogue_length, "spell_symbols": spell_symbols}
+        kwargs |= {"user_prompt": user_prompt, "assistant_prompt": assistant_prompt, "keep_start": keep_start}
         source = kwargs.get("name_or_path")
         if wraps and (kwargs.get("tokenizer_file") or kwargs.get("tokenizer_object")):
             TokenizersBackend.__init__(self, wraps=True, **kwargs)
@@ -53,6 +61,7 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
         if source and self.vocab_size <= len(self.all_special_tokens):  # the library makes one up of special tokens
             raise UsageError(f"{source} lacks its tokenizer's vocabulary, tokenizer.json. Copy or download it again.")
         self.max_dialogue_length, self.spell_symbols = max_dialogue_length, spell_symbols
+        self.user_prompt, self.assistant_prompt, self.keep_start = user_prompt, assistant_prompt, keep_start
         # Whether a token can hold the space before it, or both a word and a sign.
         self._keeps_spaces = not isinstance(self.backend_tokenizer.model, models.WordPiece)
         markers = {"sys_token": self._add_marker(sys_token, "[SYS]"), "usr_token": self._add_marker(usr_token, "[USR]")}
@@ -100,6 +109,12 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
         backend = stock.backend_tokenizer
         return cls(wraps=True, tokenizer_object=backend, name_or_path=name, **settings, **stock.special_tokens_map)
 
+    def set_prompts(self, user: str, assistant: str) -> None:
+        """Make `encode_dialogue` and the chat template open each speaker's turns with this text."""
+        if (user, assistant) != (self.user_prompt, self.assistant_prompt):
+            self.user_prompt, self.assistant_prompt = user, assistant
+            self.chat_template = template_with_prompts(user, assistant)
+
     def encode_dialogue(
         self, dialogue: Dialogue, max_length: int | None = None, return_tensors: str | None = None
     ) -> BatchEncoding:
@@ -124,8 +139,10 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
 
     def dialogue_ids(self, dialogue: Dialogue, max_length: int | None = None) -> list[int]:
         """The `input_ids` of `encode_dialogue`, as a list."""
-        turns = newest(self.encode_turns(dialogue), self._checked_length(max_length) - 1)
-        return Window(self.cls_token_id, turns, []).ids
+        turns, room = self.encode_turns(dialogue), self._checked_length(max_length) - 1
+        if self.keep_start:
+            turns[-1] = replace(turns[-1], ids=turns[-1].ids[:room])
+        return Window(self.cls_token_id, newest(turns, room), []).ids
 
     def _checked_length(self, max_length: int | None) -> int:
         if max_length is None:
@@ -142,7 +159,8 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
     def turn_encoder(self) -> TurnEncoder:
         """The part of this tokenizer that answering needs, which imports no transformers."""
         ids = (self.cls_token_id, self.usr_token_id, self.sys_token_id, self.unk_token_id)
-        return TurnEncoder(self.text_backend, *ids, self.spell_symbols)
+        prompts = {"user": self.user_prompt, "assistant": self.assistant_prompt}
+        return PromptedTurnEncoder(self.text_backend, *ids, self.spell_symbols, prompts)
 
     def windows(
         self, turns: Sequence[Turn], answered: Collection[int], max_length: int | None = None, turn_causal: bool = False

@@ -11,6 +11,7 @@ from ..errors import UsageError
 from ..jobs import JOBS
 
 Settings = dict[str, Json]
+_FROM_BACKBONE = ("pooling", "user_prompt", "assistant_prompt", "dense_layers")  # what `follow_backbone` can set
 
 
 class RecipeArguments(TypedDict, total=False):
@@ -69,6 +70,7 @@ def get_recipe(job: str, name: str = "fast") -> Recipe:
         if job not in ("persona", "lm", "lm-from-scratch"):
             recipe.arguments.update(recipe.machine)
     elif recipe.backbone:
-        for each in table[job]["fast"].get("config", ()):
+        fast = table[job]["fast"].get("config", {})
+        for each in (*fast, *(_FROM_BACKBONE if "follow_backbone" in fast else ())):
             recipe.config.setdefault(each, getattr(JOBS[job].config(), each))
     return recipe

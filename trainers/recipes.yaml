@@ -1,6 +1,6 @@
-# Each job's recipes. `paper` also gets the default of every config field that `fast` sets, spelt out so that it holds
-# for a backbone that another recipe trained. On a GPU, a batch grows through `batch_size_range`.
-# YAML reads 2e-4 as text, so write 2.0e-4.
+# Each job's recipes. `paper` also gets the default of every config field that `fast` sets or takes from its
+# backbone, spelt out so that it holds for a backbone that another recipe trained.
+# On a GPU, a batch grows through `batch_size_range`. YAML reads 2e-4 as text, so write 2.0e-4.
 
 pretrain:
   paper: &paper
@@ -14,7 +14,7 @@ pretrain:
       anchor_weight: 30.0
       <<: &ranking
         turn_causal: true
-        pooling: last_turn
+        follow_backbone: true
         similarity: cosine
         temperature: 0.05
         symmetric_loss: true
@@ -31,7 +31,7 @@ task:
     backbone: *minilm
     config: &task
       turn_causal: true
-      pooling: last_turn
+      follow_backbone: true
       temperature: 0.05
       max_context_length: 512
       hidden_dropout_prob: 0.0
@@ -59,14 +59,14 @@ entities:
   paper: *paper
   fast:
     backbone: *minilm
-    config: {<<: *task, hidden_dropout_prob: 0.1}
+    config: {<<: *task, hidden_dropout_prob: 0.1, dense_layers: null}  # this head reads tokens, and no pooled vector
     arguments: {<<: *tuning, head_learning_rate: 3.0e-3, num_train_epochs: 3, min_steps: 300, swap_probability: 0.3, batch_size_range: [16, 128]}
 
 dst:
   paper: *paper
   fast:
     backbone: *minilm
-    config: {<<: *task, head: tracker, scorer: spans, hidden_dropout_prob: 0.1}
+    config: {<<: *task, head: tracker, scorer: spans, hidden_dropout_prob: 0.1, dense_layers: null}  # as above
     arguments: {<<: *tuning, num_train_epochs: 4, frozen_layers: 2, batch_size_range: [2, 32]}
 
 acts:
