@@ -18,6 +18,7 @@ from ..tokenization.windows import Window
 from .answers import Answer, RankedIntent, Reading
 from .backbones.turn_cache import TurnCache
 from .heads.labels import LabelHead, PrototypeHead, with_threshold
+from .intent_migration import MigratesIntents
 from .labelled import TodBertLabelModel
 from .layout import Layout
 from .task import TodBertTaskOutput
@@ -28,7 +29,7 @@ def says_nothing(text: str) -> bool:
     return not any(map(str.isalnum, text))
 
 
-class TodBertForIntentRecognition(TodBertLabelModel):
+class TodBertForIntentRecognition(MigratesIntents, TodBertLabelModel):
     """Names the intent of a user turn. Answers `{"intent": ..., "score": ...}`, with the intent's probability."""
 
     config_class = TodBertIntentConfig
