@@ -4,18 +4,21 @@ Records may be a list or a Dataset. A selection from a Dataset is one too, and c
 """
 
 import hashlib
+import json
 import random
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 from ..dialogue import Record
-from .records import SPLIT_NAMES
+from .records import SPLIT_NAMES, split_name
 
-# Two dialogues that open alike for this long are one dialogue. Shorter openings are shared by stock greetings.
-_OPENING_TURNS, _OPENING_CHARACTERS = 4, 100
+# Spaces and a sentence's punctuation, but not those of a number such as 1.5. Any other sign may carry the meaning.
+_SEPARATOR = r"""[\s.,:;!?'"‘’“”«»¿¡。、।،؟\u200b-\u200f\ufe0f]"""
+_SEPARATORS = re.compile(rf"(?<=\d)([.,:])(?=\d)|{_SEPARATOR}|(?<=[^\W\d])-(?=[^\W\d])")
 # Runs with different seeds are compared on the same held-out dialogues.
 HOLD_OUT_SEED = 0
 FEWEST_TO_DIVIDE = 20
@@ -45,9 +48,15 @@ def join(parts: Sequence[Sequence[T]]) -> Sequence[T]:
 
 
 def _split_column(records: Records) -> Iterable[str | None]:
-    if hasattr(records, "select_columns"):  # without decoding the messages
-        return (split for batch in records.select_columns("split").iter(10_000) for split in batch["split"])
-    return (record["split"] for record in records)
+    """The records need not have been checked, so they may lack a split or spell it in another way."""
+    if not hasattr(records, "select_columns"):
+        names = (record.get("split") if isinstance(record, (dict, Mapping)) else None for record in records)
+    elif "split" in records.column_names:  # without decoding the messages
+        batches = records.select_columns("split").with_format(None).iter(10_000)
+        names = (split for batch in batches for split in batch["split"])
+    else:
+        return [None] * len(records)
+    return (None if name is None else split_name(name) for name in names)
 
 
 def splits_of(records: Records) -> set[str | None]:
@@ -112,13 +121,25 @@ def draw_shots(records: Records, shots: int, seed: int, labels_of: LabelsOf) -> 
 
 
 def identity(record: Record) -> bytes:
-    """A digest that is equal for two copies of a dialogue, whatever their spacing, punctuation and letter case."""
-    turns: list[str] = []
-    for message in record["messages"]:
-        turns.append(re.sub(r"\W+", "", message["content"].casefold()))
-        if len(turns) >= _OPENING_TURNS and sum(map(len, turns)) >= _OPENING_CHARACTERS:
-            break
-    return hashlib.blake2b(repr(turns).encode(), digest_size=8).digest()
+    """Return a digest that is equal for two copies of a whole dialogue, whatever their spacing, stops and case."""
+    texts = (unicodedata.normalize("NFKC", message["content"]).casefold() for message in record["messages"])
+    turns = [_SEPARATORS.sub(r"\1", text) or text.strip() for text in texts]  # "???" is not "!"
+    return hashlib.blake2b(json.dumps(turns).encode(), digest_size=8).digest()
+
+
+class HeldOut(NamedTuple):
+    """Tells the records that training must skip: those marked dev or test, and copies of evaluation dialogues."""
+
+    identities: frozenset[bytes] = frozenset()
+    skips_marked: bool = False
+
+    @classmethod
+    def of(cls, records: Iterable[Record]) -> Self:
+        return cls(frozenset(map(identity, records)), True)
+
+    def holds(self, record: Record) -> bool:
+        is_marked = self.skips_marked and record["split"] in ("dev", "test")
+        return is_marked or (bool(self.identities) and identity(record) in self.identities)
 
 
 def without_overlap(records: Records, held_out: Iterable[Record]) -> Records:

@@ -69,7 +69,9 @@ def build(job, backbones, folder, dropout=False, count=9, train=None, options=No
             trainer = todkit.TodBertPreTrainer
     args, data = trainer.arguments_class(str(folder), **quiet | arguments), sample(job, count)
     train = data if train is None else train(data)
-    stock = {"train_dataset": train, "eval_dataset": data[:5], "processing_class": tokenizer} | (options or {})
+    # A Trainer would leave copies of the dev dialogues out of training.
+    dev = [each | {"messages": [*each["messages"], {"role": "user", "content": "bye"}]} for each in data[:5]]
+    stock = {"train_dataset": train, "eval_dataset": dev, "processing_class": tokenizer} | (options or {})
     return trainer(None if "model_init" in stock else model, args, **stock)
 
 

@@ -1,7 +1,8 @@
 """The one base of every job's Trainer."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from functools import reduce
 from itertools import islice
@@ -27,19 +28,23 @@ from transformers import (
 )
 from transformers.trainer_utils import BestRun, EvalLoopOutput, TrainOutput
 
+from ..corpora.division import Splits, divide
+from ..corpora.splits import HeldOut, Records
 from ..dialogue import Json, Record, refuse_table
 from ..errors import UsageError
 from .arguments import DialogueTrainingArguments
 from .callbacks import EarlyStopping, Progress, TimeLimit
-from .data.examples import Batch, Dialogues, Examples, is_stream
+from .data.examples import Batch, Dialogues, Examples, in_memory, is_stream
 from .data.loaders import Evaluated, evaluation_loader, training_loader
 from .evaluating import Predicted, evaluate
 from .hub.model_card import CardDetails
 from .hub.publishing import Publisher, reaching_hub
 from .interruption import Interruption, forgiving_stderr
-from .lora import Adapter, is_peft_wrapped
+from .last_stage import BEFORE_LAST_STAGE, learn_held_out, reserve_time
+from .lora import Adapter, is_peft_wrapped, plain_model
 from .muon import use_muon
 from .output_folder import Resume, damage_of_weights
+from .overlap import TrainingHashes
 from .parameter_groups import set_apart
 from .processes import LossSums, shares_of, step_totals
 from .ranking import Ranking
@@ -65,6 +70,7 @@ class DialogueTrainer(Trainer, Generic[Own]):
     # A job with in-batch negatives names that loss, and the model's arguments that give vectors in its place.
     ranking_loss: ClassVar[str | None] = None
     vector_options: ClassVar[dict[str, bool]] = {}
+    dev_size: ClassVar[int] = 200  # the most dialogues that are taken from the training data as dev data
     loss_is_scaled_for_ga = True
     model: PreTrainedModel
     train_dataset: Dataset
@@ -78,13 +84,17 @@ class DialogueTrainer(Trainer, Generic[Own]):
         model: PreTrainedModel | None = None,
         args: TrainingArguments | None = None,
         data_collator: Callable[..., Batch] | None = None,
-        train_dataset: Dialogues | None = None,
+        train_dataset: Dialogues | Splits | None = None,
         eval_dataset: Dialogues | Mapping[str, Dialogues] | None = None,
         processing_class: PreTrainedTokenizerBase | None = None,
         *more: object,
         **options: object,
     ) -> None:
         args = self.arguments_class() if args is None else self.arguments_class.extending(args)
+        self.splits, self.held_out = Splits([], []), HeldOut()
+        if isinstance(train_dataset, Splits):
+            self.splits, train_dataset = train_dataset, train_dataset.train
+            eval_dataset = self.splits.dev or None if eval_dataset is None else eval_dataset
         refuse_table(train_dataset)
         refuse_table(eval_dataset)
         fit_arguments(args, is_stream(train_dataset))
@@ -96,7 +106,9 @@ class DialogueTrainer(Trainer, Generic[Own]):
         self.saver, self.publisher = Saver(self), Publisher(self)
         self.ranking = Ranking(self, self.ranking_loss, self.vector_options) if self.ranking_loss else None
         self.adapter: Adapter | None = None
-        self.known_dialogues: Dialogues = []  # the training data, or a stream's first buffer
+        self.known_dialogues: Dialogues = []  # the training data, or those that stand for a stream
+        self.learnt = TrainingHashes(self.model, download=train_dataset is None)
+        self.held_out_metrics: dict[str, float] = {}  # from before the last stage, if the run had one
         self._interruption, self.losses = Interruption(), LossSums()
         self._host_batch: Batch | None = None
         check_trainer(self)
@@ -113,6 +125,19 @@ class DialogueTrainer(Trainer, Generic[Own]):
 
     def set_up(self) -> None:
         """Refuse a model or tokenizer of another job, before any data is read."""
+
+    @property
+    def reads_lazily(self) -> bool:
+        """Whether the job reads the dialogues of a large corpus only when they are due."""
+        return False
+
+    def divide(self, records: Records, dev: Records | None) -> Splits:
+        """Divide the training data, beside the dev data that the user gave."""
+        return divide([records], dev, dev_share=0, dev_size=self.dev_size)
+
+    def stream_labels(self, record: Record) -> Collection[str] | None:
+        """What a dialogue adds to the model, which a stream is searched for. None if the job has nothing to add."""
+        return None
 
     def build_examples(self, dialogues: Dialogues, training: bool) -> Own:
         """Check the dialogues, and wrap them as this job's examples."""
@@ -133,6 +158,14 @@ class DialogueTrainer(Trainer, Generic[Own]):
     def during_training(self, resuming: bool) -> AbstractContextManager[Mapping[str, Json]]:
         """Surrounds the training loop, and gives further settings that a resumed run must share."""
         return nullcontext({})
+
+    def choose_thresholds(self) -> None:
+        """Fit to the dev data what gradients do not, once the training loop has ended."""
+
+    @property
+    def holds_encoder(self) -> bool:
+        """Whether the model gives answers that the data does not teach, which a moving encoder would spoil."""
+        return False
 
     def head_rates(self) -> dict[nn.Module, float | None]:
         """The parts that have a learning rate of their own."""
@@ -201,10 +234,31 @@ class DialogueTrainer(Trainer, Generic[Own]):
     ) -> TrainOutput:
         with prepared_run(self, resume_from_checkpoint, trial) as start, self._interruption.deferred():
             self._train_batch_size, self.losses = self.args.train_batch_size, LossSums()
-            result = super().train(start and str(start), trial, *more, **options)
+            self.held_out_metrics = {}
+            with reserve_time(self):
+                result = super().train(start and str(start), trial, *more, **options)
             self.publisher.wait()
-        self.publisher.scores = {}  # the best checkpoint may have been loaded since
+            self.publisher.scores = {}  # the best checkpoint may have been loaded since
+            if self.splits.learnt_last and trial is None:  # a search scores its trials afterwards
+                self.held_out_metrics = learn_held_out(self, self._interruption)
+                self.learnt.add(in_memory(self.splits.learnt_last))
+                self.publisher.scores = {BEFORE_LAST_STAGE: self.publisher.scores["eval"]}
+            else:
+                self.choose_thresholds()
         return result
+
+    def evaluate(
+        self,
+        eval_dataset: Dialogues | Mapping[str, Dialogues] | None = None,
+        ignore_keys: list[str] | None = None,
+        metric_key_prefix: str = "eval",
+    ) -> dict[str, float]:
+        """Score dialogues, by default the dev data. If a last stage has learnt that, give its scores from before."""
+        dialogues = self.eval_dataset if eval_dataset is None else eval_dataset
+        if not self.held_out_metrics or dialogues is not self.splits.dev:
+            return super().evaluate(eval_dataset, ignore_keys, metric_key_prefix)
+        logger.info("The dev figures are those from before the last stage, which learnt the dev dialogues too.")
+        return {re.sub("^eval_", f"{metric_key_prefix}_", name): each for name, each in self.held_out_metrics.items()}
 
     def hyperparameter_search(
         self,
@@ -229,7 +283,10 @@ class DialogueTrainer(Trainer, Generic[Own]):
         for head, rate in self.head_rates().items():
             if rate is not None:
                 set_apart(optimizer, head.parameters(), lr=rate)
-        if factor := self.args.muon_factor:
+        if self.holds_encoder:  # not frozen, since a loss may have no weights but the encoder's
+            logger.info("Only the heads learn, so that the answers which this data does not teach stay as they are.")
+            set_apart(optimizer, plain_model(self.model).base_model.parameters(), lr=0.0)
+        elif factor := self.args.muon_factor:
             use_muon(optimizer, self.model.base_model.layers, factor, self.args.learning_rate)
         return optimizer
 
@@ -381,6 +438,11 @@ class DialogueTrainer(Trainer, Generic[Own]):
             saved = f" Resume from {self.saver.save_checkpoint(only_model=False)}." if self.state.global_step else ""
             raise UsageError(f"metric_for_best_model is {wanted}, and this dev data gives only {names}.{saved}")
         return metrics
+
+    def _save(self, output_dir: str | None = None, state_dict: dict[str, Tensor] | None = None) -> None:
+        """Only this method writes both a saved model and a checkpoint, and each needs the training data's hashes."""
+        super()._save(output_dir, state_dict)
+        self.learnt.save(Path(output_dir or self.args.output_dir))
 
     def _save_checkpoint(self, model: nn.Module, trial: object) -> None:
         """The stock method writes and deletes in place, where a kill leaves part of a checkpoint or a model."""

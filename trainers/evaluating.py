@@ -1,5 +1,6 @@
 """The evaluation loop: every example once, divided among the processes, with the same result in each."""
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -15,10 +16,13 @@ from transformers.trainer_pt_utils import nested_numpify
 from transformers.trainer_utils import EvalLoopOutput, denumpify_detensorize
 
 from .data.loaders import Collated, Evaluated
+from .overlap import OVERLAP
 from .processes import Result, from_all
 
 if TYPE_CHECKING:
     from .dialogue_trainer import DialogueTrainer, Own
+
+logger = logging.getLogger(__name__)
 
 Work = TypeVar("Work")
 Predicted = tuple[Tensor | tuple[Tensor, Tensor], Tensor]
@@ -76,6 +80,9 @@ def evaluate(
         at_once = {"compute_result": True} if trainer.args.batch_eval_metrics else {}
         own = denumpify_detensorize(trainer.compute_metrics(EvalPrediction(predictions, labels), **at_once))
         metrics |= {name.removeprefix(f"{prefix}_"): value for name, value in own.items()}
+    if overlap := trainer.learnt.overlap(examples.records()):
+        metrics[OVERLAP] = overlap
+        logger.warning("The model was trained on %.3g%% of these dialogues, so the figures flatter it.", overlap)
     if prefix != "eval" or examples.source is trainer.eval_dataset:
         trainer.publisher.scores[prefix] = metrics
     named = {f"{prefix}_{name}": value for name, value in metrics.items()}

@@ -15,12 +15,13 @@ from ..configuration.checks import own_fields
 from ..dialogue import Json
 from ..errors import DataError, UsageError
 from .arguments import DialogueTrainingArguments
+from .data.dividing import divide_for
 from .data.examples import WHOLE_DIGEST, Examples, is_stream
-from .data.loaders import buffers
 from .interruption import Interruption
 from .lora import Adapter
 from .muon import factor_of
 from .output_folder import Resume, check_same_run, settings_of, step_of
+from .overlap import TrainingHashes
 from .processes import from_all
 
 if TYPE_CHECKING:
@@ -55,13 +56,23 @@ def fit_arguments(args: DialogueTrainingArguments, streams: bool) -> None:
         args.max_steps = args.max_steps if args.max_steps > 0 else _UNTIL_TIME_IS_UP
 
 
+def divide_data(trainer: "DialogueTrainer") -> None:
+    """Take the evaluation data out of `train_dataset`. It becomes `eval_dataset` unless the user gave one."""
+    dev = None if trainer.eval_dataset is trainer.splits.dev else trainer.eval_dataset
+    trainer.splits, trainer.held_out = divide_for(trainer, dev)
+    if not is_stream(trainer.train_dataset):
+        trainer.train_dataset = trainer.splits.train
+    trainer.eval_dataset = trainer.splits.dev or None if dev is None else dev
+
+
 def training_examples(trainer: "DialogueTrainer[Own]") -> "Own":
-    """For a stream, those of its first buffer, which stands for it wherever the whole data would be read."""
-    dialogues, args = trainer.train_dataset, trainer.args
-    if is_stream(dialogues):
-        dialogues = next(buffers(dialogues, args.stream_buffer_size), [])
+    """For a stream, those of the dialogues that stand for it wherever the whole data would be read."""
+    if trainer.train_dataset is not trainer.splits.train:
+        divide_data(trainer)
+    dialogues, args = trainer.splits.train, trainer.args
     examples = trainer.build_examples(dialogues, True)
-    examples.source, trainer.known_dialogues = trainer.train_dataset, dialogues
+    examples.source, examples.held_out = trainer.train_dataset, trainer.held_out
+    trainer.known_dialogues = dialogues
     if len(examples) < (needed := args.world_size * (args.train_batch_size if args.dataloader_drop_last else 1)):
         raise DataError(f"A batch for each process takes {needed} examples, and the data has {len(examples)}.")
     trainer.fit_model(examples)
@@ -101,6 +112,7 @@ def _own_model(trainer: "DialogueTrainer", trial: object) -> Iterator[None]:
         trainer._hp_search_setup(trial)
         set_seed(trainer.args.seed)
         trainer.model = trainer.model_wrapped = trainer.call_model_init(trial).to(trainer.args.device)
+        trainer.learnt = TrainingHashes(trainer.model)
         trainer.optimizer = trainer.lr_scheduler = trainer.train_examples = trainer.adapter = trainer.model_init = None
     try:
         yield
@@ -130,7 +142,7 @@ def _adapted(trainer: "DialogueTrainer", resuming: bool) -> Iterator[dict[str, s
 def _muon_in_effect(trainer: "DialogueTrainer", saved: Mapping[str, Json]) -> Iterator[None]:
     """While the run lasts, `muon_factor` is what its optimizer really does."""
     asked = factor = trainer.args.muon_factor
-    if trainer.adapter or hasattr(trainer.model, "peft_config"):
+    if trainer.adapter or hasattr(trainer.model, "peft_config") or trainer.holds_encoder:
         factor = 0.0
     elif trainer.optimizer is not None:
         if (factor := factor_of(trainer.optimizer)) != asked:
@@ -164,6 +176,9 @@ def prepared_run(trainer: "DialogueTrainer", resume: Resume, trial: object) -> I
         ):
             trainer.saver.settings = {**_settings(trainer, examples), **own, **base}
             check_same_run(start, trainer.saver.settings)
+            if start:
+                trainer.learnt = TrainingHashes(trainer.model, start)
+            trainer.learnt.add(trainer.splits.train)
             trainer.saver.owned.add(trainer.saver.folder)
             from_all(None)  # every process has checked the folder
             # Every batch has other lengths, and two that are equal in the first one need not stay so.

@@ -97,10 +97,10 @@ def test_a_missing_path_and_an_unknown_format_are_refused(tmp_path):
         load_dialogues(tmp_path, format="yaml")
 
 
-def test_overlap_ignores_spacing_and_late_turns_but_not_a_stock_greeting():
+def test_overlap_ignores_spacing_but_not_the_ending():
     long, short = ["I don't need a hotel in the north of the town."] * 4, ["Hi", "Hello", "Help", "Sure"]
     held_out = [{"messages": chat(*opening, "one ending")} for opening in (long, short)]
-    same = {"messages": chat(*(text.upper().replace("N'T", " n't") for text in long), "another ending")}
+    same = {"messages": chat(*(text.upper().replace("N'T", " n't") for text in long), "One ending!")}
     other = {"messages": chat(*short, "another ending")}
     assert without_overlap([same, other], held_out) == [other]
 

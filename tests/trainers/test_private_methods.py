@@ -14,6 +14,7 @@ from todkit.trainers.dialogue_trainer import DialogueTrainer
 OVERRIDDEN = {
     "_run_epoch": None,
     "_evaluate": None,
+    "_save": ["output_dir", "state_dict"],
     "_save_checkpoint": ["model", "trial"],
     "_load_from_checkpoint": ["resume_from_checkpoint", "model"],
     "_load_best_model": [],

@@ -3,38 +3,19 @@
 import argparse
 import logging
 from collections.abc import Callable
-from dataclasses import asdict
-from itertools import chain
-from typing import NamedTuple
+from dataclasses import asdict, replace
+from pathlib import Path
 
+from ..corpora.division import Splits, divide
 from ..corpora.loading import fitting_split, load_dialogues, read_sample
 from ..corpora.plain_text import read_texts_or_dialogues
-from ..corpora.splits import (
-    FEWEST_TO_DIVIDE,
-    HOLD_OUT_SEED,
-    LabelsOf,
-    Records,
-    draw,
-    draw_fraction,
-    draw_shots,
-    hold_out,
-    in_split,
-    join,
-    take,
-    without_overlap,
-)
+from ..corpora.splits import LabelsOf, Records, draw_fraction, draw_shots, join, take
 from ..errors import DataError
 from .files import reading
 
 logger = logging.getLogger(__name__)
 
 _DEFAULT_SEED = 42  # that of TrainingArguments
-
-
-class Splits(NamedTuple):
-    train: Records
-    dev: Records
-    test: Records
 
 
 def _read(source: str, options: argparse.Namespace, prose: bool, format: str | None) -> Records:
@@ -75,57 +56,22 @@ def training_splits(
     labels_of: LabelsOf | None = None,
     by_source: bool = False,
 ) -> Splits:
-    """With `labels_of`, which gives a dialogue's classes, every class keeps a training dialogue.
-
-    With `by_source` too, each source gives dev data of its own, as each may label other things.
-    """
-    train_parts, dev_parts, test_parts, own_dev = [], [], [], []
+    """Read the sources and divide them. `divide` explains `labels_of` and `by_source`."""
     if not options.data:
         logger.info("No DATA given: using the embedded sample of model-written dialogues.")
-    for source in options.data or [None]:
-        records = read_sample(sample) if source is None else _read(source, options, prose, options.format)
-        chosen = in_split(records, "train") if source is None else fitting_split(source, records, "train")
-        if by_source and labels_of and not options.eval_data:
-            held = [record for record in in_split(records, "dev") if any(True for _ in labels_of(record))]
-            own, rest = (held, chosen) if held else hold_out(chosen, 0.1, options.max_eval_dialogues, labels_of)
-            own_dev.append(draw(own, options.max_eval_dialogues, HOLD_OUT_SEED)[0])
-            train_parts.append(rest)
-        else:
-            train_parts.append(chosen)
-        if len(chosen) < len(records):
-            logger.info(
-                "%s: kept %d dev and test dialogues out of training.", source or "Sample", len(records) - len(chosen)
-            )
-            dev_parts.append(in_split(records, "dev"))
-            test_parts.append(in_split(records, "test"))
-
-    train, dev = join(train_parts), join(dev_parts)
-    if options.eval_data:
-        dev = _read_held_out(options.eval_data, options, prose, "dev", "test")
-    elif own_dev:
-        dev = join(own_dev)
-    elif not dev:
-        if labels_of:
-            dev, train = hold_out(train, 0.1, options.max_eval_dialogues, labels_of)
-        elif len(train) >= FEWEST_TO_DIVIDE:
-            dev, train = draw(train, min(len(train) // 10, options.max_eval_dialogues), HOLD_OUT_SEED)
-        if dev:
-            logger.info("The data has no dev split: held out %d dialogues. --eval_data names others.", len(dev))
-        else:
-            logger.info("Too few dialogues to hold any out: no evaluation. --eval_data names some.")
+    sources = [_read(source, options, prose, options.format) for source in options.data] or [read_sample(sample)]
+    if len(options.data) == 1 and not Path(options.data[0]).expanduser().is_file():
+        fitting_split(options.data[0], sources[0], "train")  # refuses a folder or a corpus that has none
+    dev = _read_held_out(options.eval_data, options, prose, "dev", "test") if options.eval_data else None
     test = _read_held_out(options.test_data, options, prose, "test", "dev")
-
-    unseen = without_overlap(train, chain(dev, test, *dev_parts, *test_parts))
-    if not unseen:
+    splits = divide(sources, dev, test, dev_size=options.max_eval_dialogues, labels_of=labels_of, by_source=by_source)
+    if not splits.train:
         raise DataError("Every training dialogue also occurs in the evaluation data. Evaluate on other dialogues.")
-    if len(unseen) < len(train):
-        logger.info("Left out %d training dialogues that also occur in the evaluation data.", len(train) - len(unseen))
-    splits = Splits(
-        _few(unseen, options, labels_of or (lambda _: [""])),
-        dev if own_dev else draw(dev, options.max_eval_dialogues, HOLD_OUT_SEED)[0],
-        test,
-    )
-    logger.info("Dialogues: %d to train on, %d dev, %d test.", *map(len, splits))
+    if not splits.dev:
+        logger.info("Too few dialogues to hold any out: no evaluation. --eval_data names some.")
+    if (few := _few(splits.train, options, labels_of or (lambda _: [""]))) is not splits.train:
+        splits = replace(splits, train=few, learnt_last=())
+    logger.info("Dialogues: %d to train on, %d dev, %d test.", len(splits.train), len(splits.dev), len(splits.test))
     return splits
 
 

@@ -20,6 +20,7 @@ from ..loading import identify, opening
 from ..pipelines.precision import in_dtype
 from ..trainers.data.examples import in_memory
 from ..trainers.data.multitask_examples import MultiTaskExamples
+from ..trainers.overlap import OVERLAP
 from ..trainers.reviews import KeepsEvaluation
 from .answering import own_flags
 from .data import read_to_answer
@@ -72,5 +73,6 @@ def _report(
     parts = cast(MultiTaskExamples, trainer.examples).parts
     for name, evaluated in trainer.evaluated_by_head(trainer.evaluated).items():
         own = {key.removeprefix(f"{name}_"): value for key, value in metrics.items() if key.startswith(f"{name}_")}
+        own |= {OVERLAP: metrics[OVERLAP]} if OVERLAP in metrics else {}
         if review := JOBS[name].review:
             write(root / name, own, review()(trainer.trainers[name], evaluated), in_memory(parts[name].dialogues))

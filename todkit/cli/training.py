@@ -4,7 +4,7 @@ import argparse
 import json
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, fields
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import cast
@@ -18,22 +18,22 @@ from transformers.integrations import get_reporting_integration_callbacks
 from ..configuration.checks import own_fields
 from ..configuration.multitask import HEAD_CONFIGS, check_head_names
 from ..corpora.candidates import read_candidates
-from ..corpora.loading import read_synonyms
+from ..corpora.division import Splits
 from ..corpora.ontology import read_ontology
 from ..corpora.splits import Records
-from ..dialogue import Json, Record
+from ..dialogue import Json
 from ..errors import DataError, UsageError
 from ..jobs import JOBS, Job
 from ..loading import check_model_name, opening
-from ..modeling_tod.backbones.checkpoints import read_config
 from ..modeling_tod.response_index import ResponseIndex
 from ..pipelines.schemas import read_schema
 from ..trainers.earlier_recipes import recipe_to_resume
+from ..trainers.further import recipe_for_checkpoint
+from ..trainers.last_stage import BEFORE_LAST_STAGE
 from ..trainers.output_folder import check_output_folder
 from ..trainers.recipes import get_recipe
-from .data import Splits, anchor_texts, training_splits
+from .data import anchor_texts, training_splits
 from .field_flags import add_field_flags
-from .files import reading
 
 logger = logging.getLogger(__name__)
 
@@ -101,6 +101,10 @@ class _Run:
         overwrite, resume = bool(given.get("overwrite_output_dir")), given.get("resume_from_checkpoint")
         if (start := check_output_folder(given["output_dir"], overwrite, resume)) and given["recipe"] == "fast":
             recipe = recipe_to_resume(job.name, recipe, start, given)
+        if given["model"]:
+            check_model_name(given["model"])
+            with opening(given["model"]):
+                recipe = recipe_for_checkpoint(job, recipe, given["model"])
         if given.get("max_minutes"):  # the time that was asked for replaces the recipe's length
             recipe.arguments.pop("num_train_epochs", None)
         if "num_train_epochs" in given:
@@ -136,8 +140,8 @@ class _Run:
         self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, before: bool = True, **more: list[str]
     ) -> None:
         """Train, save, and print one JSON object with the held-out metrics after, and perhaps `before`."""
-        (train, dev, test), args = self.splits, self.args
-        trainer = self.job.trainer()(model, args, None, train, dev or None, tokenizer, **more)
+        dev, test, args = self.splits.dev, self.splits.test, self.args
+        trainer = self.job.trainer()(model, args, None, self.splits, None, tokenizer, **more)
         sources = [Path(source).name for source in self.options.data] or ["todkit's sample of model-written dialogues"]
         trainer.card_details |= {"dataset": sources, "recipe": self.options.recipe}  # the card names no folders
         held_out = {name: data for name, data in (("dev", dev), ("test", test)) if data}
@@ -156,6 +160,7 @@ class _Run:
         logger.info("Saved to %s.", args.output_dir)
         if trainer.is_world_process_zero():
             run = {"output_dir": args.output_dir, "steps": trainer.state.global_step, "minutes": round(minutes, 2)}
+            run |= {"dev_figures": BEFORE_LAST_STAGE.removeprefix("dev, ")} if trainer.held_out_metrics else {}
             print(json.dumps(run | report), flush=True)
         if args.push_to_hub:
             trainer.push_to_hub()
@@ -180,7 +185,7 @@ def train(parser: argparse.ArgumentParser, words: list[str]) -> None:
 
 
 def _schema_settings(run: _Run) -> dict[str, Json]:
-    """`--schema` asks for the schema head, and so does a `--model` that has it."""
+    """`--schema` asks for the schema head."""
     given, settings = vars(run.options), dict[str, Json]()
     if given["schema"]:
         try:
@@ -188,17 +193,12 @@ def _schema_settings(run: _Run) -> dict[str, Json]:
         except DataError as error:
             hint = " Every file after --schema is read as one, so put DATA before it." * (not given["data"])
             raise DataError(f"{error}{hint}") from None
-    elif given["model"]:
-        with opening(run.backbone):
-            settings = {"head": "schema"} if read_config(run.backbone, ()).get("head") == "schema" else {}
     return settings | ({"head": given["head"]} if "head" in given else {})
 
 
 def _task_run(parser: argparse.ArgumentParser, words: list[str], job: Job, not_flags: Iterable[str]) -> _Run:
     parser.set_defaults(max_eval_dialogues=job.trainer().dev_size)
-    run = _Run(parser, words, job, (*_NOT_TASK_FLAGS, *not_flags))
-    run.arguments["dev_share"] = 0  # the command holds out dev data itself
-    return run
+    return _Run(parser, words, job, (*_NOT_TASK_FLAGS, *not_flags))
 
 
 def _train_on(run: _Run, splits: Splits, prepare: Callable[[PreTrainedModel, PreTrainedTokenizerBase], None]) -> None:
@@ -207,7 +207,7 @@ def _train_on(run: _Run, splits: Splits, prepare: Callable[[PreTrainedModel, Pre
     ontology = options.ontology and read_ontology(options.ontology)
     if file := options.candidates:
         more["candidates"] = ResponseIndex.load(file).texts if ResponseIndex.is_in(file) else read_candidates(file)
-    for name, dialogues in splits._asdict().items():
+    for name, dialogues in (("train", splits.train), ("dev", splits.dev), ("test", splits.test)):
         if dialogues or name == "train":
             run.job.trainer().check_labels(dialogues, settings, f"{name} dialogues")
     run.prepare(splits)
@@ -215,8 +215,6 @@ def _train_on(run: _Run, splits: Splits, prepare: Callable[[PreTrainedModel, Pre
     prepare(model, tokenizer)
     if ontology:
         model.add_values(tokenizer, ontology, new_slots=True)
-    for source in options.data if "entities" in model.no_answer() else ():
-        model.add_synonyms(read_synonyms(source, **asdict(reading(options))))
     run.train(model, tokenizer, False, **more)
 
 
@@ -241,10 +239,7 @@ def train_all(parser: argparse.ArgumentParser, words: list[str], job: Job) -> No
     }
     run.config["head_weights"] = {**(recipe.head_weights or {}), **(given.head_weights or {})}
     settings, named = job.config()(**run.config), vars(run.options).get("heads")
-
-    def labels_of(record: Record) -> set[str]:
-        labels = trainer_class.labels_of(record, settings)
-        return {label for label in labels if not named or label.partition(":")[0] in named}
+    labels_of = partial(trainer_class.labels_for, config=settings, heads=named)
 
     def add_heads(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> None:
         heads = run.args.heads = trainer_class.heads_for(splits.train, model.config, named)

@@ -22,6 +22,7 @@ from transformers import PreTrainedTokenizerBase
 
 from ...corpora.arrow_files import FEATURES
 from ...corpora.records import to_record
+from ...corpora.splits import HeldOut
 from ...dialogue import Dialogue, Record
 from ...errors import DataError
 
@@ -44,6 +45,11 @@ class CheckedRecords(list[Record]):
 
 def is_stream(dialogues: object) -> bool:
     return isinstance(dialogues, IterableDataset)
+
+
+def is_large(dialogues: Dialogues) -> bool:
+    """Whether a sample stands for the dialogues until they are needed."""
+    return len(dialogues) >= 2 * _SAMPLE
 
 
 def _checked(index: int, dialogue: Dialogue) -> Record:
@@ -91,7 +97,7 @@ def _without_collections() -> Iterator[None]:
 @_without_collections()
 def in_memory(dialogues: Dialogues) -> CheckedRecords:
     """Every record. Where a sample of a large Dataset is as `load_dialogues` left it, so is the rest."""
-    if isinstance(dialogues, datasets.Dataset) and len(dialogues) >= 2 * _SAMPLE and dialogues.features == FEATURES:
+    if isinstance(dialogues, datasets.Dataset) and is_large(dialogues) and dialogues.features == FEATURES:
         table = dialogues.with_format("arrow")[:]
         ids, splits, personas, messages = (table[name].to_pylist() for name in ("id", "split", "personas", "messages"))
         rows = zip(ids, splits, personas, json.loads("[[" + "],[".join(map(",".join, messages)) + "]]"), strict=True)
@@ -112,7 +118,8 @@ class Examples(Dataset[Example], ABC):
 
     def __init__(self, dialogues: Dialogues, seed: int) -> None:
         checked_records(dialogues)  # refuses at once what is not a dataset
-        self.dialogues, self.seed, self.is_sampled = dialogues, seed, len(dialogues) >= 2 * _SAMPLE
+        self.dialogues, self.seed, self.is_sampled = dialogues, seed, is_large(dialogues)
+        self.held_out = HeldOut()  # what the dialogues may still hold, and training must skip
         self.source = dialogues  # the dataset as it was given, before a job added anything to it
 
     def records(self) -> Iterator[Record]:
@@ -191,10 +198,11 @@ class DialogueExamples(Examples[Example]):
         return len(self.usable)
 
     def record(self, index: int, generator: np.random.Generator) -> Record:
-        """An example's dialogue, or a random other one if it proves unusable."""
+        """An example's dialogue, or a random other one if it proves unusable or is held out."""
         while True:
             try:
-                if self.is_usable(record := _checked(self.usable[index], self.dialogues[self.usable[index]])):
+                record = _checked(self.usable[index], self.dialogues[self.usable[index]])
+                if self.is_usable(record) and not self.held_out.holds(record):
                     return record
             except DataError as error:
                 logger.warning("%s. Another is drawn in its place.", error)

@@ -6,7 +6,7 @@ Each has a generator of its own, so that it does not move the global one, which 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import count, islice
+from itertools import count, filterfalse, islice
 from typing import TYPE_CHECKING, Generic
 
 import torch
@@ -15,10 +15,11 @@ from torch.utils.data import DataLoader, IterableDataset
 from transformers import PreTrainedModel
 from transformers.utils import ModelOutput
 
+from ...corpora.splits import HeldOut
 from ...dialogue import Dialogue, Record
 from ...errors import DataError, UsageError
 from ..interruption import leave_process_group
-from .examples import Batch, Dialogues, Example, Examples, checked_stream, is_stream
+from .examples import Batch, CheckedRecords, Dialogues, Example, Examples, checked_stream, is_stream
 from .sampling import EpochBatches, Keys
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def planned(model: PreTrainedModel, batch: Batch) -> Batch:
     return model.planned(batch) if hasattr(model, "planned") else batch
 
 
-def _collate(trainer: "DialogueTrainer", job: Examples[Example], keep: bool, examples: list[Example]) -> Batch:
+def collate_batch(trainer: "DialogueTrainer", job: Examples[Example], keep: bool, examples: list[Example]) -> Batch:
     batch = job.collate(examples) if trainer.data_collator == trainer.collate else trainer.data_collator(examples)
     if not isinstance(batch, Mapping) or "input_ids" not in batch:
         raise UsageError("data_collator must return the model's arguments, as trainer.collate(examples) does.")
@@ -51,7 +52,7 @@ def _collate(trainer: "DialogueTrainer", job: Examples[Example], keep: bool, exa
     return collated
 
 
-def _batches(trainer: "DialogueTrainer", examples: Examples, size: int, epoch: Callable[[], int]) -> EpochBatches:
+def epoch_batches(trainer: "DialogueTrainer", examples: Examples, size: int, epoch: Callable[[], int]) -> EpochBatches:
     args = trainer.args
     seed = None if args.train_sampling_strategy == "sequential" else trainer.data_seed
     return EpochBatches(
@@ -59,10 +60,10 @@ def _batches(trainer: "DialogueTrainer", examples: Examples, size: int, epoch: C
     )
 
 
-def buffers(stream: Iterable[Dialogue], size: int, epoch: int = 0) -> Iterator[list[Record]]:
+def _buffers(stream: Iterable[Dialogue], size: int, epoch: int, held_out: HeldOut) -> Iterator[list[Record]]:
     if hasattr(stream, "set_epoch"):
         stream.set_epoch(epoch)
-    records = checked_stream(stream)
+    records = filterfalse(held_out.holds, checked_stream(stream))
     while buffer := list(islice(records, size)):
         yield buffer
 
@@ -82,9 +83,10 @@ class _StreamedBatches(IterableDataset[list[object]]):
         trainer, numbers = self.trainer, count()
         for epoch in count():
             batches = 0
-            for buffer in buffers(trainer.train_dataset, trainer.args.stream_buffer_size, epoch):
+            for buffer in _buffers(trainer.train_dataset, trainer.args.stream_buffer_size, epoch, trainer.held_out):
+                trainer.learnt.add(CheckedRecords(buffer))
                 examples, number = trainer.examples_of_buffer(buffer), next(numbers)
-                for keys in _batches(trainer, examples, self.size, partial(int, number)):
+                for keys in epoch_batches(trainer, examples, self.size, partial(int, number)):
                     batches += 1
                     yield examples, keys
             if not batches:
@@ -102,7 +104,7 @@ def training_loader(trainer: "DialogueTrainer", size: int, skipped: int) -> Data
     if examples is None:
         raise UsageError("Training needs a train_dataset.")
 
-    collate, pin = partial(_collate, trainer, examples, False), args.dataloader_pin_memory
+    collate, pin = partial(collate_batch, trainer, examples, False), args.dataloader_pin_memory
     common = {"collate_fn": collate, "pin_memory": pin, "generator": torch.Generator()}
     if is_stream(trainer.train_dataset):
         streamed: IterableDataset = _StreamedBatches(trainer, size, skipped)
@@ -110,7 +112,7 @@ def training_loader(trainer: "DialogueTrainer", size: int, skipped: int) -> Data
     names = ("num_workers", "persistent_workers", "multiprocessing_context", "prefetch_factor", "in_order")
     workers = {name: getattr(args, f"dataloader_{name}") for name in names}
     # The epoch comes from the state because `set_epoch` does not reach a sampler in a resumed loader.
-    sampler = _batches(trainer, examples, size, lambda: int(trainer.state.epoch or 0))
+    sampler = epoch_batches(trainer, examples, size, lambda: int(trainer.state.epoch or 0))
     return DataLoader(examples, batch_sampler=sampler, worker_init_fn=leave_process_group, **workers, **common)
 
 
@@ -121,7 +123,7 @@ def evaluation_loader(trainer: "DialogueTrainer", given: Dialogues | None) -> Da
     if dialogues is None:
         raise UsageError("Evaluation needs an eval_dataset.")
     examples = trainer.build_examples(list(checked_stream(dialogues)) if is_stream(dialogues) else dialogues, False)
-    examples.source, collate = dialogues, partial(_collate, trainer, examples, True)
+    examples.source, collate = dialogues, partial(collate_batch, trainer, examples, True)
     examples.read_all()
     sampler = EpochBatches(len(examples), trainer.args.eval_batch_size, EVALUATION_SEED, lambda: 0)
     return DataLoader(examples, batch_sampler=sampler, collate_fn=collate, generator=torch.Generator())

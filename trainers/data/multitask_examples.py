@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class MultiTaskExamples(Examples[Bundle]):
         training: bool = False,
     ) -> None:
         super().__init__(dialogues, seed)
-        self.model, self.parts = model, parts
+        self.model, self.parts, self.training = model, parts, training
         dialogue_keys: dict[int, list[tuple[str, int]]] = {}
         text_keys: dict[int, list[tuple[str, int]]] = {}
         for job, examples in parts.items():
@@ -58,6 +58,10 @@ class MultiTaskExamples(Examples[Bundle]):
         self._deals = math.ceil(len(self._texts) / TEXTS_FOR_A_DIALOGUE)
         wanted = len(self._dialogues) // _DIALOGUES_FOR_A_DEAL // max(self._deals, 1)
         self._passes = min(max(wanted, 1), _MOST_PASSES) if training else 1
+
+    def over(self, dialogues: Dialogues) -> Self:
+        parts = {job: examples.over(dialogues) for job, examples in self.parts.items()}
+        return type(self)(dialogues, self.seed, self.model, parts, self.training)
 
     def __len__(self) -> int:
         return len(self._dialogues) + self._passes * self._deals

@@ -1,13 +1,12 @@
 """Training for dialogue acts."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 
 import torch
 from transformers import PreTrainedConfig
 
-from ...dialogue import Json, Record
+from ...dialogue import Record
 from ...errors import DataError
 from ...evaluation.labels import act_metrics, choose_act_cutoffs
 from ..data.examples import Batch, CheckedRecords, Dialogues, in_memory
@@ -42,10 +41,15 @@ class TodBertActTrainer(TaskTrainer[list[str]]):
     def label_names(target: list[str]) -> Iterable[str]:
         return target
 
+    def stream_labels(self, record: Record) -> set[str]:
+        """The acts with their roles, as the data also decides whose turns are tagged."""
+        return {f"{each['role']}:{act}" for each in record["messages"] for act in each.get("acts", ())}
+
     def build_examples(self, dialogues: Dialogues, training: bool) -> TaskExamples[list[str]]:
         config, dialogues = self.model.config, in_memory(dialogues)
         if not config.next_acts:
-            roles = {each["role"] for record in dialogues for each in record["messages"] if each.get("acts")}
+            every = [*dialogues, *self.splits.learnt_last] if training else dialogues
+            roles = {each["role"] for record in every for each in record["messages"] if each.get("acts")}
             if training:
                 config.tagged_roles = sorted(roles | set(config.tagged_roles or [])) or None
                 if config.tagged_roles == list(_ROLES) and config.pooling == "cls" and not config.turn_causal:
@@ -73,10 +77,7 @@ class TodBertActTrainer(TaskTrainer[list[str]]):
         unknown = self.report_unknown(act for acts in gold for act in set(acts) - set(self.model.labels))
         return act_metrics(gold, [answer["acts"] for answer in answers]) | {"unknown_labels": unknown}
 
-    @contextmanager
-    def during_training(self, resuming: bool) -> Iterator[Mapping[str, Json]]:
-        with super().during_training(resuming) as settings:
-            yield settings
+    def choose_thresholds(self) -> None:
         if self.args.tune_act_thresholds and (dev := self.dev_dialogues()) is not None:
             self.choose_act_thresholds(dev)
 

@@ -36,6 +36,21 @@ class TodBertDSTTrainer(TaskTrainer[Step]):
     def label_names(target: Step) -> Iterable[str]:
         return target.state
 
+    def _values(self, record: Record) -> set[tuple[str, str]]:
+        steps = steps_of(record).values()
+        return {(slot, value) for step in steps for slot, values in step.state.items() for value in values}
+
+    def stream_labels(self, record: Record) -> set[str]:
+        return super().stream_labels(record) | {f"{slot}={value}" for slot, value in self._values(record)}
+
+    def unknown_labels(self, record: Record) -> set[str]:
+        """A schema's free slots need no list of values."""
+        ontology, numbers = self.model.ontology, {slot: n for n, slot in enumerate(self.model.ontology.slots)}
+        listed = {slot for slot, n in numbers.items() if not self.model.reads_schemas or ontology.sizes[n] > 2}
+        values = ((slot, value) for slot, value in self._values(record) if slot in listed)
+        lacking = {f"{slot}={value}" for slot, value in values if ontology.index(numbers[slot], value) is None}
+        return super().unknown_labels(record) | lacking
+
     def answered_targets(self, record: Record, training: bool) -> Mapping[int, Step]:
         targets = super().answered_targets(record, training)
         if training or not targets or not self.model.carries_state:

@@ -51,6 +51,16 @@ class TodBertEntityTrainer(TaskTrainer[Entities]):
     def label_names(target: Entities) -> Iterable[str]:
         return [each["entity"] for each in target]
 
+    def stream_labels(self, record: Record) -> set[str]:
+        """The kinds, and each spelling that stands for another value."""
+        spellings = {
+            f"{each['entity']}={text}"
+            for turn, entities in self.targets_of(record, self.model.config).items()
+            for each in entities
+            if (text := record["messages"][turn]["content"][each["start"] : each["end"]]) != each["value"]
+        }
+        return super().stream_labels(record) | spellings
+
     def learn_labels(self, dialogues: CheckedRecords) -> CheckedRecords:
         config, inside_words, shared = self.model.config, [], []
         texts: dict[str, list[str]] = defaultdict(list)
@@ -79,6 +89,7 @@ class TodBertEntityTrainer(TaskTrainer[Entities]):
         for (kind, spelling), counted in values.items():
             if (value := counted.most_common(1)[0][0]) is not None:
                 synonyms[kind][spelling] = value
+        self.model.add_synonyms(self.splits.synonyms)
         self.model.add_synonyms(synonyms)
         return dialogues
 

@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 _EXAMPLES_IN_A_PROTOTYPE = 16
 _SHORT_EXAMPLES = 128
-_FEWEST_TO_CHOOSE_AGAIN = 100  # dev turns, to replace the threshold of a model that is trained further
+_FEWEST_TO_CHOOSE_AGAIN = 100  # dev turns, to raise the threshold of a model that is trained further
 _FEWEST_OUT_OF_SCOPE = 5  # with fewer in the dev data, the threshold is chosen without them
 
 
@@ -60,6 +60,8 @@ class TodBertIntentTrainer(TaskTrainer[str]):
     needs = 'an "intent" on a user turn'
     example = '{"messages": [{"role": "user", "content": "A taxi, please.", "intent": "book_taxi"}]}'
     dev_size = 5000  # utterances are short, and a threshold needs many
+    _absent: Sequence[str] = ()  # the intents that the model has learnt and the training data lacks
+    _new: Sequence[str] = ()  # those that the data adds beside them
 
     @staticmethod
     def targets_of(record: Record, config: PreTrainedConfig) -> dict[int, str]:
@@ -74,11 +76,24 @@ class TodBertIntentTrainer(TaskTrainer[str]):
     def _has_prototypes(self) -> bool:
         return self.model.config.head == "prototypes"
 
+    @property
+    def holds_encoder(self) -> bool:
+        return bool(self._absent)
+
+    def _learnt_intents(self) -> set[str]:
+        """Return the model's intents that have been trained. A new head's prototypes or biases are still zero."""
+        head, labels = self.model.head, self.model.config.labels or []
+        rows = head.weight if self._has_prototypes else head.bias
+        return {label for label, row in zip(labels, rows, strict=False) if row.any()}
+
     def learn_labels(self, dialogues: CheckedRecords) -> CheckedRecords:
         config = self.model.config
         labels = {label for record in dialogues for label in self.targets_of(record, config).values()}
         if len(known := labels | set(config.labels or [])) < 2:
             raise DataError(f"The data has one intent, {known.pop()!r}. Add a second, or out-of-scope turns.")
+        learnt = self._learnt_intents()
+        self._absent = sorted(learnt - labels - {config.oos_label} if self._has_prototypes else learnt - labels)
+        self._new = [*self._new, *sorted(labels - learnt)] if self._absent else []
         self.model.add_labels(labels | {config.oos_label} if self._has_prototypes else labels)
         if not self.args.learn_from_label_names:
             return dialogues
@@ -88,34 +103,58 @@ class TodBertIntentTrainer(TaskTrainer[str]):
         return CheckedRecords([*(to_record([each]) for each in named if each["content"]), *dialogues])
 
     def _vectors(self, items: Sequence[Item[str]]) -> tuple[Tensor, Tensor]:
-        """The unit vector and the label's number of each turn that the items answer."""
+        """The vector and the label's number of each turn that the items answer."""
         model, size, parts = plain_model(self.model), self.args.eval_batch_size, []
         with torch.no_grad(), model.without_dropout():
             for start in range(0, len(items), size):
                 inputs = model.inputs([item.window for item in items[start : start + size]])
-                parts.append(normalize(model.base_model.embed(**self.on_device(inputs))))
+                parts.append(model.base_model.embed(**self.on_device(inputs)))
         return torch.cat(parts), self.on_device(self._numbers(items))
 
     def fit_model(self, examples: TaskExamples[str]) -> None:
         super().fit_model(examples)
-        if not self._has_prototypes:
-            return
+        if self._has_prototypes:
+            self._start_prototypes(examples)
+        elif self._new:
+            self._start_linear_rows(examples)
+        self._new = ()
+
+    @staticmethod
+    def _first_examples(examples: TaskExamples[str], labels: Iterable[str]) -> Iterator[Item[str]]:
+        wanted = Counter(dict.fromkeys(labels, _EXAMPLES_IN_A_PROTOTYPE))
+        lacking = set(wanted)
+        for index, (_, targets) in enumerate(examples.places):
+            if not lacking.isdisjoint(targets.values()):
+                wanted.subtract(targets.values())
+                lacking -= {label for label in targets.values() if wanted[label] <= 0}
+                yield examples[0, index]
+
+    def _start_prototypes(self, examples: TaskExamples[str]) -> None:
         weight, config = self.model.head.weight.data, self.model.config
-        blank = [label for label, row in zip(config.labels, weight, strict=True) if not row.any()]
-        wanted = Counter({label: _EXAMPLES_IN_A_PROTOTYPE for label in blank if label != config.oos_label})
-
-        def first_examples() -> Iterator[Item[str]]:
-            lacking = set(wanted)
-            for index, (_, targets) in enumerate(examples.places):
-                if not lacking.isdisjoint(targets.values()):
-                    wanted.subtract(targets.values())
-                    lacking -= {label for label in targets.values() if wanted[label] <= 0}
-                    yield examples[0, index]
-
-        if wanted and (items := list(first_examples())):
+        blank = {label for label, row in zip(config.labels, weight, strict=True) if not row.any()}
+        if items := list(self._first_examples(examples, blank - {config.oos_label})):
             vectors, numbers = self._vectors(items)
-            means = normalize(torch.zeros_like(weight).index_add(0, numbers, vectors.to(weight.dtype)))
+            means = normalize(torch.zeros_like(weight).index_add(0, numbers, normalize(vectors).to(weight.dtype)))
             weight += means * ~weight.any(1, keepdim=True)
+
+    def _start_linear_rows(self, examples: TaskExamples[str]) -> None:
+        """Make each new intent the answer near its examples, and only there.
+
+        The data has no examples of the old intents to show where a new one ends, so their names stand in for them.
+        """
+        model, weight, bias = self.model, self.model.head.weight.data, self.model.head.bias.data
+        vectors, numbers = self._vectors(list(self._first_examples(examples, self._new)))
+        old = [number for number, label in enumerate(model.labels) if label not in self._new]
+        names = [name_as_words(model.labels[number]) or model.labels[number] for number in old]
+        others = torch.cat(model.embed_texts(self.processing_class, names)).mean(0)
+        for number in {*range(len(model.labels))}.difference(old).intersection(numbers.tolist()):
+            own = vectors[numbers == number].to(weight.dtype)
+            logits, direction = own @ weight[old].T + bias[old], own.mean(0) - others
+            # The logit equals the old ones' mean halfway to the examples. At them it is well above the old ones' best.
+            lead = (logits.amax(1) - logits.mean(1)).mean() + 1
+            slope = 4 * lead * direction / direction.square().sum().clamp(min=1e-12)
+            weight[number] = weight[old].mean(0) + slope
+            bias[number] = bias[old].mean() - slope @ (others + direction / 2)
 
     def _numbers(self, items: Sequence[Item[str]]) -> Tensor:
         numbers = {label: number for number, label in enumerate(self.model.labels)}
@@ -142,25 +181,31 @@ class TodBertIntentTrainer(TaskTrainer[str]):
             with super().during_training(resuming) as settings:
                 yield settings
             return
-        config, earlier = self.model.config, self.model.config.oos_threshold
-        dev = self.dev_dialogues()
-        turns = 0 if dev is None else self._count_in_scope(dev)
-        config.oos_threshold = None
+        config, dev = self.model.config, self.dev_dialogues()
+        self._dev_turns = 0 if dev is None else self._count_in_scope(dev)
+        self._earlier_threshold, config.oos_threshold = config.oos_threshold, None
         try:
             with super().during_training(resuming) as settings:
                 yield settings
-        finally:
-            config.oos_threshold = earlier
+        except BaseException:
+            config.oos_threshold = self._earlier_threshold
+            raise
+        if config.refuse_gibberish and self.splits.learnt_last:  # the last stage has moved the encoder
+            self._learn_gibberish([self.known_dialogues, dev or []])
+
+    def choose_thresholds(self) -> None:
+        """A model that is trained further keeps a lower threshold, unless the dev data can speak for all intents."""
+        if not self._has_prototypes:
+            return
+        config, dev, earlier = self.model.config, self.dev_dialogues(), self._earlier_threshold
         if config.refuse_gibberish:
             self._learn_gibberish([self.known_dialogues, dev or []])
-        if earlier is not None and turns < _FEWEST_TO_CHOOSE_AGAIN:
-            logger.warning(
-                "Kept the out-of-scope threshold, %.3f: %d dev turns are too few to choose it.", earlier, turns
-            )
-            return
         if dev is None:
             logger.warning("With no dev data, the out-of-scope threshold is chosen on the training data.")
-        self.choose_oos_threshold(self.known_dialogues if dev is None else dev)
+        chosen = self.choose_oos_threshold(self.known_dialogues if dev is None else dev)
+        if earlier is not None and earlier < chosen and (self._dev_turns < _FEWEST_TO_CHOOSE_AGAIN or self._absent):
+            config.oos_threshold = earlier
+            logger.info("Kept the earlier threshold, %.3f, which refuses less.", earlier)
 
     def _learn_gibberish(self, splits: Iterable[Dialogues]) -> None:
         """Set its vector, and a margin that lets the shortest examples pass: "hi" lies near gibberish too."""

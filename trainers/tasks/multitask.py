@@ -4,12 +4,15 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from copy import copy
+from functools import partial
 from typing import cast
 
 from torch import nn
 from transformers import PreTrainedConfig
 
 from ...configuration.multitask import HEAD_CONFIGS
+from ...corpora.division import Splits, divide
+from ...corpora.splits import Records
 from ...dialogue import Json, Record
 from ...errors import UsageError
 from ...jobs import JOBS
@@ -73,6 +76,16 @@ class TodBertMultiTaskTrainer(TaskTrainer[dict[str, object]]):
     def label_names(target: dict[str, object]) -> Iterable[str]:
         return [f"{job}:{name}" for job, own in target.items() for name in ("", *_trainer_of(job).label_names(own))]
 
+    @classmethod
+    def labels_for(cls, record: Record, config: PreTrainedConfig, heads: Sequence[str] | None) -> set[str]:
+        """Return the dialogue's classes for these heads, or with None for all."""
+        return {label for label in cls.labels_of(record, config) if not heads or label.partition(":")[0] in heads}
+
+    def divide(self, records: Records, dev: Records | None) -> Splits:
+        labels_of = partial(self.labels_for, config=self.model.config, heads=self.args.heads)
+        share = self.args.dev_share
+        return divide([records], dev, dev_share=share, dev_size=self.dev_size, labels_of=labels_of, by_source=True)
+
     @staticmethod
     def heads_for(dialogues: Dialogues, config: PreTrainedConfig, named: Sequence[str] | None = None) -> list[str]:
         """The heads that these dialogues can teach. It is an error if they cannot teach one that is `named`."""
@@ -97,11 +110,11 @@ class TodBertMultiTaskTrainer(TaskTrainer[dict[str, object]]):
                 logger.warning("No %s head is trained: it needs two answers to choose from, and the data has one.", job)
         return heads
 
-    def _new_trainer(self, job: str, train: Dialogues | None = None, dev: Dialogues | None = None) -> TaskTrainer:
+    def _new_trainer(self, job: str, splits: Splits | None = None) -> TaskTrainer:
         args = copy(self.args)
         vars(args).update(_NOT_FOR_A_HEAD)
         more = {"candidates": self.candidates} if job == "response" else {}
-        return _trainer_of(job)(self.model.part(job), args, None, train, dev or None, self.processing_class, **more)
+        return _trainer_of(job)(self.model.part(job), args, None, splits, None, self.processing_class, **more)
 
     def build_examples(self, dialogues: Dialogues, training: bool) -> MultiTaskExamples:  # type: ignore[override]
         model, records = cast(TodBertForMultiTask, self.model), in_memory(dialogues)
@@ -126,14 +139,14 @@ class TodBertMultiTaskTrainer(TaskTrainer[dict[str, object]]):
             raise UsageError(f"The training data has too few labels for any head. A valid record: {self.example}")
         if self.candidates is not None and "response" not in jobs:
             raise UsageError("Candidates are for the response head, and that is not among those to train.")
-        if idle := [job for job in self.model.parts if job not in jobs]:
-            self._say_once(f"Nothing trains the head for {', '.join(idle)}, so it will get worse as the encoder moves.")
         self.model.add_heads(self.processing_class, jobs)
         own = {job: _labelled(job, records, config) for job in jobs}
         held = in_memory(self.dev_dialogues() or [])
         dev = {job: _labelled(job, held, config) for job in jobs}
         logger.info("Heads: %s.", ", ".join(f"{job} ({len(own[job])} dialogues, {len(dev[job])} dev)" for job in jobs))
-        self.trainers = {job: self._new_trainer(job, own[job], dev[job]) for job in jobs}
+        last, synonyms = in_memory(self.splits.learnt_last), self.splits.synonyms
+        splits = {job: Splits(own[job], dev[job], (), _labelled(job, last, config), synonyms) for job in jobs}
+        self.trainers = {job: self._new_trainer(job, splits[job]) for job in jobs}
         if set(self.model.parameters()) != before:
             self.forget_optimizer()
 
@@ -152,21 +165,24 @@ class TodBertMultiTaskTrainer(TaskTrainer[dict[str, object]]):
         parts = cast(Mapping[str, Batch], batch["parts"])
         return {f"{job}_loss": self.trainers[job].count_terms(own)["loss"] for job, own in parts.items()}
 
+    @property
+    def _taught(self) -> list[TaskTrainer]:
+        return [own for own in self.trainers.values() if own.train_examples]
+
+    @property
+    def holds_encoder(self) -> bool:
+        return len(self._taught) < len(self.model.parts) or any(own.holds_encoder for own in self._taught)
+
+    def choose_thresholds(self) -> None:
+        for own in self._taught:
+            own.choose_thresholds()
+
     @contextmanager
     def during_training(self, resuming: bool) -> Iterator[Mapping[str, Json]]:
-        model, taught = self.model, [own for own in self.trainers.values() if own.train_examples]
-        kept = None if self.trainers.get("response") in taught else model.index
-        if kept:
-            model.index = None  # its vectors would not fit the checkpoints to come
-        try:
-            with ExitStack() as stack:
-                for own in taught:
-                    stack.enter_context(own.during_training(resuming))
-                with super().during_training(resuming) as settings:
-                    yield settings
-        finally:
-            if kept:
-                model.index = model.build_index(self.processing_class, kept.texts)
+        with ExitStack() as stack:
+            for own in self._taught:
+                stack.enter_context(own.during_training(resuming))
+            yield stack.enter_context(super().during_training(resuming))
 
     def evaluated_by_head(self, evaluated: Evaluated[Bundle]) -> dict[str, Evaluated]:
         """An evaluation, as each head's own Trainer would have had it."""

@@ -2,20 +2,19 @@
 
 import logging
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from itertools import compress
+from collections.abc import Sequence
+from itertools import chain, compress
 from statistics import fmean
 
 import torch
 from torch import Tensor, nn
 
-from ...dialogue import Json
+from ...dialogue import Record
 from ...errors import UsageError
 from ...evaluation.generation import PersonaRule, reply_metrics, words
 from ...evaluation.persona_rule import shows_persona
 from ...modeling_tod.kernels.token_loss import IGNORE
-from ...tokenization.personas import as_persona, persona_of
+from ...tokenization.personas import FACTS, as_persona, persona_of
 from ..arguments import PersonaSparseTrainingArguments
 from ..data.examples import CHECKED_DIALOGUES, Batch, Dialogues, pad_rows, warn_of_unknown_text
 from ..data.loaders import Evaluated
@@ -56,6 +55,17 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
     def loss_weights(self) -> dict[str, float]:
         return {"lm_loss": 1.0} if self.args.stage == "lm" else self.model.loss_weights
 
+    @property
+    def reads_lazily(self) -> bool:
+        return self.args.stage == "persona"
+
+    def stream_labels(self, record: Record) -> set[str] | None:
+        """The attribute values of the dialogue's personas."""
+        if self.args.stage == "lm" or not self.model.config.attribute_embeddings:
+            return None
+        pairs = (pair for each in (record["personas"] or {}).values() for pair in as_persona(each).items())
+        return {f"{key}={value}" for key, values in pairs if key != FACTS for value in values}
+
     def set_up(self) -> None:
         if not hasattr(self.model, "fit_tokenizer") or not hasattr(self.processing_class, "persona_ids"):
             raise UsageError("PersonaSparseTrainer needs a PersonaSparseEncoderDecoder and a PersonaSparseTokenizer.")
@@ -76,7 +86,8 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
         warn_of_unknown_text(examples, tokenizer, 0.01, "one that `todkit train lm` trains from scratch")
         if training and isinstance(examples, ReplyExamples):
             if config.attribute_embeddings:
-                personas = (as_persona(p) for record in examples.records() for p in (record["personas"] or {}).values())
+                records = chain(examples.records(), self.splits.learnt_last)
+                personas = (as_persona(p) for record in records for p in (record["personas"] or {}).values())
                 tokenizer.learn_attributes(personas, self.args.min_attribute_count)
                 self.model.fit_tokenizer(tokenizer)
             self._report_labels(examples)
@@ -121,9 +132,7 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
         rate, usual = self.args.predictor_learning_rate, 1e-2 if self.model.config.predictor == "match" else None
         return {plain_model(self.model).transformer.predictor: usual if rate is None else rate}
 
-    @contextmanager
-    def during_training(self, resuming: bool) -> Iterator[Mapping[str, Json]]:
-        yield {}
+    def choose_thresholds(self) -> None:
         args, config = self.args, self.model.config
         wanted = config.predictor == "match" if args.calibrate_predictor is None else args.calibrate_predictor
         if wanted and args.stage == "persona" and config.fixed_alpha is None and (dev := self.dev_dialogues()):
@@ -149,7 +158,7 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
             return
         last = getattr(predictor, "score", predictor)
         last.weight.data *= scale
-        last.bias.data = last.bias.data * scale + float(fitted.intercept_[0])
+        last.bias.data.mul_(scale).add_(float(fitted.intercept_[0]))
         logger.info("Calibrated α on %d dev replies.", len(rows))
 
     def count_terms(self, batch: Batch) -> dict[str, int]:

@@ -53,6 +53,10 @@ class TodBertPreTrainer(DialogueTrainer[PreTrainingExamples]):
         self.anchor_texts = anchor_texts
         super().__init__(*args, **options)  # type: ignore[arg-type]
 
+    @property
+    def reads_lazily(self) -> bool:
+        return True
+
     def set_up(self) -> None:
         if not hasattr(self.model, "set_word_prior") or not hasattr(self.processing_class, "dialogue_ids"):
             raise UsageError("TodBertPreTrainer needs a TodBertForPreTraining and a TodBertTokenizer.")

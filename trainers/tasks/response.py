@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain, filterfalse
 from typing import ClassVar
 
 import torch
@@ -13,7 +14,8 @@ from ...corpora.records import reply_positions
 from ...dialogue import EXAMPLE, Json, Record
 from ...errors import UsageError
 from ...evaluation.ranking import k_of_100
-from ..data.examples import Batch, checked_records
+from ..data.dividing import scan
+from ..data.examples import Batch, checked_records, is_stream
 from ..data.loaders import Evaluated
 from ..data.task_examples import Item, TaskExamples
 from ..evaluating import Predicted
@@ -88,6 +90,8 @@ class TodBertResponseTrainer(TaskTrainer[str]):
         model.index = model.build_index(self.processing_class, texts)
 
     def _training_replies(self) -> list[str]:
-        records = checked_records(self.known_dialogues)
+        records = chain(checked_records(self.known_dialogues), self.splits.learnt_last)
+        if is_stream(self.train_dataset):
+            records = chain(filterfalse(self.held_out.holds, scan(self)))
         counts = Counter(text for record in records for text in self.targets_of(record, self.model.config).values())
         return [text for text, _ in counts.most_common(self.args.max_candidates)]

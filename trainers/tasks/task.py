@@ -15,8 +15,9 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedConfig
 
+from ...corpora.division import Splits, divide
 from ...corpora.findings import short_list
-from ...corpora.splits import hold_out
+from ...corpora.splits import Records
 from ...corpora.summary import lookalikes
 from ...dialogue import Json, Message, Record
 from ...errors import DataError, UsageError
@@ -28,7 +29,6 @@ from ..data.examples import (
     Dialogues,
     checked_records,
     in_memory,
-    is_stream,
     warn_of_unknown_text,
 )
 from ..data.loaders import EVALUATION_SEED, Evaluated
@@ -68,23 +68,19 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
     # What the data must have, and a record that has it.
     needs: ClassVar[str]
     example: ClassVar[str]
-    # The most dialogues that are held out as dev data.
-    dev_size: ClassVar[int] = 200
 
     def set_up(self) -> None:
-        config, dialogues, share = self.model.config, self.train_dataset, self.args.dev_share
+        config = self.model.config
         if config.model_type != self.model_type or not hasattr(self.processing_class, "dialogue_ids"):
             raise UsageError(
                 f"{type(self).__name__} needs a model of type {self.model_type}, and a TodBertTokenizer as "
                 f"processing_class. It got a {type(self.model).__name__}."
             )
         self._reported: set[str] = set()
-        if dialogues is not None and self.eval_dataset is None and share and not is_stream(dialogues):
-            labels_of = partial(self.labels_of, config=config)
-            held, rest = hold_out(in_memory(dialogues), share, self.dev_size, labels_of)
-            if held:
-                logger.warning("Held out %d dialogues as dev data. dev_share=0 trains on all.", len(held))
-                self.train_dataset, self.eval_dataset = rest, held
+
+    def divide(self, records: Records, dev: Records | None) -> Splits:
+        labels_of = partial(self.labels_of, config=self.model.config)
+        return divide([records], dev, dev_share=self.args.dev_share, dev_size=self.dev_size, labels_of=labels_of)
 
     @staticmethod
     def targets_of(record: Record, config: PreTrainedConfig) -> Mapping[int, Target]:
@@ -105,6 +101,13 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
     def check_labels(cls, dialogues: Dialogues, config: PreTrainedConfig, name: str = "dialogues") -> None:
         if not any(cls.targets_of(record, config) for record in checked_records(dialogues)):
             raise DataError(f"None of the {len(dialogues)} {name} has {cls.needs}. A valid record: {cls.example}")
+
+    def stream_labels(self, record: Record) -> set[str]:
+        return self.labels_of(record, self.model.config)
+
+    def unknown_labels(self, record: Record) -> set[str]:
+        """Return the dialogue's labels that the model lacks."""
+        return self.labels_of(record, self.model.config).difference(["", *self.known_labels])
 
     def learn_labels(self, dialogues: CheckedRecords) -> CheckedRecords:
         """Add the training data's labels to the model, and return the dialogues to train on."""
@@ -135,6 +138,8 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
         self.check_labels(records, model.config)
         if training and hasattr(model.config, "reads_history"):
             self._choose_history(records)
+        if training and self.splits.learnt_last:  # the model cannot grow once the optimizer holds its weights
+            self.learn_labels(in_memory([*records, *self.splits.learnt_last]))
         records, seed = (self.learn_labels(records), self.data_seed) if training else (records, EVALUATION_SEED)
         examples = TaskExamples(records, seed, self, training)
         if model.head is not head and is_peft_wrapped(model):
@@ -177,11 +182,11 @@ class TaskTrainer(DialogueTrainer[TaskExamples[Target]]):
         warn_of_unknown_text(examples, self.processing_class)
 
     def examples_of_buffer(self, dialogues: list[Record]) -> TaskExamples[Target]:
-        config, known = self.model.config, self.known_labels
-        if new := {name for record in dialogues for name in self.labels_of(record, config)} - {"", *known}:
-            self._say_once(
-                f"Labels that the stream's first buffer lacks are not learnt: {short_list(map(repr, sorted(new)))}. "
-                "Shuffle the stream, or raise stream_buffer_size."
+        if new := {name for record in dialogues for name in self.unknown_labels(record)}:
+            raise DataError(
+                f"The stream first has {short_list(map(repr, sorted(new)))} after the part that was read for labels, "
+                "and a model cannot grow during a run. Put a dialogue with each label at the start of the stream, or "
+                "give a Dataset."
             )
         assert self.train_examples is not None, "`train` has checked this"
         added = self.train_examples.dialogues[: -len(self.known_dialogues)]  # what `learn_labels` put in front

@@ -41,12 +41,6 @@ def test_a_stream_resumes_exactly(backbones, tmp_path):
     torch.testing.assert_close(*broken_and_whole("pretrain", backbones, tmp_path, **options), atol=0, rtol=0)
 
 
-def test_a_label_that_comes_after_the_first_buffer_is_named(backbones, tmp_path, caplog):
-    records = [[turn("user", text, intent=text)] for text in ("taxi", "hotel", "bye", "taxi")]
-    build("intent", backbones, tmp_path, train=lambda _: Stream(records), max_steps=2, stream_buffer_size=2).train()
-    assert "not learnt: 'bye'" in caplog.text
-
-
 def test_a_stream_needs_a_length_for_the_run_and_must_restart(backbones, tmp_path):
     with pytest.raises(ValueError, match="max_steps or max_minutes"):
         build("pretrain", backbones, tmp_path, train=Stream)

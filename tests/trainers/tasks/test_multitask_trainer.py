@@ -128,15 +128,13 @@ def test_few_texts_beside_many_dialogues_are_repeated(backbone, tokenizer, tmp_p
     assert len(by_job([examples[0, index] for index in range(len(examples))])["intent"]) == 3 * len(TEXTS)
 
 
-def test_training_other_heads_keeps_the_replies_and_encodes_them_anew(backbone, tokenizer, tmp_path):
+def test_training_other_heads_keeps_the_replies(backbone, tokenizer, tmp_path):
     first, _ = all_and_singles(backbone, tokenizer, ["intent", "response"])
     model = todkit.TodBertForMultiTask.from_backbone(saved(first, tokenizer, tmp_path / "first"), tokenizer)
     steps = {"max_steps": 2, "learning_rate": 1e-2, "eval_strategy": "steps", "eval_steps": 1}
     trainer_of(model, tokenizer, tmp_path / "second", TEXTS, [HOTEL], heads=["intent"], **steps).train()
     assert model.index.texts == first.index.texts
     model.check_index(tokenizer, model.index)
-    with pytest.raises(ValueError, match="Another model built"):
-        model.check_index(tokenizer, first.index)
 
 
 def test_each_file_gives_dev_data_and_flags_add_to_the_recipe(backbone, tmp_path, capsys):

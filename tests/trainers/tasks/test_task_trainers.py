@@ -296,13 +296,13 @@ def test_alternatives_in_another_order_are_no_change(make_trainer):
 
 
 @pytest.mark.parametrize(("rows", "is_kept"), [(0, True), (8, True), (100, False)])
-def test_training_further_keeps_the_threshold_unless_there_is_enough_dev_data(rows, is_kept, make_trainer, tmp_path):
+def test_training_further_raises_the_threshold_only_with_enough_dev_data(rows, is_kept, make_trainer, tmp_path):
     data = utterances(taxi=["a taxi", "taxi please"], hotel=["a hotel", "hotel please"])
     first = make_trainer("prototypes", train=data, max_steps=1)
     first.train()
     first.save_model()
-    tokenizer, threshold = first.processing_class, first.model.config.oos_threshold
-    model = todkit.TodBertForIntentRecognition.from_backbone(tmp_path / "out", tokenizer)
+    tokenizer, threshold = first.processing_class, -0.5
+    model = todkit.TodBertForIntentRecognition.from_backbone(tmp_path / "out", tokenizer, oos_threshold=threshold)
     trainer_for("prototypes", model, tokenizer, tmp_path / "further", data, data * (rows // 4) or None).train()
     assert (model.config.oos_threshold == threshold) == is_kept
 
