@@ -61,7 +61,7 @@ def _damage(checkpoint: Path, needed: tuple[str, ...], opened: str) -> str | Non
                     json.loads(file.read_bytes())
                 case ".safetensors":
                     safe_open(file, "pt")
-                case ".pt" | ".pth" | ".bin":
+                case ".pt" | ".pth" | ".bin" | ".npz":
                     zipfile.ZipFile(file).close()
                 case ".npy":
                     np.load(file)

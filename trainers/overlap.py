@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 from transformers import PreTrainedModel
@@ -11,7 +12,7 @@ from transformers.utils import cached_file
 from ..corpora.records import to_record
 from ..corpora.splits import identity
 from ..dialogue import Record
-from ..errors import DataError
+from ..errors import DataError, UsageError
 from ..modeling_tod.backbones.checkpoints import IF_PRESENT
 from .data.examples import CheckedRecords, Dialogues
 
@@ -41,11 +42,15 @@ class TrainingHashes:
         """Start with the hashes of a checkpoint for the same job, by default the one that the model came from."""
         self._kind, self._due = model.config.model_type, list[Dialogues]()
         self._hashes = _hashes([])
+        name, file = checkpoint or model.config.name_or_path, None
         with suppress(OSError, ValueError):  # the checkpoint may have gone since it was read
-            name = checkpoint or model.config.name_or_path
-            if file := name and cached_file(name, HASHES_FILE, local_files_only=not download, **IF_PRESENT):
+            file = name and cached_file(name, HASHES_FILE, local_files_only=not download, **IF_PRESENT)
+        try:
+            if file:
                 with np.load(file) as saved:
                     self._hashes = saved.get(self._kind, self._hashes)
+        except (BadZipFile, EOFError, ValueError):
+            raise UsageError(f"{file} is cut short or damaged. Delete it: the model works without it.") from None
 
     def add(self, dialogues: Dialogues) -> None:
         """Count these dialogues as learnt. A corpus on disk is read only when its hashes are needed."""

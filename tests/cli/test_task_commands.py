@@ -110,6 +110,6 @@ def test_a_rasa_file_gives_entities_with_the_synonyms_that_no_example_has(train,
     assert todkit.read_synonyms(folder / "synonyms.yml") == {"*": {"cab": "taxi", "Minicab": "taxi"}}
     assert train("entities", folder)[0] == 0
     synonyms = AutoConfig.from_pretrained(tmp_path / "out").synonyms
-    assert synonyms == {"*": {"cab": "taxi", "minicab": "taxi"}, "city": {"nyc": "New York"}}
+    assert synonyms == {"*": {"cab": "taxi", "minicab": "taxi"}, "car": {"cab": "taxi"}, "city": {"nyc": "New York"}}
     _, (metrics,), _ = todkit_("evaluate", tmp_path / "out", folder, "--report", tmp_path / "report")
     assert metrics["f1"] < 100 and "city=NYC" in (tmp_path / "report/errors.csv").read_text("utf-8-sig")

@@ -115,7 +115,10 @@ def test_the_command_says_what_its_figures_describe(flags, learnt, backbone, tmp
     metrics = command(capsys, "evaluate", out, data, "--report", tmp_path / "report")
     assert metrics["training_overlap"] == round(100 * learnt / 26, 4)
     assert f"trained on {100 * learnt / 26:.1f}% of these" in (tmp_path / "report/report.html").read_text()
-    (out / "training_hashes.npz").unlink()
+    hashes = out / "training_hashes.npz"
+    hashes.write_bytes(hashes.read_bytes()[:50])
+    assert main(["evaluate", str(out), data]) == 2 and f"{hashes.name} is cut short" in capsys.readouterr().err
+    hashes.unlink()
     assert command(capsys, "evaluate", out, data).keys() == metrics.keys() - {"training_overlap"}
 
 

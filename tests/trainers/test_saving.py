@@ -187,7 +187,7 @@ def test_any_truncated_file_is_named_and_the_checkpoint_before_is_used(backbones
     whole = build("pretrain", backbones, tmp_path, **run)
     whole.train()
     files = [file for file in (tmp_path / "checkpoint-4").iterdir() if file.suffix not in (".py", ".jinja")]
-    assert {file.suffix for file in files} == {".json", ".safetensors", ".pt", ".pth", ".bin", ".npy"}
+    assert {file.suffix for file in files} == {".json", ".safetensors", ".pt", ".pth", ".bin", ".npy", ".npz"}
     for file in files:
         os.truncate(file, file.stat().st_size // 2)
         resumed = build("pretrain", backbones, tmp_path, **run)

@@ -6,11 +6,11 @@ import re
 import string
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import torch
-from torch import Tensor
-from torch.nn.functional import normalize
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, normalize
 from transformers import PreTrainedConfig
 
 from ...corpora.records import to_record
@@ -48,6 +48,20 @@ def _gibberish() -> list[str]:
         keys and " ".join("".join(draw.choices(keys, k=draw.randint(1, 8))) for _ in range(draw.randint(1, 3)))
         for keys in alphabets
     ]
+
+
+def _loss_of_mistakes(
+    head: nn.Module, inputs: tuple[Tensor, ...], outputs: tuple[Tensor | None, Tensor]
+) -> tuple[Tensor | None, Tensor]:
+    """A linear head's hook, for data that lacks some of its intents: a turn that it answers rightly teaches nothing.
+
+    The usual loss would go on raising the data's intents, until they were the answer to every text.
+    """
+    labels, (loss, logits) = inputs[-1], outputs
+    if loss is None or not head.training:
+        return outputs
+    mistakes = labels.masked_fill(logits.argmax(1) == labels, IGNORE)
+    return cross_entropy(logits, mistakes, reduction="sum") / (labels != IGNORE).sum().clamp(min=1), logits
 
 
 class TodBertIntentTrainer(TaskTrainer[str]):
@@ -178,18 +192,21 @@ class TodBertIntentTrainer(TaskTrainer[str]):
     @contextmanager
     def during_training(self, resuming: bool) -> Iterator[Mapping[str, Json]]:
         if not self._has_prototypes:
-            with super().during_training(resuming) as settings:
+            hook = self.model.head.register_forward_hook(_loss_of_mistakes) if self._absent else nullcontext()
+            with hook, super().during_training(resuming) as settings:
                 yield settings
             return
         config, dev = self.model.config, self.dev_dialogues()
         self._dev_turns = 0 if dev is None else self._count_in_scope(dev)
-        self._earlier_threshold, config.oos_threshold = config.oos_threshold, None
+        self._earlier_threshold, config.oos_threshold, margin = config.oos_threshold, None, config.oos_margin
         try:
             with super().during_training(resuming) as settings:
                 yield settings
         except BaseException:
             config.oos_threshold = self._earlier_threshold
             raise
+        finally:
+            config.oos_margin = margin
         if config.refuse_gibberish and self.splits.learnt_last:  # the last stage has moved the encoder
             self._learn_gibberish([self.known_dialogues, dev or []])
 
@@ -206,6 +223,8 @@ class TodBertIntentTrainer(TaskTrainer[str]):
         if earlier is not None and earlier < chosen and (self._dev_turns < _FEWEST_TO_CHOOSE_AGAIN or self._absent):
             config.oos_threshold = earlier
             logger.info("Kept the earlier threshold, %.3f, which refuses less.", earlier)
+        if self.splits.learnt_last:  # the last stage must bring out-of-scope examples below the real threshold
+            config.oos_margin = min(config.oos_margin, config.oos_threshold)
 
     def _learn_gibberish(self, splits: Iterable[Dialogues]) -> None:
         """Set its vector, and a margin that lets the shortest examples pass: "hi" lies near gibberish too."""

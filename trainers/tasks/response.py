@@ -90,8 +90,8 @@ class TodBertResponseTrainer(TaskTrainer[str]):
         model.index = model.build_index(self.processing_class, texts)
 
     def _training_replies(self) -> list[str]:
-        records = chain(checked_records(self.known_dialogues), self.splits.learnt_last)
+        records: Iterator[Record] = chain(checked_records(self.known_dialogues), self.splits.learnt_last)
         if is_stream(self.train_dataset):
-            records = chain(filterfalse(self.held_out.holds, scan(self)))
+            records = filterfalse(self.held_out.holds, scan(self))
         counts = Counter(text for record in records for text in self.targets_of(record, self.model.config).values())
         return [text for text, _ in counts.most_common(self.args.max_candidates)]
