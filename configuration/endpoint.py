@@ -8,21 +8,26 @@ import transformers
 from huggingface_hub import CommitInfo
 
 from .endpoint_handler import EndpointHandler
+from .ownership import CODE_MARK
+from .visibility import PushesPrivately
 
 
-def endpoint_files(folder: Path) -> dict[str, str]:
-    """Each file's text by its name, without those of which `folder` has a person's own."""
-    handler = Path(inspect.getfile(EndpointHandler)).read_text(encoding="utf-8")
+def _default_files() -> dict[str, bytes]:
+    handler = Path(inspect.getfile(EndpointHandler)).read_text(encoding="utf-8").removeprefix(CODE_MARK)
     mark, (major, minor, *_) = handler.splitlines()[0], transformers.__version__.split(".")
     requirements = f"{mark}\nnumpy>=2\ntorch>=2.8\ntransformers>={major}.{minor},<{int(major) + 1}\n"
-    return {
-        name: text
-        for name, text in {"handler.py": handler, "requirements.txt": requirements}.items()
-        if not (folder / name).exists() or (folder / name).read_bytes().startswith(mark.encode())
-    }
+    return {"handler.py": handler.encode(), "requirements.txt": requirements.encode()}
 
 
-class PushesEndpoint:
+def endpoint_files(folder: Path) -> dict[str, bytes]:
+    """Return each file's content by its name. Those in `folder` count only if they are a person's own handler."""
+    files = _default_files()
+    found = {name: (folder / name).read_bytes() for name in files if (folder / name).is_file()}
+    own = {name: data for name, data in found.items() if not data.startswith(files[name].splitlines()[0])}
+    return files | own if b"EndpointHandler" in own.get("handler.py", b"") else files
+
+
+class PushesEndpoint(PushesPrivately):
     """Mixin for whatever has the stock `push_to_hub`. A plain save adds nothing, as the names may be taken there."""
 
     def _upload_modified_files(
@@ -32,8 +37,8 @@ class PushesEndpoint:
         folder = Path(working_dir)
         files = endpoint_files(folder) if (folder / "config.json").exists() else {}
         try:
-            for name, text in files.items():
-                (folder / name).write_text(text, encoding="utf-8")
+            for name, data in files.items():
+                (folder / name).write_bytes(data)
             return super()._upload_modified_files(working_dir, *args, **kwargs)  # type: ignore[misc]
         finally:
             for name in files:

@@ -7,11 +7,12 @@ from transformers import PreTrainedConfig
 from ..dialogue import Json
 from ..errors import UsageError
 from .checks import DECODERS_VERSION, FORMAT_VERSION, check_choice, check_format_version, check_range
+from .visibility import PushesPrivately
 
 _NEWER_FIELDS = ("merge_divisor", "alpha_power", "predictor", "backbone_settings", "reply_opening_length")
 
 
-class PersonaSparseConfig(PreTrainedConfig):
+class PersonaSparseConfig(PushesPrivately, PreTrainedConfig):
     """The backbone's shape in GPT-2's terms, and the choices that PersonaSparse adds. The defaults are the paper's.
 
     Args:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from .endpoint import PushesEndpoint
+from .ownership import CODE_MARK
 from .staging import staged
 
 _PREFIX = "todkit_"
@@ -34,7 +35,7 @@ def _ship(module: str, folder: Path, shipped: set[str]) -> str:
             lambda match: f"from .{_ship(resolve_name(match[1], package), folder, shipped)} import",
             Path(inspect.getfile(sys.modules[module])).read_text(encoding="utf-8"),
         )
-        (folder / f"{_flat_name(module)}.py").write_text(source, encoding="utf-8")
+        (folder / f"{_flat_name(module)}.py").write_text(CODE_MARK + source.removeprefix(CODE_MARK), encoding="utf-8")
     return _flat_name(module)
 
 
@@ -48,6 +49,7 @@ class ShipsCode(PushesEndpoint):
         "model.safetensors",
         "model.safetensors.index.json",
         "model-*-of-*.safetensors",
+        "generation_config.json",
     )
 
     def ship_code(self, folder: str | os.PathLike[str]) -> dict[str, str]:
@@ -72,7 +74,7 @@ class ShipsCode(PushesEndpoint):
         self, save_directory: str | os.PathLike[str], *args: object, **kwargs: object
     ) -> tuple[str, ...] | None:
         """As the stock method, but a save that fails leaves the folder's earlier checkpoint as it was."""
-        save = super().save_pretrained  # type: ignore[misc]
+        save = super().save_pretrained
         if not kwargs.get("is_main_process", True):
             return save(save_directory, *args, **kwargs)
         key_file = "config.json" if hasattr(self, "config") else "tokenizer.json"

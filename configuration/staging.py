@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ..errors import UsageError
+from .ownership import PENDING, check_replaceable
 
 
 def share_weights(folder: Path, ordinary_file: str) -> None:
@@ -35,7 +36,7 @@ def staged(target: Path, key_file: str, replaced: tuple[str, ...] = ()) -> Itera
     """A folder to write in, whose files reach `target` only if the block succeeds.
 
     Nothing loads without `key_file`, so it leaves `target` first and returns last. Files there that match the
-    `replaced` patterns are removed.
+    `replaced` patterns are removed. A file that todkit did not write stops the save.
     """
     if target.is_file():
         raise UsageError(f"{target} is a file. A checkpoint is saved into a folder.")
@@ -46,10 +47,15 @@ def staged(target: Path, key_file: str, replaced: tuple[str, ...] = ()) -> Itera
         if not (folder / key_file).exists():  # of several processes, the library lets one write
             return
         share_weights(folder, key_file)
-        files = [path for path in folder.rglob("*") if path.is_file()]
-        for path in files:
-            (target / path.relative_to(folder)).parent.mkdir(exist_ok=True)
-        for old in [target / key_file, *(path for pattern in replaced for path in target.glob(pattern))]:
-            old.unlink(missing_ok=True)
-        for path in sorted(files, key=lambda path: path.name == key_file):
-            path.replace(target / path.relative_to(folder))
+        names = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
+        outdated = [path.name for pattern in replaced for path in target.glob(pattern)]
+        check_replaceable(target, names + outdated, folder)
+        for name in names:
+            (target / name).parent.mkdir(exist_ok=True)
+        # The configs arrive first. After a kill, they show whose the other files are.
+        pending = Path(shutil.move(folder / key_file, target / f"{PENDING}{key_file}"))
+        for name in (key_file, *outdated):
+            (target / name).unlink(missing_ok=True)
+        for name in sorted(set(names) - {key_file}, key=lambda name: name != "tokenizer_config.json"):
+            (folder / name).replace(target / name)
+        pending.replace(target / key_file)

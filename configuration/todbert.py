@@ -7,11 +7,12 @@ from transformers import PreTrainedConfig
 from ..dialogue import Json
 from ..errors import UsageError
 from .checks import BACKBONES_VERSION, FORMAT_VERSION, SENTENCE_VERSION, check_choice, check_format_version, check_range
+from .visibility import PushesPrivately
 
 DENSE_ACTIVATIONS = ("Identity", "Tanh", "ReLU", "GELU", "SiLU", "Sigmoid")  # classes of torch.nn
 
 
-class TodBertConfig(PreTrainedConfig):
+class TodBertConfig(PushesPrivately, PreTrainedConfig):
     """The backbone's shape in BERT's terms, and the choices that TOD-BERT adds. The defaults are the paper's.
 
     Args:

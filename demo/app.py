@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
-from fastapi import Depends, FastAPI
+from fastapi import FastAPI
 
 from ..pipelines.dialogue import DialoguePipeline
 from ..serving.limits import Limits
 from ..serving.metrics import Metrics
+from ..serving.origins import OriginPolicy
 from . import files, routes
 from .heads import task_pipelines
-from .origin import check_origin
 from .tasks import Tasks
 
 
@@ -19,11 +19,11 @@ def create_app(pipelines: Mapping[str, DialoguePipeline]) -> FastAPI:
     app = FastAPI(
         openapi_url=None,  # its page loads scripts from another host
         telemetry={"logs": False, "tracing": False, "metrics": False},  # it would record what visitors typed
-        dependencies=[Depends(check_origin)],
     )
     app.state.tasks, app.state.persona = Tasks(task_pipelines(pipelines)), pipelines.get("persona")
     app.state.thread = ThreadPoolExecutor(1)  # one answer already uses every core
     app.state.limits, app.state.token, app.state.metrics = Limits(), None, Metrics({})  # `GuardedRoute` reads these
+    app.state.origins = OriginPolicy("The demo answers only its own page. Open the address that it printed.")
     app.include_router(files.router)
     app.include_router(routes.router)
     return app

@@ -1,6 +1,7 @@
-"""Who may ask."""
+"""Bearer-token authentication, and the sites that may call."""
 
 import hmac
+import re
 from hashlib import sha256
 from ipaddress import ip_address
 
@@ -24,6 +25,17 @@ def check_access(host: str, token: str | None, no_token: bool) -> None:
             f"Other machines could reach --host {host!r}. Set a secret with --token or TODKIT_TOKEN, or pass "
             "--no_token to answer anyone."
         )
+
+
+def parse_origin(url: str) -> str:
+    """Return a site's address as a browser sends it in the `Origin` header."""
+    match = re.fullmatch(r"([a-z][a-z\d+.-]*)://([a-z\d_.-]+|\[[a-f\d:]+\])(:\d+)?/?", url.strip().lower())
+    if not match:
+        raise UsageError(
+            f"--allow_origin takes one site's scheme, host and port, as in http://localhost:3000, not {url!r}."
+        )
+    scheme, host, port = match.groups("")
+    return f"{scheme}://{host}{'' if scheme + port in ('http:80', 'https:443') else port}"
 
 
 def is_token(given: object, token: str) -> bool:

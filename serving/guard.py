@@ -1,4 +1,4 @@
-"""What happens around each route: the token, the size of the body, errors, and counting."""
+"""What happens around each route: the origin, the token, the size of the body, errors, and counting."""
 
 import asyncio
 import json
@@ -21,7 +21,7 @@ _NO_TOKEN = 'The token is missing or wrong. Send it in the header "Authorization
 
 
 class GuardedRoute(APIRoute):
-    """Reads `limits`, `token` and `metrics` from the app's state."""
+    """Reads `limits`, `token`, `origins` and `metrics` from the app's state."""
 
     takes_token_in_body = False
 
@@ -45,6 +45,8 @@ class GuardedRoute(APIRoute):
 
     async def _admitted(self, request: Request) -> Request:
         token = request.app.state.token
+        if token is None:
+            request.app.state.origins.check(request.headers)
         is_known = token is None or self.path in OPEN_PATHS or _carries(request, token)
         if not is_known and not self.takes_token_in_body:
             raise Refusal(401, _NO_TOKEN)

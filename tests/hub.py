@@ -40,6 +40,8 @@ class Handler(BaseHTTPRequestHandler):
         elif path == "/api/repos/create":
             request = json.loads(body)
             repo = f"{request.get('organization') or 'team'}/{request['name']}"
+            if repo not in commits and request.get("visibility") == "private":
+                self.server.private.add(repo)
             commits.setdefault(repo, [{}])
             self.answer({"url": f"{self.server.url}/{repo}"})
         elif "/preupload/" in path:
@@ -80,6 +82,7 @@ def serve():
     """Yield the server. Its `commits` maps each repository to the files that it held after each commit."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.commits, server.url = {}, f"http://127.0.0.1:{server.server_port}"
+        server.private = set()  # the repositories that were created so
         server.refused = None  # requests to post to a path with this in it are forbidden
         Thread(target=server.serve_forever, daemon=True).start()
         try:

@@ -26,9 +26,9 @@ def client_of(address):
 
 
 @contextmanager
-def running(pipelines, token=None, **limits):
-    """Yield a client, which has the served `models` and the server's `address`."""
-    app = create_app(pipelines, Limits(**limits), token)
+def running(pipelines, token=None, origins=(), host="127.0.0.1", **limits):
+    """Yield a client, which has the served `models` and the server's `address`. It is always on loopback."""
+    app = create_app(pipelines, Limits(**limits), token, origins, host)
     server = server_for(app)
     with listen("127.0.0.1", 0) as listener:
         thread = Thread(target=server.run, args=([listener],), daemon=True)

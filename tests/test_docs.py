@@ -89,7 +89,7 @@ def run_command(words):
         build_parsers()[words[0]].parse_intermixed_args(words[1:])
         return
     if "--resume_from_checkpoint" in words:
-        run_command([word for word in words if word != "--resume_from_checkpoint"])
+        run_command([word.replace("--resume_from_checkpoint", "--save_steps=500") for word in words])
     assert main(words + ["--max_eval_dialogues=2"] * (words[0] in ("pretrain", "train"))) == 0, words
 
 

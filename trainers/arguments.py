@@ -10,6 +10,7 @@ from typing import Self
 
 import torch
 from transformers import TrainingArguments
+from transformers.trainer_utils import SaveStrategy
 
 from ..configuration.checks import check_choice, check_range
 from ..configuration.multitask import check_head_names, check_head_numbers
@@ -20,6 +21,7 @@ from .refusals import check_supported
 logger = logging.getLogger(__name__)
 
 _UNTIL_TIME_IS_UP = 1e6  # epochs
+_ENDLESS_STEPS = 10**9  # what a stream that only has a time limit is given
 _UNTIL_NO_BETTER = 30.0
 _LOWER_IS_BETTER = ("loss", "perplexity", "unknown_labels", "calibration_error", "runtime")
 _NEITHER_IS_BETTER = ("alpha", "replies", "chance_persona_rate")
@@ -42,6 +44,10 @@ _LOWEST: dict[str, float] = {
 }
 
 
+class Default(int):
+    """A number that nobody asked for, as against the same number given by a user."""
+
+
 def cpu_has_bf16() -> bool:
     return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
 
@@ -57,7 +63,10 @@ class DialogueTrainingArguments(TrainingArguments):
         early_stopping_patience: Stop after this many evaluations without a better `metric_for_best_model` (the loss by
             default), and load the best checkpoint. Evaluates and saves every `eval_steps` or `save_steps`, else each
             epoch.
-        overwrite_output_dir: Allow training into a folder that holds a checkpoint, and delete its `checkpoint-*`.
+        overwrite_output_dir: Allow training into a folder that holds a todkit model, and delete its `checkpoint-*`.
+        save_steps, save_strategy, save_total_limit, save_only_model: Give any of them to keep the `checkpoint-*`
+            folders. Otherwise those of a finished run are removed once its model is saved in `output_dir`.
+        hub_private_repo: A new repository is private unless this is False.
         bf16, fp16: Left unset, mixed precision is on with CUDA and off elsewhere.
         stream_buffer_size: An `IterableDataset` is read and shuffled this many dialogues at a time. Labels come from
             the first buffer.
@@ -74,7 +83,8 @@ class DialogueTrainingArguments(TrainingArguments):
     bf16: bool | None = None
     fp16: bool | None = None
     logging_steps: float = 20
-    save_steps: float = 500
+    save_steps: float = Default(500)
+    save_strategy: SaveStrategy | str = SaveStrategy.STEPS
     eval_steps: float | None = None
     eval_strategy: str = "no"
     max_minutes: float | None = None
@@ -94,6 +104,8 @@ class DialogueTrainingArguments(TrainingArguments):
 
     def __post_init__(self) -> None:
         self._check_numbers()
+        self._note_wish_for_saves()
+        self.hub_private_repo: bool | None = self.hub_private_repo is not False
         if self.lora_alpha is not None and self.lora_rank is None:
             raise UsageError("lora_alpha has no effect without lora_rank.")
         check_choice(self, "train_sampling_strategy", "random", "sequential")  # nothing is padded, so lengths may mix
@@ -119,6 +131,29 @@ class DialogueTrainingArguments(TrainingArguments):
         if self.lr_scheduler_type in ("reduce_lr_on_plateau", "greedy"):
             mode = {"mode": "max" if self.greater_is_better else "min"}
             self.lr_scheduler_kwargs: dict[str, Json] = mode | (self.lr_scheduler_kwargs or {})
+        self._first_save_settings = self._save_settings()
+
+    def _save_settings(self) -> tuple[object, ...]:
+        return self.save_strategy, self.save_steps, self.save_total_limit, self.save_only_model
+
+    def _note_wish_for_saves(self) -> None:
+        """Look before early stopping turns saves on."""
+        numbers = {"save_steps": self.save_steps, "save_total_limit": self.save_total_limit}
+        defaults = {name: int(value) for name, value in numbers.items() if isinstance(value, Default)}
+        has_number = any(value is not None and name not in defaults for name, value in numbers.items())
+        has_strategy = self.save_strategy is not SaveStrategy.STEPS and self.save_strategy != "no"
+        self._asks_for_saves = has_number or has_strategy or self.save_only_model
+        vars(self).update(defaults)
+
+    @property
+    def keeps_checkpoints(self) -> bool:
+        """Whether the user asked for saves, when making these arguments or afterwards."""
+        return self._asks_for_saves or self._save_settings() != self._first_save_settings
+
+    @property
+    def ends_only_on_time(self) -> bool:
+        """Whether `max_minutes` is the run's only length."""
+        return self.num_train_epochs == _UNTIL_TIME_IS_UP and not 0 < self.max_steps < _ENDLESS_STEPS
 
     @property
     def best_metric(self) -> str:
@@ -178,12 +213,17 @@ class DialogueTrainingArguments(TrainingArguments):
     def extending(cls, args: TrainingArguments) -> Self:
         """`args` itself if it is of this class, and else a copy with our further arguments at their defaults."""
         if isinstance(args, cls):
+            args.hub_private_repo = args.hub_private_repo is not False  # `set_push_to_hub` unsets it
             return args
         known = {each.name for each in fields(args)}
         values = {each.name: getattr(args, each.name) for each in fields(cls) if each.init and each.name in known}
         if (metric := args.metric_for_best_model or "").endswith(_LOWER_IS_BETTER) and not metric.endswith("loss"):
             values["greater_is_better"] = False  # the stock class takes all but a loss to be better when greater
-        return cls(**values)
+        if args.save_steps == TrainingArguments.save_steps:
+            del values["save_steps"]
+        extended = cls(**values)
+        extended._asks_for_saves = getattr(args, "keeps_checkpoints", extended._asks_for_saves)
+        return extended
 
 
 @dataclass(repr=False)

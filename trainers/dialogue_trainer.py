@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext
 from functools import reduce
 from itertools import islice
@@ -37,7 +38,7 @@ from .callbacks import EarlyStopping, Progress, TimeLimit
 from .data.examples import Batch, Dialogues, Examples, in_memory, is_stream
 from .data.loaders import Evaluated, evaluation_loader, training_loader
 from .evaluating import Predicted, evaluate
-from .hub.model_card import CardDetails
+from .hub.model_card import CardDetails, is_by_a_person
 from .hub.publishing import Publisher, reaching_hub
 from .interruption import Interruption, forgiving_stderr
 from .last_stage import BEFORE_LAST_STAGE, learn_held_out, reserve_time
@@ -237,6 +238,7 @@ class DialogueTrainer(Trainer, Generic[Own]):
             self.held_out_metrics = {}
             with reserve_time(self):
                 result = super().train(start and str(start), trial, *more, **options)
+                self.saver.note_end_of_loop()
             self.publisher.wait()
             self.publisher.scores = {}  # the best checkpoint may have been loaded since
             if self.splits.learnt_last and trial is None:  # a search scores its trials afterwards
@@ -388,7 +390,8 @@ class DialogueTrainer(Trainer, Generic[Own]):
         given = {name: value for name, value in locals().items() if value and name in CardDetails.__annotations__}
         if is_peft_wrapped(self.model):  # only an adapter is saved, which the stock card describes
             stock = language, license, tags, model_name, finetuned_from, tasks, dataset_tags, dataset, dataset_args
-            super().create_model_card(*stock)
+            if not is_by_a_person(Path(self.args.output_dir, "README.md")):
+                super().create_model_card(*stock)
         elif self.is_world_process_zero():
             self.card_details |= cast(CardDetails, given)
             with self.saver.staging(Path(self.args.output_dir)) as stage:
@@ -400,21 +403,20 @@ class DialogueTrainer(Trainer, Generic[Own]):
         blocking: bool = True,
         token: str | None = None,
         revision: str | None = None,
-        *more: bool | None,
+        private: bool | None = None,
         **details: object,
-    ) -> CommitInfo | None:
-        """Save, then upload the weights, tokenizer, code and card. The card reports the dev set's metrics."""
+    ) -> CommitInfo | Future[CommitInfo] | None:
+        """Save, then upload the weights, tokenizer, code and card. The card reports the dev set's metrics.
+
+        The stock method would upload every other file in the output folder too.
+        """
         self.publisher.wait()
-        if self.hub_model_id is None:  # the stock method asks the Hub for a repository before it saves
-            self.save_model(_internal_call=True)
+        self.callback_handler.on_push_begin(self.args, self.state, self.control)
+        self.save_model(_internal_call=True)
         if not self.publisher.scores and self.eval_dataset is not None:
             self.evaluate()
-        self.publisher.write_endpoint()
         with reaching_hub(f"The model is whole in {self.args.output_dir}."):
-            pushed = super().push_to_hub(commit_message, blocking, token, revision, *more, **details)
-            if self.is_world_process_zero():
-                self.publisher.delete_outdated(token, revision)
-        return pushed
+            return self.publisher.push(commit_message, blocking, token, revision, private, details)
 
     # All overrides of private stock methods, each with the reason why no public hook will do
 

@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
+from ..configuration.ownership import MODEL_FILES, WEIGHT_FILES, check_replaceable, refuse_foreign, saved_files
 from ..dialogue import Json
 from ..errors import UsageError
-from .whole_saves import WEIGHT_FILES
+from .whole_saves import is_moving_in
 
 Resume = str | os.PathLike[str] | bool | None
 
@@ -20,6 +21,7 @@ SETTINGS_FILE = "run_settings.json"
 STATE_FILE = "trainer_state.json"
 _SAVED_WEIGHTS = "*model*.safetensors"
 _NEEDED_TO_RESUME = ("optimizer.pt", "scheduler.pt", "rng_state*.pth", STATE_FILE, _SAVED_WEIGHTS)
+_TRAINING_STATE = re.compile(r"(optimizer|scheduler|scaler)\.pt|rng_state(_\d+)?\.pth|run_settings\.json|\w+\.npy")
 
 _BEFORE_THEY_WERE_SETTINGS: dict[str, Json] = {
     **{"scorer": "attention", "anchor_weight": 0.0, "frozen_layers": 0},
@@ -75,18 +77,35 @@ def whole_checkpoints(folder: Path) -> list[Path]:
     return [checkpoint for checkpoint in step_checkpoints(folder) if not damage_of(checkpoint)]
 
 
+def foreign_files(checkpoint: Path) -> list[Path]:
+    """Return what a user has put in one of todkit's checkpoints. Names decide, as the rest may be damaged."""
+    names = {file.relative_to(checkpoint).as_posix() for file in checkpoint.rglob("*") if file.is_file()}
+    others = names - {*MODEL_FILES, "README.md"} - saved_files(checkpoint)
+    return [
+        checkpoint / name for name in others if not (WEIGHT_FILES.fullmatch(name) or _TRAINING_STATE.fullmatch(name))
+    ]
+
+
+def check_model_files(folder: Path) -> None:
+    """Raise a UsageError if a file of the user's has the name of a model's."""
+    weights = [file.name for file in folder.glob("*") if WEIGHT_FILES.fullmatch(file.name)]
+    check_replaceable(folder, [*MODEL_FILES, *weights])
+
+
 def check_output_folder(folder: str | Path, overwrite: bool, resume: Resume) -> Path | None:
     """Raise a UsageError unless a run may write to `folder`. Return the checkpoint that `resume` stands for."""
     path = Path(folder).expanduser()
     existing = next(parent for parent in (path, *path.absolute().parents) if parent.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise UsageError(f"Cannot save to {folder}: {existing} is not a writable folder. Choose another output_dir.")
+    if not is_moving_in(path):  # or the run that takes the lock finishes that save first, and checks then
+        check_model_files(path)
+    refuse_foreign(each for each in path.glob("checkpoint-*") if step_of(each) is not None and not saved_files(each))
     steps, whole = step_checkpoints(path), whole_checkpoints(path) if resume else []
     if resume is True:
         if not whole:
-            anew = (
-                f"{damage_of(steps[-1])}. Start anew with overwrite_output_dir" if steps else "Start without resuming"
-            )
+            none = "A finished run keeps none unless it had save_steps. Start without resuming"
+            anew = f"{damage_of(steps[-1])}. Start anew with overwrite_output_dir" if steps else none
             raise UsageError(f"{folder} holds no whole checkpoint-* folder to resume from. {anew}.")
         return whole[-1]
     start = Path(resume) if resume else None
@@ -95,9 +114,10 @@ def check_output_folder(folder: str | Path, overwrite: bool, resume: Resume) -> 
     if overwrite or (start and whole and start.samefile(whole[-1])):
         return start
     if steps or any(WEIGHT_FILES.fullmatch(file.name) or file.name == "config.json" for file in path.glob("*")):
+        go_on = ", continue from its last step with resume_from_checkpoint," if steps else ""
         raise UsageError(
-            f"{folder} already holds a checkpoint. Choose another output_dir, continue from its last step with "
-            "resume_from_checkpoint, or replace it with overwrite_output_dir."
+            f"{folder} already holds a checkpoint. Choose another output_dir{go_on} or replace it with "
+            "overwrite_output_dir."
         )
     return start
 

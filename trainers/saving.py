@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,15 +15,21 @@ from transformers import Trainer, TrainerState
 from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_callback import ExportableState
 
+from ..configuration.ownership import check_replaceable, refuse_foreign, saved_files
 from ..dialogue import Json
 from ..errors import UsageError
+from .callbacks import EarlyStopping, TimeLimit
+from .hub.model_card import is_by_a_person
 from .lora import ADAPTER_FOLDER
 from .output_folder import (
     SETTINGS_FILE,
     STATE_FILE,
     Resume,
+    check_model_files,
     check_output_folder,
     damage_of,
+    foreign_files,
+    settings_of,
     step_checkpoints,
     step_of,
     whole_checkpoints,
@@ -34,6 +41,8 @@ if TYPE_CHECKING:
     from .dialogue_trainer import DialogueTrainer
 
 logger = logging.getLogger(__name__)
+
+_TEMPORARY = "is_temporary"  # among a checkpoint's settings: it was saved only so that its run could be resumed
 
 
 def _last_save(folder: Path) -> int | None:
@@ -55,6 +64,7 @@ class Saver:
         self._held: Path | None = None
         self._left: dict[Path, int | None] = {}  # the last save in each of those, as this Trainer left it
         self._stale: list[Path] = []
+        self._has_reached_its_end = self._is_finished = False
 
     def _lock(self, folder: Path) -> AbstractContextManager[None]:
         is_needed = self.trainer.is_world_process_zero() and folder.resolve() != self._held
@@ -72,12 +82,46 @@ class Saver:
             kept = step_of(start) if start and start.resolve().parent == folder.resolve() else None
             self.folder, self._held, self.last = folder, folder.resolve(), start
             self._stale = step_checkpoints(folder, after=kept)
+            self._is_finished = False
+            self._check_removals(folder)
             for damage in filter(None, map(damage_of, self._stale if resume is True else ())):
                 logger.warning("%s. Resuming from %s.", damage, start)
             try:
                 yield start
+                from_all(None)  # every process has read the best checkpoint, which a save may now remove
+                self._is_finished = self._has_reached_its_end
             finally:
                 self._held, self._left[folder.resolve()] = None, _last_save(folder)
+
+    def _check_removals(self, folder: Path) -> None:
+        """Refuse now what the run's saves would cost the user."""
+        trainer = self.trainer
+        refuse_foreign(file for stale in self._stale for file in foreign_files(stale))
+        if trainer.args.save_total_limit == 1 and trainer.args.metric_for_best_model:
+            # The stock loop then ends by deleting all but the best, and takes `checkpoint-5-copy` for one of them.
+            refuse_foreign(each for each in folder.glob("checkpoint-[0-9]*") if step_of(each) is None and each.is_dir())
+        with TemporaryDirectory() as scratch:
+            for part in filter(None, (trainer.model, trainer.processing_class)):
+                part.ship_code(scratch)
+            names = [file.name for file in Path(scratch).iterdir()]
+            check_replaceable(
+                folder, names + [f"{ADAPTER_FOLDER}/adapter_config.json"] * bool(trainer.args.lora_rank), Path(scratch)
+            )
+
+    def note_end_of_loop(self) -> None:
+        """Record whether the training loop has any steps or time left."""
+        args, state = self.trainer.args, self.trainer.state
+        is_time_up = args.ends_only_on_time and TimeLimit.used(args, state) >= 1
+        self._has_reached_its_end = (
+            state.global_step >= state.max_steps or is_time_up or EarlyStopping.is_due(args, state)
+        )
+
+    def _remove_temporary_checkpoints(self) -> None:
+        for checkpoint in step_checkpoints(self.folder):
+            if not damage_of(checkpoint) and settings_of(checkpoint).get(_TEMPORARY) and not foreign_files(checkpoint):
+                remove(checkpoint)
+        if not Path(self.trainer.state.best_model_checkpoint or "").exists():
+            self.trainer.state.best_model_checkpoint = None
 
     @contextmanager
     def staging(self, folder: Path, name: str = "") -> Iterator[Path]:
@@ -87,7 +131,7 @@ class Saver:
                 (folder / STAGE / name).mkdir(parents=True, exist_ok=True)
                 yield folder / STAGE / name
                 if self.trainer.args.should_save:
-                    commit(folder)
+                    commit(folder, replaceable=("README.md", name))  # the card's writer keeps a person's own
             except Exception as error:
                 shutil.rmtree(folder / STAGE, ignore_errors=True)
                 # Each library reports a full disk in its own way, and `tokenizers` with a plain Exception.
@@ -108,22 +152,32 @@ class Saver:
             return
         if folder.parent.name == STAGE:  # part of a checkpoint
             self._write_model(folder)
-            (folder / SETTINGS_FILE).write_text(json.dumps(self.settings, indent=2), encoding="utf-8")
+            settings = {**self.settings, _TEMPORARY: not trainer.args.keeps_checkpoints}
+            (folder / SETTINGS_FILE).write_text(json.dumps(settings, indent=2), encoding="utf-8")
             for name, array in self.arrays.items():
                 np.save(folder / name, array)
             return
         with self.staging(folder) as stage:
             self._check_still_ours(folder)
+            check_model_files(folder)
             if has_card := (folder / "README.md").is_file():  # PEFT adds to it
                 shutil.copyfile(folder / "README.md", stage / "README.md")
-            if (folder / ADAPTER_FOLDER).is_dir() and not trainer.args.overwrite_output_dir:
-                shutil.copytree(folder / ADAPTER_FOLDER, stage / ADAPTER_FOLDER)
+            for name in () if trainer.args.overwrite_output_dir else saved_files(folder):
+                if name.startswith(f"{ADAPTER_FOLDER}/"):
+                    (stage / ADAPTER_FOLDER).mkdir(exist_ok=True)
+                    shutil.copyfile(folder / name, stage / name)
             self._write_model(stage)
+            if is_by_a_person(folder / "README.md"):
+                (stage / "README.md").unlink()
             trainer.state.save_to_json(stage / STATE_FILE)
             if has_card or trainer.args.push_to_hub:
                 trainer.publisher.write_card(stage)
         if folder.resolve() in self._left:
             self._left[folder.resolve()] = _last_save(folder)
+        if self._is_finished and folder.resolve() == self.folder.resolve() and not trainer.args.keeps_checkpoints:
+            with self._lock(folder):
+                self._remove_temporary_checkpoints()
+            self._is_finished = False  # any later checkpoint there is another run's
 
     def _check_still_ours(self, folder: Path) -> None:
         """The lock ends with training, so another run may have saved there since."""

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field, JsonValue
 
-from ...dialogue import Json
+from ...dialogue import Json, usual_role
 from ..bodies import AsciiJson, Count, Message, Persona, Share, check_turns
 from ..engines.engine import Question, Result
 from ..guard import GuardedRoute
@@ -59,7 +59,11 @@ class ChatBody(BaseModel):
         elif self.temperature is not None or self.top_p is not None:
             options |= {"do_sample": True, "num_beams": 1, "temperature": self.temperature, "top_p": self.top_p}
         stop = [self.stop] if isinstance(self.stop, str) else self.stop or []
-        return Question(self.messages, {name: value for name, value in options.items() if value is not None}, stop)
+        # Elsewhere `system` may name the agent, as in research corpora. In OpenAI's interface it never does.
+        messages = [
+            each | {"role": "developer"} if usual_role(each["role"]) == "system" else each for each in self.messages
+        ]
+        return Question(messages, {name: value for name, value in options.items() if value is not None}, stop)
 
 
 def _writers(request: Request) -> dict[str, Served]:

@@ -43,7 +43,7 @@ def test_held_out_dialogues_are_never_trained_on_and_evaluate_repeats_the_score(
 
 def test_a_second_run_is_refused_until_it_resumes(pretrain, dialogues, tmp_path):
     data = write_lines(tmp_path / "a.jsonl", dialogues)
-    assert "held out 2 dialogues" in pretrain(data)[2]
+    assert "held out 2 dialogues" in pretrain(data, "--save_steps=500")[2]
     status, _, notes = pretrain(data)
     assert status == 2
     assert "already holds a checkpoint" in notes

@@ -18,7 +18,7 @@ def test_a_run_resumes_with_the_recipe_that_began_it(job, backbones, tmp_path):
     sample = todkit.load_sample("train", **{"kind": "persona"} if job == "persona" else {}).take(4)
     (data := tmp_path / "logs.jsonl").write_text("".join(json.dumps(each) + "\n" for each in sample))
     command = [*["train"] * (job != "pretrain"), job, str(data), f"--output_dir={tmp_path}"]
-    command += ["--model", str(backbones[job == "persona"]), "--bf16=false"]
+    command += ["--model", str(backbones[job == "persona"]), "--bf16=false", "--save_steps=500"]
     earlier = re.search(rf"\| `{job}` \| `(?:--model \S+ )?(.*?)`", UPGRADING)[1].split()
     assert main([*command, *earlier, "--max_steps=1"]) == 0
     file = tmp_path / "checkpoint-1/run_settings.json"

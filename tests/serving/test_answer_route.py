@@ -167,7 +167,9 @@ def test_a_body_that_never_comes_is_given_up(make_pipeline, monkeypatch):
     with running({"intent": make_pipeline("intent")}) as client:
         for length, status in ((20, b"408"), (10**9, b"413")):
             with socket.create_connection(("127.0.0.1", client.base_url.port), PATIENCE) as connection:
-                connection.sendall(b"POST /v1/answer HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n" % length)
+                connection.sendall(
+                    b"POST /v1/answer HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n" % length
+                )
                 assert connection.recv(100).split()[1] == status
 
 

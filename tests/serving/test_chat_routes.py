@@ -106,9 +106,19 @@ def test_a_client_that_leaves_stops_its_generation_and_one_that_waits_starts_non
         with held(bot.model, after=7) as calls:
             for count in (1, 2):
                 with socket.create_connection(("127.0.0.1", client.base_url.port), PATIENCE) as connection:
-                    head = f"POST {path} HTTP/1.1\r\nHost: a\r\nContent-Length: {len(body)}\r\n\r\n"
+                    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
                     connection.sendall(head.encode() + body)
                     until(lambda: len(calls) == 8 and len(questions) == count)  # noqa: B023
                 until(lambda: questions[-1].is_abandoned)
         until(lambda: not model.waiting)
     assert len(steps) == 8
+
+
+@pytest.mark.parametrize("role", ["system", "developer"])
+def test_an_instruction_after_a_users_turn_is_not_the_assistants_words(role, bot):
+    asked, instruction = {"role": "user", "content": "Any pets?"}, {"role": role, "content": "Be brief."}
+    with chatting({"bot": bot}) as client:
+        plain, instructed = (create(client, messages=[asked, *more, asked]) for more in ([], [instruction]))
+        with pytest.raises(openai.BadRequestError):
+            create(client, messages=[instruction])
+    assert (instructed.usage, instructed.choices) == (plain.usage, plain.choices)

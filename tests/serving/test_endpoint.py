@@ -22,6 +22,8 @@ for part in (encoder.model, encoder.tokenizer):
 slots.push_to_hub("team/slots")
 pathlib.Path("bot").mkdir()
 pathlib.Path("bot/requirements.txt").write_text("mine")
+handler = pathlib.Path(todkit.configuration.endpoint_handler.__file__).read_text()
+pathlib.Path("bot/handler.py").write_text("# Mine.\\n" + handler)
 build("persona", {backbones!r}, "bot", count=2, hub_model_id="team/bot").push_to_hub()
 during = {{"push_to_hub": True, "max_steps": 1, "save_strategy": "steps", "save_steps": 1}}
 build("intent", {backbones!r}, "intent", count=2, hub_model_id="team/intent", **during).train()
@@ -77,7 +79,7 @@ def test_after_any_push_the_handler_gives_the_pipelines_answers_without_todkit(h
     expected = [todkit.load(tmp_path / name)(inputs, **options) for name, inputs, options in REQUESTS]
     assert_same_answers(answers[: len(expected)], expected)
     assert all(cause in said for (*_, cause), said in zip(MISTAKES, answers[len(expected) :], strict=True))
-    assert hub.commits["team/again"][-1]["handler.py"] == hub.commits["team/bot"][-1]["handler.py"]
+    assert hub.commits["team/again"][-1]["handler.py"] == hub.commits["team/slots"][-1]["handler.py"]
 
 
 def test_the_requirements_cover_what_the_code_imports_and_a_persons_own_are_kept(hub):
@@ -89,4 +91,5 @@ def test_the_requirements_cover_what_the_code_imports_and_a_persons_own_are_kept
         required = set(re.findall(r"^\w+", files["requirements.txt"].decode(), re.MULTILINE))
         assert imported - brought_by_transformers == required
     assert hub.commits["team/bot"][-1]["requirements.txt"] == b"mine"
+    assert hub.commits["team/bot"][-1]["handler.py"].startswith(b"# Mine.")
     assert not (hub.folder / "encoder/handler.py").exists()

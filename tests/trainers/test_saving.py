@@ -174,7 +174,7 @@ def test_a_damaged_best_checkpoint_is_named_and_the_last_weights_stay(backbones,
 def test_a_dead_runs_lock_does_not_block(backbones, tmp_path):
     hold = "import filelock, sys; lock = filelock.FileLock(sys.argv[1]); lock.acquire(); print(flush=True); input()"
     trainer, pipes = build("intent", backbones, tmp_path, max_steps=1), {"stdin": -1, "stdout": -1}
-    with subprocess.Popen([sys.executable, "-c", hold, tmp_path / "_lock"], **pipes) as other:
+    with subprocess.Popen([sys.executable, "-c", hold, tmp_path / "_todkit_lock"], **pipes) as other:
         other.stdout.readline()
         with pytest.raises(UsageError, match="Another run is writing"):
             trainer.train()

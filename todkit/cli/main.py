@@ -287,7 +287,14 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     )
     access = serve.add_mutually_exclusive_group()
     access.add_argument("--token", metavar="T", help="a secret that requests must carry (default: $TODKIT_TOKEN)")
-    access.add_argument("--no_token", action="store_true", help="answer anyone who can reach --host")
+    access.add_argument("--no_token", action="store_true", help="answer any program that can reach --host")
+    serve.add_argument(
+        "--allow_origin",
+        action="append",
+        default=[],
+        metavar="URL",
+        help="let this site's pages call the server from a browser, as in http://localhost:3000; repeat it for more",
+    )
     limits = serve.add_argument_group("limits")
     for limit in fields(Limits):
         kind, meaning = _whole if limit.name == "cache_mb" else _count, limit.metadata["help"]

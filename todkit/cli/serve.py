@@ -9,7 +9,7 @@ from dataclasses import fields
 
 from ..errors import UsageError
 from ..loading import check_model_name, load
-from ..serving.access import check_access
+from ..serving.access import check_access, parse_origin
 from ..serving.limits import Limits
 from .listening import check_installed, check_port
 
@@ -32,6 +32,7 @@ def serve(parser: argparse.ArgumentParser, words: list[str]) -> None:
     options = parser.parse_args(words)
     token = os.environ.get("TODKIT_TOKEN") if options.token is None and not options.no_token else options.token
     check_access(options.host, token, options.no_token)
+    origins = [parse_origin(url) for url in options.allow_origin]
     check_port(options.port)
     check_installed("The server", "serve")
     pipelines = {name: load(source) for name, source in model_names(options.models).items()}
@@ -40,7 +41,7 @@ def serve(parser: argparse.ArgumentParser, words: list[str]) -> None:
     from ..serving.listening import address_of, listen, server_for
 
     limits = Limits(**{limit.name: getattr(options, limit.name) for limit in fields(Limits)})
-    server = server_for(create_app(pipelines, limits, token))
+    server = server_for(create_app(pipelines, limits, token, origins, options.host))
     with listen(options.host, options.port) as listener:
         gc.freeze()  # or each full collection would walk all of torch and transformers while requests wait
         signal.signal(signal.SIGTERM, server.handle_exit)  # uvicorn raises it again when done, which must not kill

@@ -27,6 +27,7 @@ from ..jobs import JOBS, Job
 from ..loading import check_model_name, opening
 from ..modeling_tod.response_index import ResponseIndex
 from ..pipelines.schemas import read_schema
+from ..trainers.arguments import Default
 from ..trainers.earlier_recipes import recipe_to_resume
 from ..trainers.further import recipe_for_checkpoint
 from ..trainers.last_stage import BEFORE_LAST_STAGE
@@ -113,7 +114,7 @@ class _Run:
             recipe.arguments.pop("batch_size_range", None)
         self.backbone, self.generation = given["model"] or recipe.backbone or "", recipe.generation
         self.config = recipe.config | {name: given[name] for name in given if name in config}
-        self.arguments = {"output_dir": given["output_dir"], "save_total_limit": 2, **recipe.arguments}
+        self.arguments = {"output_dir": given["output_dir"], "save_total_limit": Default(2), **recipe.arguments}
         self.arguments |= {name: given[name] for name in given if name in arguments}
         check_model_name(self.backbone)
         logger.info(

@@ -72,7 +72,9 @@ def _settings(trainer: "DialogueTrainer") -> dict[str, object]:
 
 
 def is_by_a_person(card: Path) -> bool:
-    return card.is_file() and not any(mark.encode() in card.read_bytes() for mark in (_MARK, _STOCK_MARK))
+    """Whether a README is neither our card nor the stock one that a Trainer writes for an adapter."""
+    text = card.read_text(encoding="latin-1") if card.is_file() else _MARK
+    return _MARK not in text and not (_STOCK_MARK in text and "library_name: peft" in text)
 
 
 def card_of(trainer: "DialogueTrainer") -> str:

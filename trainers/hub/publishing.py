@@ -1,16 +1,17 @@
 """Push loadable checkpoints with a model card, and leave the local ones whole if that fails."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from huggingface_hub import CommitInfo, HfApi
+from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelete, HfApi
 from huggingface_hub.errors import HTTPError
 
 from ...configuration.endpoint import endpoint_files
+from ...configuration.ownership import saved_files
 from ...modeling_tod.response import INDEX_FILE
 from ..lora import is_peft_wrapped
 from .model_card import card_of, is_by_a_person
@@ -48,13 +49,41 @@ class Publisher:
         if not is_peft_wrapped(self.trainer.model) and not is_by_a_person(stage.parent / "README.md"):
             (stage / "README.md").write_text(card_of(self.trainer), encoding="utf-8")
 
-    def write_endpoint(self) -> None:
-        """Put what an Inference Endpoint needs in the output folder. An adapter alone cannot run there."""
+    def push(
+        self,
+        message: str | None,
+        blocking: bool,
+        token: str | None,
+        revision: str | None,
+        private: bool | None,
+        details: Mapping[str, object],
+    ) -> CommitInfo | Future[CommitInfo] | None:
+        """Upload the saved model with a new card, to a repository that is made if need be."""
+        trainer, args = self.trainer, self.trainer.args
+        if not trainer.is_world_process_zero():
+            return None
+        if trainer.hub_model_id is None:
+            trainer.init_hf_repo(token, private)
+        write_card: Callable[..., None] = trainer.create_model_card
+        write_card(**{"model_name": trainer.hub_model_id.rpartition("/")[2], **details})
+        api = HfApi(token=token or args.hub_token)
+        pushed = api.run_as_future(self.upload_model, api, message, revision or args.hub_revision)
+        return pushed.result() if blocking else pushed
+
+    def upload_model(self, api: HfApi, message: str | None, revision: str | None) -> CommitInfo:
+        """Commit the output folder's model, card and handler. The user's other files there stay at home."""
         trainer, folder = self.trainer, Path(self.trainer.args.output_dir)
-        if trainer.is_world_process_zero() and not is_peft_wrapped(trainer.model):
-            with trainer.saver.staging(folder) as stage:
-                for name, text in endpoint_files(folder).items():
-                    (stage / name).write_text(text, encoding="utf-8")
+        paths = [*(folder / name for name in saved_files(folder)), *folder.glob("README.md")]
+        if "tensorboard" in trainer.args.report_to:  # the Hub plots these
+            paths += folder.glob("runs/*/events.out.tfevents.*")
+        files: dict[str, Path | bytes] = {path.relative_to(folder).as_posix(): path for path in paths}
+        files |= {} if is_peft_wrapped(trainer.model) else endpoint_files(folder)  # an adapter alone cannot run there
+        outdated = set(api.list_repo_files(trainer.hub_model_id, revision=revision)) & {*_OF_ONE_MODEL} - files.keys()
+        operations = [CommitOperationDelete(name) for name in outdated]
+        additions = [CommitOperationAdd(name, content) for name, content in files.items()]
+        return api.create_commit(
+            trainer.hub_model_id, [*operations, *additions], commit_message=message or "Upload model", revision=revision
+        )
 
     def push_checkpoint(self, checkpoint: Path) -> None:
         """Save the model in the output folder, and upload that while training goes on."""
@@ -65,34 +94,21 @@ class Publisher:
         self.wait()  # its files are about to be replaced
         trainer.callback_handler.on_push_begin(args, trainer.state, trainer.control)
         trainer.save_model(_internal_call=True)
-        self.write_endpoint()
-        uploads = [(args.output_dir, "")]
+        api, message = HfApi(token=args.hub_token), f"Training in progress, step {trainer.state.global_step}"
+        self._pushes = [api.run_as_future(self.upload_model, api, message, args.hub_revision)]
         if args.hub_strategy in ("checkpoint", "all_checkpoints"):
-            uploads.append((checkpoint, "last-checkpoint" if args.hub_strategy == "checkpoint" else checkpoint.name))
-        api = HfApi(token=args.hub_token)
-        self._pushes = [
-            api.upload_folder(
+            push = api.upload_folder(
                 repo_id=trainer.hub_model_id,
-                folder_path=folder,
-                path_in_repo=place,
-                commit_message=f"Training in progress, step {trainer.state.global_step}",
+                folder_path=checkpoint,
+                path_in_repo="last-checkpoint" if args.hub_strategy == "checkpoint" else checkpoint.name,
+                commit_message=message,
                 revision=args.hub_revision,
-                ignore_patterns=["_*", "checkpoint-*"],
                 delete_patterns=_OF_ONE_MODEL,
                 run_as_future=True,
             )
-            for folder, place in uploads
-        ]
+            self._pushes.append(push)
 
     def wait(self) -> None:
         while self._pushes:
             if error := self._pushes.pop().exception():
                 logger.warning("A push during training failed. The local checkpoints are whole. %s", error)
-
-    def delete_outdated(self, token: str | None, revision: str | None) -> None:
-        """The stock upload only adds and replaces files."""
-        args, repository = self.trainer.args, self.trainer.hub_model_id
-        api, revision = HfApi(token=token or args.hub_token), revision or args.hub_revision
-        absent = {name for name in _OF_ONE_MODEL if not Path(args.output_dir, name).exists()}
-        if outdated := sorted(absent & set(api.list_repo_files(repository, revision=revision))):
-            api.delete_files(repository, outdated, revision=revision, commit_message="Remove outdated files")
