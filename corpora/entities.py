@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import TypeGuard, cast
 
-from ..dialogue import Entity, Message
+from ..dialogue import Entity, Message, visible_text
 from ..errors import DataError
-from .labels import normalize_label, strip_direction_marks
+from .labels import normalize_label
 
 EXAMPLE = '[{"entity": "city", "start": 12, "end": 18}]'
 
@@ -68,7 +68,7 @@ def _checked(span: Mapping[str, object], text: str) -> Entity:
         value = text[start:end] if value is None else json.dumps(value, ensure_ascii=False, default=str)
     # Arrow fills the keys that only other entities have with None.
     others = {key: each for key, each in span.items() if each is not None and key not in Entity.__annotations__}
-    return cast(Entity, {"entity": name, "start": start, "end": end, "value": strip_direction_marks(value), **others})
+    return cast(Entity, {"entity": name, "start": start, "end": end, "value": visible_text(value), **others})
 
 
 def _place(entity: Entity) -> tuple[int, int]:

@@ -4,11 +4,11 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from ..dialogue import visible_text
 from ..errors import DataError
 
-_DIRECTION_MARKS = re.compile("[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 _INVISIBLE = re.compile(
-    "[\x00-\x08\x7f\xad\u034f\u180e\u200b\u2060-\u2064\u3164\ufe00-\ufe0f\ufeff]"
+    "[\x00-\x08\x7f\u034f\u180e\u2061-\u2064\u3164\ufe00-\ufe0f]"
     # Joiners are part of the spelling inside Persian and Indic words, and inside emoji.
     "|(?<![^\x00-\u024f])[\u200c\u200d]+|[\u200c\u200d]+(?![^\x00-\u024f])"
 )
@@ -23,14 +23,10 @@ SPREADSHEET_ERROR = re.compile(
 )
 
 
-def strip_direction_marks(text: str) -> str:
-    return text if text.isascii() else _DIRECTION_MARKS.sub("", text)
-
-
 @lru_cache(maxsize=4096)
 def normalize_label(label: str) -> str:
     """Return the name of an intent, an act, a slot or a kind of entity without the differences that nobody means."""
-    label = _INVISIBLE.sub("", strip_direction_marks(label))
+    label = _INVISIBLE.sub("", visible_text(label))
     label = _OTHER_WIDTH.sub(lambda letters: unicodedata.normalize("NFKC", letters[0]), label)
     label = " ".join(unicodedata.normalize("NFC", label).split())
     for wrapping in (_QUOTED, _WHOLE_NUMBER):

@@ -34,9 +34,9 @@ def synonyms_of(dialogues: object) -> Synonyms:
 def merge_synonyms(tables: Iterable[object]) -> Synonyms:
     """Check tables of synonyms and join them. Where they differ, the later one holds."""
     merged: Synonyms = {}
-    for table in filter(None, tables):
+    for table in (each for each in tables if isinstance(each, Mapping)):  # logs may use the key for other things
         # Arrow fills the keys that only other rows have with None.
-        for kind, spellings in table.items() if isinstance(table, Mapping) else [("", [])]:
+        for kind, spellings in table.items():
             for spelling, value in spellings.items() if isinstance(spellings, Mapping) else [(None, spellings)]:
                 if isinstance(spelling, str) and isinstance(value, str):
                     merged.setdefault(kind, {})[spelling] = value

@@ -63,7 +63,7 @@ def read(file: DataFile) -> Drafts:
         for key, value in dialogue.items() if isinstance(dialogue, dict) else ():
             if value is not None and key in Record.__annotations__:
                 record[key] = value
-            elif key == "synonyms":
+            elif key == "synonyms" and isinstance(value, dict):
                 table = merge_synonyms([value]).items()
                 file.list_synonyms({(kind, words): each[words] for kind, each in table for words in each})
             elif value is not None and value is not messages:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...dialogue import ANY_KIND, Dialogue, Skip
 from ...errors import DataError
-from ..io.files import DataFile, Drafts, find_files, is_backup
+from ..io.files import DataFile, Drafts, SourceFiles, find_files, is_backup
 from ..io.json_text import BrokenJson, parse_json
 from ..io.neighbours import neighbour
 from ..io.nodes import Node
@@ -25,7 +25,6 @@ _HEADING = re.compile(r"##\s*(intent|synonym|regex|lookup)\s*:\s*(\S.*)")
 _ITEM = re.compile(r"[-*+]\s*(\S.*)")
 _HTML_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _QUOTES = "\"'“”‘’"
-_SUFFIXES = {".yml", ".yaml", ".md", ".json"}
 _EXAMPLES_KEYS = ("common_examples", "intent_examples", "entity_examples")
 
 
@@ -53,7 +52,7 @@ class _Project(NamedTuple):
 
 
 def read(file: DataFile) -> Drafts:
-    project = _project_of(file)
+    project = _survey(file.among, _data_folder(file), file.options.encoding)
     if not project.listed.keys() <= file.findings.synonyms.get(ANY_KIND, {}).keys():
         file.list_synonyms({(ANY_KIND, words): value for words, value in project.listed.items()})
     synonyms = project.given | {spelling_key(words): value for words, value in project.listed.items()}
@@ -74,34 +73,30 @@ def _lines(file: DataFile) -> list[Line]:
     return list(_markdown_lines(file) if _is_markdown(file) else rasa_yaml.lines(file))
 
 
-def _project_of(file: DataFile) -> _Project:
-    """Survey the files of the source, and those of the bot's `data` folder that the source does not name."""
-    paths = [path for path in file.among if _SUFFIXES.intersection(path.suffixes)]
-    for folder in file.folders_above()[:3]:
-        if folder.name == "data" and neighbour([folder.parent], "domain.yml", "config.yml"):
-            beside = dict.fromkeys(find_files(str(folder)))
-            paths += [path for path in beside if path.suffix in _SUFFIXES and not is_backup(path, beside)]
-    versions = ((path.resolve(), path.stat()) for path in (*paths, file.path))
-    return _survey(
-        tuple(dict.fromkeys((path, stat.st_mtime_ns, stat.st_size) for path, stat in versions)), file.options.encoding
-    )
+def _data_folder(file: DataFile) -> Path | None:
+    """Return the folder of training data that holds a file, if a bot's other files lie beside it."""
+    folders = (folder for folder in file.folders_above()[:3] if folder.name == "data")
+    return next((folder for folder in folders if neighbour([folder.parent], "domain.yml", "config.yml")), None)
 
 
 @lru_cache(maxsize=1)  # each file of a project asks
-def _survey(versions: tuple[tuple[Path, int, int], ...], encoding: str | None) -> _Project:
+def _survey(source: SourceFiles, data_folder: Path | None, encoding: str | None) -> _Project:
+    """Look through the files of a source, and those of its bot's `data` folder."""
+    beside = SourceFiles(find_files(str(data_folder)) if data_folder else ())
+    paths = dict.fromkeys(path.resolve() for path in (*source, *(p for p in beside if not is_backup(p, beside))))
     marks: list[tuple[str, Mark]] = []
     listed, is_marked = dict[str, str](), False
-    for path, _, _ in versions:
+    for path in paths:
         file = DataFile(path, options=ReadOptions(encoding=encoding)).quietly()
         with suppress(DataError):  # reported when its turn comes
-            if rasa_yaml.detect(file) or _is_markdown(file) or not file.is_json:
-                for line in _lines(file) if detect(file) else ():
+            if rasa_yaml.detect(file) or _is_markdown(file):
+                for line in _lines(file):
                     if line.kind == "synonym":
                         listed[line.text.strip()] = line.name
                     for words, markup in _ENTITY.findall(line.text) if line.kind == "intent" else ():
                         marks += [(words, mark) for mark in _marks(markup, _uncounted)]
                         is_marked = True
-            elif any("rasa_nlu_data" in line for line in file.head):
+            elif any("rasa_nlu_data" in line for line in file.head) and _is_json(file):
                 data = Node(file.document)["rasa_nlu_data"]
                 listed |= _json_synonyms(data)
                 for given in (given for key in _EXAMPLES_KEYS for given in data.get(key, [])):

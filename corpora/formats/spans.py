@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 from unicodedata import normalize
 
-from ...dialogue import Dialogue, Entity, Skip
+from ...dialogue import Dialogue, Entity, Skip, visible_text
 from ...errors import DataError
-from ..labels import strip_direction_marks
 
 OUT_OF_SCOPE = "oos"
 _WORD = re.compile(r"[\w\u0300-\u036f]+|\S")
@@ -83,7 +82,7 @@ def innermost(spans: Sequence[Span], skip: Skip) -> list[Span]:
 
 def spelling_key(text: str) -> str:
     """Return the form in which a spelling is looked up among synonyms."""
-    return strip_direction_marks(text).strip().lower()
+    return visible_text(text).strip().lower()
 
 
 def list_matcher(synonyms: Synonyms) -> Callable[[str, list[Span]], list[Span]]:

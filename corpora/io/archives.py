@@ -16,7 +16,7 @@ from .. import options as limits
 from ..findings import Findings
 from ..options import ReadOptions
 from ..split_names import split_of_file
-from .files import DataFile, find_files, is_backup
+from .files import DataFile, SourceFiles, find_files, is_backup
 
 ReadFile = Callable[[DataFile], Iterable[Record]]
 
@@ -112,12 +112,12 @@ def _untar(archive: Path, folder: Path, admit: Callable[[str, int, bool], bool])
 def walk(source: str, read: ReadFile, options: ReadOptions, findings: Findings) -> Iterator[Record]:
     """The records that `read` finds in a file, folder, archive or glob."""
 
-    def data_files(named: str) -> dict[Path, None]:
+    def data_files(named: str) -> SourceFiles:
         paths = dict.fromkeys(find_files(named))
         for backup in [path for path in paths if is_backup(path, paths) and path != Path(named).expanduser()]:
             findings.skip("backups", str(backup))
             del paths[backup]
-        return paths
+        return SourceFiles(paths)
 
     def visit(file: DataFile, unpacker: Unpacker, depth: int) -> Iterator[Record]:
         archive = file.path

@@ -6,17 +6,17 @@ import hashlib
 import logging
 import os
 import re
-from collections.abc import Callable, Collection, Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby, islice
 from pathlib import Path
 
-from ...dialogue import Dialogue, Json
+from ...dialogue import Dialogue, Json, visible_text
 from ...errors import DataError, printable
 from ..findings import Findings
-from ..labels import normalize_label, strip_direction_marks
+from ..labels import normalize_label
 from ..options import BadRecord, ReadOptions
 from .columns import CONVERSATION, given_columns, is_among
 from .decoding import TextFile, too_long
@@ -67,6 +67,19 @@ def digest_of(path: Path) -> str:
         raise DataError(f"{path} cannot be read: {error}.") from None
 
 
+class SourceFiles:
+    """The files of one reading of a source or an archive, in order. It hashes by identity, for caches."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._paths = dict.fromkeys(paths)
+
+    def __contains__(self, path: object) -> bool:
+        return path in self._paths
+
+    def __iter__(self) -> Iterator[Path]:
+        return iter(self._paths)
+
+
 class DataFile:
     """One file, `among` those of its source.
 
@@ -79,11 +92,11 @@ class DataFile:
         unpacked: "tuple[DataFile, Path] | None" = None,
         options: ReadOptions | None = None,
         findings: Findings | None = None,
-        among: Collection[Path] = (),
+        among: SourceFiles | None = None,
     ) -> None:
         if not path.is_file():
             raise DataError(f"{path} is not a regular file. Save the data to a file first.")
-        self.path, self._unpacked, self.among = path, unpacked, among
+        self.path, self._unpacked, self.among = path, unpacked, among or SourceFiles([path])
         self.name = f"{path.name} (in {unpacked[0].path.name})" if unpacked else path.name
         self.options, self.findings = options or ReadOptions(), findings or Findings()
         self._is_alone = findings is None  # no caller collects its notes
@@ -124,7 +137,7 @@ class DataFile:
         """Keep the value of each kind of entity and spelling, also where no example has that spelling."""
         for (kind, spelling), value in synonyms.items():
             spellings = self.findings.synonyms.setdefault(normalize_label(kind), {})
-            spellings[strip_direction_marks(spelling)] = strip_direction_marks(value)
+            spellings[visible_text(spelling)] = visible_text(value)
 
     def reject(self, place: str, problem: str) -> None:
         """Stop at a broken record, or under `skip_bad` count it and return."""

@@ -7,7 +7,8 @@ from ..split_names import split_of_file
 
 def named_split(file: DataFile) -> str | None:
     """Return the split that the name of the file, of its folder or of its archive gives."""
-    return split_of_file(file.path, file.among, list) or (file.archive and named_split(file.archive))
+    split = split_of_file(file.path, file.among, list)
+    return named_split(file.archive) if split is None and file.archive else split
 
 
 def missing_lists(file: DataFile, names: str) -> DataError:

@@ -59,4 +59,11 @@ def test_other_data_has_no_synonyms_and_a_stream_is_not_consumed():
 
 def test_synonyms_of_another_shape_are_refused():
     with pytest.raises(DataError, match='"synonyms" must be'):
-        load_dialogues([{"messages": [{"role": "user", "content": "hi"}], "synonyms": ["cab"]}])
+        load_dialogues([{"messages": [{"role": "user", "content": "hi"}], "synonyms": {"cab": "taxi"}}])
+
+
+def test_a_log_may_use_the_key_for_something_else(tmp_path):
+    record = {"messages": [{"role": "user", "content": "hi"}], "synonyms": ["cab"]}
+    (file := tmp_path / "log.jsonl").write_text(json.dumps(record))
+    for source in ([record], file):
+        assert len(data := load_dialogues(source)) == 1 and synonyms_of(data) == {}

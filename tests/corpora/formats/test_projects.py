@@ -73,3 +73,9 @@ def test_listed_values_are_entities_where_an_example_leaves_them_unmarked(tmp_pa
         [("city", "Big Apple", "New York"), ("vehicle", "cab", "cab")],
         [("city", "北京", "Beijing")],
     ]
+
+
+def test_a_project_that_has_changed_is_judged_again(data):
+    assert next(iter(read_source(data)))["messages"][0]["entities"][0]["value"] == "taxi"
+    data_file(data, "nlu:\n- synonym: car\n  examples: |\n    - cab\n", "words.yml")
+    assert next(iter(read_source(data)))["messages"][0]["entities"][0]["value"] == "car"
