@@ -36,6 +36,7 @@ def test_both_stages_run_from_plain_text_to_a_persona_model(todkit, tmp_path):
         "loss",
         "lm_loss",
         "perplexity",
+        "training_overlap",
     }
     todkit("train", "lm", data, "--model", tmp_path / "a", "--output_dir", tmp_path / "b", *steps)
     notes = todkit("train", "persona", data, "--model", tmp_path / "b", "--output_dir", tmp_path / "c", *steps).err

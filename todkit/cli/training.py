@@ -102,7 +102,7 @@ class _Run:
         overwrite, resume = bool(given.get("overwrite_output_dir")), given.get("resume_from_checkpoint")
         if (start := check_output_folder(given["output_dir"], overwrite, resume)) and given["recipe"] == "fast":
             recipe = recipe_to_resume(job.name, recipe, start, given)
-        if given["model"]:
+        if given["model"] and given["recipe"] == "fast":
             check_model_name(given["model"])
             with opening(given["model"]):
                 recipe = recipe_for_checkpoint(job, recipe, given["model"])

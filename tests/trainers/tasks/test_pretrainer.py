@@ -15,10 +15,10 @@ NO_DROPOUT = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
 
 @pytest.fixture
 def make_trainer(make_model, tokenizer, dialogues, tmp_path):
-    def make(folder="out", config=None, data=dialogues, **arguments):
+    def make(folder="out", config=None, data=dialogues, dev=dialogues, **arguments):
         args = TodBertTrainingArguments(str(tmp_path / folder), **{"learning_rate": 1e-3} | arguments)
         return TodBertPreTrainer(
-            make_model(**config or {}), args, train_dataset=data, eval_dataset=dialogues, processing_class=tokenizer
+            make_model(**config or {}), args, train_dataset=data, eval_dataset=dev, processing_class=tokenizer
         )
 
     return make
@@ -130,7 +130,7 @@ def test_a_new_head_starts_from_word_frequencies(backbone, tokenizer, tmp_path):
 
 
 def test_unusable_dialogues_are_counted_aloud(make_trainer, dialogues, caplog):
-    assert len(make_trainer(data=[*dialogues, "hello", []]).train_examples) == 24
+    assert len(make_trainer(data=[*dialogues, "hello", []], dev=None).train_examples) == 24
     assert "Left out 2 of 26 dialogues" in caplog.text
 
 
