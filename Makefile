@@ -4,7 +4,7 @@ RECIPE ?= fast
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
-FOLDERS := configuration corpora demo evaluation export modeling_tod pipelines serving tokenization trainers
+FOLDERS := configuration modeling_tod tokenization trainers
 
 .PHONY: install quickstart backbone docs lint test test-all
 
@@ -32,7 +32,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf build/typed && mkdir -p build/typed/todkit
-	ln -s $(foreach path,$(wildcard todkit/*.py todkit/*.pyi) todkit/cli $(FOLDERS),"$(CURDIR)/$(path)") build/typed/todkit
+	ln -s $(foreach path,$(filter-out %/__pycache__,$(wildcard todkit/*)) $(FOLDERS),"$(CURDIR)/$(path)") build/typed/todkit
 	$(BIN)/mypy build/typed/todkit benchmarks examples tools
 	$(BIN)/python tools/check_imports.py
 

@@ -21,7 +21,6 @@ from tasks import TENTH, Benchmark, Records
 from transformers import set_seed
 
 import todkit
-from todkit.cli.training import scores
 from todkit.corpora.records import to_record
 from todkit.corpora.splits import without_overlap
 from todkit.trainers.output_folder import whole_checkpoints
@@ -94,7 +93,7 @@ def main() -> None:
     with limits_on_cpu_time():
         trainer.train(resume_from_checkpoint=bool(whole_checkpoints(folder)))
     trainer.save_model()
-    dev = scores(trainer, data.dev, "eval")
+    dev = trainer.score(data.dev, "eval")
     trainer.create_model_card(language="en", dataset=CREDIT, recipe=options.recipe)
     for checkpoint in folder.glob("checkpoint-*"):
         shutil.rmtree(checkpoint)

@@ -11,7 +11,7 @@ import numpy as np
 
 from todkit import PersonaSparseTrainer
 from todkit.tokenization.persona import Turn
-from todkit.trainers.data.examples import Batch, pad_rows, pad_with_mask
+from todkit.trainers.data.examples import Batch, pad_tensors
 from todkit.trainers.data.persona_examples import Passage, ReplyExamples
 
 CONFIG = {"routing": "joint", "attribute_embeddings": False, "fixed_alpha": 0.0, "lm_weight": 0, "predictor": "mean"}
@@ -43,8 +43,8 @@ class OnePassExamples(PrefixedExamples):
             for reply in replies:
                 place = slice(reply.context_length + 1, reply.context_length + 1 + len(reply.labels))
                 labels[-1][place] = rows[-1][place]
-        ids, mask = pad_with_mask(rows, self.tokenizer.pad_token_id)
-        return {"input_ids": ids, "attention_mask": mask, "lm_labels": pad_rows(labels, -100)}
+        ids, mask = pad_tensors(rows, self.tokenizer.pad_token_id)
+        return {"input_ids": ids, "attention_mask": mask, "lm_labels": pad_tensors(labels, -100)[0]}
 
 
 class ConcatenationTrainer(PersonaSparseTrainer):

@@ -18,7 +18,6 @@ from tasks import Records, read
 from transformers import set_seed
 
 import todkit
-from todkit.cli.training import scores
 from todkit.corpora.splits import draw
 
 SHAPE = {"n_layer": 2, "n_embd": 192, "n_head": 3, "max_context_length": 256, "max_reply_length": 48}
@@ -69,7 +68,7 @@ def main() -> None:
             stage = {"max_steps": options.steps, "per_device_train_batch_size": 1, "learning_rate": 1e-3}
             trainer = trained(model, tokenizer, train, folder / system, seed, **stage)
             written = trainer.write_replies(trainer.build_examples(test[:GENERATED], False))
-            found = scores(trainer, test, "test") | trainer.score_replies(*written)
+            found = trainer.score(test, "test") | trainer.score_replies(*written)
             rounded = {key: round(value, 3) for key, value in found.items()}
             record(f"persona_ablations/{system}", rounded, seed, hardware(), (time.process_time() - start) / 60)
 

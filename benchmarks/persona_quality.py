@@ -22,7 +22,6 @@ from recording import named_by_arguments, record
 from transformers import set_seed
 
 import todkit
-from todkit.cli.training import scores
 from todkit.corpora.io.nodes import Node
 from todkit.corpora.loading import read_source
 from todkit.corpora.records import Record
@@ -136,7 +135,7 @@ def main() -> None:
     trainer.args.stage, trainer.args.replies = "persona", "assistant"
     corpora = {"spc": data[options.split], "convai2": convai2(options.split, max(options.scored, options.generated))}
     for name, dialogues in corpora.items() if options.scored else ():
-        found = scores(trainer, dialogues[: options.scored], name)
+        found = trainer.score(dialogues[: options.scored], name)
         report[name] = {key: found[key] for key in KEPT if key in found}
         print(name, report[name], flush=True)
     if options.ranked:

@@ -26,7 +26,7 @@ from todkit.configuration.schema import Schema
 from todkit.corpora.splits import draw
 from todkit.dialogue import Json, Record, services_of
 from todkit.evaluation.state import GoldState, calibration_error, frame_accuracy, is_right
-from todkit.trainers.data.states import steps_of
+from todkit.evaluation.tasks.state import StateEvaluator
 
 SEED = 42
 # Model-written. The values are those of the corpus's ontology.
@@ -62,7 +62,7 @@ def score(model: str, flags: list[str]) -> dict[str, Json]:
     for dialogue, answer in zip(
         records, pipe.model.answer(pipe.tokenizer, records, True, schema=schema, details=True), strict=True
     ):
-        steps = steps_of(dialogue)
+        steps = StateEvaluator(pipe.model.config).find_targets(dialogue)
         for turn in answer["turns"]:
             true = steps[turn["turn"]].state
             for service in services_of(dialogue["messages"][turn["turn"]]):

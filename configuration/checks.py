@@ -1,25 +1,30 @@
 """Checks that config classes share."""
 
 import math
+from collections.abc import Mapping
+from typing import Self
 
 from transformers import PreTrainedConfig
 
+from ..dialogue import Json
 from ..errors import UsageError
-
-# A checkpoint has the lowest version that can hold it, so that older releases read all that they can.
-FORMAT_VERSION = 1
-BACKBONES_VERSION = 2  # an encoder other than BERT
-TRACKER_VERSION = 3  # a tracker that scores spans
-DECODERS_VERSION = 4  # PersonaSparse on a decoder other than GPT-2, or with a further predictor, dial or merge
-SENTENCE_VERSION = 5  # an encoder with prompts or dense layers
+from .migrations import migrate_config
+from .visibility import PushesPrivately
 
 
-def check_format_version(config: PreTrainedConfig) -> None:
-    if config.format_version > SENTENCE_VERSION:
-        raise UsageError(
-            f"This checkpoint has format version {config.format_version}, and this todkit reads versions up to "
-            f"{SENTENCE_VERSION}. Upgrade todkit."
-        )
+class VersionedConfig(PushesPrivately, PreTrainedConfig):
+    """A config that migrates what it loads, and checks its fields."""
+
+    def __post_init__(self, **kwargs: object) -> None:
+        super().__post_init__(**kwargs)
+        self.check()
+
+    @classmethod
+    def from_dict(cls, config_dict: Mapping[str, Json], **kwargs: object) -> Self:
+        return super().from_dict(migrate_config(config_dict), **kwargs)
+
+    def check(self) -> None:
+        """Raise a UsageError that names the first field with an impossible value."""
 
 
 def check_choice(owner: object, name: str, *choices: str) -> None:

@@ -77,16 +77,6 @@ class TodBertMultiTaskConfig(TodBertConfig):
         vars(opened[job]).update({name: getattr(self, name) for name in _SHARED})
         return opened[job]
 
-    @property
-    def schema(self) -> Json:
-        """That of the state head, which a pipeline reads."""
-        return self.head_config("dst").schema if "dst" in (self.heads or {}) else None
-
-    @property
-    def oos_label(self) -> str:
-        """That of the intent head, which the server reads."""
-        return self.head_config("intent").oos_label
-
     def to_dict(self) -> dict[str, Json]:
         settings = super().to_dict()
         opened = settings.pop("_opened", {})

@@ -52,6 +52,9 @@ def saved_files(folder: Path) -> set[str]:
         if re.search(_OUR_CONFIG, config := _read(file)):
             names |= {file.name, "responses.index"}
             names |= {each.name for each in folder.glob("model*") if WEIGHT_FILES.fullmatch(each.name)}
+            if (folder / "tables.npz").is_file() and "auto_map" not in config:  # an ONNX export
+                names |= {"tables.npz", "model.onnx", "model.onnx.data", "training_hashes.npz", *_TOKENIZER_FILES}
+                names |= {each.name for each in folder.glob("head_*.onnx")}
             names |= {"generation_config.json"} if "persona_sparse" in config else set()
     if "todkit_tokenization_" in _read(folder / "tokenizer_config.json"):
         names |= {*_TOKENIZER_FILES}

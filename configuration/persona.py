@@ -2,17 +2,13 @@
 
 from typing import ClassVar
 
-from transformers import PreTrainedConfig
-
 from ..dialogue import Json
 from ..errors import UsageError
-from .checks import DECODERS_VERSION, FORMAT_VERSION, check_choice, check_format_version, check_range
-from .visibility import PushesPrivately
-
-_NEWER_FIELDS = ("merge_divisor", "alpha_power", "predictor", "backbone_settings", "reply_opening_length")
+from .checks import VersionedConfig, check_choice, check_range
+from .migrations import FORMAT_VERSION
 
 
-class PersonaSparseConfig(PushesPrivately, PreTrainedConfig):
+class PersonaSparseConfig(VersionedConfig):
     """The backbone's shape in GPT-2's terms, and the choices that PersonaSparse adds. The defaults are the paper's.
 
     Args:
@@ -88,10 +84,6 @@ class PersonaSparseConfig(PushesPrivately, PreTrainedConfig):
     backbone_settings: dict[str, Json] | None = None
     reply_opening_length: int = 0
 
-    def __post_init__(self, **kwargs: object) -> None:
-        super().__post_init__(**kwargs)
-        self.check()
-
     @property
     def windows(self) -> dict[str, int]:
         """The three length limits, as far as `n_positions` allows. With joint routing a reply follows its context."""
@@ -109,10 +101,6 @@ class PersonaSparseConfig(PushesPrivately, PreTrainedConfig):
         return self.routing == "joint" and "rope_parameters" in (self.backbone_settings or {})
 
     def check(self) -> None:
-        """Raise a ValueError that names the first field with an impossible value."""
-        check_format_version(self)
-        if any(getattr(self, name) != getattr(PersonaSparseConfig, name) for name in _NEWER_FIELDS):
-            self.format_version = max(self.format_version, DECODERS_VERSION)
         check_choice(self, "routing", "separate", "joint")
         check_choice(self, "predictor", "mean", "match")
         check_range(self, "initializer_range", *["n_inner"] * (self.n_inner is not None))

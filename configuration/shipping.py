@@ -1,7 +1,8 @@
 """Save source code beside a checkpoint, so that it loads with `trust_remote_code=True` where todkit is absent.
 
 Code on the Hub must be one flat folder. A shipped module may lie at any depth, and imports our other modules as
-`from ..folder.module import X` at the top of the file. Those lines are rewritten to the flat names.
+`from ..folder.module import X` at the top of the file. Those lines are rewritten to the flat names. What it imports
+under `TYPE_CHECKING` is left out.
 """
 
 import inspect
@@ -18,6 +19,7 @@ from .staging import staged
 
 _PREFIX = "todkit_"
 _RELATIVE_IMPORT = re.compile(r"^from (\.[\w.]+) import", re.MULTILINE)
+_ONLY_FOR_TYPES = re.compile(r"^if TYPE_CHECKING:\n(    .*\n|\n)+", re.MULTILINE)
 
 
 def _flat_name(module: str) -> str:
@@ -33,7 +35,7 @@ def _ship(module: str, folder: Path, shipped: set[str]) -> str:
         package = module.rpartition(".")[0]
         source = _RELATIVE_IMPORT.sub(
             lambda match: f"from .{_ship(resolve_name(match[1], package), folder, shipped)} import",
-            Path(inspect.getfile(sys.modules[module])).read_text(encoding="utf-8"),
+            _ONLY_FOR_TYPES.sub("", Path(inspect.getfile(sys.modules[module])).read_text(encoding="utf-8")),
         )
         (folder / f"{_flat_name(module)}.py").write_text(CODE_MARK + source.removeprefix(CODE_MARK), encoding="utf-8")
     return _flat_name(module)

@@ -4,7 +4,7 @@ from typing import cast
 
 from ..dialogue import Json
 from ..errors import UsageError
-from .checks import TRACKER_VERSION, check_choice, check_range
+from .checks import check_choice, check_range
 from .ontology import tidy_ontology
 from .schema import tidy_schema
 from .synonyms import tidy_synonyms
@@ -42,6 +42,8 @@ class TodBertIntentConfig(TodBertLabelConfig):
             digit is out of scope too. The Trainer sets that vector at the end.
         gibberish_margin: In cosine. A request in a language that training lacked often lies a little nearer to
             gibberish than to its intent. The Trainer raises the margin until its shortest examples pass.
+        sign_intents: With prototypes, the intents that training gave to texts with no letter or digit, such as "👍" or
+            "?". They outrank the gibberish rule and the threshold. A Trainer and `add_intents` fill this in.
         reads_history: If false, each turn is read alone. Left unset, a Trainer makes it false for a new head if under
             a fifth of its examples have a history, since one would then sway it.
     """
@@ -54,6 +56,7 @@ class TodBertIntentConfig(TodBertLabelConfig):
     oos_margin: float = 0.4
     refuse_gibberish: bool = False
     gibberish_margin: float = 0.1
+    sign_intents: dict[str, list[str]] | None = None
     reads_history: bool | None = None
 
     def check(self) -> None:
@@ -116,8 +119,7 @@ class TodBertDSTConfig(TodBertConfig):
         ontology: Each slot's values, besides `none` and `dontcare`. A Trainer adds those of its data.
         schema: For that head, the slots to track when a call names none. A Trainer adds those of its data.
         max_value_length: The most tokens that a tracker finds or copies as one value.
-        scorer: How `"tracker"` scores what to write. With `"spans"` each slot scores the tokens directly, as the schema
-            head does. With `"attention"` it first attends over them and the other slots, which learns more slowly.
+        scorer: `"spans"`, in which each slot scores the tokens directly. Trackers of format 1 load with `"attention"`.
     """
 
     model_type = "todbert_dst"
@@ -126,11 +128,7 @@ class TodBertDSTConfig(TodBertConfig):
     ontology: dict[str, list[str]] | None = None
     schema: dict[str, Json] | list[Json] | None = None
     max_value_length: int = 10
-    scorer: str = "attention"
-
-    @property
-    def scores_spans(self) -> bool:
-        return self.head == "schema" or (self.head == "tracker" and self.scorer == "spans")
+    scorer: str = "spans"
 
     def check(self) -> None:
         super().check()
@@ -139,8 +137,6 @@ class TodBertDSTConfig(TodBertConfig):
         check_range(self, "max_value_length", at_least=1)
         self.ontology = tidy_ontology(self.ontology or {})
         self.schema = cast(dict[str, Json], tidy_schema(self.schema or {})) or None
-        if self.scores_spans:
-            self.format_version = max(self.format_version, TRACKER_VERSION)
 
 
 class TodBertResponseConfig(TodBertConfig):

@@ -2,17 +2,15 @@
 
 from typing import cast
 
-from transformers import PreTrainedConfig
-
 from ..dialogue import Json
 from ..errors import UsageError
-from .checks import BACKBONES_VERSION, FORMAT_VERSION, SENTENCE_VERSION, check_choice, check_format_version, check_range
-from .visibility import PushesPrivately
+from .checks import VersionedConfig, check_choice, check_range
+from .migrations import FORMAT_VERSION
 
 DENSE_ACTIVATIONS = ("Identity", "Tanh", "ReLU", "GELU", "SiLU", "Sigmoid")  # classes of torch.nn
 
 
-class TodBertConfig(PushesPrivately, PreTrainedConfig):
+class TodBertConfig(VersionedConfig):
     """The backbone's shape in BERT's terms, and the choices that TOD-BERT adds. The defaults are the paper's.
 
     Args:
@@ -73,10 +71,6 @@ class TodBertConfig(PushesPrivately, PreTrainedConfig):
     assistant_prompt: str = ""
     dense_layers: list[dict[str, Json]] | None = None
 
-    def __post_init__(self, **kwargs: object) -> None:
-        super().__post_init__(**kwargs)
-        self.check()
-
     @property
     def window(self) -> int:
         """The most tokens that one context or response is given."""
@@ -88,12 +82,6 @@ class TodBertConfig(PushesPrivately, PreTrainedConfig):
         return cast(int, self.dense_layers[-1]["out_features"]) if self.dense_layers else self.hidden_size
 
     def check(self) -> None:
-        """Raise a ValueError that names the first field with an impossible value."""
-        check_format_version(self)
-        if self.backbone_settings is not None:
-            self.format_version = max(self.format_version, BACKBONES_VERSION)
-        if self.user_prompt or self.assistant_prompt or self.dense_layers:
-            self.format_version = max(self.format_version, SENTENCE_VERSION)
         self._check_dense_layers()
         check_choice(self, "pooling", "cls", "last_turn")
         check_choice(self, "similarity", "dot", "cosine")

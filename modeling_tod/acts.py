@@ -1,15 +1,18 @@
 """Dialogue acts: tagging a turn, or predicting the system's next."""
 
-from collections.abc import Sequence
 from typing import ClassVar
 
 from ..configuration.tasks import TodBertActsConfig
-from ..dialogue import Dialogue
-from ..tokenization.windows import Window
-from .answers import Answer, Reading
+from ..inference.processors.acts import ActsProcessor
 from .heads.labels import ActsHead
-from .labelled import TodBertLabelModel
-from .task import TodBertTaskOutput, exchange_ends
+from .labelled import LabelTask, TodBertLabelModel
+
+
+class ActsTask(LabelTask):
+    processor_class, head_fields = ActsProcessor, ("labels", "next_acts")
+
+    def build_head(self) -> ActsHead:
+        return ActsHead(self.config)
 
 
 class TodBertForDialogueActs(TodBertLabelModel):
@@ -20,30 +23,5 @@ class TodBertForDialogueActs(TodBertLabelModel):
     act, and the loss is a mean over both.
     """
 
-    config_class = TodBertActsConfig
+    config_class, task_class = TodBertActsConfig, ActsTask
     auto_classes: ClassVar = {"AutoModel": "TodBertForDialogueActs"}
-    head_fields = ("labels", "next_acts")
-
-    def _new_head(self) -> ActsHead:
-        return ActsHead(self.config)
-
-    @property
-    def _tagged_roles(self) -> list[str]:
-        return self.config.tagged_roles or ["assistant"]
-
-    def answered_turns(self, roles: Sequence[str]) -> list[int]:
-        if self.config.next_acts:
-            return exchange_ends(roles)
-        return [index for index, role in enumerate(roles) if role in self._tagged_roles]
-
-    def as_dialogue(self, dialogue: Dialogue) -> Dialogue:
-        if isinstance(dialogue, str) and not self.config.next_acts:  # the turn to tag
-            return [{"role": self._tagged_roles[0], "content": dialogue}]
-        return dialogue
-
-    def read(self, outputs: TodBertTaskOutput, windows: Sequence[Window], **_: object) -> list[Reading]:
-        given = (outputs["logits"].sigmoid() > self.config.act_threshold).tolist()
-        return [{"acts": [act for act, is_given in zip(self.labels, turn, strict=True) if is_given]} for turn in given]
-
-    def no_answer(self) -> Answer:
-        return {"acts": []}

@@ -1,51 +1,51 @@
 """Intent recognition."""
 
-from collections.abc import Mapping, Sequence
-from numbers import Integral, Real
-from typing import ClassVar
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, ClassVar
 
 import torch
-from torch import Tensor, nn
-from torch.nn.functional import normalize
-from transformers import initialization as init
+from torch import Tensor
 from transformers.utils import can_return_tuple
 
+from ..configuration.hub import HubOptions
+from ..configuration.migrations import migrate_reads_history
 from ..configuration.tasks import TodBertIntentConfig
 from ..errors import UsageError
-from ..tokenization.todbert import TodBertTokenizer
+from ..inference.processors.intent import IntentProcessor
 from ..tokenization.turns import pad_rows
-from ..tokenization.windows import Window
-from .answers import Answer, RankedIntent, Reading
-from .backbones.turn_cache import TurnCache
-from .heads.labels import LabelHead, PrototypeHead, with_threshold
-from .intent_migration import MigratesIntents
-from .labelled import TodBertLabelModel
+from .heads.labels import LabelHead, PrototypeHead, TodBertTaskOutput
+from .labelled import LabelTask, TodBertLabelModel
 from .layout import Layout
-from .task import TodBertTaskOutput
+
+if TYPE_CHECKING:
+    from .backbones.turn_cache import TurnCache
 
 
-def says_nothing(text: str) -> bool:
-    """Whether a text has no letter or digit. An English backbone reads every emoji as one unknown token."""
-    return not any(map(str.isalnum, text))
+class IntentTask(LabelTask):
+    processor_class, head_fields = IntentProcessor, ("labels", "head")
+
+    def __init__(self, config: TodBertIntentConfig) -> None:
+        super().__init__(config)
+        self.tables = ("weight",) if config.head == "prototypes" else ()
+
+    def load_files(self, name: str | os.PathLike[str], hub: HubOptions) -> None:
+        if self.config.reads_history is None and self.config.labels:
+            self.config.reads_history = migrate_reads_history(name, hub)
+
+    def build_head(self) -> LabelHead:
+        return (LabelHead if self.config.head == "linear" else PrototypeHead)(self.config)
 
 
-class TodBertForIntentRecognition(MigratesIntents, TodBertLabelModel):
+class TodBertForIntentRecognition(TodBertLabelModel):
     """Names the intent of a user turn. Answers `{"intent": ..., "score": ...}`, with the intent's probability."""
 
-    config_class = TodBertIntentConfig
+    config_class, task_class = TodBertIntentConfig, IntentTask
     auto_classes: ClassVar = {
         "AutoModel": "TodBertForIntentRecognition",
         "AutoModelForSequenceClassification": "TodBertForIntentRecognition",
     }
-    head_fields = ("labels", "head")
-
-    def _new_head(self) -> LabelHead:
-        return (LabelHead if self.config.head == "linear" else PrototypeHead)(self.config)
-
-    def _init_weights(self, module: nn.Module) -> None:
-        super()._init_weights(module)
-        if isinstance(module, PrototypeHead):
-            init.zeros_(module.weight)
 
     @can_return_tuple
     def forward(
@@ -67,12 +67,12 @@ class TodBertForIntentRecognition(MigratesIntents, TodBertLabelModel):
         turn.
         """
         if layout is None and turn_mask is None:
-            input_ids, attention_mask = self._with_markers(input_ids, attention_mask)
+            input_ids, attention_mask = self._add_markers(input_ids, attention_mask)
         stock = (inputs_embeds, output_hidden_states, output_attentions)
         return super().forward(input_ids, attention_mask, labels, turn_mask, cache, layout, *stock, return_dict=True)
 
     @torch.compiler.disable
-    def _with_markers(self, ids: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor | None]:
+    def _add_markers(self, ids: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor | None]:
         """`[CLS] text [SEP]` -> `[CLS] [SYS] [USR] text`, cut as `encode_dialogue` cuts it."""
         config, real = self.config, torch.ones_like(ids) if mask is None else mask
         markers, rows = (
@@ -91,65 +91,3 @@ class TodBertForIntentRecognition(MigratesIntents, TodBertLabelModel):
             row[1:] = [*markers, *row[max(len(row) + 2 - config.window, 1) : -1]]
         new_ids, new_mask = (torch.from_numpy(each).to(ids.device) for each in pad_rows(rows))
         return new_ids, new_mask
-
-    def add_intents(self, tokenizer: TodBertTokenizer, examples: Mapping[str, Sequence[str]]) -> None:
-        """Add intents without training, as in `{"lost_key": ["I lost my key"]}`. They can be answers at once."""
-        if self.config.head != "prototypes" or not hasattr(self, "head"):
-            raise UsageError('add_intents needs a checkpoint with head="prototypes", as the fast recipe trains it.')
-        for name, texts in examples.items() if isinstance(examples, Mapping) else [(None, None)]:
-            listed = texts if isinstance(texts, list | tuple) else ()
-            if not listed or not all(isinstance(text, str) and text.strip() for text in (name, *listed)):
-                raise UsageError('Give each new intent a name and a list of texts: {"lost_key": ["I lost my key"]}.')
-            if name in self.labels:
-                raise UsageError(f"The model has the intent {name!r}. To change it, train further on more examples.")
-        vectors = {name: self.prototype(tokenizer, texts) for name, texts in examples.items()}
-        self.add_labels(vectors)
-        for name, vector in vectors.items():
-            self.head.weight.data[self.labels.index(name)] = vector
-
-    def prototype(self, tokenizer: TodBertTokenizer, texts: Sequence[str]) -> Tensor:
-        """The direction of the texts' mean vector."""
-        return normalize(self.unit_vectors(tokenizer, texts).mean(0), dim=0)
-
-    def unit_vectors(self, tokenizer: TodBertTokenizer, texts: Sequence[str]) -> Tensor:
-        return torch.cat([normalize(batch) for batch in self.embed_texts(tokenizer, texts)])
-
-    def read(
-        self,
-        outputs: TodBertTaskOutput,
-        windows: Sequence[Window],
-        oos_threshold: object = None,
-        top_k: object = None,
-        **_: object,
-    ) -> list[Reading]:
-        logits, config = outputs["logits"], self.config
-        if config.refuse_gibberish and config.head == "prototypes":
-            turns = (turn for window in windows for turn in window.turns if turn.index in window.answered)
-            is_blank = logits.new_tensor([[says_nothing(turn.text)] for turn in turns])
-            # An empty text can lie near "yes", and must never confirm anything.
-            is_intent = logits.new_tensor([label != config.oos_label for label in self.labels])
-            logits = logits.where(is_blank * is_intent == 0, -0.99 / config.temperature)
-        if oos_threshold is not None:
-            if (
-                config.head != "prototypes"
-                or not isinstance(oos_threshold, Real)
-                or not -1 <= float(oos_threshold) <= 1
-            ):
-                raise UsageError(
-                    'oos_threshold is a cosine from -1 to 1, and only a model with head="prototypes" takes it. '
-                    f"It is {oos_threshold}, and this model's head is {config.head!r}."
-                )
-            logits = with_threshold(logits * config.temperature, config, float(oos_threshold))
-        if not isinstance(count := 1 if top_k is None else top_k, Integral) or int(count) < 1:
-            raise UsageError(f"top_k must be a whole number above 0, not {top_k!r}.")
-        best = (part[:, : int(count)].tolist() for part in logits.softmax(-1).sort(descending=True, stable=True))
-        rankings = [
-            [RankedIntent(intent=self.labels[index], score=score) for score, index in zip(*row, strict=True)]
-            for row in zip(*best, strict=True)
-        ]
-        if top_k is None:
-            return [Reading(**each[0]) for each in rankings]
-        return [Reading(**each[0], ranking=each) for each in rankings]
-
-    def no_answer(self) -> Answer:
-        return {"intent": None, "score": 0.0}

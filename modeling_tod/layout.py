@@ -33,8 +33,7 @@ class Layout(TypedDict):
     response_groups: NotRequired[Tensor]  # [responses]: numbers that are equal for equal responses
     written: NotRequired[Tensor]  # [2, pairs]: an answer, and a slot that the tracker learns to write there
     shared: NotRequired[Tensor]  # [tokens]: among those of a pass that several heads share
-    states: NotRequired[Tensor]  # [tokens, hidden]: from that pass
-    projected: NotRequired[Tensor]  # [answers, hidden]: `encode` leaves the results of its dense layers here
+    projected: NotRequired[Tensor]  # [answers, hidden]: the answers' vectors after any dense layers
 
 
 class Turns(NamedTuple):
@@ -141,7 +140,7 @@ def on_device(layout: Layout, device: torch.device) -> Layout:
 
 
 def pool(states: Tensor, layout: Layout) -> Tensor:
-    """Each answer's vector, from the states that `encode` last gave for this layout."""
+    """Return each answer's vector."""
     return layout["projected"] if "projected" in layout else mean_states(states, layout)
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -21,8 +22,11 @@ from transformers.utils import ModelOutput, can_return_tuple
 
 from ..configuration.persona import PersonaSparseConfig
 from ..configuration.shipping import ShipsCode
+from ..dialogue import Dialogue
 from ..errors import UsageError
+from ..inference.answers import Answer
 from ..tokenization.persona import PersonaSparseTokenizer
+from ..tokenization.personas import Persona
 from .backbones.checkpoints import check_same_words, read_config, read_weights, split_options
 from .backbones.decoder_conversion import check_same_logits, decoder_fields, decoder_weights, read_decoder
 from .heads.persona_predictor import MatchPredictor
@@ -30,6 +34,7 @@ from .kernels.packing import gather, spread
 from .kernels.token_loss import IGNORE, token_losses
 from .losses.persona import predictor_loss, weighted_mean
 from .persona_layout import Inputs, PersonaLayout, plan, tensors_among
+from .persona_replies import write_replies
 from .persona_stack import Alpha, PersonaSparseEncoderOutput, PersonaSparseStack, alpha_per_reply, alpha_values
 
 logger = logging.getLogger(__name__)
@@ -197,6 +202,17 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         # The stock method would repeat a tensor for beams as if it had a row for each dialogue.
         listed = None if alpha is None else alpha_values(alpha, torch.float64).tolist()
         return super().generate(*args, alpha=listed, **options)
+
+    def answer(
+        self,
+        tokenizer: PersonaSparseTokenizer,
+        dialogues: Sequence[Dialogue],
+        persona: Persona = None,
+        **options: object,
+    ) -> list[Answer | list[Answer]]:
+        """Reply to each dialogue, as the `persona-chat` pipeline does. `options` are `alpha` and `generate`'s."""
+        replies = write_replies(self, tokenizer, dialogues, [persona] * len(dialogues), **options)
+        return [[reply.answer for reply in own] if own[1:] else own[0].answer for own in replies]
 
     @staticmethod
     def create_masks_for_generate(attention_mask: Tensor | None, **_: object) -> Tensor | None:

@@ -89,7 +89,7 @@ def lively_model(task, backbone, tokenizer, **fields):
         model.head.scorer.biases.weight /= 4
         model.head.scorer.biases.bias += 0.8
         model.head.scorer.rivalry.fill_(0.05)
-    if hasattr(model, "build_index"):
+    if "response" in model.tasks:
         model.index = model.build_index(tokenizer, REPLIES)
     return model
 

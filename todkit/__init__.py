@@ -13,13 +13,13 @@ from .jobs import JOBS, Lazy
 
 __version__ = "0.2.0"
 
-# In a checkout, the sub-packages lie beside this folder.
-if not Path(__file__).with_name("corpora").is_dir():
+# In a checkout, the four packages of the models lie beside this folder.
+if not Path(__file__).with_name("trainers").is_dir():
     __path__.append(str(Path(__file__).parents[1]))
 
 # The stub lists the public names for type checkers and for us. A job's classes are public without a line there.
 _STUB = Path(__file__).with_suffix(".pyi").read_text(encoding="utf-8")
-_PATHS = [f"todkit{module}:{name}" for module, name in re.findall(r"^from (\S+) import (\w+)", _STUB, re.MULTILINE)]
+_PATHS = [f"{module}:{name}" for module, name in re.findall(r"^from \.(\S+) import (\w+)", _STUB, re.MULTILINE)]
 _PATHS += [
     part.path for job in JOBS.values() for part in (job.config, job.model, job.trainer, job.pipeline, job.tokenizer)
 ]

@@ -61,6 +61,7 @@ class Message(TypedDict):
     persona_related: NotRequired[bool]
     weight: NotRequired[Json]  # OpenAI's 0 marks a reply that is not to be learnt
     candidates: NotRequired[list[str]]  # replies to rank this one among
+    media: NotRequired[bool]  # it holds only an image or the like, and so has no text
 
 
 class Record(TypedDict):
@@ -194,8 +195,13 @@ def _text_of(parts: Sequence[object], skip: Skip) -> str | None:
     return "\n".join(texts) if texts else None
 
 
-def read_message(message: object, role_of: RoleOf = known_role, skip: Skip = _uncounted) -> Message | None:
-    """A message in our keys, or None for an instruction, a tool's call or result, or one that holds no text."""
+def read_message(
+    message: object, role_of: RoleOf = known_role, skip: Skip = _uncounted, keep_media: bool = False
+) -> Message | None:
+    """A message in our keys, or None for an instruction, a tool's call or result, or one that holds no text.
+
+    With `keep_media`, a user's image alone is an empty turn. Without it, the turn before would be answered again.
+    """
     if not isinstance(message, (dict, Mapping)) or (name := speaker_of(message)) is None:
         raise DataError(f'needs a "role" and a "content", as in {{"role": "user", "content": "Hi"}}: {message!r:.60}')
     if (role := role_of(name)) in ("instruction", "tool"):
@@ -220,7 +226,14 @@ def read_message(message: object, role_of: RoleOf = known_role, skip: Skip = _un
             raise DataError('needs a string as "content", and has none.')
         skip("messages without text")
     elif not isinstance(text, str | None):
-        text = _text_of(_as_list(text), skip)
+        text, parts = _text_of(_as_list(text), skip), cast(Sequence[Mapping[str, object]], _as_list(text))
+        if (
+            text is None
+            and keep_media
+            and role == "user"
+            and not any(each.get("type") in _OTHER_PARTS for each in parts)
+        ):
+            text, fields["media"] = "", True
     if text is None or (has_calls and not text):
         return None
     if usual_role(name) is None:
@@ -228,12 +241,14 @@ def read_message(message: object, role_of: RoleOf = known_role, skip: Skip = _un
     return cast(Message, {"role": role, "content": whole_text(text, ""), **fields})
 
 
-def read_messages(messages: Sequence[object], role_of: RoleOf = known_role, skip: Skip = _uncounted) -> list[Message]:
+def read_messages(
+    messages: Sequence[object], role_of: RoleOf = known_role, skip: Skip = _uncounted, keep_media: bool = False
+) -> list[Message]:
     """The turns of the user and the assistant among one dialogue's messages."""
     turns = []
     for number, message in enumerate(messages, 1):
         try:
-            if turn := read_message(message, role_of, skip):
+            if turn := read_message(message, role_of, skip, keep_media):
                 turns.append(turn)
         except DataError as error:
             raise type(error)(f"message {number} {error}") from None
@@ -257,9 +272,17 @@ def listed_messages(dialogue: object) -> Sequence[object]:
     )
 
 
+def is_one_dialogue(inputs: object) -> bool:
+    """Tell a text, a record or a list of messages from a list of dialogues."""
+    if isinstance(inputs, str | bytes | Mapping):
+        return True
+    first = inputs[0] if isinstance(inputs, list | tuple) and inputs else None
+    return isinstance(first, Mapping) and first.keys().isdisjoint(MESSAGES_KEYS)
+
+
 def messages_of(dialogue: Dialogue) -> list[Message]:
     """The user and assistant messages of a dialogue, which must have one."""
-    if not (messages := read_messages(listed_messages(dialogue))):
+    if not (messages := read_messages(listed_messages(dialogue), keep_media=True)):
         raise DataError("A dialogue needs one or more messages with a text, from the user or the assistant.")
     return messages
 
@@ -268,3 +291,8 @@ def exchanges(roles: Sequence[str]) -> list[range]:
     """The turns of each exchange: an assistant turn with the user turn right after it, or else one turn alone."""
     starts = [turn for turn, role in enumerate(roles) if not (turn and role == "user" and roles[turn - 1] != "user")]
     return [range(start, end) for start, end in pairwise([*starts, len(roles)])]
+
+
+def exchange_ends(roles: Sequence[str]) -> list[int]:
+    """The turns after which nothing more belongs to their exchange."""
+    return [exchange[-1] for exchange in exchanges(roles)]

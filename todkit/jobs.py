@@ -5,33 +5,32 @@ Its references are lazy, so reading it imports no torch. A job's recipes are und
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 if TYPE_CHECKING:
-    from argparse import ArgumentParser
-
     from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
     from .dialogue import Json
-    from .evaluation.reports.outcomes import Review
+    from .evaluation.tasks.base import Evaluator
+    from .inference.processors.base import Processor
     from .pipelines.dialogue import DialoguePipeline
-    from .trainers.data.loaders import Evaluated
     from .trainers.dialogue_trainer import DialogueTrainer
+    from .trainers.tasks.base import TrainingTask
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Lazy(Generic[T]):
-    """What `module:name` stands for. Calling it imports the module."""
+    """A reference to `module:name` inside todkit. Calling it imports the module."""
 
     path: str
 
     def __call__(self) -> T:
-        return resolve_name(self.path)
+        return resolve_name(f"todkit.{self.path}")
 
 
 @dataclass(frozen=True)
@@ -41,13 +40,17 @@ class Job:
     name: str
     summary: str  # for --help
     task: str  # the name that `transformers.pipeline` takes
+    model_type: str
     config: Lazy[type[PreTrainedConfig]]
     model: Lazy[type[PreTrainedModel]]
     trainer: Lazy[type[DialogueTrainer]]
     card: str = "task.md"  # its model card's template, in trainers/hub/cards
-    pipeline: Lazy[type[DialoguePipeline]] = Lazy("todkit.pipelines.tasks:TaskPipeline")
-    tokenizer: Lazy[type[PreTrainedTokenizerBase]] = Lazy("todkit.tokenization.todbert:TodBertTokenizer")
-    command: Lazy[Callable[[ArgumentParser, list[str], Job], None]] = Lazy("todkit.cli.training:train_task")
+    pipeline: Lazy[type[DialoguePipeline]] = Lazy("pipelines.tasks:TodBertPipeline")
+    tokenizer: Lazy[type[PreTrainedTokenizerBase]] = Lazy("tokenization.todbert:TodBertTokenizer")
+    # A task's text handling, its metrics and its training.
+    processor: Lazy[type[Processor]] | None = None
+    evaluator: Lazy[type[Evaluator]] = Lazy("evaluation.tasks.base:Evaluator")
+    training: Lazy[type[TrainingTask]] = Lazy("trainers.tasks.base:TrainingTask")
     marks: Mapping[str, Json] = field(default_factory=dict)  # config values that set it apart from a job with its model
     training_flags: tuple[str, ...] = ()  # those of `train` that not every job takes
     answer_flags: tuple[str, ...] = ("every_turn",)  # the same for `evaluate`, `predict` and `chat`
@@ -58,20 +61,26 @@ class Job:
     prepares_for: str | None = None  # it is only a first stage, for this job
     title: str | None = None  # of its card in the demo; by default its name
     label_key: str | None = None  # where a message has its true label, for `predict --with_input`
-    review: Lazy[Callable[[DialogueTrainer, Evaluated], Review]] | None = None  # the rows of `evaluate --report`
     has_heads: bool = False  # its model holds a head for each of several other jobs, and gives all their answers
+
+    @property
+    def is_task(self) -> bool:
+        """Whether its model is TOD-BERT under one or more heads."""
+        return self.model_type.startswith("todbert_")
 
 
 _PRETRAIN = Job(
     "pretrain",
     "adapt an encoder to dialogues that have no labels, before you train it for a task",
     "dialogue-embedding",
-    Lazy("todkit.configuration.todbert:TodBertConfig"),
-    Lazy("todkit.modeling_tod.todbert:TodBertForPreTraining"),
-    Lazy("todkit.trainers.tasks.pretraining:TodBertPreTrainer"),
+    "todbert",
+    Lazy("configuration.todbert:TodBertConfig"),
+    Lazy("modeling_tod.pretraining:TodBertForPreTraining"),
+    Lazy("trainers.tasks.pretraining:TodBertPreTrainer"),
     "encoder.md",
-    Lazy("todkit.pipelines.embedding:DialogueEmbeddingPipeline"),
-    command=Lazy("todkit.cli.training:pretrain"),
+    Lazy("pipelines.tasks:DialogueEmbeddingPipeline"),
+    processor=Lazy("inference.processors.embedding:EmbeddingProcessor"),
+    training_flags=("anchor_data",),
     answer_flags=(),
     prepares_for="JOB",
 )
@@ -79,40 +88,49 @@ _INTENT = Job(
     "intent",
     "name what the user wants, or answer that it is out of scope",
     "dialogue-intent",
-    Lazy("todkit.configuration.tasks:TodBertIntentConfig"),
-    Lazy("todkit.modeling_tod.intent:TodBertForIntentRecognition"),
-    Lazy("todkit.trainers.tasks.intent:TodBertIntentTrainer"),
+    "todbert_intent",
+    Lazy("configuration.tasks:TodBertIntentConfig"),
+    Lazy("modeling_tod.intent:TodBertForIntentRecognition"),
+    Lazy("trainers.task_trainer:TodBertIntentTrainer"),
     "intent.md",
-    Lazy("todkit.pipelines.tasks:DialogueIntentPipeline"),
+    Lazy("pipelines.tasks:DialogueIntentPipeline"),
+    processor=Lazy("inference.processors.intent:IntentProcessor"),
+    evaluator=Lazy("evaluation.tasks.intent:IntentEvaluator"),
+    training=Lazy("trainers.tasks.intent:IntentTraining"),
     answer_flags=("every_turn", "oos_threshold", "top_k"),
     label_key="intent",
-    review=Lazy("todkit.trainers.reviews:review_intents"),
 )
 _ENTITIES = Job(
     "entities",
     "find the things that the user names, such as a city or a date",
     "dialogue-entities",
-    Lazy("todkit.configuration.tasks:TodBertEntitiesConfig"),
-    Lazy("todkit.modeling_tod.entities:TodBertForEntities"),
-    Lazy("todkit.trainers.tasks.entities:TodBertEntityTrainer"),
+    "todbert_entities",
+    Lazy("configuration.tasks:TodBertEntitiesConfig"),
+    Lazy("modeling_tod.entities:TodBertForEntities"),
+    Lazy("trainers.task_trainer:TodBertEntityTrainer"),
     "entities.md",
-    Lazy("todkit.pipelines.tasks:DialogueEntitiesPipeline"),
+    Lazy("pipelines.tasks:DialogueEntitiesPipeline"),
+    processor=Lazy("inference.processors.entities:EntitiesProcessor"),
+    evaluator=Lazy("evaluation.tasks.entities:EntitiesEvaluator"),
+    training=Lazy("trainers.tasks.entities:EntitiesTraining"),
     sample="entities",
     label_key="entities",
-    review=Lazy("todkit.trainers.reviews:review_entities"),
 )
 _ACTS = Job(
     "acts",
     "name what a turn does, such as request or offer",
     "dialogue-acts",
-    Lazy("todkit.configuration.tasks:TodBertActsConfig"),
-    Lazy("todkit.modeling_tod.acts:TodBertForDialogueActs"),
-    Lazy("todkit.trainers.tasks.acts:TodBertActTrainer"),
+    "todbert_acts",
+    Lazy("configuration.tasks:TodBertActsConfig"),
+    Lazy("modeling_tod.acts:TodBertForDialogueActs"),
+    Lazy("trainers.task_trainer:TodBertActTrainer"),
     "acts.md",
-    Lazy("todkit.pipelines.tasks:DialogueActsPipeline"),
+    Lazy("pipelines.tasks:DialogueActsPipeline"),
+    processor=Lazy("inference.processors.acts:ActsProcessor"),
+    evaluator=Lazy("evaluation.tasks.acts:ActsEvaluator"),
+    training=Lazy("trainers.tasks.acts:ActsTraining"),
     answer_flags=("every_turn", "without_closing_turn"),
     label_key="acts",
-    review=Lazy("todkit.trainers.reviews:review_acts"),
 )
 _NEXT_ACTS = replace(
     _ACTS,
@@ -126,44 +144,50 @@ _DST = Job(
     "dst",
     "track the dialogue state, which is all that the user has asked for so far",
     "dialogue-state",
-    Lazy("todkit.configuration.tasks:TodBertDSTConfig"),
-    Lazy("todkit.modeling_tod.dst:TodBertForDST"),
-    Lazy("todkit.trainers.tasks.dst:TodBertDSTTrainer"),
+    "todbert_dst",
+    Lazy("configuration.tasks:TodBertDSTConfig"),
+    Lazy("modeling_tod.dst:TodBertForDST"),
+    Lazy("trainers.task_trainer:TodBertDSTTrainer"),
     "dst.md",
-    Lazy("todkit.pipelines.tasks:DialogueStatePipeline"),
+    Lazy("pipelines.tasks:DialogueStatePipeline"),
+    processor=Lazy("inference.processors.state:StateProcessor"),
+    evaluator=Lazy("evaluation.tasks.state:StateEvaluator"),
+    training=Lazy("trainers.tasks.dst:StateTraining"),
     training_flags=("ontology", "schema"),
     answer_flags=("every_turn", "details", "schema"),
     title="State",
     label_key="state",
-    review=Lazy("todkit.trainers.reviews:review_states"),
 )
 _RESPONSE = Job(
     "response",
     "choose the best reply from a list",
     "response-selection",
-    Lazy("todkit.configuration.tasks:TodBertResponseConfig"),
-    Lazy("todkit.modeling_tod.response:TodBertForResponseSelection"),
-    Lazy("todkit.trainers.tasks.response:TodBertResponseTrainer"),
+    "todbert_response",
+    Lazy("configuration.tasks:TodBertResponseConfig"),
+    Lazy("modeling_tod.response:TodBertForResponseSelection"),
+    Lazy("trainers.task_trainer:TodBertResponseTrainer"),
     "response.md",
-    Lazy("todkit.pipelines.tasks:ResponseSelectionPipeline"),
+    Lazy("pipelines.tasks:ResponseSelectionPipeline"),
+    processor=Lazy("inference.processors.response:ResponseProcessor"),
+    evaluator=Lazy("evaluation.tasks.response:ResponseEvaluator"),
+    training=Lazy("trainers.tasks.response:ResponseTraining"),
     training_flags=("candidates",),
     answer_flags=("every_turn", "candidates", "top_k", "without_closing_turn"),
     answers_for_reply=True,
     title="Suggested replies",
     label_key="content",
-    review=Lazy("todkit.trainers.reviews:review_responses"),
 )
 _ALL = Job(
     "all",
     "give every answer that the data has labels for, from one model",
     "dialogue-understanding",
-    Lazy("todkit.configuration.multitask:TodBertMultiTaskConfig"),
-    Lazy("todkit.modeling_tod.multitask:TodBertForMultiTask"),
-    Lazy("todkit.trainers.tasks.multitask:TodBertMultiTaskTrainer"),
+    "todbert_multitask",
+    Lazy("configuration.multitask:TodBertMultiTaskConfig"),
+    Lazy("modeling_tod.multitask:TodBertForMultiTask"),
+    Lazy("trainers.task_trainer:TodBertMultiTaskTrainer"),
     "multitask.md",
-    Lazy("todkit.pipelines.tasks:DialogueUnderstandingPipeline"),
-    command=Lazy("todkit.cli.training:train_all"),
-    training_flags=("ontology", "schema", "candidates"),
+    Lazy("pipelines.tasks:DialogueUnderstandingPipeline"),
+    training_flags=("ontology", "schema", "candidates", "oos_label"),
     answers_for_reply=True,
     answer_flags=("every_turn", "oos_threshold", "top_k", "details", "schema", "candidates", "without_closing_turn"),
     sample="entities",
@@ -173,13 +197,13 @@ _PERSONA = Job(
     "persona",
     "write replies in a persona",
     "persona-chat",
-    Lazy("todkit.configuration.persona:PersonaSparseConfig"),
-    Lazy("todkit.modeling_tod.persona:PersonaSparseEncoderDecoder"),
-    Lazy("todkit.trainers.tasks.persona:PersonaSparseTrainer"),
+    "persona_sparse",
+    Lazy("configuration.persona:PersonaSparseConfig"),
+    Lazy("modeling_tod.persona:PersonaSparseEncoderDecoder"),
+    Lazy("trainers.tasks.persona:PersonaSparseTrainer"),
     "persona.md",
-    Lazy("todkit.pipelines.persona_chat:PersonaChatPipeline"),
-    Lazy("todkit.tokenization.persona:PersonaSparseTokenizer"),
-    command=Lazy("todkit.cli.training:train_persona"),
+    Lazy("pipelines.persona_chat:PersonaChatPipeline"),
+    Lazy("tokenization.persona:PersonaSparseTokenizer"),
     sample="persona",
     training_flags=("tokenizer",),
     answer_flags=("alpha", "persona", "replies"),
@@ -206,6 +230,6 @@ def job_of(settings: Mapping[str, Json]) -> Job | None:
     fitting = [
         job
         for job in JOBS.values()
-        if job.config().model_type == settings.get("model_type") and job.marks.items() <= settings.items()
+        if job.model_type == settings.get("model_type") and job.marks.items() <= settings.items()
     ]
     return max(fitting, key=lambda job: len(job.marks), default=None)

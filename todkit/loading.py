@@ -1,26 +1,19 @@
-"""From a checkpoint's name to its job and its pipeline."""
+"""From a model's name to its job and its pipeline. For an ONNX export, nothing here imports torch."""
 
+import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from json import JSONDecodeError
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import torch
-from safetensors import SafetensorError
-from transformers import AutoModel, AutoTokenizer
-from transformers.utils import cached_file
-
+from .configuration.hub import HUB_OPTIONS, HubOptions, find_file
 from .errors import UsageError
-from .export.onnx_models import DENSE_FILE, GRAPH_FILE, HEAD_FILE, onnx_pipeline
+from .inference.onnx_export import GRAPH_FILE, export_files, onnx_pipeline
+from .inference.pipeline import BasePipeline, check_cpu
 from .jobs import JOBS, Job, job_of
-from .modeling_tod.backbones.checkpoints import HUB_OPTIONS, IF_PRESENT, read_config
-from .modeling_tod.backbones.sentence_encoder import SentenceEncoder
-from .modeling_tod.response import INDEX_FILE
-from .modeling_tod.todbert import TodBertModel
-from .pipelines.dialogue import DialoguePipeline
-from .pipelines.precision import check_cpu
-from .tokenization.todbert import TodBertTokenizer
+
+if TYPE_CHECKING:
+    import torch
 
 
 def check_model_name(name: str) -> None:
@@ -28,34 +21,35 @@ def check_model_name(name: str) -> None:
         raise UsageError(f"{name}: no such folder. Give a checkpoint's folder or a model's name on the Hub.")
 
 
-@contextmanager
-def opening(name: str, **hub: object) -> Iterator[None]:
-    """Reports a checkpoint that is missing or damaged as the user's mistake."""
+def _find_job(name: str, hub: HubOptions) -> Job | None:
     check_model_name(name)
-    try:
-        yield
-    except (SafetensorError, JSONDecodeError, UnicodeDecodeError) as error:
-        raise UsageError(f"{name} has a damaged file ({error}). Copy or download it again.") from error
-    except (TypeError, AttributeError) as error:  # the library takes any JSON for an object
-        for file in ("config.json", "tokenizer.json", "tokenizer_config.json"):
-            path = cached_file(name, file, **IF_PRESENT, **hub)
-            if path and not Path(path).read_bytes().lstrip().startswith(b"{"):
-                raise UsageError(f"{path} holds no JSON object. Copy or download it again.") from error
-        raise
+    with suppress(ValueError, AttributeError):  # the caller reports what is wrong with the file
+        return job_of(json.loads(file.read_bytes())) if (file := find_file(name, "config.json", hub)) else None
+    return None
 
 
 def identify(name: str, *accepted: Job) -> Job:
-    """The job of one of our checkpoints. With `accepted`, it must have the model of one of those."""
-    with opening(name):
-        settings = read_config(name, tuple({job.config().model_type: 0 for job in accepted or JOBS.values()}))
-    job = job_of(settings)
+    """Return the job of one of our models. With `accepted`, it must have the model type of one of those."""
+    types = tuple(dict.fromkeys(job.model_type for job in accepted or JOBS.values()))
+    if not (job := _find_job(name, {})) or job.model_type not in types:
+        from .pipelines.loading import opening, read_config
+
+        with opening(name):
+            job = job_of(read_config(name, types))
     assert job, "`read_config` has checked the type"
     return job
 
 
-def load(
-    name: str | os.PathLike[str], *, dtype: str | torch.dtype | None = None, **options: object
-) -> DialoguePipeline:
+def find_export(name: str, hub: HubOptions) -> Path | None:
+    """Return where one of our ONNX exports lies on this machine, after any download, or None for another model."""
+    if not _find_job(name, hub) or not (graph := find_file(name, GRAPH_FILE, hub)):
+        return None
+    for file in export_files():
+        find_file(name, file, hub)
+    return graph.parent
+
+
+def load(name: str | os.PathLike[str], *, dtype: "str | torch.dtype | None" = None, **options: object) -> BasePipeline:
     """Open a trained model or an ONNX export as a pipeline, which you call with text to get its answers.
 
     An encoder that todkit did not train gives a pipeline that answers with each dialogue's vector. It follows the
@@ -69,32 +63,11 @@ def load(
     """
     name = os.path.expanduser(name)
     hub = {option: options.pop(option) for option in HUB_OPTIONS if option in options}
-    with opening(name, **hub):
-        ours = job_of(read_config(name, (), **hub))
-        job = ours or JOBS["pretrain"]
-        job.pipeline().check_options(options.keys() - {"device", "batch_size", "num_workers"})
-        if ours and (folder := _onnx_folder(name, hub)):
-            check_cpu(options.pop("device", None), "An ONNX export")
-            if dtype is not None:
-                raise UsageError(f"{name} is an ONNX export, whose type is fixed. Leave dtype out, or export it anew.")
-            return onnx_pipeline(folder, None, **options)
-        if ours:
-            model, tokenizer = AutoModel.from_pretrained(name, **hub), AutoTokenizer.from_pretrained(name, **hub)
-        else:
-            tokenizer, similarity = (
-                TodBertTokenizer.from_pretrained(name, **hub),
-                SentenceEncoder(name, hub).similarity(),
-            )
-            model = TodBertModel.from_backbone(name, tokenizer, follow_backbone=True, similarity=similarity, **hub)
-            tokenizer.keep_start = True
-    return job.pipeline()(model, tokenizer, task=job.task, dtype=dtype, **options)
+    if folder := find_export(name, hub):
+        check_cpu(options.pop("device", None), "An ONNX export")
+        if dtype is not None:
+            raise UsageError(f"{name} is an ONNX export, whose type is fixed. Leave dtype out, or export it anew.")
+        return onnx_pipeline(folder, None, **options)
+    from .pipelines.loading import load_checkpoint
 
-
-def _onnx_folder(name: str, hub: dict[str, object]) -> Path | None:
-    """Where an ONNX export lies on this machine, or None if the checkpoint is not one."""
-    graph = cached_file(name, GRAPH_FILE, **IF_PRESENT, **hub)
-    if graph:  # from the Hub, the rest of the export lands beside it
-        TodBertTokenizer.from_pretrained(name, **hub)
-        for file in (INDEX_FILE, HEAD_FILE, DENSE_FILE):
-            cached_file(name, file, **IF_PRESENT, **hub)
-    return Path(graph).parent if graph else None
+    return load_checkpoint(name, hub, dtype=dtype, **options)

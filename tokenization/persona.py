@@ -18,7 +18,7 @@ from ..dialogue import Dialogue, Message, is_learnt, messages_of
 from ..errors import UsageError
 from .personas import FACTS, Persona, as_persona, next_responder, persona_lines, persona_of, window_starts
 from .turn_format import TurnFormat, read_turn_format
-from .turns import EncodesText
+from .turns import EncodesText, pad_rows
 
 SEPARATOR = "_SPE"
 SYSTEM_PROMPT = "You are chatting with a friend. Answer briefly."
@@ -178,9 +178,19 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
             first = first._replace(ids=first.ids[len(self.opening("user")) :])
         return [Turn(self.turn_format["start"], {}, is_learnt=False), first, *rest, self.reply_opening(role)]
 
-    def persona_ids(self, persona: Persona) -> list[int]:
+    def is_truncated(self, dialogue: Dialogue, persona: Persona = None) -> bool:
+        """Tell whether `encode_dialogue` leaves part of the last message, or of the target persona, unread."""
+        messages, longest = messages_of(dialogue), self.windows["max_persona_length"]
+        last, persona = (
+            self.encode_turns(dialogue, messages[-1:]),
+            next_responder(dialogue, messages) if persona is None else persona,
+        )
+        is_cut = self.contexts(last)[0] != last or len(self.persona_ids(persona, longest + 1)) > longest
+        return is_cut or "media" in messages[-1]
+
+    def persona_ids(self, persona: Persona, max_length: int | None = None) -> list[int]:
         """The target persona's key-value sequence, which is empty for an empty persona."""
-        lines, longest = list(persona_lines(persona)), self.windows["max_persona_length"]
+        lines, longest = list(persona_lines(persona)), max_length or self.windows["max_persona_length"]
         if self.turn_format and lines:
             (text,) = self.encode_texts(["\n".join([_INTRODUCTION, *lines])])
             return [*(self.turn_format["system"] + text)[: longest - 1], self.eos_token_id]
@@ -190,8 +200,10 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
         self, contexts: Sequence[Sequence[Turn]], personas: Sequence[Sequence[int]]
     ) -> dict[str, np.ndarray]:
         """The encoder's inputs for contexts and target personas, padded on the right."""
-        input_ids, mask = self._pad_rows([[token for turn in turns for token in turn.ids] for turns in contexts])
-        persona_ids, persona_mask = self._pad_rows(personas)
+        input_ids, mask = pad_rows(
+            [[token for turn in turns for token in turn.ids] for turns in contexts], self.pad_token_id
+        )
+        persona_ids, persona_mask = pad_rows(personas, self.pad_token_id, min_width=1)
         most = max((len(turn.attributes) for turns in contexts for turn in turns), default=0)
         ids, weights = (np.zeros((*mask.shape, max(most, 1)), dtype) for dtype in (np.int64, np.float32))
         for row, turns in enumerate(contexts):
@@ -208,13 +220,6 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
             "persona_input_ids": persona_ids,
             "persona_attention_mask": persona_mask,
         }
-
-    def _pad_rows(self, rows: Sequence[Sequence[int]]) -> tuple[np.ndarray, np.ndarray]:
-        lengths = np.array([len(row) for row in rows], dtype=np.int64)
-        mask = np.arange(lengths.max(initial=1)) < lengths[:, None]
-        ids = np.full(mask.shape, self.pad_token_id, dtype=np.int64)
-        ids[mask] = [token for row in rows for token in row]
-        return ids, mask.astype(np.int64)
 
     def encode_dialogues(
         self,

@@ -1,8 +1,7 @@
 """The tokenizer of TOD-BERT."""
 
 import os
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import ClassVar, Self
 
 from tokenizers import AddedToken, Tokenizer, models, pre_tokenizers
@@ -13,9 +12,7 @@ from ..configuration.shipping import ShipsCode
 from ..dialogue import Dialogue, messages_of, refuse_table
 from ..errors import UsageError
 from .chat_template import CHAT_TEMPLATE, template_with_prompts
-from .prompts import PromptedTurnEncoder
-from .turns import EncodesText, TurnEncoder, pad_rows
-from .windows import Turn, Window, cut_windows, newest
+from .turns import OPTIONS, EncodesText, TurnEncoder, pad_rows
 
 _BERT_TOKENIZERS = ("BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer", "TodBertTokenizer")
 _NEEDED = ("cls_token", "sep_token", "pad_token", "mask_token")
@@ -139,10 +136,7 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
 
     def dialogue_ids(self, dialogue: Dialogue, max_length: int | None = None) -> list[int]:
         """The `input_ids` of `encode_dialogue`, as a list."""
-        turns, room = self.encode_turns(dialogue), self._checked_length(max_length) - 1
-        if self.keep_start:
-            turns[-1] = replace(turns[-1], ids=turns[-1].ids[:room])
-        return Window(self.cls_token_id, newest(turns, room), []).ids
+        return self.turn_encoder.dialogue_ids(messages_of(dialogue), self._checked_length(max_length))
 
     def _checked_length(self, max_length: int | None) -> int:
         if max_length is None:
@@ -151,22 +145,11 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
             raise UsageError(f"max_length must be at least 3, for [CLS], a marker and a token, not {max_length}.")
         return max_length
 
-    def encode_turns(self, dialogue: Dialogue, first_index: int = 0) -> list[Turn]:
-        """Each message with its marker. `first_index` is the number of earlier messages, if these continue some."""
-        return self.turn_encoder.encode_turns(messages_of(dialogue), first_index)
-
     @property
     def turn_encoder(self) -> TurnEncoder:
         """The part of this tokenizer that answering needs, which imports no transformers."""
         ids = (self.cls_token_id, self.usr_token_id, self.sys_token_id, self.unk_token_id)
-        prompts = {"user": self.user_prompt, "assistant": self.assistant_prompt}
-        return PromptedTurnEncoder(self.text_backend, *ids, self.spell_symbols, prompts)
-
-    def windows(
-        self, turns: Sequence[Turn], answered: Collection[int], max_length: int | None = None, turn_causal: bool = False
-    ) -> list[Window]:
-        """The rows of input that answer the messages with these indices. See `cut_windows`."""
-        return cut_windows(turns, answered, self._checked_length(max_length), turn_causal, self.cls_token_id)
+        return TurnEncoder(self.text_backend, *ids, *(getattr(self, name) for name in OPTIONS))
 
 
 def _space_before_each_text(backend: Tokenizer) -> None:

@@ -2,26 +2,33 @@
 
 import copy
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain, count, pairwise
+from itertools import accumulate, count, pairwise
+from typing import Self, cast
 
 import numpy as np
 from tokenizers import AddedToken, Regex, Tokenizer, models, pre_tokenizers
 
-from ..dialogue import Message, whole_text
+from ..dialogue import Json, Message, services_of, whole_text
 from .units import spell_symbols, without_attached_symbols
-from .windows import Turn
+from .windows import NO_WORD, Turn, Window, newest
 
 _LETTERS = re.compile(r"[^\W_\u2e80-\U0010ffff]{2}")
+_MARKERS = ("cls", "usr", "sys", "unk")
+OPTIONS = ("spell_symbols", "user_prompt", "assistant_prompt", "keep_start")
 
 
-def pad_rows(rows: Sequence[Sequence[int]], fill: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """The rows, padded on the right, and the mask of their own places."""
+def pad_rows(
+    rows: Sequence[Sequence[int] | np.ndarray], fill: int = 0, min_width: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pad rows of ids, or arrays that differ only in length, on the right. Also return the mask of their own places."""
     lengths = np.array([len(row) for row in rows], dtype=np.int64)
-    mask = np.arange(lengths.max(initial=0)) < lengths[:, None]
-    padded = np.full(mask.shape, fill, dtype=np.int64)
-    padded[mask] = list(chain.from_iterable(rows))
+    mask = np.arange(lengths.max(initial=min_width)) < lengths[:, None]
+    own = np.concatenate([np.asarray(row, np.int64) for row in rows] or [np.empty(0, np.int64)])
+    padded = np.full((*mask.shape, *own.shape[1:]), fill, dtype=np.int64)
+    padded[mask] = own
     return padded, mask.astype(np.int64)
 
 
@@ -34,7 +41,18 @@ class TurnEncoder:
     usr_token_id: int
     sys_token_id: int
     unk_token_id: int | None
-    spell_symbols: bool
+    # The rest is as in `TodBertTokenizer`.
+    spell_symbols: bool = False
+    user_prompt: str = ""
+    assistant_prompt: str = ""
+    keep_start: bool = False
+
+    @classmethod
+    def from_settings(cls, backend: Tokenizer, settings: Mapping[str, Json]) -> Self:
+        """Build the encoder that a tokenizer_config.json describes."""
+        named = {**cast(Mapping[str, Json], settings.get("model_specific_special_tokens") or {}), **settings}
+        ids = {f"{kind}_token_id": backend.token_to_id(str(named.get(f"{kind}_token"))) for kind in _MARKERS}
+        return cls(backend, **ids, **{name: settings[name] for name in OPTIONS if name in settings})  # type: ignore[arg-type]
 
     def encode_turns(self, messages: Sequence[Message], first_index: int = 0, split_words: bool = False) -> list[Turn]:
         """Encode each message after its marker. An opening user turn gets an empty assistant turn before it.
@@ -47,6 +65,15 @@ class TurnEncoder:
             messages, first_index = [{"role": "assistant", "content": ""}, *messages], -1
         return [self._encode_turn(*pair, split_words) for pair in zip(count(first_index), messages)]
 
+    def last_window(self, turns: Sequence[Turn], max_length: int) -> Window:
+        """Return one row for the last turn. Past `max_length` the oldest tokens go first."""
+        *earlier, last = turns
+        last = last.select(range(min(len(last.offsets), max_length - 2))) if self.keep_start else last
+        return Window(self.cls_token_id, newest([*earlier, last], max_length - 1), [last.index])
+
+    def dialogue_ids(self, messages: Sequence[Message], max_length: int = sys.maxsize) -> list[int]:
+        return self.last_window(self.encode_turns(messages), max_length).ids
+
     def _encode_turn(self, index: int, message: Message, split_words: bool) -> Turn:
         text = whole_text(message["content"])
         ids, offsets, words = self._tokenize(text)
@@ -58,8 +85,16 @@ class TurnEncoder:
             words = list(accumulate((a != b and left != right for (a, b), (left, right) in pairs), initial=0))
         elif self.unk_token_id in ids and split_words:
             ids, offsets, words = self._tokenize(without_attached_symbols(text))
-        marker = self.usr_token_id if message["role"] == "user" else self.sys_token_id
-        return Turn(index, message["role"], text, [marker, *ids], offsets, words)
+        is_user = message["role"] == "user"
+        if text and (prompt := (self.user_prompt if is_user else self.assistant_prompt).strip()):
+            # Its tokens cover no character and belong to no word, so no span starts or ends in them.
+            first = self._tokenize(prompt)[0]
+            ids, offsets, words = first + ids, [(0, 0)] * len(first) + offsets, [NO_WORD] * len(first) + words
+        ids, has_no_text = (
+            [self.usr_token_id if is_user else self.sys_token_id, *ids],
+            message.get("media") is True and not text,
+        )
+        return Turn(index, message["role"], text, ids, offsets, words, services_of(message), has_no_text)
 
     def _tokenize(self, text: str) -> tuple[list[int], list[tuple[int, int]], list[int]]:
         """Return each token's id, its place in the text without spaces, and its word's number. A sign is a word."""

@@ -55,14 +55,15 @@ def units_in(turn: Turn) -> np.ndarray:
 
     Those that have no token are left out, as when a window has cut them off.
     """
-    if units_in not in turn.notes:
+    if "units" not in turn.cached:
         starts, ends = ([each[side] for each in turn.offsets] for side in (0, 1))
         rows: list[tuple[int, int, int, int, int]] = []
-        for start, end in units_of(turn.text):
+        begin, stop = (starts[0], ends[-1]) if starts and turn.whole else (0, len(turn.text))
+        for start, end in ((begin + start, begin + end) for start, end in units_of(turn.text[begin:stop])):
             if (first := bisect_right(ends, start) + 1) <= (last := bisect_left(starts, end)):
                 rows.append((start, end, first, last, rows[-1][4] + 1 if rows and rows[-1][3] == last else 0))
-        turn.notes[units_in] = np.array(rows, dtype=np.int64).reshape(-1, 5)
-    return turn.notes[units_in]
+        turn.cached["units"] = None, np.array(rows, dtype=np.int64).reshape(-1, 5)
+    return turn.cached["units"][1]
 
 
 def without_attached_symbols(text: str) -> str:

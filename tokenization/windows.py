@@ -1,12 +1,13 @@
 """Cut a dialogue into the stretches that the encoder reads."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..dialogue import exchanges
 
+NO_WORD = -1  # in `Turn.words`, for a token of a backbone's prompt
 _HISTORY_SHARE = 4  # a new turn-causal window opens with up to this fraction of itself from the one before
 
 
@@ -20,15 +21,34 @@ class Turn:
     ids: list[int]
     offsets: list[tuple[int, int]]
     words: list[int]
-    notes: dict[Hashable, np.ndarray] = field(default_factory=dict)  # what a model has worked out about this turn
     services: Sequence[str] = ()  # those of a schema that its message names
+    has_no_text: bool = False  # its message holds only an image or the like
+    whole: "Turn | None" = None  # the turn that this one is a part of
+    cached: dict[str, tuple[object, np.ndarray]] = field(default_factory=dict)  # arrays that processors derive from it
+
+    def select(self, tokens: Sequence[int]) -> "Turn":
+        """Return the turn with only its marker and these of its text's tokens."""
+        if len(tokens) == len(self.offsets):
+            return self
+        ids = [self.ids[0], *(self.ids[token + 1] for token in tokens)]
+        offsets, words = [self.offsets[token] for token in tokens], [self.words[token] for token in tokens]
+        return replace(self, ids=ids, offsets=offsets, words=words, whole=self.whole or self, cached={})
 
     def last(self, count: int) -> "Turn":
-        """The turn in at most `count` tokens: its marker and its end."""
-        if (cut := len(self.ids) - count) <= 0:
-            return self
-        ids = [self.ids[0], *self.ids[1 + cut :]]
-        return replace(self, ids=ids, offsets=self.offsets[cut:], words=self.words[cut:], notes={})
+        """Return the turn in at most `count` tokens: its marker and its end."""
+        return self.select(range(max(len(self.ids) - count, 0), len(self.offsets)))
+
+    def both_ends(self, count: int) -> "Turn":
+        """Return the turn in at most `count` tokens: its marker, its start and its end."""
+        tokens, cut = range(len(self.offsets)), max(len(self.ids) - count, 0)
+        return self.select([*tokens[: count // 2], *tokens[count // 2 + cut :]])
+
+    def chunks(self, count: int) -> list["Turn"]:
+        """Split the turn into parts of at most `count` tokens, which overlap by about a quarter."""
+        size, total = max(count - 1, 1), len(self.offsets)
+        stride = size - size // 4
+        starts = [*range(0, total - size, stride), max(total - size, 0)]
+        return [self.select(range(start, min(start + size, total))) for start in starts]
 
 
 @dataclass
@@ -48,13 +68,18 @@ class Window:
         marks = ([int(turn.index in self.answered), *[0] * len(turn.words)] for turn in self.turns)
         return [0, *(mark for turn in marks for mark in turn)]
 
+    @property
+    def answered_turns(self) -> list[Turn]:
+        return [turn for turn in self.turns if turn.index in self.answered]
+
+    def with_last_turn(self, turn: Turn) -> "Window":
+        return replace(self, turns=[*self.turns[:-1], turn])
+
 
 def alone(window: Window, sys_token_id: int) -> list[Window]:
     """Each answered turn in a window of its own, as if it opened a dialogue."""
-    opening, answered = Turn(-1, "assistant", "", [sys_token_id], [], []), set(window.answered)
-    return [
-        Window(window.cls_token_id, [opening, turn], [turn.index]) for turn in window.turns if turn.index in answered
-    ]
+    opening = Turn(-1, "assistant", "", [sys_token_id], [], [])
+    return [replace(window, turns=[opening, turn], answered=[turn.index]) for turn in window.answered_turns]
 
 
 def _exchanges(turns: Sequence[Turn]) -> list[list[Turn]]:

@@ -16,7 +16,6 @@ from ..configuration.checks import check_choice, check_range
 from ..configuration.multitask import check_head_names, check_head_numbers
 from ..dialogue import Json
 from ..errors import UsageError
-from .refusals import check_supported
 
 logger = logging.getLogger(__name__)
 
@@ -34,9 +33,7 @@ _LOWEST: dict[str, float] = {
         ("seed", "data_seed", "dataloader_num_workers", "extra_negatives", "frozen_layers", "min_steps"), 0
     ),
     **dict.fromkeys(("learning_rate", "head_learning_rate", "weight_decay", "warmup_steps", "num_train_epochs"), 0.0),
-    **dict.fromkeys(
-        ("logging_steps", "eval_steps", "save_steps", "dev_share", "backbone_share", "swap_probability"), 0.0
-    ),
+    **dict.fromkeys(("logging_steps", "eval_steps", "save_steps", "dev_share", "swap_probability"), 0.0),
     **dict.fromkeys(("predictor_learning_rate", "muon_factor"), 0.0),
     "max_grad_norm": -math.inf,
     "max_steps": -sys.maxsize,
@@ -46,6 +43,26 @@ _LOWEST: dict[str, float] = {
 
 class Default(int):
     """A number that nobody asked for, as against the same number given by a user."""
+
+
+SHARDED = "evaluation and saving need the whole model in each process. torchrun and mini_batch_size scale without it"
+_UNSUPPORTED = {
+    "label_smoothing_factor": "these losses have no label smoothing",
+    "neftune_noise_alpha": "NEFTune scales its noise by the padded length, and nothing is padded inside these models",
+    "use_liger_kernel": "Liger has no kernels for these models",
+    "debug": "its hooks fail on empty tensors, which these models can give",
+    **dict.fromkeys(("fsdp", "deepspeed", "parallelism_config"), SHARDED),
+}
+
+
+def refuse(name: str, is_used: object, reason: str) -> None:
+    if is_used:
+        raise UsageError(f"{name} is not supported: {reason}.")
+
+
+def check_supported(args: TrainingArguments) -> None:
+    for name, reason in _UNSUPPORTED.items():
+        refuse(name, getattr(args, name), reason)
 
 
 def cpu_has_bf16() -> bool:
@@ -248,8 +265,6 @@ class TodBertTrainingArguments(RankingArguments):
         extra_negatives: Responses added to RCL's negatives, for each dialogue of a batch.
         negative_sampling: They are `"random"` system turns, or come from the true response's `"kmeans"` cluster.
         kmeans_clusters: The number of clusters, which are found anew each epoch.
-        backbone_share: When training ends, move the encoder this share of the way back to the weights that it began
-            with, which restores much of what it forgot. Not applied under LoRA.
         frozen_layers: Leave that many of the lowest layers as they are, and the embeddings below them.
         anchors_per_dialogue: How many single utterances the anchor loss holds, for each dialogue of a batch.
     """
@@ -259,13 +274,12 @@ class TodBertTrainingArguments(RankingArguments):
     extra_negatives: int = 0
     negative_sampling: str = "random"
     kmeans_clusters: int = 100
-    backbone_share: float = field(default=0.0, kw_only=True)
     frozen_layers: int = field(default=0, kw_only=True)
     anchors_per_dialogue: int = field(default=4, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_range(self, "mlm_probability", "backbone_share", below=1)
+        check_range(self, "mlm_probability", below=1)
         check_choice(self, "negative_sampling", "random", "kmeans")
         if self.negative_sampling == "kmeans" and not self.extra_negatives:
             raise UsageError("negative_sampling='kmeans' has no effect while extra_negatives is 0. Raise that too.")

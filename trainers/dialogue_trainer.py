@@ -2,18 +2,15 @@
 
 import logging
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import AbstractContextManager, nullcontext
-from functools import reduce
 from itertools import islice
-from operator import add, itemgetter
+from operator import itemgetter
 from pathlib import Path
-from typing import ClassVar, Generic, TypeVar, cast
+from typing import cast
 
 import torch
 from accelerate.utils import send_to_device
-from datasets import Dataset
 from huggingface_hub import CommitInfo
 from torch import Tensor, nn
 from torch.nn.modules.module import _IncompatibleKeys
@@ -24,28 +21,28 @@ from transformers import (
     PreTrainedTokenizerBase,
     PrinterCallback,
     ProgressCallback,
-    Trainer,
     TrainingArguments,
 )
 from transformers.trainer_utils import BestRun, EvalLoopOutput, TrainOutput
 
-from ..corpora.division import Splits, divide
-from ..corpora.splits import HeldOut, Records
-from ..dialogue import Json, Record, refuse_table
+from ..corpora.division import Splits
+from ..corpora.inputs import Data
+from ..corpora.splits import HeldOut
+from ..dialogue import Json
 from ..errors import UsageError
-from .arguments import DialogueTrainingArguments
+from ..evaluation.overlap import TrainingHashes
 from .callbacks import EarlyStopping, Progress, TimeLimit
-from .data.examples import Batch, Dialogues, Examples, in_memory, is_stream
-from .data.loaders import Evaluated, evaluation_loader, training_loader
-from .evaluating import Predicted, evaluate
-from .hub.model_card import CardDetails, is_by_a_person
+from .data.examples import Batch, Dialogues, in_memory, is_stream
+from .data.loaders import evaluation_loader, training_loader
+from .evaluating import evaluate
+from .hub.model_card import is_by_a_person, write_card
 from .hub.publishing import Publisher, reaching_hub
 from .interruption import Interruption, forgiving_stderr
+from .job_trainer import JobTrainer, Own
 from .last_stage import BEFORE_LAST_STAGE, learn_held_out, reserve_time
-from .lora import Adapter, is_peft_wrapped, plain_model
+from .lora import is_peft_wrapped, plain_model
 from .muon import use_muon
 from .output_folder import Resume, damage_of_weights
-from .overlap import TrainingHashes
 from .parameter_groups import set_apart
 from .processes import LossSums, shares_of, step_totals
 from .ranking import Ranking
@@ -55,29 +52,13 @@ from .saving import Saver
 
 logger = logging.getLogger(__name__)
 
-Own = TypeVar("Own", bound=Examples)
-Tensors = TypeVar("Tensors", Tensor, Batch)
-Loss = TypeVar("Loss", Tensor, float)
 
-
-class DialogueTrainer(Trainer, Generic[Own]):
+class DialogueTrainer(JobTrainer[Own]):
     """A Trainer that takes raw dialogues, and trains a weighted sum of losses that it logs apart.
 
-    A job supplies `build_examples`, `count_terms`, `job_metrics` and `predictions`. Its model returns each loss as a
-    mean, under the name that the model's `loss_weights` gives it. A `data_collator` gets a list of the job's examples.
+    Its data may be a path, records, a Dataset, a stream, or a DataFrame such as one with `text` and `label` columns.
+    A `data_collator` gets a list of the job's examples.
     """
-
-    arguments_class: ClassVar[type[DialogueTrainingArguments]] = DialogueTrainingArguments
-    # A job with in-batch negatives names that loss, and the model's arguments that give vectors in its place.
-    ranking_loss: ClassVar[str | None] = None
-    vector_options: ClassVar[dict[str, bool]] = {}
-    dev_size: ClassVar[int] = 200  # the most dialogues that are taken from the training data as dev data
-    loss_is_scaled_for_ga = True
-    model: PreTrainedModel
-    train_dataset: Dataset
-    eval_dataset: Dataset
-    optimizer: torch.optim.Optimizer | None
-    lr_scheduler: LRScheduler | None
 
     @forgiving_stderr()
     def __init__(
@@ -85,8 +66,8 @@ class DialogueTrainer(Trainer, Generic[Own]):
         model: PreTrainedModel | None = None,
         args: TrainingArguments | None = None,
         data_collator: Callable[..., Batch] | None = None,
-        train_dataset: Dialogues | Splits | None = None,
-        eval_dataset: Dialogues | Mapping[str, Dialogues] | None = None,
+        train_dataset: Data | Splits = None,
+        eval_dataset: Data | Mapping[str, Data] = None,
         processing_class: PreTrainedTokenizerBase | None = None,
         *more: object,
         **options: object,
@@ -96,19 +77,21 @@ class DialogueTrainer(Trainer, Generic[Own]):
         if isinstance(train_dataset, Splits):
             self.splits, train_dataset = train_dataset, train_dataset.train
             eval_dataset = self.splits.dev or None if eval_dataset is None else eval_dataset
-        refuse_table(train_dataset)
-        refuse_table(eval_dataset)
+        self.args = args
+        train_dataset = self.read_data(train_dataset)
+        if isinstance(eval_dataset, Mapping):
+            eval_dataset = {name: self.read_data(each, "dev", "test") for name, each in eval_dataset.items()}
+        else:
+            eval_dataset = self.read_data(eval_dataset, "dev", "test")
         fit_arguments(args, is_stream(train_dataset))
         collator = data_collator or self.collate
         with reaching_hub("Nothing was trained."):  # a task may yet hold out dev data
             super().__init__(model, args, collator, train_dataset, (), processing_class, *more, **options)
         self.eval_dataset = eval_dataset
-        self.card_details: CardDetails = {}
+        self.card_details, self.scores = {}, {}
         self.saver, self.publisher = Saver(self), Publisher(self)
         self.ranking = Ranking(self, self.ranking_loss, self.vector_options) if self.ranking_loss else None
-        self.adapter: Adapter | None = None
-        self.known_dialogues: Dialogues = []  # the training data, or those that stand for a stream
-        self.learnt = TrainingHashes(self.model, download=train_dataset is None)
+        self.learnt = TrainingHashes(self.model.name_or_path, self.model.config.model_type, train_dataset is None)
         self.held_out_metrics: dict[str, float] = {}  # from before the last stage, if the run had one
         self._interruption, self.losses = Interruption(), LossSums()
         self._host_batch: Batch | None = None
@@ -116,99 +99,11 @@ class DialogueTrainer(Trainer, Generic[Own]):
         self.remove_callback(PrinterCallback if args.disable_tqdm else ProgressCallback)
         for callback in (EarlyStopping, TimeLimit, Progress):
             self.add_callback(callback)
-        self.set_up()
-        self.train_examples: Own | None = None if train_dataset is None else training_examples(self)
+        self.check_model()
+        self.train_examples = None if train_dataset is None else training_examples(self)
         if args.eval_strategy != "no":  # unusable dev data must show now, not after an epoch
             for name in self.eval_dataset if isinstance(self.eval_dataset, Mapping) else [None]:
                 self.get_eval_dataloader(name)
-
-    # What a job supplies
-
-    def set_up(self) -> None:
-        """Refuse a model or tokenizer of another job, before any data is read."""
-
-    @property
-    def reads_lazily(self) -> bool:
-        """Whether the job reads the dialogues of a large corpus only when they are due."""
-        return False
-
-    def divide(self, records: Records, dev: Records | None) -> Splits:
-        """Divide the training data, beside the dev data that the user gave."""
-        return divide([records], dev, dev_share=0, dev_size=self.dev_size)
-
-    def stream_labels(self, record: Record) -> Collection[str] | None:
-        """What a dialogue adds to the model, which a stream is searched for. None if the job has nothing to add."""
-        return None
-
-    def build_examples(self, dialogues: Dialogues, training: bool) -> Own:
-        """Check the dialogues, and wrap them as this job's examples."""
-        raise NotImplementedError
-
-    def fit_model(self, examples: Own) -> None:
-        """Start the model's new parts from the training examples."""
-
-    def examples_of_buffer(self, dialogues: list[Record]) -> Own:
-        """The examples of one buffer of a stream."""
-        assert self.train_examples is not None, "`train` has checked this"
-        return self.train_examples.over(dialogues)
-
-    def count_terms(self, batch: Batch) -> dict[str, int]:
-        """For each loss, the number of terms that its mean over this batch has. The batch is on the CPU."""
-        raise NotImplementedError
-
-    def during_training(self, resuming: bool) -> AbstractContextManager[Mapping[str, Json]]:
-        """Surrounds the training loop, and gives further settings that a resumed run must share."""
-        return nullcontext({})
-
-    def choose_thresholds(self) -> None:
-        """Fit to the dev data what gradients do not, once the training loop has ended."""
-
-    @property
-    def holds_encoder(self) -> bool:
-        """Whether the model gives answers that the data does not teach, which a moving encoder would spoil."""
-        return False
-
-    def head_rates(self) -> dict[nn.Module, float | None]:
-        """The parts that have a learning rate of their own."""
-        return {}
-
-    def evaluation_options(self) -> dict[str, bool | float | None]:
-        """What the model is given in evaluation, besides a batch."""
-        return {"skip_logits": True}
-
-    def job_metrics(self, examples: Own, losses: dict[str, float], evaluated: Evaluated) -> dict[str, float]:
-        """What evaluation reports besides the losses."""
-        raise NotImplementedError
-
-    def predictions(self, examples: Own, evaluated: Evaluated) -> Predicted:
-        """What `predict` returns and `compute_metrics` gets: predictions and labels, in the order of the data."""
-        raise NotImplementedError
-
-    @property
-    def loss_weights(self) -> dict[str, float]:
-        return self.model.loss_weights
-
-    # Data
-
-    @property
-    def data_seed(self) -> int:
-        return self.args.seed if self.args.data_seed is None else self.args.data_seed
-
-    @property
-    def known_labels(self) -> list[str]:
-        """The model's intents, acts or slots."""
-        named = (getattr(self.model.config, name, None) for name in ("labels", "ontology", "schema"))
-        return list(next(filter(None, named), ()))
-
-    def dev_dialogues(self) -> Dialogues | None:
-        """The dev data, or the first of several sets."""
-        dev = next(iter(self.eval_dataset.values())) if isinstance(self.eval_dataset, dict) else self.eval_dataset
-        return list(dev) if is_stream(dev) else dev
-
-    def collate(self, examples: list[object]) -> Batch:
-        """Join examples into the model's arguments. This is the default `data_collator`, which your own can call."""
-        assert self.train_examples is not None, "evaluation alone uses its own examples' method"
-        return self.train_examples.collate(examples)
 
     def get_train_dataloader(self, skipped: int = 0) -> DataLoader[Batch]:
         return training_loader(self, self._train_batch_size, skipped)
@@ -219,13 +114,9 @@ class DialogueTrainer(Trainer, Generic[Own]):
         return super().get_resumed_dataloader(dataloader, num_batches)
 
     def get_eval_dataloader(self, eval_dataset: Dialogues | None = None) -> DataLoader[Batch]:
-        refuse_table(eval_dataset)
         return evaluation_loader(self, eval_dataset)
 
     get_test_dataloader = get_eval_dataloader
-
-    def on_device(self, tensors: Tensors) -> Tensors:
-        return send_to_device(tensors, self.args.device, non_blocking=self.args.device.type == "cuda")
 
     # The run
 
@@ -233,18 +124,18 @@ class DialogueTrainer(Trainer, Generic[Own]):
     def train(
         self, resume_from_checkpoint: Resume = None, trial: object = None, *more: object, **options: object
     ) -> TrainOutput:
-        with prepared_run(self, resume_from_checkpoint, trial) as start, self._interruption.deferred():
+        with prepared_run(self, self.saver, resume_from_checkpoint, trial) as start, self._interruption.deferred():
             self._train_batch_size, self.losses = self.args.train_batch_size, LossSums()
             self.held_out_metrics = {}
             with reserve_time(self):
                 result = super().train(start and str(start), trial, *more, **options)
                 self.saver.note_end_of_loop()
             self.publisher.wait()
-            self.publisher.scores = {}  # the best checkpoint may have been loaded since
+            self.scores = {}  # the best checkpoint may have been loaded since
             if self.splits.learnt_last and trial is None:  # a search scores its trials afterwards
                 self.held_out_metrics = learn_held_out(self, self._interruption)
                 self.learnt.add(in_memory(self.splits.learnt_last))
-                self.publisher.scores = {BEFORE_LAST_STAGE: self.publisher.scores["eval"]}
+                self.scores = {BEFORE_LAST_STAGE: self.scores["eval"]}
             else:
                 self.choose_thresholds()
         return result
@@ -261,6 +152,14 @@ class DialogueTrainer(Trainer, Generic[Own]):
             return super().evaluate(eval_dataset, ignore_keys, metric_key_prefix)
         logger.info("The dev figures are those from before the last stage, which learnt the dev dialogues too.")
         return {re.sub("^eval_", f"{metric_key_prefix}_", name): each for name, each in self.held_out_metrics.items()}
+
+    def score(self, dialogues: Dialogues, prefix: str) -> dict[str, float]:
+        """Return the metrics of `evaluate`, rounded, and without the prefix and the timings."""
+        return {
+            name.removeprefix(f"{prefix}_"): round(value, 4)
+            for name, value in self.evaluate(dialogues, metric_key_prefix=prefix).items()
+            if name.startswith(prefix) and not name.endswith(("_runtime", "_per_second"))
+        }
 
     def hyperparameter_search(
         self,
@@ -305,13 +204,13 @@ class DialogueTrainer(Trainer, Generic[Own]):
         self, epoch_iterator: Iterator[Batch], num_batches: int, device: torch.device
     ) -> tuple[list[Batch], dict[str, float]]:
         """The batches of one optimizer step, and each loss's number of terms in them."""
-        stop_if_interrupted(self, self._interruption)
-        self.publisher.scores = {}
+        stop_if_interrupted(self, self.saver, self._interruption)
+        self.scores = {}
         self.losses.steps += 1
         batches = list(islice(epoch_iterator, num_batches))
         counts = [self.count_terms(batch) for batch in batches]
         for each in counts:  # a lone context has the other processes' negatives
-            if self.ranking and self.ranking.gathers and each.get(self.ranking.name) == 0:
+            if self.ranking and self.gathers_negatives and each.get(self.ranking.name) == 0:
                 each[self.ranking.name] = 1
         return batches, step_totals(counts)
 
@@ -325,9 +224,6 @@ class DialogueTrainer(Trainer, Generic[Own]):
             return super().training_step(model, self.on_device(inputs), num_items_in_batch)
         finally:
             self._host_batch = None
-
-    def weighted_sum(self, losses: Mapping[str, Loss]) -> Loss:
-        return reduce(add, (self.loss_weights[name] * value for name, value in losses.items()))
 
     def compute_loss(
         self,
@@ -387,15 +283,15 @@ class DialogueTrainer(Trainer, Generic[Own]):
         recipe: str | None = None,
     ) -> None:
         """Write README.md, unless a person wrote the one that is there. `card_details` keeps the arguments."""
-        given = {name: value for name, value in locals().items() if value and name in CardDetails.__annotations__}
+        given = {name: value for name, value in locals().items() if value and name not in ("self", "__class__")}
         if is_peft_wrapped(self.model):  # only an adapter is saved, which the stock card describes
             stock = language, license, tags, model_name, finetuned_from, tasks, dataset_tags, dataset, dataset_args
             if not is_by_a_person(Path(self.args.output_dir, "README.md")):
                 super().create_model_card(*stock)
         elif self.is_world_process_zero():
-            self.card_details |= cast(CardDetails, given)
+            self.card_details |= given
             with self.saver.staging(Path(self.args.output_dir)) as stage:
-                self.publisher.write_card(stage)
+                write_card(self, stage)
 
     def push_to_hub(
         self,
@@ -413,7 +309,7 @@ class DialogueTrainer(Trainer, Generic[Own]):
         self.publisher.wait()
         self.callback_handler.on_push_begin(self.args, self.state, self.control)
         self.save_model(_internal_call=True)
-        if not self.publisher.scores and self.eval_dataset is not None:
+        if not self.scores and self.eval_dataset is not None:
             self.evaluate()
         with reaching_hub(f"The model is whole in {self.args.output_dir}."):
             return self.publisher.push(commit_message, blocking, token, revision, private, details)
@@ -429,7 +325,7 @@ class DialogueTrainer(Trainer, Generic[Own]):
         else:
             super()._run_epoch(*args, **options)
             self.losses.means(state.global_step)
-            stop_if_interrupted(self, self._interruption)
+            stop_if_interrupted(self, self.saver, self._interruption)
 
     def _evaluate(self, *args: object, **options: object) -> dict[str, float]:
         """Only here are the metrics of all dev sets together, before a missing one becomes a KeyError."""

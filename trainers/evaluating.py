@@ -1,36 +1,28 @@
 """The evaluation loop: every example once, divided among the processes, with the same result in each."""
 
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from itertools import islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import torch
 from accelerate.utils import send_to_device
-from torch import Tensor
 from tqdm import tqdm
 from transformers import EvalPrediction
 from transformers.trainer_pt_utils import nested_numpify
 from transformers.trainer_utils import EvalLoopOutput, denumpify_detensorize
 
-from .data.loaders import Collated, Evaluated
-from .overlap import OVERLAP
+from .data.examples import Collated, Evaluated
+from .job_trainer import JobTrainer, Own
 from .processes import Result, from_all
 
-if TYPE_CHECKING:
-    from .dialogue_trainer import DialogueTrainer, Own
-
-logger = logging.getLogger(__name__)
-
 Work = TypeVar("Work")
-Predicted = tuple[Tensor | tuple[Tensor, Tensor], Tensor]
 
 
 @torch.no_grad()
 def shared_work(
-    trainer: "DialogueTrainer", items: Sequence[Work], description: str, work: Callable[[Work], Result]
+    trainer: JobTrainer, items: Sequence[Work], description: str, work: Callable[[Work], Result]
 ) -> list[Result]:
     """The model's `work` for each item, in order. One process does it, and every process gets the result on its CPU."""
     trainer.model.eval()
@@ -41,14 +33,14 @@ def shared_work(
     return [parts[index % count][index // count] for index in range(len(items))]
 
 
-def _precision(trainer: "DialogueTrainer") -> AbstractContextManager[object]:
+def _precision(trainer: JobTrainer) -> AbstractContextManager[object]:
     """That of training, unless a `*_full_eval` is set. The weights are never cast, so a later save is exact."""
     if (args := trainer.args).bf16_full_eval or args.fp16_full_eval:
         return torch.autocast(args.device.type, torch.bfloat16 if args.bf16_full_eval else torch.float16)
     return trainer.accelerator.autocast()
 
 
-def outputs_on(trainer: "DialogueTrainer", batches: list[Collated]) -> Evaluated:
+def outputs_on(trainer: JobTrainer, batches: list[Collated]) -> Evaluated:
     """Each batch with the model's outputs."""
     options = trainer.evaluation_options()
     with _precision(trainer):
@@ -59,7 +51,7 @@ def outputs_on(trainer: "DialogueTrainer", batches: list[Collated]) -> Evaluated
 
 
 def evaluate(
-    trainer: "DialogueTrainer[Own]", examples: "Own", batches: list[Collated], prefix: str, predicts: bool
+    trainer: JobTrainer[Own], examples: Own, batches: list[Collated], prefix: str, predicts: bool
 ) -> EvalLoopOutput:
     sums: dict[str, float] = defaultdict(float)
     totals: Counter[str] = Counter()
@@ -80,10 +72,8 @@ def evaluate(
         at_once = {"compute_result": True} if trainer.args.batch_eval_metrics else {}
         own = denumpify_detensorize(trainer.compute_metrics(EvalPrediction(predictions, labels), **at_once))
         metrics |= {name.removeprefix(f"{prefix}_"): value for name, value in own.items()}
-    if overlap := trainer.learnt.overlap(examples.records()):
-        metrics[OVERLAP] = overlap
-        logger.warning("The model was trained on %.3g%% of these dialogues, so the figures flatter it.", overlap)
+    metrics |= trainer.learnt.overlap(examples.records())
     if prefix != "eval" or examples.source is trainer.eval_dataset:
-        trainer.publisher.scores[prefix] = metrics
+        trainer.scores[prefix] = metrics
     named = {f"{prefix}_{name}": value for name, value in metrics.items()}
     return EvalLoopOutput(predictions, labels, named, num_samples=len(examples))

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from transformers import set_seed
 
@@ -14,10 +13,8 @@ from ..corpora.splits import draw
 from .data.examples import Batch, in_memory
 from .data.loaders import collate_batch, epoch_batches
 from .interruption import Interruption
+from .job_trainer import JobTrainer
 from .processes import from_all, step_totals
-
-if TYPE_CHECKING:
-    from .dialogue_trainer import DialogueTrainer
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +24,7 @@ BEFORE_LAST_STAGE = "dev, before a last stage learnt those dialogues too"
 
 
 @contextmanager
-def reserve_time(trainer: "DialogueTrainer") -> Iterator[None]:
+def reserve_time(trainer: JobTrainer) -> Iterator[None]:
     """Leave the last stage its share of `max_minutes`."""
     args, minutes, train = trainer.args, trainer.args.max_minutes, len(trainer.splits.train)
     if minutes and trainer.splits.learnt_last:
@@ -38,7 +35,7 @@ def reserve_time(trainer: "DialogueTrainer") -> Iterator[None]:
         args.max_minutes = minutes
 
 
-def _steps(trainer: "DialogueTrainer") -> Iterator[tuple[float, list[Batch]]]:
+def _steps(trainer: JobTrainer) -> Iterator[tuple[float, list[Batch]]]:
     """Yield each step's place in the stage, from 0 to 1, and its batches.
 
     The stage has as many passes as the run had. Each joins the held-out dialogues with as many others, drawn anew.
@@ -63,7 +60,7 @@ def _steps(trainer: "DialogueTrainer") -> Iterator[tuple[float, list[Batch]]]:
             yield place, [collate_batch(trainer, examples, False, each) for each in drawn]
 
 
-def _train(trainer: "DialogueTrainer", interruption: Interruption) -> None:
+def _train(trainer: JobTrainer, interruption: Interruption) -> None:
     """Go on with the run's optimizer, at a rate that rises to half of the run's and falls again."""
     optimizer, model, most = trainer.optimizer, trainer.model_wrapped, trainer.args.max_grad_norm
     assert optimizer is not None, "the run has made it"
@@ -86,7 +83,7 @@ def _train(trainer: "DialogueTrainer", interruption: Interruption) -> None:
         group["lr"] = rate
 
 
-def learn_held_out(trainer: "DialogueTrainer", interruption: Interruption) -> dict[str, float]:
+def learn_held_out(trainer: JobTrainer, interruption: Interruption) -> dict[str, float]:
     """Choose thresholds and score the dev data while it is unseen, then learn it. Return those scores.
 
     A threshold that lives in a head's weights is taken out during the stage, which would otherwise unlearn it.

@@ -1,6 +1,7 @@
 """LoRA (Hu et al. 2021, arXiv 2106.09685) through PEFT."""
 
 import copy
+import hashlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,6 @@ from transformers.pytorch_utils import Conv1D
 
 from ..configuration.staging import share_weights
 from ..errors import UsageError
-from .blending import digest_of, weights_of
 
 if TYPE_CHECKING:
     from peft import LoraConfig
@@ -20,6 +20,10 @@ ADAPTER_FOLDER = "adapter"
 _WEIGHTS_FILE = "adapter_model.safetensors"
 # The small parts that train in full, in any of our models.
 _HEADS = ("head", "cls.predictions.transform.dense", "transformer.attributes", "transformer.predictor")
+
+
+def digest_of(weight: Tensor) -> str:
+    return hashlib.sha256(weight.detach().float().cpu().numpy().tobytes()).hexdigest()[:12]
 
 
 def is_peft_wrapped(model: nn.Module) -> bool:
@@ -44,7 +48,7 @@ def lora_config(model: PreTrainedModel, rank: int = 8, alpha: float | None = Non
     dense = [each for each in model.base_model.layers.modules() if isinstance(each, nn.Linear | Conv1D)]
     markers = [getattr(model.config, f"{kind}_token_id", None) for kind in ("usr", "sys", "eos")]
     markers = markers[2:] if model.config.is_encoder_decoder else markers[:2]
-    heads = [f"head.{job}.head" for job in getattr(model, "parts", ())] or _HEADS
+    heads = [f"head.{job}.head" for job in getattr(model.config, "heads", None) or ()] or _HEADS
     return LoraConfig(
         r=rank,
         lora_alpha=alpha or 2 * rank,  # type: ignore[arg-type]
@@ -60,7 +64,7 @@ class Adapter:
 
     def __init__(self, model: PreTrainedModel, rank: int, alpha: float | None) -> None:
         self._trained_before = {name: each.requires_grad for name, each in model.named_parameters()}
-        self.base_weights = weights_of(model)
+        self.base_weights = {name: each.detach().to("cpu", copy=True) for name, each in model.state_dict().items()}
         # Tells the weights that an adapter was trained on from those that it has been merged into.
         self.base_digest = digest_of([each for each in model.base_model.layers.parameters() if each.ndim == 2][-1])
         self._config = lora_config(model, rank, alpha)

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
+from ..configuration.migrations import OLD_RUN_SETTINGS
 from ..configuration.ownership import MODEL_FILES, WEIGHT_FILES, check_replaceable, refuse_foreign, saved_files
 from ..dialogue import Json
 from ..errors import UsageError
@@ -22,11 +23,6 @@ STATE_FILE = "trainer_state.json"
 _SAVED_WEIGHTS = "*model*.safetensors"
 _NEEDED_TO_RESUME = ("optimizer.pt", "scheduler.pt", "rng_state*.pth", STATE_FILE, _SAVED_WEIGHTS)
 _TRAINING_STATE = re.compile(r"(optimizer|scheduler|scaler)\.pt|rng_state(_\d+)?\.pth|run_settings\.json|\w+\.npy")
-
-_BEFORE_THEY_WERE_SETTINGS: dict[str, Json] = {
-    **{"scorer": "attention", "anchor_weight": 0.0, "frozen_layers": 0},
-    **{"predictor": "mean", "alpha_power": 0.5, "merge_divisor": 3.0},
-}
 
 
 def step_of(path: Path) -> int | None:
@@ -127,14 +123,9 @@ def settings_of(checkpoint: Path | None) -> Mapping[str, Json]:
     return json.loads(file.read_bytes()) if file and file.is_file() else {}
 
 
-def recorded_settings(checkpoint: Path) -> Mapping[str, Json]:
-    """With the value that its run had, in effect, of each setting that came later."""
-    return {**_BEFORE_THEY_WERE_SETTINGS, **settings_of(checkpoint)}
-
-
 def check_same_run(checkpoint: Path | None, settings: Mapping[str, Json]) -> None:
     """Raise a UsageError if the run that wrote a checkpoint had other settings. It need not have had them all."""
-    saved = recorded_settings(checkpoint) if checkpoint else {}
+    saved = {**OLD_RUN_SETTINGS, **settings_of(checkpoint)} if checkpoint else {}
     own = json.loads(json.dumps(settings))
     if changed := [
         f"{name} was {saved[name]} and is {now}" for name, now in own.items() if saved.get(name, now) != now

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
@@ -12,10 +11,8 @@ from torch.nn.functional import pad
 from ..modeling_tod.losses.pretraining import rcl_loss, similarity_scores
 from .data.examples import Batch
 from .data.loaders import planned
+from .job_trainer import JobTrainer
 from .processes import from_all, shares_of
-
-if TYPE_CHECKING:
-    from .dialogue_trainer import DialogueTrainer
 
 VECTORS = ("context_vectors", "response_vectors")
 
@@ -38,17 +35,15 @@ class Ranking:
     vector, the loss gives the vectors' gradients, and a second pass carries them into the weights, part by part.
     """
 
-    trainer: "DialogueTrainer"
+    trainer: JobTrainer
     name: str
     vector_options: Mapping[str, bool]  # make the model return the vectors in place of that loss
 
-    @property
-    def gathers(self) -> bool:
-        return self.trainer.args.gather_across_devices and self.trainer.args.world_size > 1
-
     def is_needed(self, batch: Batch) -> bool:
         size = self.trainer.args.mini_batch_size
-        return (self.gathers and "response_input_ids" in batch) or len(batch["input_ids"]) > (size or math.inf)
+        return (self.trainer.gathers_negatives and "response_input_ids" in batch) or len(batch["input_ids"]) > (
+            size or math.inf
+        )
 
     def shares(self, model: nn.Module, inputs: Batch, batch: Batch, totals: Mapping[str, float]) -> dict[str, Tensor]:
         """A batch's share of each loss. `inputs` is `batch` on the device."""
@@ -67,7 +62,9 @@ class Ranking:
         rows = zip(batch["response_input_ids"], batch["response_attention_mask"].bool(), strict=True)
         texts = [tuple(ids[mask].tolist()) for ids, mask in rows]
         pairs: float = count_pairs(batch)
-        if self.gathers:  # the joined batch has everyone's true responses first, and then their extra negatives
+        if (
+            self.trainer.gathers_negatives
+        ):  # the joined batch has everyone's true responses first, and then their extra negatives
             everyone = from_all((len(contexts), texts))
             joined = [(place >= true, text) for true, own in everyone for place, text in enumerate(own)]
             order = sorted(range(len(joined)), key=lambda row: joined[row][0])

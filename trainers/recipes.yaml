@@ -66,7 +66,7 @@ dst:
   paper: *paper
   fast:
     backbone: *minilm
-    config: {<<: *task, head: tracker, scorer: spans, hidden_dropout_prob: 0.1, dense_layers: null}  # as above
+    config: {<<: *task, head: tracker, hidden_dropout_prob: 0.1, dense_layers: null}  # as above
     arguments: {<<: *tuning, num_train_epochs: 4, frozen_layers: 2, batch_size_range: [2, 32]}
 
 acts:
@@ -97,7 +97,7 @@ all:
       symmetric_loss: true
       mask_equal_responses: true
       hidden_dropout_prob: 0.1
-      head_defaults: {intent: {head: prototypes, refuse_gibberish: true}, dst: {head: tracker, scorer: spans}}
+      head_defaults: {intent: {head: prototypes, refuse_gibberish: true}, dst: {head: tracker}}
       head_weights: {acts: 10.0}
     arguments:
       <<: *tuning

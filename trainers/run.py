@@ -5,7 +5,6 @@ import multiprocessing
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import torch
 from torch.fx.experimental import _config as shape_config
@@ -14,18 +13,17 @@ from transformers import set_seed
 from ..configuration.checks import own_fields
 from ..dialogue import Json
 from ..errors import DataError, UsageError
+from ..evaluation.overlap import TrainingHashes
 from .arguments import DialogueTrainingArguments
 from .data.dividing import divide_for
-from .data.examples import WHOLE_DIGEST, Examples, is_stream
+from .data.examples import WHOLE_DIGEST, CheckedRecords, Examples, is_stream
 from .interruption import Interruption
+from .job_trainer import JobTrainer, Own
 from .lora import Adapter
 from .muon import factor_of
 from .output_folder import Resume, check_same_run, settings_of, step_of
-from .overlap import TrainingHashes
 from .processes import from_all
-
-if TYPE_CHECKING:
-    from .dialogue_trainer import DialogueTrainer, Own
+from .saving import Saver
 
 logger = logging.getLogger(__name__)
 
@@ -56,7 +54,7 @@ def fit_arguments(args: DialogueTrainingArguments, streams: bool) -> None:
         args.max_steps = args.max_steps if args.max_steps > 0 else _UNTIL_TIME_IS_UP
 
 
-def divide_data(trainer: "DialogueTrainer") -> None:
+def divide_data(trainer: JobTrainer) -> None:
     """Take the evaluation data out of `train_dataset`. It becomes `eval_dataset` unless the user gave one."""
     dev = None if trainer.eval_dataset is trainer.splits.dev else trainer.eval_dataset
     trainer.splits, trainer.held_out = divide_for(trainer, dev)
@@ -65,14 +63,13 @@ def divide_data(trainer: "DialogueTrainer") -> None:
     trainer.eval_dataset = trainer.splits.dev or None if dev is None else dev
 
 
-def training_examples(trainer: "DialogueTrainer[Own]") -> "Own":
+def training_examples(trainer: JobTrainer[Own]) -> Own:
     """For a stream, those of the dialogues that stand for it wherever the whole data would be read."""
     if trainer.train_dataset is not trainer.splits.train:
         divide_data(trainer)
     dialogues, args = trainer.splits.train, trainer.args
     examples = trainer.build_examples(dialogues, True)
     examples.source, examples.held_out = trainer.train_dataset, trainer.held_out
-    trainer.known_dialogues = dialogues
     if len(examples) < (needed := args.world_size * (args.train_batch_size if args.dataloader_drop_last else 1)):
         raise DataError(f"A batch for each process takes {needed} examples, and the data has {len(examples)}.")
     trainer.fit_model(examples)
@@ -93,26 +90,26 @@ def fit_batch(args: DialogueTrainingArguments, examples: int, saved: Mapping[str
         logger.info(said, precision, args.optim.value, args.train_batch_size, args.dataloader_num_workers)
 
 
-def _settings(trainer: "DialogueTrainer", examples: Examples) -> dict[str, Json]:
+def _settings(trainer: JobTrainer, examples: Examples) -> dict[str, Json]:
     """What a resumed run must share with the one that it continues."""
     args, config = trainer.args, trainer.model.config.to_dict()
     own = type(args).__annotations__.keys() - DialogueTrainingArguments.__annotations__.keys()
     names = [_BATCH, "gradient_accumulation_steps", "learning_rate", *sorted(own), "world_size", "lora_rank"]
     names += ["lora_alpha", "muon_factor", *["stream_buffer_size"] * is_stream(trainer.train_dataset)]
-    names += ["gather_across_devices"] * bool(args.world_size > 1 and trainer.ranking)
+    names += ["gather_across_devices"] * bool(args.world_size > 1 and trainer.ranking_loss)
     fields = [name for name in own_fields(type(trainer.model.config)) if name in config and name != "format_version"]
     settings = {name: config[name] for name in fields} | {name: getattr(args, name) for name in names}
     return settings | {"the seed": trainer.data_seed} | examples.digest()
 
 
 @contextmanager
-def _own_model(trainer: "DialogueTrainer", trial: object) -> Iterator[None]:
+def _own_model(trainer: JobTrainer, trial: object) -> Iterator[None]:
     """Call `model_init` before labels and adapters are added. The stock method would discard them afterwards."""
     if model_init := trainer.model_init:
         trainer._hp_search_setup(trial)
         set_seed(trainer.args.seed)
         trainer.model = trainer.model_wrapped = trainer.call_model_init(trial).to(trainer.args.device)
-        trainer.learnt = TrainingHashes(trainer.model)
+        trainer.learnt = TrainingHashes(trainer.model.name_or_path, trainer.model.config.model_type)
         trainer.optimizer = trainer.lr_scheduler = trainer.train_examples = trainer.adapter = trainer.model_init = None
     try:
         yield
@@ -121,7 +118,7 @@ def _own_model(trainer: "DialogueTrainer", trial: object) -> Iterator[None]:
 
 
 @contextmanager
-def _adapted(trainer: "DialogueTrainer", resuming: bool) -> Iterator[dict[str, str]]:
+def _adapted(trainer: JobTrainer, resuming: bool) -> Iterator[dict[str, str]]:
     earlier, trainer.adapter = trainer.adapter, None
     if trainer.args.lora_rank is None:
         yield {}
@@ -139,7 +136,7 @@ def _adapted(trainer: "DialogueTrainer", resuming: bool) -> Iterator[dict[str, s
 
 
 @contextmanager
-def _muon_in_effect(trainer: "DialogueTrainer", saved: Mapping[str, Json]) -> Iterator[None]:
+def _muon_in_effect(trainer: JobTrainer, saved: Mapping[str, Json]) -> Iterator[None]:
     """While the run lasts, `muon_factor` is what its optimizer really does."""
     asked = factor = trainer.args.muon_factor
     if trainer.adapter or hasattr(trainer.model, "peft_config") or trainer.holds_encoder:
@@ -158,11 +155,11 @@ def _muon_in_effect(trainer: "DialogueTrainer", saved: Mapping[str, Json]) -> It
 
 
 @contextmanager
-def prepared_run(trainer: "DialogueTrainer", resume: Resume, trial: object) -> Iterator[Path | None]:
+def prepared_run(trainer: JobTrainer, saver: Saver, resume: Resume, trial: object) -> Iterator[Path | None]:
     """Surround the stock training loop, and give the checkpoint that it starts from."""
     if trainer.train_dataset is None:
         raise UsageError("Training needs a train_dataset.")
-    with trainer.saver.holding(Path(trainer._get_output_dir(trial)), resume) as start, _own_model(trainer, trial):
+    with saver.holding(Path(trainer._get_output_dir(trial)), resume) as start, _own_model(trainer, trial):
         if trainer.train_examples is None or trainer.train_examples.source is not trainer.train_dataset:
             trainer.train_examples = training_examples(trainer)
         examples, saved = trainer.train_examples, settings_of(start)
@@ -174,12 +171,14 @@ def prepared_run(trainer: "DialogueTrainer", resume: Resume, trial: object) -> I
             _adapted(trainer, bool(start)) as base,
             _muon_in_effect(trainer, saved),
         ):
-            trainer.saver.settings = {**_settings(trainer, examples), **own, **base}
-            check_same_run(start, trainer.saver.settings)
+            saver.settings = {**_settings(trainer, examples), **own, **base}
+            check_same_run(start, saver.settings)
             if start:
-                trainer.learnt = TrainingHashes(trainer.model, start)
-            trainer.learnt.add(trainer.splits.train)
-            trainer.saver.owned.add(trainer.saver.folder)
+                trainer.learnt = TrainingHashes(start, trainer.model.config.model_type)
+            (trainer.learnt.add if isinstance(trainer.splits.train, CheckedRecords) else trainer.learnt.add_corpus)(
+                trainer.splits.train
+            )
+            saver.owned.add(saver.folder)
             from_all(None)  # every process has checked the folder
             # Every batch has other lengths, and two that are equal in the first one need not stay so.
             trainer.accelerator.state.dynamo_plugin.dynamic = True
@@ -187,11 +186,11 @@ def prepared_run(trainer: "DialogueTrainer", resume: Resume, trial: object) -> I
                 yield start
 
 
-def stop_if_interrupted(trainer: "DialogueTrainer", interruption: Interruption) -> None:
+def stop_if_interrupted(trainer: JobTrainer, saver: Saver, interruption: Interruption) -> None:
     """Between two steps: if any process has had a signal, all save and stop."""
     if not (number := max(from_all(interruption.number))):
         return
-    step, saver = trainer.state.global_step, trainer.saver
+    step = trainer.state.global_step
     if step and (saver.last is None or step_of(saver.last) != step or trainer.args.save_only_model):
         saver.save_checkpoint(only_model=False)
     trainer.callback_handler.call_event("on_train_end", trainer.args, trainer.state, trainer.control)

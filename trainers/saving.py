@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 import numpy as np
 from safetensors import SafetensorError
@@ -19,7 +18,8 @@ from ..configuration.ownership import check_replaceable, refuse_foreign, saved_f
 from ..dialogue import Json
 from ..errors import UsageError
 from .callbacks import EarlyStopping, TimeLimit
-from .hub.model_card import is_by_a_person
+from .hub.model_card import is_by_a_person, write_card
+from .job_trainer import JobTrainer
 from .lora import ADAPTER_FOLDER
 from .output_folder import (
     SETTINGS_FILE,
@@ -37,9 +37,6 @@ from .output_folder import (
 from .processes import from_all
 from .whole_saves import STAGE, commit, locked, remove
 
-if TYPE_CHECKING:
-    from .dialogue_trainer import DialogueTrainer
-
 logger = logging.getLogger(__name__)
 
 _TEMPORARY = "is_temporary"  # among a checkpoint's settings: it was saved only so that its run could be resumed
@@ -54,7 +51,7 @@ def _last_save(folder: Path) -> int | None:
 class Saver:
     """Holds a run's folder. `settings` is what a resumed run must share with the one that it continues."""
 
-    def __init__(self, trainer: "DialogueTrainer") -> None:
+    def __init__(self, trainer: JobTrainer) -> None:
         self.trainer = trainer
         self.folder = Path(trainer.args.output_dir)  # a trial of a search has its own
         self.settings: Mapping[str, Json] = {}
@@ -171,7 +168,7 @@ class Saver:
                 (stage / "README.md").unlink()
             trainer.state.save_to_json(stage / STATE_FILE)
             if has_card or trainer.args.push_to_hub:
-                trainer.publisher.write_card(stage)
+                write_card(trainer, stage)
         if folder.resolve() in self._left:
             self._left[folder.resolve()] = _last_save(folder)
         if self._is_finished and folder.resolve() == self.folder.resolve() and not trainer.args.keeps_checkpoints:

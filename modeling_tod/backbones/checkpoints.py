@@ -9,12 +9,10 @@ import torch
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import logging
 
+from ...configuration.hub import HUB_OPTIONS
 from ...dialogue import Json
 from ...errors import UsageError
 
-HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
-# With these, `cached_file` gives None for a file that a checkpoint lacks.
-IF_PRESENT = {"_raise_exceptions_for_missing_entries": False, "_raise_exceptions_for_connection_errors": False}
 _SPARE_ROWS = 1024  # an embedding table may be padded to a round size
 
 Options = Mapping[str, object]  # keyword arguments that are passed on to the library

@@ -12,10 +12,10 @@ from ...configuration.checks import own_fields
 from ...configuration.todbert import TodBertConfig
 from ...errors import UsageError
 from ...tokenization.todbert import TodBertTokenizer
+from ..heads.vocabulary import HEAD
 from .checkpoints import Options, Settings, read_model
 from .encoder import BERT_SHAPED
 
-HEAD = "cls.predictions."
 _DISTILBERT_NAMES = {
     "transformer.": "encoder.",
     "q_lin": "self.query",

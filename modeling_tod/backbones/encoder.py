@@ -1,7 +1,9 @@
 """Run a stock encoder's own layers on a layout."""
 
+from __future__ import annotations
+
 import zlib
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,7 +18,9 @@ from ..kernels.device import takes_device_path
 from ..kernels.dropout import Dropout
 from ..layout import Layout
 from .stock_config import stock_config
-from .turn_cache import TurnCache
+
+if TYPE_CHECKING:
+    from .turn_cache import TurnCache
 
 # Encoders that are embeddings followed by BERT's layers, which we can call one by one.
 BERT_SHAPED = ("bert", "camembert", "electra", "roberta", "xlm-roberta")

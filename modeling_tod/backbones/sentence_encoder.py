@@ -10,11 +10,12 @@ from torch import Tensor
 from transformers.modeling_utils import load_state_dict
 from transformers.utils import cached_file
 
+from ...configuration.hub import find_file
 from ...configuration.todbert import DENSE_ACTIVATIONS
 from ...dialogue import Json
 from ...errors import UsageError
 from ...tokenization.todbert import TodBertTokenizer
-from .checkpoints import IF_PRESENT, Options, Settings
+from .checkpoints import Options, Settings
 
 _POOLING = {"mean": "last_turn", "mean_tokens": "last_turn", "cls": "cls", "cls_token": "cls"}
 _MODULE_ORDER = re.compile(r"Transformer( Pooling( Dense)*( Normalize)?)?")
@@ -34,10 +35,10 @@ class SentenceEncoder:
 
     def __init__(self, name: str, hub: Options) -> None:
         self.name, self.hub = name, hub
-        self.modules = cast(list[_Module], self._read("modules.json", **IF_PRESENT) or [])
+        self.modules = cast(list[_Module], self._read("modules.json") or [])
         if not _MODULE_ORDER.fullmatch(kinds := " ".join(map(_kind, self.modules)) or "Transformer"):
             raise self._refusal(f"the modules {kinds}", "todkit runs Transformer, Pooling, Dense and Normalize")
-        self.settings = self._read("config_sentence_transformers.json", **IF_PRESENT) if self.modules else {}
+        self.settings = self._read("config_sentence_transformers.json") if self.modules else {}
 
     def config_fields(self, tokenizer: TodBertTokenizer, given: Collection[str]) -> dict[str, Json]:
         """The declared pooling, dense layers, prompts and length. `given` names the fields that the user has set."""
@@ -45,12 +46,12 @@ class SentenceEncoder:
         fields: dict[str, Json] = {"pooling": "last_turn", **prompts}
         if not self.modules:
             return fields
-        transformer = self._read("sentence_bert_config.json", **IF_PRESENT)
+        transformer = self._read("sentence_bert_config.json")
         if transformer.get("do_lower_case") and tokenizer.encode_texts(["A"]) != tokenizer.encode_texts(["a"]):
             raise self._refusal("do_lower_case", "its tokenizer keeps capitals")
         fields["max_context_length"] = transformer.get("max_seq_length") or tokenizer.model_max_length
         for folder in self._folders("Pooling") if "pooling" not in given else ():
-            fields["pooling"] = self._pooling(self._read(f"{folder}/config.json"), any(prompts.values()))
+            fields["pooling"] = self._pooling(self._read_module(folder), any(prompts.values()))
         if "dense_layers" not in given:
             if self.settings.get("truncate_dim"):
                 raise self._refusal("truncate_dim", "todkit keeps whole vectors")
@@ -68,8 +69,10 @@ class SentenceEncoder:
         """The weights of its Dense modules, under the names that `TodBertModel` gives them."""
         weights = {}
         for number, folder in enumerate(self._folders("Dense")):
-            path = cached_file(self.name, f"{folder}/model.safetensors", **IF_PRESENT, **self.hub)
-            saved = load_state_dict(path or cached_file(self.name, f"{folder}/pytorch_model.bin", **self.hub))
+            path = find_file(self.name, f"{folder}/model.safetensors", self.hub)
+            saved = load_state_dict(
+                str(path) if path else cached_file(self.name, f"{folder}/pytorch_model.bin", **self.hub)
+            )
             weights |= {f"bert.dense_layers.{number}.{key}": each.float() for key, each in saved.items()}
         return weights
 
@@ -94,7 +97,7 @@ class SentenceEncoder:
         return _POOLING[mode]
 
     def _dense_layer(self, folder: str) -> dict[str, Json]:
-        settings = self._read(f"{folder}/config.json")
+        settings = self._read_module(folder)
         activation = str(settings.get("activation_function", "torch.nn.Tanh"))
         if not activation.startswith("torch.nn.") or activation.rpartition(".")[2] not in DENSE_ACTIVATIONS:
             raise self._refusal(f"a Dense layer with {activation}", f"todkit has {', '.join(DENSE_ACTIVATIONS)}")
@@ -108,9 +111,12 @@ class SentenceEncoder:
     def _folders(self, kind: str) -> list[str]:
         return [module["path"] for module in self.modules if _kind(module) == kind]
 
-    def _read(self, file: str, **options: bool) -> Settings:
-        path = cached_file(self.name, file, **options, **self.hub)
-        return json.loads(Path(path).read_bytes()) if path else {}
+    def _read(self, file: str) -> Settings:
+        path = find_file(self.name, file, self.hub)
+        return json.loads(path.read_bytes()) if path else {}
+
+    def _read_module(self, folder: str) -> Settings:
+        return json.loads(Path(cached_file(self.name, f"{folder}/config.json", **self.hub)).read_bytes())
 
     def _refusal(self, declared: str, reason: str) -> UsageError:
         return UsageError(

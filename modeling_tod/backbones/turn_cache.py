@@ -1,15 +1,17 @@
 """What a turn-causal encoder remembers of dialogues between their turns."""
 
+import sys
 from collections.abc import Iterator
 from hashlib import sha256
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 import torch
+from cachetools import LRUCache
 from torch import Tensor
 
 from ..layout import Layout
-from .recent import Recent
 
 
 class _Exchange(NamedTuple):
@@ -32,12 +34,12 @@ class TurnCache:
     def __init__(self, max_bytes: int | None = None) -> None:
         self.max_bytes = max_bytes
         self.reused_tokens = 0
-        self._kept: Recent[Tensor] = Recent()
+        self._kept = LRUCache[bytes, Tensor](sys.maxsize if max_bytes is None else max_bytes, attrgetter("nbytes"))
         self._begin([])
 
     @property
     def nbytes(self) -> int:
-        return self._kept.size
+        return int(self._kept.currsize)
 
     def _begin(self, exchanges: list[_Exchange]) -> None:
         self._exchanges = exchanges
@@ -76,8 +78,9 @@ class TurnCache:
         """`extend` for the final states. Only now is anything kept, so an interrupted pass leaves no trace."""
         states, new = self.extend(states), zip(*self._new, strict=True)
         whole = {each.key: torch.stack(next(new)) if each.known is None else each.known for each in self._exchanges}
-        for key, rows in reversed(whole.items()):  # an exchange must outlast the later ones, which need it
-            self._kept.put(key, rows, rows.nbytes)
-        self._kept.trim(sum(rows.nbytes for rows in whole.values()) if self.max_bytes is None else self.max_bytes)
+        if self.max_bytes is None:
+            self._kept.clear()
+        # An exchange must outlast the later ones, which need it.
+        self._kept.update((key, rows) for key, rows in reversed(whole.items()) if rows.nbytes <= self._kept.maxsize)
         self._begin([])
         return states

@@ -1,18 +1,17 @@
-"""The tracker with `scorer="attention"`: each slot attends over the tokens, and then over the other slots."""
+"""The tracker of format 1, which only loads: each slot attends over the tokens, and then over the other slots."""
 
+from collections.abc import Mapping
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, normalize, pad, scaled_dot_product_attention
-from transformers import initialization as init
 
-from ...configuration.ontology import Ontology
 from ...configuration.tasks import TodBertDSTConfig
-from ..kernels.device import takes_device_path
+from ...inference.mentions import NO_SPAN
 from ..losses.state import IMPOSSIBLE
 from .carrying import AGES, Options, OptionsOf, Windows
-from .mentions import NO_SPAN
 from .tracker import OntologyHead
 
 _RECENT = 4  # the turns for which a slot is told whether they mention one of its values
@@ -22,9 +21,9 @@ _COSINE_SCALE = 20.0
 
 
 class AttentionTrackerHead(OntologyHead):
-    def __init__(self, config: TodBertDSTConfig, ontology: Ontology) -> None:
-        super().__init__(config, ontology)
-        width, slots, self.heads = config.hidden_size, len(ontology.slots), config.num_attention_heads
+    def __init__(self, config: TodBertDSTConfig, tables: Mapping[str, np.ndarray]) -> None:
+        super().__init__(config, tables)
+        width, slots, self.heads = config.hidden_size, len(self.value_rows), config.num_attention_heads
         # One row for each slot: its own part of the gate, and of the three ways to find a value.
         self.slot_gates = nn.Parameter(torch.empty(slots, width))
         self.slot_pointers = nn.Parameter(torch.empty(slots, 3 * width))
@@ -41,17 +40,6 @@ class AttentionTrackerHead(OntologyHead):
         self.gate = nn.Linear(width, 1)
         self.pointers = nn.Linear(width, 3 * width)  # a value's vector, and its span's first and last states
         self.biases = nn.Linear(width, 4 + AGES + config.max_value_length)
-
-    def reset(self) -> None:
-        """Heads start by seeking the slot's name. They differ in how far back, and in seeking its values too."""
-        super().reset()
-        for parameter in (self.slot_gates, self.slot_pointers, self.slot_biases):
-            init.zeros_(parameter)
-        for linear in (self.query, self.key):
-            init.copy_(linear.weight, 1.5 * torch.eye(len(linear.weight)))
-        heads = torch.arange(self.heads)
-        init.copy_(self.age_bias, -(2.0 ** (1 - heads // 2 % 4))[:, None] * torch.arange(AGES) / _GAIN)
-        init.copy_(self.mention_bias, 3.0 * (heads % 2) / _GAIN)
 
     def score(self, windows: Windows) -> tuple[Tensor, OptionsOf]:
         slots = self.read_slots(windows)
@@ -79,17 +67,8 @@ class AttentionTrackerHead(OntologyHead):
         by_age = _GAIN * self.age_bias.T[ages.clamp(0, AGES - 1)].masked_fill((ages < 0)[..., None], IMPOSSIBLE)
         scores, values, mentioned, states = map(windows.of_answers, (scores, values, mentioned, states))
 
-        def attend(by_age: Tensor, end: int | None) -> tuple[Tensor, Tensor]:
-            weights = (scores[..., :end] + by_age[:, :end].mT[:, :, None]).softmax(-1)
-            shares = (weights * mentioned[:, None, :, :end]).sum(-1)
-            return (weights @ values[:, :, :end]).transpose(1, 2).flatten(2), shares.mT
-
-        if takes_device_path(states.device):
-            attended, shares = attend(by_age, None)
-        else:  # an answer at a time: it needs no later token, and its weights stay in the processor's cache
-            each = map(attend, by_age.split(1), (ages >= 0).sum(1).tolist())
-            attended, shares = map(torch.cat, zip(*each, strict=True))
-
+        weights = (scores + by_age.mT[:, :, None]).softmax(-1)
+        attended, shares = (weights @ values).transpose(1, 2).flatten(2), (weights * mentioned[:, None]).sum(-1).mT
         in_turn = (ages[:, None] == torch.arange(_RECENT, device=ages.device)[:, None]).to(states.dtype)
         recently = (in_turn @ mentioned.mT).clamp(max=1).mT  # [answers, slots, recent]
         said = in_turn[:, :1] @ states / in_turn[:, :1].sum(2, keepdim=True).clamp(min=1)  # the user's turn
@@ -102,7 +81,7 @@ class AttentionTrackerHead(OntologyHead):
         return self.norms[2](slots + self.among_out(scaled_dot_product_attention(*among).transpose(1, 2).flatten(2)))
 
     def options(self, windows: Windows, slots: Tensor, answers: Tensor, slot_numbers: Tensor) -> Options:
-        chosen, most, longest = slots[answers, slot_numbers], max(self.sizes), windows.spans.shape[2]
+        chosen, most, longest = slots[answers, slot_numbers], self.value_rows.shape[1], windows.spans.shape[2]
         name, first, last = (self.pointers(chosen) + _OWN_GAIN * self.slot_pointers[slot_numbers]).chunk(3, 1)
         special, by_age, by_length = self.biases(chosen).float().split([4, AGES, longest], 1)
         special = special + _GAIN * self.slot_biases[slot_numbers]  # none, dontcare, a known span, an unknown span

@@ -1,22 +1,41 @@
 """What all trackers share: at each turn a gate keeps or writes each slot, and a value is named or copied."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
+from transformers.utils import ModelOutput
 
+from ...inference.beliefs import CHOICES
+from ...inference.mentions import NO_SPAN
 from ..kernels.device import takes_device_path
 from ..kernels.token_loss import IGNORE
 from ..layout import Layout, padded
 from ..losses.state import IMPOSSIBLE, carry_losses
-from .mentions import NO_SPAN
 
 AGES = 12  # older turns count alike
-CHOICES = 4  # values that are kept for a slot, of those written at a turn and of those believed
-_AJAR = 0.02  # a gate below this writes nothing
-_OUT_OF_REACH = 1e-4  # stands for the probability of a true value that is neither known nor in the text
+MIN_GATE_PROBABILITY = 0.02  # a gate below this writes nothing
+UNREACHABLE_PROBABILITY = 1e-4  # stands for the probability of a true value that is neither known nor in the text
+
+
+@dataclass
+class TodBertDSTOutput(ModelOutput):
+    """The paper's head gives `logits` [turns, slots, most values]. A tracker gives the others.
+
+    `gates` [turns, slots] is the probability that a slot is written. `choices` [turns, slots, 4] numbers the likeliest
+    values to write, and after the most values of any slot it numbers spans. `probabilities` goes with it, and `sources`
+    numbers the span that each was read from, or is 0.
+    """
+
+    loss: Tensor | None = None
+    logits: Tensor | None = None
+    gates: Tensor | None = None
+    choices: Tensor | None = None
+    probabilities: Tensor | None = None
+    sources: Tensor | None = None
 
 
 class Slots(NamedTuple):
@@ -38,7 +57,7 @@ class Slots(NamedTuple):
         return (self.value_rows >= 0).sum(1, keepdim=True)
 
 
-class Spelt(NamedTuple):
+class SpanMatches(NamedTuple):
     """What each span is to each slot, as [windows, slots, tokens, longest]."""
 
     values: Tensor  # the number of the value that it spells, or -1
@@ -60,12 +79,12 @@ class Windows(NamedTuple):
         """[windows, ...] -> [answers, ...], or for a lone window [1, ...], which broadcasts."""
         return tensor.index_select(0, self.rows) if takes_device_path(tensor.device) else tensor
 
-    def spelt_values(self) -> Spelt:
+    def match_spans(self) -> SpanMatches:
         slots, spans = self.slots, self.spans[:, None]
         values = slots.value_of.T[self.spans.abs()].permute(0, 3, 1, 2)
         is_nameable = (values >= 0) & (values < slots.sizes[..., None])
         is_open = (spans != NO_SPAN) & (is_nameable | slots.copies[:, None, None])
-        return Spelt(values, is_nameable & (spans > 0), is_nameable & (spans < 0), is_open)
+        return SpanMatches(values, is_nameable & (spans > 0), is_nameable & (spans < 0), is_open)
 
 
 class Options(NamedTuple):
@@ -99,6 +118,17 @@ class Tracked(NamedTuple):
         """With room for `count` slots, of which these have the given numbers. The others are never written."""
         wide = (each.new_zeros(each.shape[0], count, *each.shape[2:]).index_copy(1, numbers, each) for each in self[1:])
         return Tracked(self.losses, *wide)
+
+    def as_output(self, has_labels: bool) -> TodBertDSTOutput:
+        loss = self.losses.mean() if has_labels else None
+        return TodBertDSTOutput(loss, None, self.gates, self.choices, self.probabilities, self.sources)
+
+
+def stack_targets(batch: Mapping[str, Tensor]) -> Tensor | None:
+    """Return [2, answers, slots]: the labels and the previous labels, if the batch has labels."""
+    return (
+        torch.stack([batch["labels"], batch.get("previous_labels", 0 * batch["labels"])]) if "labels" in batch else None
+    )
 
 
 def writable(labels: Tensor, previous: Tensor) -> Tensor:
@@ -161,11 +191,15 @@ class CarryingHead(nn.Module):
         gates, options_of = self.score(windows)
         gates = gates if leads is None else gates + leads
         opening = gates.detach().sigmoid()
-        opening = opening * (opening >= _AJAR)
+        opening = opening * (opening >= MIN_GATE_PROBABILITY)
         # Q is worked out only where it can matter: for the loss, and outside training for an open gate.
         learnt = torch.zeros_like(gates, dtype=torch.bool) if targets is None else writable(targets[0], targets[1])
         if written is None or not self.training:
-            written = (learnt if self.training and targets is not None else learnt | (opening > 0)).nonzero().T
+            # ONNX Runtime cannot reshape an empty tensor, so each answer's first slot is always among them.
+            is_first = torch.arange(gates.shape[1], device=gates.device) == 0
+            written = (
+                (learnt if self.training and targets is not None else learnt | (opening > 0) | is_first).nonzero().T
+            )
         pairs = written.unbind()
         options = options_of(*pairs)
         losses = gates.new_zeros(gates.shape[0])
@@ -184,7 +218,7 @@ class CarryingHead(nn.Module):
         # Every value has a spelling, so no number reaches this width.
         by_value = options.by_value(options.named.shape[1] + windows.slots.value_of.shape[1], options.values >= 0)
         true = by_value.gather(1, labels[pairs].clamp(min=0)[:, None])[:, 0]
-        true = torch.where(true > 0, true.clamp(min=1e-30), _OUT_OF_REACH).log()
+        true = torch.where(true > 0, true.clamp(min=1e-30), UNREACHABLE_PROBABILITY).log()
         true = torch.full_like(gates, IMPOSSIBLE).index_put(pairs, true)
         losses = carry_losses(gates, true.masked_fill(~writable(labels, previous), IMPOSSIBLE), labels == previous)
         return (losses * (labels != IGNORE)).sum(1)

@@ -1,27 +1,42 @@
 """The heads that score a list of labels: intents and dialogue acts."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, linear, normalize
+from transformers import initialization as init
+from transformers.utils import ModelOutput
 
 from ...configuration.tasks import TodBertActsConfig, TodBertIntentConfig, TodBertLabelConfig
 from ..kernels.token_loss import IGNORE
 from ..layout import Layout, pool
 
 
+@dataclass
+class TodBertTaskOutput(ModelOutput):
+    """`logits` has a row for each answered turn: by default the last turn of each dialogue. `loss` is their mean."""
+
+    loss: Tensor | None = None
+    logits: Tensor | None = None
+    hidden_states: tuple[Tensor, ...] | None = None
+    attentions: tuple[Tensor, ...] | None = None
+
+
 class LabelHead(nn.Linear):
-    """A row of weights for each of `config.labels`. It gives the loss, if there are labels, and the logits."""
+    """A row of weights for each of `config.labels`."""
 
     def __init__(self, config: TodBertLabelConfig, bias: bool = True) -> None:
         super().__init__(config.hidden_size, len(config.labels or [None]), bias)
 
     def forward(  # type: ignore[override]
-        self, states: Tensor, layout: Layout, config: TodBertLabelConfig, labels: Tensor | None = None
-    ) -> tuple[Tensor | None, Tensor]:
+        self, states: Tensor, layout: Layout, config: TodBertLabelConfig, batch: Mapping[str, Tensor]
+    ) -> TodBertTaskOutput:
         vectors = pool(states, layout)
-        return None if labels is None else self.loss(vectors, config, labels), self.logits(vectors, config)
+        loss = self.loss(vectors, config, batch["labels"]) if "labels" in batch else None
+        return TodBertTaskOutput(loss=loss, logits=self.logits(vectors, config))
 
     def logits(self, vectors: Tensor, config: TodBertLabelConfig) -> Tensor:
         return linear(vectors, self.weight, self.bias).float()
@@ -29,7 +44,7 @@ class LabelHead(nn.Linear):
     def loss(self, vectors: Tensor, config: TodBertLabelConfig, labels: Tensor) -> Tensor:
         return _mean_cross_entropy(self.logits(vectors, config), labels)
 
-    def silence(self, known: int, config: TodBertLabelConfig) -> None:
+    def init_new_labels(self, known: int, config: TodBertLabelConfig) -> None:
         """Start the labels after the first `known` so that they are never the answer until they are trained."""
         self.weight[known:], self.bias[known:] = self.weight[:known].mean(0), self.bias[:known].mean() - 1
 
@@ -38,20 +53,20 @@ def _mean_cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
     return cross_entropy(logits, labels, reduction="sum") / (labels != IGNORE).sum().clamp(min=1)
 
 
-def _is_oos(config: TodBertIntentConfig, device: torch.device) -> Tensor:
+def _is_oos(config: TodBertIntentConfig, cosines: Tensor) -> Tensor:
     labels = config.labels or []
     oos = labels.index(config.oos_label) if config.oos_label in labels else -1
-    return torch.arange(max(len(labels), 1), device=device) == oos
+    return torch.arange(cosines.shape[1], device=cosines.device) == oos
 
 
 def with_threshold(cosines: Tensor, config: TodBertIntentConfig, threshold: float) -> Tensor:
     """Logits: cosines over the temperature, with the threshold in the out-of-scope column."""
-    return cosines.masked_fill(_is_oos(config, cosines.device), threshold) / config.temperature
+    return cosines.masked_fill(_is_oos(config, cosines), threshold) / config.temperature
 
 
 def gibberish_lead(cosines: Tensor, config: TodBertIntentConfig) -> Tensor:
     """[turns, 1]: how much nearer each turn is to gibberish than to its best intent."""
-    is_oos = _is_oos(config, cosines.device)
+    is_oos = _is_oos(config, cosines)
     gibberish, best = (cosines.masked_fill(others, -1).amax(1, keepdim=True) for others in (~is_oos, is_oos))
     return gibberish - best
 
@@ -64,6 +79,9 @@ class PrototypeHead(LabelHead):
 
     def __init__(self, config: TodBertIntentConfig) -> None:
         super().__init__(config, bias=False)
+
+    def init_own_weights(self) -> None:
+        init.zeros_(self.weight)
 
     def cosines(self, vectors: Tensor) -> Tensor:
         return (normalize(vectors) @ normalize(self.weight).T).float()
@@ -79,7 +97,7 @@ class PrototypeHead(LabelHead):
     def loss(self, vectors: Tensor, config: TodBertIntentConfig, labels: Tensor) -> Tensor:
         return _mean_cross_entropy(with_threshold(self.cosines(vectors), config, config.oos_margin), labels)
 
-    def silence(self, known: int, config: TodBertLabelConfig) -> None:
+    def init_new_labels(self, known: int, config: TodBertLabelConfig) -> None:
         self.weight[known:] = 0
 
 
@@ -89,5 +107,5 @@ class ActsHead(LabelHead):
     def loss(self, vectors: Tensor, config: TodBertLabelConfig, labels: Tensor) -> Tensor:
         return binary_cross_entropy_with_logits(self.logits(vectors, config), labels.float())
 
-    def silence(self, known: int, config: TodBertActsConfig) -> None:
+    def init_new_labels(self, known: int, config: TodBertActsConfig) -> None:
         self.weight[known:], self.bias[known:] = 0, math.log(max(config.act_threshold, 1e-6)) - 2

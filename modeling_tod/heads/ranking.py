@@ -1,6 +1,11 @@
 """The head that compares contexts with responses, in pre-training and in response selection."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+
 from torch import Tensor, nn
+from torch.nn.functional import normalize
+from transformers.utils import ModelOutput
 
 from ...configuration.todbert import TodBertConfig
 from ...errors import UsageError
@@ -39,20 +44,38 @@ def plan_pairs(
     return layout
 
 
-class RankingHead(nn.Module):
-    """It has no weights. The last `responses` rows of the batch are responses, and response i answers context i."""
+@dataclass
+class TodBertResponseOutput(ModelOutput):
+    """The dot product of a row of `context_vectors` and a row of `response_vectors` is that pair's score."""
 
-    def forward(self, states: Tensor, layout: Layout, responses: int) -> tuple[Tensor, Tensor]:
-        """The vectors of the contexts, and those of the responses."""
-        vectors = pool(states, layout)
-        return vectors[: vectors.shape[0] - responses], vectors[vectors.shape[0] - responses :]
+    loss: Tensor | None = None
+    context_vectors: Tensor | None = None
+    response_vectors: Tensor | None = None
 
-    def loss(self, config: TodBertConfig, contexts: Tensor, responses: Tensor, layout: Layout) -> Tensor:
-        if responses.shape[0] < contexts.shape[0]:
-            raise UsageError(
-                f"The loss needs a response for each of the {len(contexts)} contexts, not {len(responses)}."
-            )
-        scores = similarity_scores(contexts, responses, config.similarity, config.temperature)
-        return rcl_loss(
-            scores, config.symmetric_loss, layout["response_groups"] if config.mask_equal_responses else None
-        )
+
+def ranking_loss(config: TodBertConfig, contexts: Tensor, responses: Tensor, layout: Layout) -> Tensor:
+    """Rank response i above the others for context i."""
+    if responses.shape[0] < contexts.shape[0]:
+        raise UsageError(f"The loss needs a response for each of the {len(contexts)} contexts, not {len(responses)}.")
+    scores = similarity_scores(contexts, responses, config.similarity, config.temperature)
+    return rcl_loss(scores, config.symmetric_loss, layout["response_groups"] if config.mask_equal_responses else None)
+
+
+def split_vectors(vectors: Tensor, responses: int) -> tuple[Tensor, Tensor]:
+    """Return the vectors of the contexts, and those of the responses, which come last."""
+    return vectors[: vectors.shape[0] - responses], vectors[vectors.shape[0] - responses :]
+
+
+class ResponseHead(nn.Module):
+    """It has no weights."""
+
+    def forward(
+        self, states: Tensor, layout: Layout, config: TodBertConfig, batch: Mapping[str, Tensor]
+    ) -> TodBertResponseOutput:
+        vectors = normalize(pool(states, layout)) if config.similarity == "cosine" else pool(states, layout)
+        if "response_input_ids" not in batch:
+            return TodBertResponseOutput(context_vectors=vectors)
+        contexts, responses = split_vectors(vectors, batch["response_input_ids"].shape[0])
+        has_loss = "input_ids" in batch and batch.get("return_loss", True)
+        loss = ranking_loss(config, contexts, responses, layout) if has_loss else None
+        return TodBertResponseOutput(loss, contexts, responses)

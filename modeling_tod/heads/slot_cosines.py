@@ -1,33 +1,36 @@
 """The paper's head for dialogue state."""
 
+from collections.abc import Mapping
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers import initialization as init
 
-from ...configuration.ontology import Ontology
 from ...configuration.tasks import TodBertDSTConfig
 from ..layout import Layout, pool
 from ..losses.state import dst_loss, slot_value_scores
+from .carrying import TodBertDSTOutput
+from .tracker import OntologyTables
 
 
-class CosineHead(nn.Module):
+class CosineHead(OntologyTables):
     """A projection G_j for each slot, and the fixed vectors F(v)."""
 
-    value_vectors: Tensor  # [all values, hidden]
+    def __init__(self, config: TodBertDSTConfig, tables: Mapping[str, np.ndarray]) -> None:
+        super().__init__(config, tables)
+        slots, width, self.initializer_range = len(self.value_rows), config.hidden_size, config.initializer_range
+        self.slot_weights = nn.Parameter(torch.empty(slots, width, width))
+        self.slot_biases = nn.Parameter(torch.empty(slots, width))
 
-    def __init__(self, config: TodBertDSTConfig, ontology: Ontology) -> None:
-        super().__init__()
-        self.sizes, self.temperature, self.spread = ontology.sizes, config.temperature, config.initializer_range
-        self.register_buffer("value_vectors", torch.zeros(sum(self.sizes), config.hidden_size))
-        self.slot_weights = nn.Parameter(torch.empty(len(self.sizes), config.hidden_size, config.hidden_size))
-        self.slot_biases = nn.Parameter(torch.empty(len(self.sizes), config.hidden_size))
-
-    def reset(self) -> None:
-        init.normal_(self.slot_weights, std=self.spread)
+    def init_own_weights(self) -> None:
+        super().init_own_weights()
+        init.normal_(self.slot_weights, std=self.initializer_range)
         init.zeros_(self.slot_biases)
 
-    def forward(self, states: Tensor, layout: Layout, labels: Tensor | None = None) -> tuple[Tensor | None, Tensor]:
-        """The loss, if there are labels, and the logits."""
+    def forward(
+        self, states: Tensor, layout: Layout, config: TodBertDSTConfig, batch: Mapping[str, Tensor]
+    ) -> TodBertDSTOutput:
         projected = torch.einsum("ai,soi->aso", pool(states, layout), self.slot_weights) + self.slot_biases
-        logits = slot_value_scores(projected, self.value_vectors.split(self.sizes)).float() / self.temperature
-        return None if labels is None else dst_loss(logits, labels), logits
+        logits = slot_value_scores(projected, self.value_vectors, self.value_rows).float() / config.temperature
+        return TodBertDSTOutput(dst_loss(logits, batch["labels"]) if "labels" in batch else None, logits)

@@ -31,7 +31,7 @@ class SpanScorer(nn.Module):
         self.topic_ages = nn.Parameter(torch.empty(AGES))
         self.rivalry = nn.Parameter(torch.empty(1))
 
-    def reset(self) -> None:
+    def init_own_weights(self) -> None:
         """Slots start by seeking words like their own, and nearly always keep their values."""
         width, ages = self.name.in_features, torch.arange(AGES)
         seeks = torch.tensor([probe in (_STARTS, _TOPIC, _WAIVES, _NAMES, _RECALLS) for probe in range(_PROBES)])
@@ -57,7 +57,7 @@ class SpanScorer(nn.Module):
         evidence = torch.einsum("sph,wth->pwst", probes[:, :_PRIOR], states).float() * _EVIDENCE_SCALE / width
 
         # All that a span's score takes from its end and its spelling. No turn changes it.
-        spelt = windows.spelt_values()
+        spelt = windows.match_spans()
         tails = pad(evidence[_ENDS], (0, self.longest - 1)).unfold(2, self.longest, 1)
         tails = (tails + by_length[:, None] + known[..., None] * spelt.is_known).masked_fill(~spelt.is_open, IMPOSSIBLE)
 

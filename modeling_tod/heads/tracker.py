@@ -1,49 +1,57 @@
 """The heads that track the slots and values of an ontology."""
 
+from collections.abc import Mapping
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers import initialization as init
 
-from ...configuration.ontology import Ontology
 from ...configuration.tasks import TodBertDSTConfig
 from ..layout import Layout
-from .carrying import CarryingHead, OptionsOf, Slots, Tracked, Windows
-from .mentions import Mentions
+from .carrying import CarryingHead, OptionsOf, Slots, TodBertDSTOutput, Windows, stack_targets
 from .span_scorer import SpanScorer
 
 
-class OntologyHead(CarryingHead):
-    """Holds the fields of `Slots`. A weight that has a row for each slot is named `slot_...`."""
+class OntologyTables(nn.Module):
+    """Holds an ontology's values as `Slots` has them. A weight that has a row for each slot is named `slot_...`."""
 
     value_vectors: Tensor
     value_of: Tensor
     value_rows: Tensor
 
-    def __init__(self, config: TodBertDSTConfig, ontology: Ontology) -> None:
+    def __init__(self, config: TodBertDSTConfig, tables: Mapping[str, np.ndarray]) -> None:
         super().__init__()
-        width, slots = config.hidden_size, len(ontology.slots)
-        self.sizes, self.mentions = ontology.sizes, Mentions(ontology.indices, config.max_value_length)
-        self.register_buffer("value_vectors", torch.zeros(sum(self.sizes), width))
-        shapes = {"value_of": self.mentions.value_of.shape, "value_rows": (slots, max(self.sizes, default=2))}
-        for name, shape in shapes.items():
-            self.register_buffer(name, torch.zeros(shape, dtype=torch.long), persistent=False)
-        self.slot_vectors = nn.Parameter(torch.empty(slots, width))
+        self.tables = tables
+        self.register_buffer("value_vectors", torch.zeros((tables["value_rows"] >= 0).sum(), config.hidden_size))
+        for name, table in tables.items():
+            self.register_buffer(name, torch.zeros(table.shape, dtype=torch.long), persistent=False)
 
-    def reset(self) -> None:
+    def init_own_weights(self) -> None:
+        for name, table in self.tables.items():
+            init.copy_(getattr(self, name), torch.from_numpy(table))
+
+
+class OntologyHead(OntologyTables, CarryingHead):
+    def __init__(self, config: TodBertDSTConfig, tables: Mapping[str, np.ndarray]) -> None:
+        super().__init__(config, tables)
+        self.slot_vectors = nn.Parameter(torch.empty(len(self.value_rows), config.hidden_size))
+
+    def init_own_weights(self) -> None:
+        super().init_own_weights()
         init.normal_(self.slot_vectors)
-        sizes, value = torch.tensor(self.sizes, dtype=torch.long)[:, None], torch.arange(self.value_rows.shape[1])
-        init.copy_(self.value_of, torch.from_numpy(self.mentions.value_of))
-        init.copy_(self.value_rows, torch.where(value < sizes, sizes.cumsum(0) - sizes + value, -1))
 
-    def forward(self, states: Tensor, layout: Layout, spans: Tensor, targets: Tensor | None = None) -> Tracked:
+    def forward(
+        self, states: Tensor, layout: Layout, config: TodBertDSTConfig, batch: Mapping[str, Tensor]
+    ) -> TodBertDSTOutput:
         every = self.value_rows[:, 0] >= 0
         slots = Slots(self.value_vectors, self.slot_vectors, self.value_rows, self.value_of, every, every.long())
-        return self.track(states, layout, spans, slots, targets)
+        return self.track(states, layout, batch["spans"], slots, stack_targets(batch)).as_output("labels" in batch)
 
 
 class TrackerHead(OntologyHead):
-    def __init__(self, config: TodBertDSTConfig, ontology: Ontology) -> None:
-        super().__init__(config, ontology)
+    def __init__(self, config: TodBertDSTConfig, tables: Mapping[str, np.ndarray]) -> None:
+        super().__init__(config, tables)
         self.scorer = SpanScorer(config)
 
     def score(self, windows: Windows) -> tuple[Tensor, OptionsOf]:

@@ -9,6 +9,8 @@ from ...configuration.todbert import TodBertConfig
 from ..kernels.token_loss import mean_or_zero
 from ..losses.pretraining import mlm_loss
 
+HEAD = "cls.predictions."  # what the names of its weights start with
+
 
 class VocabularyHead(nn.Module):
     """Its weights have BERT's names on every backbone, and only the biases that the backbone's own head has."""

@@ -1,11 +1,8 @@
 """The equations of TOD-BERT's task heads and of the tracker, as pure functions."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, logsigmoid, normalize
-from torch.nn.utils.rnn import pad_sequence
 
 from ..kernels.token_loss import IGNORE
 
@@ -13,14 +10,16 @@ from ..kernels.token_loss import IGNORE
 IMPOSSIBLE = -1e4
 
 
-def slot_value_scores(projected: Tensor, value_vectors: Sequence[Tensor]) -> Tensor:
+def slot_value_scores(projected: Tensor, value_vectors: Tensor, value_rows: Tensor) -> Tensor:
     """S_ji = cos(G_j(F(X)), F(v_ji)), as [turns, slots, most values], with -inf where a slot has no value i.
 
-    `projected` [turns, slots, hidden] holds G_j(F(X)), and `value_vectors` one [values, hidden] tensor for each slot.
+    `projected` [turns, slots, hidden] holds G_j(F(X)). `value_rows` [slots, most values] holds the row of each F(v_ji)
+    in `value_vectors`, or -1.
     """
-    pairs = zip(normalize(projected, dim=-1).unbind(1), value_vectors, strict=True)
-    scores = [normalize(values) @ slot.T for slot, values in pairs]
-    return pad_sequence(scores, batch_first=True, padding_value=-torch.inf).permute(2, 0, 1)
+    scores = torch.einsum(
+        "tsh,svh->tsv", normalize(projected, dim=-1), normalize(value_vectors)[value_rows.clamp(min=0)]
+    )
+    return scores.masked_fill(value_rows < 0, -torch.inf)
 
 
 def dst_loss(logits: Tensor, labels: Tensor) -> Tensor:
@@ -34,8 +33,3 @@ def carry_losses(gates: Tensor, written: Tensor, unchanged: Tensor) -> Tensor:
     `gates` holds the logits of g, `written` log Q(v_t), and `unchanged` the indicator.
     """
     return -torch.logaddexp(logsigmoid(-gates).masked_fill(~unchanged, IMPOSSIBLE), logsigmoid(gates) + written)
-
-
-def carry(belief: dict[str, float], gate: float, written: dict[str, float]) -> dict[str, float]:
-    """P_t(v) = (1 − g)·P_(t−1)(v) + g·Q(v)"""
-    return {value: (1 - gate) * belief.get(value, 0) + gate * written.get(value, 0) for value in belief | written}

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import todkit
 from tests.runs import NO_DROPOUT
 from tests.tasks import CAUSAL, blank_model, lively_model, marked, trainer_for, turn
-from todkit.modeling_tod.heads.tagger import OUTSIDE, best_spans, roles_of
+from todkit.inference.tagging import OUTSIDE, best_spans, tags_of
 from todkit.tokenization.units import units_of, without_attached_symbols
 
 
@@ -51,7 +51,7 @@ def test_the_best_spans_are_the_best_of_every_reading(seed):
         scores = roles[:, OUTSIDE].copy()
         for first, last, kind in spans:
             own = np.arange(first, last + 1)
-            scores[own] = roles[own, roles_of(len(own))] + kinds[own, kind]
+            scores[own] = roles[own, tags_of(len(own))] + kinds[own, kind]
         return scores.sum()
 
     assert [each[:3] for each in best_spans(roles, kinds)] == max(every_reading(count, 2), key=total)

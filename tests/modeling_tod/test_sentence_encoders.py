@@ -16,7 +16,7 @@ from tests.fresh import printed_by
 from tests.tasks import HOTEL, TAXI, assert_same_answers
 from todkit.cli.main import main
 from todkit.configuration.ontology import Ontology
-from todkit.modeling_tod.heads.mentions import NO_SPAN, Mentions
+from todkit.inference.mentions import NO_SPAN, Mentions
 from todkit.pipelines.discovery.requests import embed
 from todkit.tokenization.units import units_in
 

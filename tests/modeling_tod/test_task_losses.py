@@ -3,7 +3,8 @@ import math
 import pytest
 import torch
 
-from todkit.modeling_tod.losses.state import carry, carry_losses, dst_loss, slot_value_scores
+from todkit.inference.beliefs import carry
+from todkit.modeling_tod.losses.state import carry_losses, dst_loss, slot_value_scores
 
 
 def test_slot_value_scores_are_cosines_within_each_slot():

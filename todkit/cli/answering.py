@@ -2,13 +2,17 @@
 
 import argparse
 import json
+import sys
 from pathlib import Path
 
+from ..corpora.inputs import read_data
+from ..corpora.splits import Records, join, take
 from ..dialogue import Json
 from ..errors import UsageError
+from ..inference.schema_files import read_schema
 from ..jobs import JOBS, Job
-from ..pipelines.schemas import read_schema
 from ..tokenization.personas import as_persona, read_persona
+from .files import reading
 
 
 def own_flags(options: argparse.Namespace, job: Job) -> dict[str, Json]:
@@ -22,6 +26,15 @@ def own_flags(options: argparse.Namespace, job: Job) -> dict[str, Json]:
     if "schema" in given:
         given["schema"] = read_schema(*given["schema"])
     return given
+
+
+def read_to_answer(options: argparse.Namespace, *splits: str, prose: bool = False) -> Records:
+    """Return the dialogues of `evaluate` and `predict`: from each source, the first of these splits that it has."""
+    cache = "torch" in sys.modules  # beside an ONNX export, importing `datasets` would take longer than answering
+    records = join(
+        [read_data(each, *splits, options=reading(options), prose=prose, cache=cache) for each in options.data]
+    )
+    return take(records, range(min(len(records), options.max_dialogues or len(records))))
 
 
 def parse_persona(text: str) -> dict[str, list[str]]:

@@ -9,9 +9,9 @@ from torch import Tensor
 
 from ..dialogue import Json, Message
 from ..errors import UsageError
+from ..inference.pipeline import BasePipeline
 from ..jobs import JOBS
 from ..loading import identify, load
-from ..pipelines.dialogue import DialoguePipeline
 from ..tokenization.persona import PersonaSparseTokenizer
 from .answering import own_flags, parse_persona
 from .main import share
@@ -44,7 +44,7 @@ class _Printer:
 
 
 class _Chat:
-    def __init__(self, answer: DialoguePipeline, persona: Json = None, alpha: Json = None) -> None:
+    def __init__(self, answer: BasePipeline, persona: Json = None, alpha: Json = None) -> None:
         self.answer, self.persona, self.alpha = answer, persona or {}, alpha
         self.messages: list[Message] = []
 

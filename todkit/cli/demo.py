@@ -3,16 +3,16 @@
 import argparse
 import logging
 
-from ..demo.heads import heads_of, task_pipelines
+from ..demo.tasks import processors_of
 from ..errors import UsageError
+from ..inference.pipeline import BasePipeline
 from ..loading import identify, load
-from ..pipelines.dialogue import DialoguePipeline
 from .listening import check_installed, check_port
 
 logger = logging.getLogger(__name__)
 
 
-def load_pipelines(names: list[str]) -> dict[str, DialoguePipeline]:
+def load_pipelines(names: list[str]) -> dict[str, BasePipeline]:
     """Each checkpoint's pipeline, by job. No weights are read until every name has been checked."""
     chosen: dict[str, str] = {}
     for name in names:
@@ -27,12 +27,12 @@ def load_pipelines(names: list[str]) -> dict[str, DialoguePipeline]:
         chosen[job.name] = name
     pipelines = {job: load(name) for job, name in chosen.items()}
     answered_by: dict[str, str] = {}
-    for kind, pipe in task_pipelines(pipelines).items():
+    for kind, pipe in pipelines.items():
         name = chosen[kind]
-        for head in heads_of(kind, pipe):
+        for head, processor in processors_of(kind, pipe).items():
             if answered_by.setdefault(head, name) != name:
                 raise UsageError(f"{answered_by[head]} and {name} both answer for {head}. Give one of each kind.")
-            if head == "response" and pipe.model.index is None:
+            if head == "response" and getattr(processor, "index", None) is None:
                 raise UsageError(
                     f"{name} holds no replies to suggest. Give the output_dir of `todkit train {kind}`, "
                     "not a checkpoint-* folder in it."

@@ -16,6 +16,7 @@ from .. import __version__
 from ..corpora.format_table import FORMATS
 from ..corpora.options import BadRecord
 from ..errors import UsageError
+from ..import_hook import after_import
 from ..jobs import JOBS
 from ..serving.limits import Limits
 
@@ -102,7 +103,6 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--max_eval_dialogues",
         type=_count,
-        default=200,
         metavar="N",
         help="use at most N dev dialogues (default: 200; for intent 5000, and for entities 2000)",
     )
@@ -262,8 +262,8 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     export.add_argument(
         "--format",
         required=True,
-        choices=("transformers", "bert", "sentence-transformers", "onnx"),
-        help="the library to convert for; bert is another name for transformers",
+        choices=("transformers", "sentence-transformers", "onnx"),
+        help="the library to convert for",
     )
     export.add_argument(
         "--int8", action="store_true", help="for onnx: store weights as 8-bit integers, for size and speed"
@@ -317,8 +317,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parsers = build_parsers()
     if not words or not words[0] or words[0] not in parsers or {"-h", "--help"} & set(words):
         parsers[""].parse_args(words)  # prints help, the version or an error, and exits
-    if _MODULES[words[0]] != "files":
-        import_module("transformers.utils.logging").disable_progress_bar()
+    after_import("transformers", lambda: import_module("transformers.utils.logging").disable_progress_bar())
     notes = logging.getLogger("todkit")
     handler, level = logging.StreamHandler(), notes.level
     notes.addHandler(handler)

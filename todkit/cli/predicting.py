@@ -5,16 +5,14 @@ import logging
 import os
 from collections.abc import Mapping, Sequence
 
-from transformers import PreTrainedModel
-
 from ..dialogue import Record
 from ..errors import DataError
+from ..inference.answers import Answer
+from ..inference.pipeline import BasePipeline, TaskPipeline
 from ..jobs import Job, job_of
 from ..loading import load
-from ..modeling_tod.answers import Answer
 from ..tokenization.personas import persona_of
-from .answering import own_flags
-from .data import read_to_answer
+from .answering import own_flags, read_to_answer
 from .files import print_json
 
 logger = logging.getLogger(__name__)
@@ -55,9 +53,13 @@ def _with_input(answer: Answer, record: Record, turn: int | None, job: Job) -> d
     return {"text": messages[turn]["content"], "label": job.label_key and labelled.get(job.label_key), **answer}
 
 
-def _last_answered(model: PreTrainedModel, question: Record) -> int | None:
+def _last_answered(pipe: BasePipeline, question: Record) -> int | None:
     roles = [message["role"] for message in question["messages"]]
-    return max(model.answered_turns(roles), default=None) if hasattr(model, "answered_turns") else len(roles) - 1
+    if not isinstance(pipe, TaskPipeline):
+        return len(roles) - 1
+    return max(
+        (turn for each in pipe.predictor.processors.values() for turn in each.answered_turns(roles)), default=None
+    )
 
 
 def predict(parser: argparse.ArgumentParser, words: list[str]) -> None:
@@ -82,7 +84,7 @@ def predict(parser: argparse.ArgumentParser, words: list[str]) -> None:
     rows = zip(dialogues, questions, pipe(iter(questions), **given), strict=True)
     for number, (record, question, answer) in enumerate(rows, 1):
         if options.with_input:
-            shown = _with_input(answer, record, _last_answered(pipe.model, question), job)
+            shown = _with_input(answer, record, _last_answered(pipe, question), job)
             print_json({"id": record["id"] or str(number), **shown}, flush=True)
         else:
             print_json({**({} if record["id"] is None else {"id": record["id"]}), **answer}, flush=True)

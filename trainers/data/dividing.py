@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain, islice
-from typing import TYPE_CHECKING
 
 from datasets import Dataset
 
@@ -13,6 +12,7 @@ from ...corpora.splits import HOLD_OUT_SEED, HeldOut, draw
 from ...corpora.synonyms import synonyms_of
 from ...dialogue import Record
 from ...errors import DataError
+from ..job_trainer import JobTrainer
 from .examples import (
     CheckedRecords,
     Dialogues,
@@ -24,16 +24,13 @@ from .examples import (
     spaced_records,
 )
 
-if TYPE_CHECKING:
-    from ..dialogue_trainer import DialogueTrainer
-
 # Before the first step a stream is read this far for its labels, or as far as the run can reach, up to the second.
 _FEWEST_SCANNED, _MOST_SCANNED = 100_000, 1_000_000
 _EXAMPLES_OF_A_LABEL = 16
 _CHECKED_FOR_COPIES = 20
 
 
-def divide_for(trainer: "DialogueTrainer", dev: Dialogues | Mapping[str, Dialogues] | None) -> tuple[Splits, HeldOut]:
+def divide_for(trainer: JobTrainer, dev: Dialogues | Mapping[str, Dialogues] | None) -> tuple[Splits, HeldOut]:
     """Return the Trainer's splits, and what must still be skipped in data that is read only when it is due.
 
     For a stream, `train` holds the dialogues that stand for it. Dialogues that are all in the evaluation data are
@@ -58,7 +55,7 @@ def divide_for(trainer: "DialogueTrainer", dev: Dialogues | Mapping[str, Dialogu
     return replace(splits, train=train, synonyms=synonyms_of(data)), HeldOut()
 
 
-def scan(trainer: "DialogueTrainer") -> Iterator[Record]:
+def scan(trainer: JobTrainer) -> Iterator[Record]:
     """Yield the part of a stream that is read for its labels."""
     args, stream = trainer.args, trainer.train_dataset
     reach = args.max_steps * args.train_batch_size * args.gradient_accumulation_steps * args.world_size
@@ -67,7 +64,7 @@ def scan(trainer: "DialogueTrainer") -> Iterator[Record]:
     return islice(checked_stream(stream), min(max(reach, _FEWEST_SCANNED), _MOST_SCANNED) + args.stream_buffer_size)
 
 
-def _divide_stream(trainer: "DialogueTrainer", given: list[Record]) -> tuple[Splits, HeldOut]:
+def _divide_stream(trainer: JobTrainer, given: list[Record]) -> tuple[Splits, HeldOut]:
     """The first buffer stands for a stream, with some examples of each label that comes later."""
     kept, marked, size = list[Record](), list[Record](), trainer.args.stream_buffer_size
     counts, held_out = Counter[str](), HeldOut.of(given)

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain, starmap
 from statistics import fmean
-from typing import Self, TypeVar
+from typing import Generic, Self, TypeVar
 
 import datasets
 import numpy as np
@@ -19,12 +19,14 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset, IterableDataset
 from transformers import PreTrainedTokenizerBase
+from transformers.utils import ModelOutput
 
 from ...corpora.arrow_files import FEATURES
 from ...corpora.records import to_record
 from ...corpora.splits import HeldOut
 from ...dialogue import Dialogue, Record
 from ...errors import DataError
+from ...tokenization.turns import pad_rows
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +43,16 @@ _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 class CheckedRecords(list[Record]):
     """Records in memory, which a further pass need neither decode nor check."""
+
+
+class Collated(dict[str, Tensor], Generic[Example]):
+    """The model's arguments, which in evaluation remember the examples that they came from."""
+
+    examples: Sequence[Example] = ()
+
+
+Evaluated = list[tuple[Collated[Example], ModelOutput]]
+Predicted = tuple[Tensor | tuple[Tensor, Tensor], Tensor]  # predictions and labels
 
 
 def is_stream(dialogues: object) -> bool:
@@ -209,17 +221,10 @@ class DialogueExamples(Examples[Example]):
             index = int(generator.integers(len(self)))
 
 
-def pad_rows(rows: Sequence[Sequence[int] | np.ndarray], fill: int) -> Tensor:
-    """Lists of ids as one [rows, longest] tensor."""
-    padded = np.full((len(rows), max(map(len, rows), default=0)), fill, dtype=np.int64)
-    for target, row in zip(padded, rows, strict=True):
-        target[: len(row)] = row
-    return torch.from_numpy(padded)
-
-
-def pad_with_mask(rows: Sequence[Sequence[int] | np.ndarray], fill: int) -> tuple[Tensor, Tensor]:
-    """Padded ids, and their attention mask."""
-    return pad_rows(rows, fill), pad_rows([np.ones(len(row)) for row in rows], 0)
+def pad_tensors(rows: Sequence[Sequence[int] | np.ndarray], fill: int = 0) -> tuple[Tensor, Tensor]:
+    """Return `pad_rows` as tensors."""
+    ids, mask = pad_rows(rows, fill)
+    return torch.from_numpy(ids), torch.from_numpy(mask)
 
 
 def warn_of_unknown_text(

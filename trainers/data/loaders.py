@@ -3,39 +3,25 @@
 Each has a generator of its own, so that it does not move the global one, which dropout follows.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import count, filterfalse, islice
-from typing import TYPE_CHECKING, Generic
 
 import torch
-from torch import Tensor
 from torch.utils.data import DataLoader, IterableDataset
 from transformers import PreTrainedModel
-from transformers.utils import ModelOutput
 
 from ...corpora.splits import HeldOut
 from ...dialogue import Dialogue, Record
 from ...errors import DataError, UsageError
 from ..interruption import leave_process_group
-from .examples import Batch, CheckedRecords, Dialogues, Example, Examples, checked_stream, is_stream
+from ..job_trainer import JobTrainer
+from .examples import Batch, Collated, Dialogues, Example, Examples, checked_stream, is_stream
 from .sampling import EpochBatches, Keys
-
-if TYPE_CHECKING:
-    from ..dialogue_trainer import DialogueTrainer
 
 # Evaluation draws the same cuts and masks in every run, whatever its seed.
 EVALUATION_SEED = 0
-
-
-class Collated(dict[str, Tensor], Generic[Example]):
-    """The model's arguments, which in evaluation remember the examples that they came from."""
-
-    examples: Sequence[Example] = ()
-
-
-Evaluated = list[tuple[Collated[Example], ModelOutput]]
 
 
 def planned(model: PreTrainedModel, batch: Batch) -> Batch:
@@ -43,7 +29,7 @@ def planned(model: PreTrainedModel, batch: Batch) -> Batch:
     return model.planned(batch) if hasattr(model, "planned") else batch
 
 
-def collate_batch(trainer: "DialogueTrainer", job: Examples[Example], keep: bool, examples: list[Example]) -> Batch:
+def collate_batch(trainer: JobTrainer, job: Examples[Example], keep: bool, examples: list[Example]) -> Batch:
     batch = job.collate(examples) if trainer.data_collator == trainer.collate else trainer.data_collator(examples)
     if not isinstance(batch, Mapping) or "input_ids" not in batch:
         raise UsageError("data_collator must return the model's arguments, as trainer.collate(examples) does.")
@@ -52,7 +38,7 @@ def collate_batch(trainer: "DialogueTrainer", job: Examples[Example], keep: bool
     return collated
 
 
-def epoch_batches(trainer: "DialogueTrainer", examples: Examples, size: int, epoch: Callable[[], int]) -> EpochBatches:
+def epoch_batches(trainer: JobTrainer, examples: Examples, size: int, epoch: Callable[[], int]) -> EpochBatches:
     args = trainer.args
     seed = None if args.train_sampling_strategy == "sequential" else trainer.data_seed
     return EpochBatches(
@@ -75,7 +61,7 @@ class _StreamedBatches(IterableDataset[list[object]]):
     Each buffer is shuffled and batched like one epoch of a small dataset, so a run can skip to any batch.
     """
 
-    trainer: "DialogueTrainer"
+    trainer: JobTrainer
     size: int
     skipped: int
 
@@ -84,7 +70,7 @@ class _StreamedBatches(IterableDataset[list[object]]):
         for epoch in count():
             batches = 0
             for buffer in _buffers(trainer.train_dataset, trainer.args.stream_buffer_size, epoch, trainer.held_out):
-                trainer.learnt.add(CheckedRecords(buffer))
+                trainer.learnt.add(buffer)
                 examples, number = trainer.examples_of_buffer(buffer), next(numbers)
                 for keys in epoch_batches(trainer, examples, self.size, partial(int, number)):
                     batches += 1
@@ -99,7 +85,7 @@ class _StreamedBatches(IterableDataset[list[object]]):
             yield [examples[key] for key in keys]
 
 
-def training_loader(trainer: "DialogueTrainer", size: int, skipped: int) -> DataLoader[Batch]:
+def training_loader(trainer: JobTrainer, size: int, skipped: int) -> DataLoader[Batch]:
     examples, args = trainer.train_examples, trainer.args
     if examples is None:
         raise UsageError("Training needs a train_dataset.")
@@ -116,10 +102,15 @@ def training_loader(trainer: "DialogueTrainer", size: int, skipped: int) -> Data
     return DataLoader(examples, batch_sampler=sampler, worker_init_fn=leave_process_group, **workers, **common)
 
 
-def evaluation_loader(trainer: "DialogueTrainer", given: Dialogues | None) -> DataLoader[Batch]:
-    dialogues = trainer.eval_dataset if given is None or isinstance(given, str) else given
-    if isinstance(given, str):
-        dialogues = dialogues[given] if isinstance(dialogues, Mapping) else given
+def evaluation_loader(trainer: JobTrainer, given: Dialogues | None) -> DataLoader[Batch]:
+    named = trainer.eval_dataset if isinstance(trainer.eval_dataset, Mapping) and isinstance(given, str) else {}
+    dialogues = (
+        trainer.eval_dataset
+        if given is None
+        else named[given]
+        if named and given in named
+        else trainer.read_data(given, "test", "dev")
+    )
     if dialogues is None:
         raise UsageError("Evaluation needs an eval_dataset.")
     examples = trainer.build_examples(list(checked_stream(dialogues)) if is_stream(dialogues) else dialogues, False)

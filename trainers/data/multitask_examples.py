@@ -1,14 +1,15 @@
 """The examples of several heads, grouped so that a dialogue is encoded once for all of them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from ..tasks.base import Item
 from .examples import Batch, Dialogues, Examples
-from .task_examples import Item, TaskExamples
+from .task_examples import TaskExamples
 
 if TYPE_CHECKING:
     from ...modeling_tod.multitask import TodBertForMultiTask
@@ -23,7 +24,7 @@ def _shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
     return np.random.default_rng([seed, epoch, 2]).permutation(count)
 
 
-def by_job(bundles: list[Bundle]) -> dict[str, list[Item[object]]]:
+def by_task(bundles: Sequence[Bundle]) -> dict[str, list[Item[object]]]:
     items: dict[str, list[Item[object]]] = {}
     for job, item in (pair for bundle in bundles for pair in bundle):
         items.setdefault(job, []).append(item)
@@ -81,4 +82,6 @@ class MultiTaskExamples(Examples[Bundle]):
         return self[int(generator.integers(2**32)), index]
 
     def collate(self, examples: list[Bundle]) -> Batch:
-        return self.model.joined({job: self.parts[job].collate(items) for job, items in by_job(examples).items()})
+        return self.model.join_batches(
+            {job: self.parts[job].collate(items) for job, items in by_task(examples).items()}
+        )

@@ -13,7 +13,7 @@ from ...evaluation.generation import PersonaRule
 from ...modeling_tod.kernels.token_loss import IGNORE
 from ...tokenization.persona import PersonaSparseTokenizer, Turn
 from ...tokenization.personas import persona_of
-from .examples import Batch, DialogueExamples, Dialogues, Examples, pad_rows, pad_with_mask
+from .examples import Batch, DialogueExamples, Dialogues, Examples, pad_tensors
 
 
 class Reply(NamedTuple):
@@ -106,10 +106,10 @@ class ReplyExamples(DialogueExamples[list[Passage]]):
             "persona_related": [reply.related for reply in replies],
         }
         batch = {name: torch.as_tensor(values) for name, values in arrays.items()}
-        batch["labels"] = pad_rows([reply.labels for reply in replies], IGNORE)
+        batch["labels"] = pad_tensors([reply.labels for reply in replies], IGNORE)[0]
         if self.with_lm:
             learnt = [[turn.is_learnt for turn in passage.turns for _ in turn.ids] for passage in passages]
-            batch["lm_labels"] = batch["input_ids"].where(pad_rows(learnt, 0).bool(), IGNORE)
+            batch["lm_labels"] = batch["input_ids"].where(pad_tensors(learnt, 0)[0].bool(), IGNORE)
         return batch
 
 
@@ -144,6 +144,6 @@ class TextExamples(Examples[np.ndarray]):
         return self.pieces[index]
 
     def collate(self, examples: list[np.ndarray]) -> Batch:
-        ids, mask = pad_with_mask(examples, self.pad_id)
+        ids, mask = pad_tensors(examples, self.pad_id)
         labels = ids.where((ids >= 0) & mask.bool(), IGNORE)
         return {"input_ids": ids.where(ids >= 0, ~ids), "attention_mask": mask, "lm_labels": labels}

@@ -14,7 +14,7 @@ from ...modeling_tod.kernels.token_loss import IGNORE
 from ...tokenization.todbert import TodBertTokenizer
 from ...tokenization.windows import Window
 from .anchors import Anchors
-from .examples import Batch, DialogueExamples, Dialogues, pad_rows, pad_with_mask
+from .examples import Batch, DialogueExamples, Dialogues, pad_tensors
 from .masking import Masker
 
 
@@ -145,16 +145,16 @@ class PreTrainingExamples(DialogueExamples[Example]):
 
     def collate(self, examples: list[Example]) -> Batch:
         batch, pad_id = {}, self.tokenizer.pad_token_id
-        batch["input_ids"], batch["attention_mask"] = pad_with_mask([each.context for each in examples], pad_id)
+        batch["input_ids"], batch["attention_mask"] = pad_tensors([each.context for each in examples], pad_id)
         if self.masker:
-            batch["labels"] = pad_rows([each.labels for each in examples if each.labels is not None], IGNORE)
+            batch["labels"] = pad_tensors([each.labels for each in examples if each.labels is not None], IGNORE)[0]
         if self.with_responses:
             rows = [row for each in examples for row in each.responses[: each.pairs]]
             rows += [row for each in examples for row in each.responses[each.pairs :]]
             if self.turn_causal:
-                batch["turn_mask"] = pad_rows([each.turn_mask or [] for each in examples], 0)
-            batch["response_input_ids"], batch["response_attention_mask"] = pad_with_mask(rows, pad_id)
+                batch["turn_mask"] = pad_tensors([each.turn_mask or [] for each in examples], 0)[0]
+            batch["response_input_ids"], batch["response_attention_mask"] = pad_tensors(rows, pad_id)
         if self.anchors:
             rows = [row for each in examples for row in each.anchors]
-            batch["anchor_input_ids"], batch["anchor_attention_mask"] = pad_with_mask(rows, pad_id)
+            batch["anchor_input_ids"], batch["anchor_attention_mask"] = pad_tensors(rows, pad_id)
         return batch

@@ -3,7 +3,6 @@
 import html
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict
 
 import transformers
 from huggingface_hub import ModelCard, ModelCardData
@@ -14,32 +13,17 @@ from yaml import YAMLError
 from ...configuration.checks import own_fields
 from ...jobs import job_of
 from ..data.examples import is_stream
+from ..job_trainer import JobTrainer
+from ..lora import is_peft_wrapped
 from ..muon import factor_of
-
-if TYPE_CHECKING:
-    from ..dialogue_trainer import DialogueTrainer
 
 _MARK = "<!-- todkit rewrites this card on each push. Delete this line to keep your edits. -->"
 _STOCK_MARK = "This model card has been generated automatically"
 _HUB_ID = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 _ARGUMENTS = (
-    "learning_rate head_learning_rate warmup_steps frozen_layers lora_rank backbone_share mlm_probability "
-    "swap_probability seed"
+    "learning_rate head_learning_rate warmup_steps frozen_layers lora_rank mlm_probability swap_probability seed"
 )
 _NOT_SETTINGS = re.compile(r".*_token_id|labels|ontology|schema|synonyms|heads|head_defaults|format_version")
-
-
-class CardDetails(TypedDict, total=False):
-    """What only the user knows. `dataset` names the data in words, and `dataset_tags` by its ids on the Hub."""
-
-    language: str
-    license: str
-    tags: str | list[str]
-    model_name: str
-    finetuned_from: str
-    dataset_tags: str | list[str]
-    dataset: str | list[str]
-    recipe: str
 
 
 def _as_text(value: str | float) -> str:
@@ -59,7 +43,7 @@ def _declared_licence(base: str) -> str | None:
         return None
 
 
-def _settings(trainer: "DialogueTrainer") -> dict[str, object]:
+def _settings(trainer: JobTrainer) -> dict[str, object]:
     config, args, defaults = trainer.model.config, trainer.args, type(trainer.model.config)
     batch = args.per_device_train_batch_size * args.gradient_accumulation_steps * args.world_size
     changed = [name for name in own_fields(defaults) if getattr(config, name) != getattr(defaults, name, None)]
@@ -77,7 +61,7 @@ def is_by_a_person(card: Path) -> bool:
     return _MARK not in text and not (_STOCK_MARK in text and "library_name: peft" in text)
 
 
-def card_of(trainer: "DialogueTrainer") -> str:
+def card_of(trainer: JobTrainer) -> str:
     config, args, details, data = trainer.model.config, trainer.args, trainer.card_details, trainer.train_dataset
     job = job_of(config.to_dict())
     assert job, "a Trainer takes only the model of its job"
@@ -112,6 +96,12 @@ def card_of(trainer: "DialogueTrainer") -> str:
         else f"{len(data):,} dialogues",
         sources=_listed(details.get("dataset") or details.get("dataset_tags")),
         settings=_settings(trainer),
-        scores=trainer.publisher.scores,
+        scores=trainer.scores,
         is_own_licence=bool(own_licence),
     )
+
+
+def write_card(trainer: JobTrainer, stage: Path) -> None:
+    """Write the card that is to replace the one beside `stage`. An adapter that is saved alone has PEFT's."""
+    if not is_peft_wrapped(trainer.model) and not is_by_a_person(stage.parent / "README.md"):
+        (stage / "README.md").write_text(card_of(trainer), encoding="utf-8")

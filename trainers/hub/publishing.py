@@ -5,19 +5,15 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelete, HfApi
 from huggingface_hub.errors import HTTPError
 
 from ...configuration.endpoint import endpoint_files
+from ...configuration.hub import INDEX_FILE
 from ...configuration.ownership import saved_files
-from ...modeling_tod.response import INDEX_FILE
+from ..job_trainer import JobTrainer
 from ..lora import is_peft_wrapped
-from .model_card import card_of, is_by_a_person
-
-if TYPE_CHECKING:
-    from ..dialogue_trainer import DialogueTrainer
 
 logger = logging.getLogger(__name__)
 
@@ -37,17 +33,9 @@ def reaching_hub(consequence: str) -> Iterator[None]:
 
 
 class Publisher:
-    """`scores` holds the metrics of the present weights, by the prefix of their evaluation."""
-
-    def __init__(self, trainer: "DialogueTrainer") -> None:
+    def __init__(self, trainer: JobTrainer) -> None:
         self.trainer = trainer
-        self.scores: dict[str, dict[str, float]] = {}
         self._pushes: list[Future[CommitInfo]] = []
-
-    def write_card(self, stage: Path) -> None:
-        """Write the card that is to replace the one beside `stage`. An adapter that is saved alone has PEFT's."""
-        if not is_peft_wrapped(self.trainer.model) and not is_by_a_person(stage.parent / "README.md"):
-            (stage / "README.md").write_text(card_of(self.trainer), encoding="utf-8")
 
     def push(
         self,

@@ -5,26 +5,23 @@ import random
 import re
 import string
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
-from transformers import PreTrainedConfig
 
 from ...corpora.records import to_record
-from ...dialogue import Json, Record
+from ...dialogue import Record, in_words
 from ...errors import DataError, UsageError
-from ...evaluation.labels import choose_threshold, intent_metrics, threshold_without_examples
-from ...modeling_tod.heads.labels import gibberish_lead
-from ...modeling_tod.intent import says_nothing
+from ...evaluation.labels import choose_threshold, threshold_without_examples
+from ...inference.processors.intent import has_no_words
+from ...modeling_tod.backend import to_tensors, without_dropout
+from ...modeling_tod.heads.labels import TodBertTaskOutput, gibberish_lead
 from ...modeling_tod.kernels.token_loss import IGNORE
-from ..data.examples import Batch, CheckedRecords, Dialogues, checked_records
-from ..data.loaders import Evaluated
-from ..data.task_examples import Item, TaskExamples
-from ..lora import plain_model
-from .task import TaskTrainer
+from ..data.examples import Batch, CheckedRecords, in_memory
+from .base import Item, TrainingTask
 
 logger = logging.getLogger(__name__)
 
@@ -36,12 +33,12 @@ _FEWEST_OUT_OF_SCOPE = 5  # with fewer in the dev data, the threshold is chosen 
 
 def name_as_words(label: str) -> str:
     """`freeze_account` and `FreezeAccount` give "freeze account". A code such as `17` or `I_02` gives nothing."""
-    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label))
+    words = re.findall(r"[^\W\d_]+", in_words(label))
     return " ".join(words).lower() if any(len(word) > 1 for word in words) else ""
 
 
 def _gibberish() -> list[str]:
-    """Empty texts, and a few words each of random letters, signs or digits."""
+    """Return empty texts, and a few words each of random letters, signs or digits."""
     draw = random.Random(0)
     alphabets = [""] * 8 + [string.ascii_lowercase] * 32 + [string.punctuation] * 12 + [string.digits] * 4
     return [
@@ -50,119 +47,107 @@ def _gibberish() -> list[str]:
     ]
 
 
-def _loss_of_mistakes(
-    head: nn.Module, inputs: tuple[Tensor, ...], outputs: tuple[Tensor | None, Tensor]
-) -> tuple[Tensor | None, Tensor]:
+def _loss_of_mistakes(head: nn.Module, inputs: tuple[Batch, ...], outputs: TodBertTaskOutput) -> None:
     """A linear head's hook, for data that lacks some of its intents: a turn that it answers rightly teaches nothing.
 
     The usual loss would go on raising the data's intents, until they were the answer to every text.
     """
-    labels, (loss, logits) = inputs[-1], outputs
-    if loss is None or not head.training:
-        return outputs
-    mistakes = labels.masked_fill(logits.argmax(1) == labels, IGNORE)
-    return cross_entropy(logits, mistakes, reduction="sum") / (labels != IGNORE).sum().clamp(min=1), logits
+    if "loss" in outputs and head.training:
+        labels, logits = inputs[-1]["labels"], outputs["logits"]
+        mistakes = labels.masked_fill(logits.argmax(1) == labels, IGNORE)
+        outputs["loss"] = cross_entropy(logits, mistakes, reduction="sum") / (labels != IGNORE).sum().clamp(min=1)
 
 
-class TodBertIntentTrainer(TaskTrainer[str]):
-    """Trains `TodBertForIntentRecognition`, and reports accuracy and out-of-scope recall.
+class IntentTraining(TrainingTask[str]):
+    """Prototypes start as the mean vector of their intent's examples, and their threshold is chosen at the end."""
 
-    Prototypes start as the mean vector of their intent's examples, and their threshold is chosen when training ends.
-    """
-
-    model_type = "todbert_intent"
-    needs = 'an "intent" on a user turn'
-    example = '{"messages": [{"role": "user", "content": "A taxi, please.", "intent": "book_taxi"}]}'
-    dev_size = 5000  # utterances are short, and a threshold needs many
+    name = "intent"
     _absent: Sequence[str] = ()  # the intents that the model has learnt and the training data lacks
     _new: Sequence[str] = ()  # those that the data adds beside them
 
-    @staticmethod
-    def targets_of(record: Record, config: PreTrainedConfig) -> dict[int, str]:
-        messages = enumerate(record["messages"])
-        return {index: each["intent"] for index, each in messages if each["role"] == "user" and each.get("intent")}
-
-    @staticmethod
-    def label_names(target: str) -> Iterable[str]:
-        return [target]
-
     @property
-    def _has_prototypes(self) -> bool:
-        return self.model.config.head == "prototypes"
+    def has_prototypes(self) -> bool:
+        return self.config.head == "prototypes"
 
     @property
     def holds_encoder(self) -> bool:
         return bool(self._absent)
 
-    def _learnt_intents(self) -> set[str]:
-        """Return the model's intents that have been trained. A new head's prototypes or biases are still zero."""
-        head, labels = self.model.head, self.model.config.labels or []
-        rows = head.weight if self._has_prototypes else head.bias
-        return {label for label, row in zip(labels, rows, strict=False) if row.any()}
+    def _examples(self, records: Iterable[Record]) -> Iterator[tuple[str, str]]:
+        """Yield each labelled text with its intent."""
+        for record in records:
+            for turn, label in self.evaluator.find_targets(record).items():
+                yield record["messages"][turn]["content"], label
 
-    def learn_labels(self, dialogues: CheckedRecords) -> CheckedRecords:
-        config = self.model.config
-        labels = {label for record in dialogues for label in self.targets_of(record, config).values()}
-        if len(known := labels | set(config.labels or [])) < 2:
+    def learn_labels(self, records: Sequence[Record]) -> None:
+        config, labels = self.config, {label for _, label in self._examples(records)}
+        if len(known := labels.union(config.labels or [])) < 2:
             raise DataError(f"The data has one intent, {known.pop()!r}. Add a second, or out-of-scope turns.")
-        learnt = self._learnt_intents()
-        self._absent = sorted(learnt - labels - {config.oos_label} if self._has_prototypes else learnt - labels)
-        self._new = [*self._new, *sorted(labels - learnt)] if self._absent else []
-        self.model.add_labels(labels | {config.oos_label} if self._has_prototypes else labels)
+        rows = self.head.weight if self.has_prototypes else self.head.bias  # an untrained label's row is still zero
+        learnt = {label for label, row in zip(config.labels or [], rows, strict=False) if row.any()}
+        labels |= {config.oos_label} if self.has_prototypes else set()
+        self._absent = sorted(learnt - labels)
+        self._new = sorted(labels - learnt) if self._absent else []
+        self.task.add_labels(self.model, labels)
+
+    def prepare_data(self, records: CheckedRecords) -> CheckedRecords:
+        if self.has_prototypes:
+            self.processor.learn_signs(self._examples(records))
         if not self.args.learn_from_label_names:
-            return dialogues
-        words = {label: name_as_words(label) for label in sorted(labels - {config.oos_label})}
+            return records
+        labels = {label for _, label in self._examples(records)} - {self.config.oos_label}
+        words = {label: name_as_words(label) for label in sorted(labels)}
         uses = Counter(words.values())  # `intent_1` and `intent_2` say nothing
         named = ({"role": "user", "content": text, "intent": label} for label, text in words.items() if uses[text] == 1)
-        return CheckedRecords([*(to_record([each]) for each in named if each["content"]), *dialogues])
+        return CheckedRecords([*(to_record([each]) for each in named if each["content"]), *records])
 
-    def _vectors(self, items: Sequence[Item[str]]) -> tuple[Tensor, Tensor]:
-        """The vector and the label's number of each turn that the items answer."""
-        model, size, parts = plain_model(self.model), self.args.eval_batch_size, []
-        with torch.no_grad(), model.without_dropout():
-            for start in range(0, len(items), size):
-                inputs = model.inputs([item.window for item in items[start : start + size]])
-                parts.append(model.base_model.embed(**self.on_device(inputs)))
-        return torch.cat(parts), self.on_device(self._numbers(items))
+    @torch.no_grad()
+    def _embed_turns(self, records: Iterable[Record]) -> tuple[Tensor, Tensor]:
+        """Return the vector and the label's number of each labelled turn."""
+        predictor, size, rows, labels = self.predictor, self.args.eval_batch_size, [], []
+        for record in records:
+            targets = self.evaluator.find_targets(record)
+            windows = self.windows(predictor, record["messages"], list(targets)) if targets else []
+            rows += [row for window in windows for row in self.processor.rows(window)]
+            labels += targets.values()
+        batches = (to_tensors(self.processor.encode(rows[n : n + size], {})) for n in range(0, len(rows), size))
+        with without_dropout(self.model):
+            vectors = torch.cat([self.model.base_model.embed(**self.trainer.on_device(each)) for each in batches])
+        return vectors.to(self.head.weight.dtype), self.trainer.on_device(self._numbers(labels))
 
-    def fit_model(self, examples: TaskExamples[str]) -> None:
-        super().fit_model(examples)
-        if self._has_prototypes:
-            self._start_prototypes(examples)
-        elif self._new:
-            self._start_linear_rows(examples)
-        self._new = ()
+    def _embed_texts(self, texts: Sequence[str]) -> Tensor:
+        return self._embed_turns(to_record([{"role": "user", "content": text, "intent": "-"}]) for text in texts)[0]
 
-    @staticmethod
-    def _first_examples(examples: TaskExamples[str], labels: Iterable[str]) -> Iterator[Item[str]]:
+    def _first_examples(self, records: Iterable[Record], labels: Iterable[str]) -> Iterator[Record]:
         wanted = Counter(dict.fromkeys(labels, _EXAMPLES_IN_A_PROTOTYPE))
-        lacking = set(wanted)
-        for index, (_, targets) in enumerate(examples.places):
-            if not lacking.isdisjoint(targets.values()):
-                wanted.subtract(targets.values())
-                lacking -= {label for label in targets.values() if wanted[label] <= 0}
-                yield examples[0, index]
+        for record in records:
+            own = self.evaluator.find_targets(record).values()
+            if any(wanted[label] > 0 for label in own):
+                wanted.subtract(own)
+                yield record
 
-    def _start_prototypes(self, examples: TaskExamples[str]) -> None:
-        weight, config = self.model.head.weight.data, self.model.config
-        blank = {label for label, row in zip(config.labels, weight, strict=True) if not row.any()}
-        if items := list(self._first_examples(examples, blank - {config.oos_label})):
-            vectors, numbers = self._vectors(items)
-            means = normalize(torch.zeros_like(weight).index_add(0, numbers, normalize(vectors).to(weight.dtype)))
-            weight += means * ~weight.any(1, keepdim=True)
+    def init_head(self, records: Sequence[Record]) -> None:
+        weight, config = self.head.weight.data, self.config
+        if self.has_prototypes:
+            blank = {label for label, row in zip(config.labels, weight, strict=True) if not row.any()}
+            if examples := list(self._first_examples(records, blank - {config.oos_label})):
+                vectors, numbers = self._embed_turns(examples)
+                means = normalize(torch.zeros_like(weight).index_add(0, numbers, normalize(vectors)))
+                weight += means * ~weight.any(1, keepdim=True)
+        elif self._new:
+            self._init_linear_rows(records)
 
-    def _start_linear_rows(self, examples: TaskExamples[str]) -> None:
+    def _init_linear_rows(self, records: Sequence[Record]) -> None:
         """Make each new intent the answer near its examples, and only there.
 
         The data has no examples of the old intents to show where a new one ends, so their names stand in for them.
         """
-        model, weight, bias = self.model, self.model.head.weight.data, self.model.head.bias.data
-        vectors, numbers = self._vectors(list(self._first_examples(examples, self._new)))
-        old = [number for number, label in enumerate(model.labels) if label not in self._new]
-        names = [name_as_words(model.labels[number]) or model.labels[number] for number in old]
-        others = torch.cat(model.embed_texts(self.processing_class, names)).mean(0)
-        for number in {*range(len(model.labels))}.difference(old).intersection(numbers.tolist()):
-            own = vectors[numbers == number].to(weight.dtype)
+        labels, weight, bias = self.processor.labels, self.head.weight.data, self.head.bias.data
+        vectors, numbers = self._embed_turns(self._first_examples(records, self._new))
+        old = [number for number, label in enumerate(labels) if label not in self._new]
+        others = self._embed_texts([name_as_words(labels[number]) or labels[number] for number in old]).mean(0)
+        for number in set(numbers.tolist()).difference(old):
+            own = vectors[numbers == number]
             logits, direction = own @ weight[old].T + bias[old], own.mean(0) - others
             # The logit equals the old ones' mean halfway to the examples. At them it is well above the old ones' best.
             lead = (logits.amax(1) - logits.mean(1)).mean() + 1
@@ -170,102 +155,83 @@ class TodBertIntentTrainer(TaskTrainer[str]):
             weight[number] = weight[old].mean(0) + slope
             bias[number] = bias[old].mean() - slope @ (others + direction / 2)
 
-    def _numbers(self, items: Sequence[Item[str]]) -> Tensor:
-        numbers = {label: number for number, label in enumerate(self.model.labels)}
-        return torch.tensor([numbers.get(label, IGNORE) for item in items for label in item.targets])
+    def _numbers(self, labels: Iterable[str]) -> Tensor:
+        numbers = {label: number for number, label in enumerate(self.processor.labels)}
+        return torch.tensor([numbers.get(label, IGNORE) for label in labels])
 
-    def encode_targets(self, items: Sequence[Item[str]], inputs: Batch, training: bool) -> Batch:
-        return {"labels": self._numbers(items)}
+    def encode_targets(self, items: Sequence[Item[str]], inputs: Batch) -> Batch:
+        return {"labels": self._numbers(label for item in items for label in item.targets)}
 
-    def count_terms(self, batch: Batch) -> dict[str, int]:
-        return {"loss": int((batch["labels"] != IGNORE).sum())}
-
-    def score(self, evaluated: Evaluated[Item[str]]) -> dict[str, float]:
-        gold, answers = zip(*self.targets_and_answers(evaluated), strict=True)
-        unknown = self.report_unknown(
-            (label for label in gold if label not in self.model.config.label2id),
-            "count as errors (if one means out of scope, train with --oos_label NAME)",
-        )
-        metrics = intent_metrics(gold, [answer["intent"] for answer in answers], self.model.config.oos_label)
-        return metrics | {"unknown_labels": unknown}
+    def count_terms(self, batch: Batch) -> int:
+        return int((batch["labels"] != IGNORE).sum())
 
     @contextmanager
-    def during_training(self, resuming: bool) -> Iterator[Mapping[str, Json]]:
-        if not self._has_prototypes:
-            hook = self.model.head.register_forward_hook(_loss_of_mistakes) if self._absent else nullcontext()
-            with hook, super().during_training(resuming) as settings:
-                yield settings
-            return
-        config, dev = self.model.config, self.dev_dialogues()
-        self._dev_turns = 0 if dev is None else self._count_in_scope(dev)
+    def during_training(self) -> Iterator[None]:
+        config, dev, last = self.config, self.dev_records(), self.trainer.splits.learnt_last
+        self._dev_turns = self._count_in_scope(dev) if dev and self.has_prototypes else 0
         self._earlier_threshold, config.oos_threshold, margin = config.oos_threshold, None, config.oos_margin
+        is_partial = self._absent and not self.has_prototypes
         try:
-            with super().during_training(resuming) as settings:
-                yield settings
+            with self.head.register_forward_hook(_loss_of_mistakes) if is_partial else nullcontext():
+                yield
         except BaseException:
             config.oos_threshold = self._earlier_threshold
             raise
         finally:
             config.oos_margin = margin
-        if config.refuse_gibberish and self.splits.learnt_last:  # the last stage has moved the encoder
-            self._learn_gibberish([self.known_dialogues, dev or []])
+        if self.has_prototypes and last:  # the last stage has moved the encoder
+            self.processor.learn_signs(self._examples([*self.trainer.splits.train, *last]))
+            self._learn_gibberish()
 
     def choose_thresholds(self) -> None:
         """A model that is trained further keeps a lower threshold, unless the dev data can speak for all intents."""
-        if not self._has_prototypes:
+        if not self.has_prototypes:
             return
-        config, dev, earlier = self.model.config, self.dev_dialogues(), self._earlier_threshold
-        if config.refuse_gibberish:
-            self._learn_gibberish([self.known_dialogues, dev or []])
-        if dev is None:
+        config, dev, earlier = self.config, self.dev_records(), self._earlier_threshold
+        self._learn_gibberish()
+        if not dev:
             logger.warning("With no dev data, the out-of-scope threshold is chosen on the training data.")
-        chosen = self.choose_oos_threshold(self.known_dialogues if dev is None else dev)
+        chosen = self.choose_oos_threshold(dev or in_memory(self.trainer.splits.train))
         if earlier is not None and earlier < chosen and (self._dev_turns < _FEWEST_TO_CHOOSE_AGAIN or self._absent):
             config.oos_threshold = earlier
             logger.info("Kept the earlier threshold, %.3f, which refuses less.", earlier)
-        if self.splits.learnt_last:  # the last stage must bring out-of-scope examples below the real threshold
+        if self.trainer.splits.learnt_last:  # the last stage must bring out-of-scope examples below the real threshold
             config.oos_margin = min(config.oos_margin, config.oos_threshold)
 
-    def _learn_gibberish(self, splits: Iterable[Dialogues]) -> None:
+    def _learn_gibberish(self) -> None:
         """Set its vector, and a margin that lets the shortest examples pass: "hi" lies near gibberish too."""
-        model, config = plain_model(self.model), self.model.config
-        model.head.weight.data[config.label2id[config.oos_label]] = model.prototype(self.processing_class, _gibberish())
-        texts = {
-            record["messages"][turn]["content"]
-            for dialogues in splits
-            for record in checked_records(dialogues)
-            for turn, label in self.targets_of(record, config).items()
-            if label != config.oos_label
-        }
-        shortest = sorted(sorted(text for text in texts if not says_nothing(text)), key=len)[:_SHORT_EXAMPLES]
-        if shortest:
-            cosines = model.head.cosines(model.unit_vectors(self.processing_class, shortest))
-            config.gibberish_margin = max(config.gibberish_margin, gibberish_lead(cosines, config).max().item() + 0.01)
+        if not (config := self.config).refuse_gibberish:
+            return
+        prototype = normalize(normalize(self._embed_texts(_gibberish())).mean(0), dim=0)
+        self.head.weight.data[config.label2id[config.oos_label]] = prototype
+        examples = self._examples([*in_memory(self.trainer.splits.train), *self.dev_records()])
+        texts = sorted({text for text, label in examples if label != config.oos_label and not has_no_words(text)})
+        if shortest := sorted(texts, key=len)[:_SHORT_EXAMPLES]:
+            lead = gibberish_lead(self.head.cosines(self._embed_texts(shortest)), config).max().item()
+            config.gibberish_margin = max(config.gibberish_margin, lead + 0.01)
 
-    def _count_in_scope(self, dialogues: Dialogues) -> int:
-        config, known = self.model.config, set(self.model.labels) - {self.model.config.oos_label}
-        labels = (label for record in checked_records(dialogues) for label in self.targets_of(record, config).values())
-        if not (count := sum(label in known for label in labels)):
+    def _count_in_scope(self, records: Sequence[Record]) -> int:
+        known = set(self.processor.labels) - {self.config.oos_label}
+        if not (count := sum(label in known for _, label in self._examples(records))):
             raise DataError("Choosing a threshold needs dev data with some of the intents that the model knows.")
         return count
 
-    def choose_oos_threshold(self, dialogues: Dialogues) -> float:
-        """Set `config.oos_threshold` to weigh in-scope accuracy and out-of-scope recall alike on these dialogues.
-
-        Where they have next to no out-of-scope turns, it is set to refuse at most 1% of the right answers.
-        """
-        if not self._has_prototypes:
+    def choose_oos_threshold(self, records: Sequence[Record]) -> float:
+        if not self.has_prototypes:
             raise UsageError('Only head="prototypes" has a threshold. The linear head learns out-of-scope as a class.')
-        self._count_in_scope(dialogues)
-        config, examples = self.model.config, self.build_examples(dialogues, False)
-        vectors, numbers = self._vectors([examples[0, index] for index in range(len(examples))])
-        oos = config.label2id[config.oos_label]
-        cosines = self.model.head.cosines(vectors).detach().cpu()
+        self._count_in_scope(records)
+        config, (vectors, numbers) = self.config, self._embed_turns(records)
+        oos, cosines, numbers = (
+            config.label2id[config.oos_label],
+            self.head.cosines(vectors).detach().cpu(),
+            numbers.cpu(),
+        )
         cosines[:, oos] = -1
-        numbers = numbers.cpu()
         inside, (best, named) = (numbers != oos) & (numbers != IGNORE), cosines.max(1)
         scores, is_right, outside = (
-            each.numpy() for each in (best[inside], (named == numbers)[inside], best[numbers == oos])
+            best[inside].numpy(),
+            (named == numbers)[inside].numpy(),
+            best[numbers == oos].numpy(),
         )
         if len(outside) >= _FEWEST_OUT_OF_SCOPE:
             threshold = choose_threshold(scores, is_right, outside)

@@ -14,13 +14,13 @@ from ...errors import UsageError
 from ...evaluation.generation import PersonaRule, reply_metrics, words
 from ...evaluation.persona_rule import shows_persona
 from ...modeling_tod.kernels.token_loss import IGNORE
+from ...modeling_tod.persona_replies import generate_replies
 from ...tokenization.personas import FACTS, as_persona, persona_of
 from ..arguments import PersonaSparseTrainingArguments
-from ..data.examples import CHECKED_DIALOGUES, Batch, Dialogues, pad_rows, warn_of_unknown_text
-from ..data.loaders import Evaluated
+from ..data.examples import CHECKED_DIALOGUES, Batch, Dialogues, Evaluated, Predicted, pad_tensors, warn_of_unknown_text
 from ..data.persona_examples import Passage, Reply, ReplyExamples, TextExamples
 from ..dialogue_trainer import DialogueTrainer
-from ..evaluating import Predicted, shared_work
+from ..evaluating import shared_work
 from ..lora import plain_model
 
 logger = logging.getLogger(__name__)
@@ -66,7 +66,7 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
         pairs = (pair for each in (record["personas"] or {}).values() for pair in as_persona(each).items())
         return {f"{key}={value}" for key, values in pairs if key != FACTS for value in values}
 
-    def set_up(self) -> None:
+    def check_model(self) -> None:
         if not hasattr(self.model, "fit_tokenizer") or not hasattr(self.processing_class, "persona_ids"):
             raise UsageError("PersonaSparseTrainer needs a PersonaSparseEncoderDecoder and a PersonaSparseTokenizer.")
 
@@ -230,7 +230,7 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
             rows = list(zip(self.processing_class.encode_texts(texts), (each.labels for each in replies), strict=True))
         else:
             rows = [row for part in shared_work(self, range(len(examples)), "Predicting", likeliest) for row in part]
-        return pad_rows([own for own, _ in rows], IGNORE), pad_rows([true for _, true in rows], IGNORE)
+        return pad_tensors([own for own, _ in rows], IGNORE)[0], pad_tensors([true for _, true in rows], IGNORE)[0]
 
     def score_replies(self, texts: Sequence[str], references: Sequence[Reply]) -> dict[str, float]:
         metrics = {}
@@ -268,9 +268,9 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
             encoded = self.model.get_encoder()(**inputs, alpha=self.args.eval_alpha)
             for start in range(0, len(encoded.alpha), _REPLIES_AT_ONCE):
                 part = encoded.for_replies(slice(start, start + _REPLIES_AT_ONCE))
-                # The encoder has applied the mask already, but `generate` warns when it is given none.
-                written = self.model.generate(encoder_outputs=part, attention_mask=part.context_lengths[:, None] > 0)
-                texts += [self.processing_class.decode_reply(each) for each in written]
+                texts += [
+                    own[0].answer["response"] for own in generate_replies(self.model, self.processing_class, part)
+                ]
             return texts, [reply for example in drawn for passage in example for reply in passage.replies]
 
         parts = shared_work(self, range(0, len(examples), size), "Generating", write)

@@ -18,15 +18,22 @@ from ...errors import UsageError
 from ...evaluation.ranking import k_of_100
 from ...modeling_tod.kernels.token_loss import IGNORE
 from ..arguments import TodBertTrainingArguments
-from ..blending import blend, digest_of
 from ..data.anchors import Anchors
-from ..data.examples import Batch, Dialogues, is_stream, pad_rows, pad_with_mask, warn_of_unknown_text
-from ..data.loaders import EVALUATION_SEED, Evaluated
+from ..data.examples import (
+    Batch,
+    Dialogues,
+    Evaluated,
+    Predicted,
+    is_stream,
+    pad_tensors,
+    warn_of_unknown_text,
+)
+from ..data.loaders import EVALUATION_SEED
 from ..data.pretraining_examples import Example, PreTrainingExamples
 from ..dialogue_trainer import DialogueTrainer
-from ..evaluating import Predicted, shared_work
+from ..evaluating import shared_work
 from ..freezing import frozen
-from ..lora import plain_model
+from ..lora import digest_of, plain_model
 from ..ranking import count_pairs
 
 logger = logging.getLogger(__name__)
@@ -47,7 +54,7 @@ class TodBertPreTrainer(DialogueTrainer[PreTrainingExamples]):
     arguments_class = TodBertTrainingArguments
     ranking_loss = "rcl_loss"
     vector_options: ClassVar = {"return_vectors": True}
-    _backbone: PreTrainedModel | None = None  # the encoder when the run began, for anchors and `backbone_share`
+    _backbone: PreTrainedModel | None = None  # the encoder when the run began, for anchors
 
     def __init__(self, *args: object, anchor_texts: Sequence[str] = (), **options: object) -> None:
         self.anchor_texts = anchor_texts
@@ -57,7 +64,7 @@ class TodBertPreTrainer(DialogueTrainer[PreTrainingExamples]):
     def reads_lazily(self) -> bool:
         return True
 
-    def set_up(self) -> None:
+    def check_model(self) -> None:
         if not hasattr(self.model, "set_word_prior") or not hasattr(self.processing_class, "dialogue_ids"):
             raise UsageError("TodBertPreTrainer needs a TodBertForPreTraining and a TodBertTokenizer.")
         if len(self.anchor_texts) and not self.model.config.anchor_weight:
@@ -93,7 +100,7 @@ class TodBertPreTrainer(DialogueTrainer[PreTrainingExamples]):
             len(examples.negatives.texts) > 1 if examples.negatives else examples.extra_negatives
         ):
             return
-        if self.args.per_device_train_batch_size < 2 and not (self.ranking and self.ranking.gathers):
+        if self.args.per_device_train_batch_size < 2 and not self.gathers_negatives:
             raise UsageError(
                 "RCL ranks each response against the others in its batch, so a batch of one teaches nothing, even with "
                 "gradient accumulation. Raise per_device_train_batch_size, add extra_negatives, or set rcl_weight to 0."
@@ -114,8 +121,8 @@ class TodBertPreTrainer(DialogueTrainer[PreTrainingExamples]):
         encoder, examples = plain_model(self.model).base_model, self.train_examples
         if examples and self._has_sampled_prior and not examples.is_sampled:  # a resumed adapter needs its own prior
             self._set_word_prior(examples)
-        share, settings = 0 if self.args.lora_rank else self.args.backbone_share, {}
-        if share or self.model.config.anchor_weight:
+        settings = {}
+        if self.model.config.anchor_weight:
             if self._backbone is None or not resuming:
                 self._backbone = deepcopy(encoder).eval().requires_grad_(False)
             settings["the backbone's digest"] = digest_of([*self._backbone.state_dict().values()][-1])
@@ -125,9 +132,6 @@ class TodBertPreTrainer(DialogueTrainer[PreTrainingExamples]):
             ]
         with frozen(encoder, self.args.frozen_layers, embeddings=False):
             yield settings
-        if share and self._backbone is not None:
-            logger.info("Moving the encoder %g of the way back to its backbone.", share)
-            blend(encoder, self._backbone.state_dict(), share)
 
     def training_step(self, model: nn.Module, inputs: Batch, num_items_in_batch: object = None) -> Tensor:
         if "anchor_input_ids" in inputs and self._backbone is not None:
@@ -183,8 +187,8 @@ class TodBertPreTrainer(DialogueTrainer[PreTrainingExamples]):
         size, encoder = self.args.eval_batch_size, plain_model(self.model).base_model
 
         def embed(start: int) -> Tensor:
-            tensors = [*pad_with_mask(rows[start : start + size], self.processing_class.pad_token_id)]
-            tensors += [pad_rows(turn_masks[start : start + size], 0)] if turn_masks else []
+            tensors = [*pad_tensors(rows[start : start + size], self.processing_class.pad_token_id)]
+            tensors += [pad_tensors(turn_masks[start : start + size], 0)[0]] if turn_masks else []
             return encoder.embed(*map(self.on_device, tensors)).float()
 
         vectors = torch.cat(shared_work(self, range(0, len(rows), size), "Embedding", embed))

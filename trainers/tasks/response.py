@@ -2,96 +2,67 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, filterfalse
-from typing import ClassVar
 
 import torch
-from transformers import PreTrainedConfig
 
-from ...corpora.records import reply_positions
-from ...dialogue import EXAMPLE, Json, Record
+from ...dialogue import Record
 from ...errors import UsageError
-from ...evaluation.ranking import k_of_100
+from ...evaluation.tasks.base import Answered
+from ...modeling_tod.backend import to_tensors
+from ...tokenization.turns import pad_rows
 from ..data.dividing import scan
-from ..data.examples import Batch, checked_records, is_stream
-from ..data.loaders import Evaluated
-from ..data.task_examples import Item, TaskExamples
-from ..evaluating import Predicted
-from ..lora import plain_model
+from ..data.examples import Batch, Predicted, checked_records, is_stream
 from ..ranking import VECTORS, count_pairs
-from .task import TaskTrainer, in_order, turn_order
+from .base import Item, TaskBatches, TrainingTask, in_order
 
 logger = logging.getLogger(__name__)
 
 
-class TodBertResponseTrainer(TaskTrainer[str]):
-    """Trains `TodBertForResponseSelection` with the batch's other responses as negatives. Reports k-of-100.
+class ResponseTraining(TrainingTask[str]):
+    name = "response"
+    candidates: Sequence[str] | None = None  # to index in place of the training replies
 
-    When training ends, `candidates`, or else the training replies, are encoded into the model's `index`.
-    """
-
-    model_type = "todbert_response"
-    needs = "an assistant turn that answers a user turn"
-    example = EXAMPLE
-    ranking_loss = "loss"
-    vector_options: ClassVar = {"return_loss": False}
-
-    def __init__(self, *args: object, candidates: Sequence[str] | None = None, **options: object) -> None:
-        self.candidates = candidates
-        super().__init__(*args, **options)  # type: ignore[arg-type]
-        if candidates is not None:  # a mistake must show before training
-            self.model.build_index(self.processing_class, candidates[:1])
-
-    @staticmethod
-    def targets_of(record: Record, config: PreTrainedConfig) -> dict[int, str]:
-        return {turn - 1: record["messages"][turn]["content"] for turn in reply_positions(record["messages"])}
-
-    def fit_model(self, examples: TaskExamples[str]) -> None:
-        super().fit_model(examples)
-        sizes = sorted(len(answered) for _, answered in examples.places)
-        if sum(sizes[-self.args.per_device_train_batch_size :]) < 2 and not (self.ranking and self.ranking.gathers):
+    def init_head(self, records: Sequence[Record]) -> None:
+        args, counts = self.args, [len(self.evaluator.targets_of(record)) for record in records]
+        most = max(counts) if self.config.turn_causal else 1  # that one example has
+        if min(sum(counts), most * args.per_device_train_batch_size) < 2 and not self.trainer.gathers_negatives:
             raise UsageError(
                 "Each response is ranked against the others in its batch, so a batch with one teaches nothing. Raise "
                 "per_device_train_batch_size, or add data."
             )
 
-    def encode_targets(self, items: Sequence[Item[str]], inputs: Batch, training: bool) -> Batch:
-        return self.model.response_inputs(self.processing_class, [text for item in items for text in item.targets])
+    def encode_targets(self, items: Sequence[Item[str]], inputs: Batch) -> Batch:
+        ids, mask = pad_rows(self.predictor.text_ids([text for item in items for text in item.targets], "assistant"))
+        return to_tensors({"response_input_ids": ids, "response_attention_mask": mask})
 
-    def count_terms(self, batch: Batch) -> dict[str, int]:
-        return {"loss": count_pairs(batch)}
+    def count_terms(self, batch: Batch) -> int:
+        return count_pairs(batch)
 
-    def predictions(self, examples: TaskExamples[str], evaluated: Evaluated[Item[str]]) -> Predicted:
-        """The vectors of contexts and of their responses, and the row of each context's response."""
-        contexts, responses = (in_order(evaluated, name).float() for name in VECTORS)
+    def predictions(self, batches: TaskBatches[str], answered: Sequence[Answered[str]]) -> Predicted:
+        """Return the vectors of contexts and of their responses, and the row of each context's response."""
+        contexts, responses = (in_order(batches, name).float() for name in VECTORS)
         return (contexts, responses), torch.arange(len(contexts))
 
-    def score(self, evaluated: Evaluated[Item[str]]) -> dict[str, float]:
-        contexts, responses = (in_order(evaluated, name).float().numpy() for name in VECTORS)
-        texts = [text for batch, _ in evaluated for item in batch.examples for text in item.targets]
-        texts = [texts[row] for row in turn_order(evaluated)]
-        one_of_each = {text: row for row, text in enumerate(texts)}  # equal replies must tie exactly
-        return k_of_100(contexts, responses[[one_of_each[text] for text in texts]])
-
     @contextmanager
-    def during_training(self, resuming: bool) -> Iterator[Mapping[str, Json]]:
-        model, step = plain_model(self.model), self.state.global_step
-        index, model.index = model.index, None  # it would not fit the weights of the checkpoints to come
+    def during_training(self) -> Iterator[None]:
+        step, index = self.trainer.state.global_step, self.model.index
+        self.model.index = None  # it would not fit the weights of the checkpoints to come
         try:
-            with super().during_training(resuming) as settings:
-                yield settings
+            yield
         except ValueError:
-            model.index = index if self.state.global_step == step else None
+            self.model.index = index if self.trainer.state.global_step == step else None
             raise
         texts = self._training_replies() if self.candidates is None else self.candidates
         logger.info("Encoding %d candidate replies.", len(texts))
-        model.index = model.build_index(self.processing_class, texts)
+        self.model.index = self.model.build_index(self.tokenizer, texts)
 
     def _training_replies(self) -> list[str]:
-        records: Iterator[Record] = chain(checked_records(self.known_dialogues), self.splits.learnt_last)
-        if is_stream(self.train_dataset):
-            records = filterfalse(self.held_out.holds, scan(self))
-        counts = Counter(text for record in records for text in self.targets_of(record, self.model.config).values())
+        trainer = self.trainer
+        records: Iterator[Record] = chain(checked_records(trainer.splits.train), trainer.splits.learnt_last)
+        if is_stream(trainer.train_dataset):
+            records = filterfalse(trainer.held_out.holds, scan(trainer))
+        counts = Counter(text for record in records for text in self.evaluator.find_targets(record).values())
         return [text for text, _ in counts.most_common(self.args.max_candidates)]

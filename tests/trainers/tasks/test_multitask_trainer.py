@@ -9,7 +9,7 @@ from tests.exports import saved
 from tests.multitask import HEADS, all_and_singles
 from tests.tasks import CAUSAL, HOTEL, TAXI, assert_same_answers, marked, trainer_for, turn
 from todkit.cli.main import main
-from todkit.trainers.data.multitask_examples import by_job
+from todkit.trainers.data.multitask_examples import by_task
 
 TEXTS = [[marked(f"a {price} hotel", price=price) | {"intent": "hotel"}] for price in ("cheap", "north", "two")]
 TEXTS += [[turn("user", f"a taxi {word}", intent="taxi", entities=[])] for word in "abcdefghij"]
@@ -69,7 +69,7 @@ def test_losses_gradients_and_metrics_are_those_of_the_single_models(backbone, t
 
 def test_each_epoch_has_every_example_once_and_deals_the_texts_anew(backbone, tokenizer, tmp_path):
     examples = trainer_of(blank(backbone, tokenizer), tokenizer, tmp_path, TEXTS + STATES).train_examples
-    epochs = [by_job([examples[epoch, index] for index in range(len(examples))]) for epoch in (0, 1)]
+    epochs = [by_task([examples[epoch, index] for index in range(len(examples))]) for epoch in (0, 1)]
     orders = [[item.dialogue for item in epoch["intent"]] for epoch in epochs]
     assert orders[0] != orders[1]
     assert sorted(orders[0]) == sorted(orders[1]) == list(range(len(TEXTS)))
@@ -125,7 +125,7 @@ def test_a_rasa_file_gives_intents_and_entities_from_the_command_line(backbone, 
 def test_few_texts_beside_many_dialogues_are_repeated(backbone, tokenizer, tmp_path):
     data = TEXTS + [[dict(message) for message in STATES[0]] for _ in range(24)]
     examples = trainer_of(blank(backbone, tokenizer), tokenizer, tmp_path, data, dev_share=0).train_examples
-    assert len(by_job([examples[0, index] for index in range(len(examples))])["intent"]) == 3 * len(TEXTS)
+    assert len(by_task([examples[0, index] for index in range(len(examples))])["intent"]) == 3 * len(TEXTS)
 
 
 def test_training_other_heads_keeps_the_replies(backbone, tokenizer, tmp_path):

@@ -1,0 +1,28 @@
+"""Find a checkpoint's files, in a folder or on the Hub."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
+HubOptions = Mapping[str, object]
+INDEX_FILE, HASHES_FILE = "responses.index", "training_hashes.npz"  # what a checkpoint may hold beside the stock files
+
+
+def find_file(name: str | os.PathLike[str], file: str, hub: HubOptions) -> Path | None:
+    """Return where a checkpoint's file lies on this machine, after any download, or None if there is no such file."""
+    if os.path.isdir(name):
+        path = Path(name, str(hub.get("subfolder") or ""), file)
+        return path if path.is_file() else None
+    from huggingface_hub import errors, hf_hub_download  # slow to import
+
+    options = {key: value for key, value in hub.items() if key != "proxies"}
+    try:
+        return Path(hf_hub_download(os.fspath(name), file, **options))  # type: ignore[call-overload]
+    except (
+        errors.EntryNotFoundError,
+        errors.RepositoryNotFoundError,
+        errors.RevisionNotFoundError,
+        errors.HFValidationError,
+    ):
+        return None

@@ -1,0 +1,100 @@
+"""`from_backbone`: start a TOD-BERT model from a stock encoder or from another checkpoint."""
+
+import logging
+import os
+from typing import TypeVar, cast
+
+import torch
+
+from ...configuration.migrations import migrate_config
+from ...configuration.todbert import TodBertConfig
+from ...errors import UsageError
+from ...tokenization.todbert import TodBertTokenizer
+from ..heads.vocabulary import HEAD
+from ..pretraining import TodBertForPreTraining
+from ..task import TodBertTaskModel
+from ..todbert import TodBertPreTrainedModel
+from .checkpoints import Options, Settings, check_same_words, read_config, read_model, read_weights, split_options
+from .conversion import complete_weights, convert_config, is_todbert, read_stock, stock_weights
+from .encoder import first_position
+from .probe import choose_packing
+from .sentence_encoder import SentenceEncoder
+from .stock_config import our_fields
+
+logger = logging.getLogger(__name__)
+
+Model = TypeVar("Model", bound=TodBertPreTrainedModel)
+
+
+def start_from_backbone(
+    cls: type[Model], name: str | os.PathLike[str], tokenizer: TodBertTokenizer, options: Options
+) -> Model:
+    name = os.fspath(name)
+    hub, overrides = split_options(options, cls.config_class, fixed=("num_attention_heads", "backbone_settings"))
+    settings = saved = read_config(name, (), **hub)
+    if is_todbert(saved):  # a task's encoder is read like a pre-trained one that lacks its MLM head
+        settings = saved = migrate_config(saved)
+        config = TodBertConfig(**{key: saved[key] for key in saved.keys() & TodBertConfig.__annotations__.keys()})
+        source, missing = read_model(
+            TodBertForPreTraining, name, lambda key: key.startswith(HEAD), config=config, **hub
+        )
+        weights = {key: value for key, value in source.state_dict().items() if key not in missing}
+    else:
+        source, missing = read_stock(name, saved, hub)
+        settings = dict(our_fields(source.config, first_position(source.base_model)))
+        weights = stock_weights(source, missing)
+    if not hasattr(tokenizer, "dialogue_ids"):
+        raise UsageError(f"from_backbone needs the tokenizer TodBertTokenizer.from_pretrained({name!r}).")
+    check_same_words(name, settings, tokenizer)
+    if overrides.get("follow_backbone") and not is_todbert(saved):
+        declared = SentenceEncoder(name, hub)
+        overrides = declared.config_fields(tokenizer, overrides) | overrides
+        weights |= declared.dense_weights() if overrides.get("dense_layers") else {}
+    elif overrides.get("follow_backbone") and not saved.get("follow_backbone"):
+        overrides.setdefault("pooling", "last_turn")
+    dtype = overrides.pop("dtype", None) or torch.float32
+    config = convert_config(cls.config_class, settings, tokenizer, overrides)
+    if config.max_position_embeddings > (most := cast(int, settings["max_position_embeddings"])):
+        raise UsageError(f"{name} has {most} positions. A backbone's shape cannot be changed.")
+    config.name_or_path, config.dtype = name, saved.get("dtype") or "float32" if dtype == "auto" else dtype
+    model = cls(config).eval()
+    whole = complete_weights(weights, f"bert.{model.base_model.words_name}", config, tokenizer, is_todbert(saved))
+    prefix = "bert." if model.base_model is model else ""
+    own = {key: value for key, value in model.state_dict().items() if not key.startswith("head.")}
+    for key, value in own.items():
+        if whole.get(prefix + key, torch.empty(0)).shape != value.shape:
+            raise UsageError(f"The config does not fit {name} at {key}. A backbone's shape cannot be changed.")
+    model.load_state_dict({key: whole[prefix + key] for key in own}, strict=False)
+    choose_packing(name, config, model.base_model.backbone)
+    model.has_new_head = f"{HEAD}transform.dense.weight" not in weights
+    tokenizer.set_prompts(config.user_prompt, config.assistant_prompt)
+    tokenizer.max_dialogue_length, tokenizer.spell_symbols, tokenizer.keep_start = config.window, True, False
+    if isinstance(model, TodBertTaskModel):
+        _start_heads(model, name, saved, tokenizer, hub)
+    config.dtype = getattr(torch, config.dtype) if isinstance(config.dtype, str) else config.dtype
+    return model.eval().to(config.dtype)
+
+
+def _start_heads(
+    model: TodBertTaskModel, name: str, saved: Settings, tokenizer: TodBertTokenizer, hub: Options
+) -> None:
+    """Keep the checkpoint's heads, if it has the same tasks with the same meaning. Otherwise start new ones."""
+    config, is_multitask = model.config, hasattr(model.config, "head_config")
+    for task in model.tasks if is_multitask else ():
+        config.head_config(task)  # it learns whether the backbone can be packed
+    fields = [] if is_multitask else next(iter(model.tasks.values())).head_fields
+    changed = [each for each in fields if saved.get(each, getattr(config, each)) != getattr(config, each)]
+    if saved["model_type"] == config.model_type and not changed:
+        weights = read_weights(type(model), name, (), **hub)
+        model.head.load_state_dict({key[5:]: each for key, each in weights.items() if key.startswith("head.")})
+        model.load_own_files(name, hub)
+        return
+    if saved["model_type"] == config.model_type:
+        logger.warning(
+            "%s was trained with another value of %s, so only its encoder is kept. To keep its head too, use its "
+            "recipe, and add labels through the data or `add_values`.",
+            name,
+            " and ".join(changed),
+        )
+    for task in model.tasks.values():
+        task.start_head(model, tokenizer, {} if is_multitask else saved)

@@ -1,0 +1,143 @@
+"""From a file's bytes to its text, within the limits on size."""
+
+import bz2
+import gzip
+import io
+import lzma
+import math
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import accumulate, filterfalse, islice
+from pathlib import Path
+from typing import IO, cast
+
+from ...errors import DataError
+from ..options import MAX_DOCUMENT_BYTES, MAX_RECORD_BYTES, MAX_UNPACKED_BYTES
+
+_OPENERS: dict[bytes, Callable[..., io.BufferedIOBase]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\xfd7zXZ": lzma.open,
+    b"BZh": bz2.open,
+}
+_MARKED = ("utf-8-sig", "utf-16", "utf-32")  # chardet's names for text with a byte-order mark
+# What Windows, Excel and Excel for Mac save. Among rarer ones, a short file is too often given the wrong one.
+_ENCODINGS = (
+    *(*_MARKED, "utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "mac-roman"),
+    *(f"cp{number}" for number in (874, 932, 949, *range(1250, 1259))),
+    *("gb18030", "big5", "euc-jp", "koi8-r", "iso8859-2"),
+)
+_LONG_ASCII = re.compile(rb"([\0-\x7f]{30})[\0-\x7f]+([\0-\x7f]{30})")
+_UNDECODED = re.compile("[\ud800-\udfff]")  # what "surrogateescape" leaves of a byte that the encoding lacks
+_BLOCK, _BLOCKS_SEARCHED, _BLOCKS_SAMPLED = 2**14, 2**14, 4
+
+Line = tuple[int, str, str | None]  # its number, its text, and what is wrong with it
+
+
+def too_long(what: str) -> str:
+    return f"the {what} is longer than the limit of {MAX_RECORD_BYTES / 2**20:g} MiB. Shorten or remove it."
+
+
+def too_large(path: Path) -> DataError:
+    return DataError(
+        f"{path} holds more than {MAX_DOCUMENT_BYTES / 2**30:g} GiB, the limit for a file that is parsed whole. "
+        "Divide it, or save it as JSON Lines or CSV."
+    )
+
+
+def unpacks_too_far(path: Path) -> DataError:
+    return DataError(f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES / 2**30:g} GiB. Divide it.")
+
+
+def _sample(stream: IO[bytes]) -> tuple[bytes, bytes]:
+    """Return a file's start, and the bytes that show its encoding, which may lie far inside it."""
+    blocks = islice(iter(lambda: stream.read(_BLOCK) + stream.readline(_BLOCK), b""), _BLOCKS_SEARCHED)
+    start = next(blocks, b"")
+    sample = b"".join([start, *islice(filterfalse(bytes.isascii, blocks), _BLOCKS_SAMPLED)])
+    # The escapes of a terminal's colours are no sign of a binary file.
+    sample = start if b"\0" in start else _LONG_ASCII.sub(rb"\1\2", sample).replace(b"\x1b", b"")
+    return start, sample[:_BLOCK]
+
+
+def _is_utf8(sample: bytes) -> bool:
+    """Whether most of it is. One damaged line is then reported, where a code page would garble all the others."""
+    text = sample.decode(errors="surrogateescape")
+    return 2 * len(_UNDECODED.findall(text)) <= len(re.findall("[^\x00-\x7f]", text))
+
+
+class TextFile:
+    """A file's text. A byte-order mark names its encoding; else `encoding` does; else chardet finds it."""
+
+    def __init__(self, path: Path, encoding: str | None, note: Callable[[str], None]) -> None:
+        import chardet  # an ONNX export answers text without it
+
+        self.path = path
+        with self._bytes() as stream:
+            self.start, sample = _sample(stream)
+        found = chardet.detect(sample, compat_names=False, include_encodings=_ENCODINGS)["encoding"]
+        if encoding and found not in _MARKED:
+            self._encoding = encoding
+        elif found and (found.startswith("utf") or not _is_utf8(sample)):
+            self._encoding = found
+            if not found.startswith("utf"):
+                note(f"is not UTF-8, and was read as {found}. If its letters look wrong, give --encoding NAME.")
+        else:
+            self._encoding = "utf-8"
+        try:
+            "a".encode(self._encoding)
+            self.is_binary = not found and (not encoding or "\0" in self.start.decode(encoding, "replace"))
+        except (LookupError, ValueError):
+            raise DataError(f"The encoding {encoding!r} is unknown. Name one such as utf-8 or cp1252.") from None
+
+    @contextmanager
+    def _bytes(self) -> Iterator[IO[bytes]]:
+        try:
+            with self.path.open("rb") as raw:
+                opener = next((opener for start, opener in _OPENERS.items() if raw.peek(5).startswith(start)), None)
+                self._most_bytes = MAX_UNPACKED_BYTES if opener else math.inf
+                yield cast(IO[bytes], opener(raw)) if opener else raw
+        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+            raise DataError(f"{self.path} cannot be read: {error}. If it is damaged, fetch it again.") from None
+
+    def _pieces(self, take: Callable[[IO[str]], str], newline: str | None = None) -> Iterator[str]:
+        """The text, in the pieces that `take` reads from it."""
+        if self.is_binary:
+            raise DataError(f"{self.path} is not a text file. If it is, name its encoding with --encoding NAME.")
+        try:
+            with self._bytes() as stream, io.TextIOWrapper(stream, self._encoding, "surrogateescape", newline) as text:
+                while piece := take(text):
+                    if stream.tell() > self._most_bytes:
+                        raise unpacks_too_far(self.path)
+                    yield piece
+        except UnicodeError as error:  # UTF-16 and UTF-32 cannot go on after damage
+            raise DataError(f"{self.path} is {self._wrong_encoding()} ({error})") from None
+
+    def _wrong_encoding(self) -> str:
+        name = self._encoding.upper().removesuffix("-SIG")
+        return f"not {name} text. Mend it, or name the file's encoding with --encoding NAME."
+
+    def lines(self, keep_return: bool = False) -> Iterator[Line]:
+        """Each line without its end, or with the CR of a CRLF. One that passes the limit is cut there."""
+        pieces = self._pieces(lambda text: text.readline(MAX_RECORD_BYTES + 1), "" if keep_return else None)
+        for number, piece in enumerate(pieces, 1):
+            # Joined files have a byte-order mark where each began.
+            line = piece.removesuffix("\r").removesuffix("\n").removeprefix("\ufeff")
+            if len(line) > MAX_RECORD_BYTES // 4 and len(line.encode(errors="replace")) > MAX_RECORD_BYTES:
+                yield number, line, too_long("line")
+                while not piece.endswith(("\n", "\r")):
+                    piece = next(pieces, "\n")
+            else:
+                yield number, line, self._wrong_encoding() if not line.isascii() and _UNDECODED.search(line) else None
+
+    def read(self) -> str:
+        """The whole text, for a file that cannot be parsed a line at a time."""
+        with self._bytes() as stream:  # it is measured before any of it is kept
+            if any(size > MAX_DOCUMENT_BYTES for size in accumulate(map(len, iter(partial(stream.read, 2**18), b"")))):
+                raise too_large(self.path)
+        whole = "".join(self._pieces(lambda text: text.read()))
+        if not whole.isascii() and (damage := _UNDECODED.search(whole)):
+            number = whole.count("\n", 0, damage.start()) + 1
+            raise DataError(f"{self.path}, line {number}: {self._wrong_encoding()}")
+        return whole

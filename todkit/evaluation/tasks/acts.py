@@ -1,0 +1,56 @@
+"""Evaluation of dialogue acts."""
+
+from collections.abc import Iterable, Sequence
+
+from ...dialogue import Record
+from ...inference.backend import sigmoid
+from ...inference.predictor import Predictor
+from ..labels import act_metrics
+from ..reports.outcomes import Outcome, Review
+from .base import Answered, Evaluator, confidence_of, label_set
+
+Acts = list[str]
+
+
+class ActsEvaluator(Evaluator[Acts]):
+    name = "acts"
+    needs = '"acts" on a turn (to predict the next acts: on an assistant turn after the first message)'
+    example = (
+        '{"messages": [{"role": "user", "content": "A taxi, please."}, '
+        '{"role": "assistant", "content": "Where to?", "acts": ["request"]}]}'
+    )
+
+    def find_targets(self, record: Record) -> dict[int, Acts]:
+        labelled = [(index, message) for index, message in enumerate(record["messages"]) if "acts" in message]
+        if self.config.next_acts:
+            return {index - 1: each["acts"] for index, each in labelled if index and each["role"] == "assistant"}
+        # A model that has no labels yet tags the roles that its training data has acts for.
+        roles = self.config.tagged_roles or (["assistant"] if self.config.labels else ["assistant", "user"])
+        return {index: each["acts"] for index, each in labelled if each["role"] in roles}
+
+    def label_names(self, target: Acts) -> Iterable[str]:
+        return target
+
+    def check_labels(self, records: Sequence[Record], name: str = "dialogues") -> None:
+        super().check_labels(records, name)
+        if not self.config.next_acts and (self.config.tagged_roles or self.config.labels):
+            roles = {each["role"] for record in records for each in record["messages"] if each.get("acts")}
+            for role in roles.difference(self.config.tagged_roles or ["assistant"]):
+                self.warn_once(
+                    f"The acts of {role} turns are left out. Training on both roles needs last_turn pooling."
+                )
+
+    def metrics(self, rows: Sequence[Answered[Acts]], predictor: Predictor) -> dict[str, float]:
+        gold, known = [row.target for row in rows], set(self.config.labels)
+        unknown = self.count_unknown(act for acts in gold for act in set(acts) - known)
+        return act_metrics(gold, [row.answer["acts"] for row in rows]) | {"unknown_labels": unknown}
+
+    def review(self, rows: Sequence[Answered[Acts]], predictor: Predictor) -> Review:
+        """The confidence of an error is that of its surest wrong act, given or withheld."""
+        outcomes = []
+        for dialogue, turn, _, true, answer in rows:
+            said, pairs = answer["acts"], zip(self.config.labels, sigmoid(answer["raw"]), strict=True)
+            sure = {act: float(each if act in said else 1 - each) for act, each in pairs}
+            confidence, is_known = confidence_of(sure, set(true) ^ set(said)), set(true) <= sure.keys()
+            outcomes.append(Outcome(dialogue, turn, label_set(*true), label_set(*said), confidence, is_known))
+        return Review("act", outcomes)

@@ -1,0 +1,129 @@
+"""Export to ONNX: a graph for the encoder, and one for each head."""
+
+import logging
+import shutil
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+from transformers import PreTrainedTokenizerBase
+
+from ..configuration.hub import HASHES_FILE, find_file
+from ..errors import UsageError
+from ..inference.backend import Arrays
+from ..inference.onnx_backend import ENCODER_INPUTS, import_optional
+from ..inference.onnx_export import GRAPH_FILE, head_file, onnx_pipeline, save_tables
+from ..inference.predictor import DialogueState, Predictor
+from ..modeling_tod.backend import to_tensors
+from ..modeling_tod.todbert import TodBertPreTrainedModel
+from ..tokenization.todbert import TodBertTokenizer
+from .check import INT8_TOLERANCE, PROBES, Exported, checked_difference
+from .int8 import quantize_encoder
+from .onnx_modules import DenseEncoder, DenseHead
+
+_OPSET = 18  # the oldest that the exporter writes
+_PROBE_SCHEMA = {"area": ["north", "south"], "nights": "how many nights", "place": "where to"}
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporter gives advice that is not for our users. The check of the outputs covers it."""
+    level = (exporter := logging.getLogger("torch.onnx")).level
+    exporter.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        exporter.setLevel(level)
+
+
+def _probe_batches(predictor: Predictor, first: int) -> dict[str, Arrays]:
+    """Return each task's inputs for every turn of the probes from the `first` on."""
+    has_schema = getattr(predictor.processors.get("dst"), "reads_schemas", False)
+    schema = dict(list(_PROBE_SCHEMA.items())[: 3 - bool(first)]) if has_schema else None
+    options = predictor.prepare({"every_turn": True, "schema": schema}, raw=True)
+    work = [rows for probe in PROBES[first:] for rows in predictor.plan(DialogueState(), probe, options).work]
+    return {
+        task: processor.encode([row for rows in work for row in rows.get(task, ())], options)
+        for task, processor in predictor.processors.items()
+    }
+
+
+def _write_graph(module: nn.Module, inputs: Arrays, path: Path) -> None:
+    """Every axis may vary, but for a width of vectors or of spans. The exporter fixes one that is 1 in `inputs`."""
+    tensors = list(to_tensors(inputs).values())
+    is_wide = [
+        each.is_floating_point() or name in ("spans", "units") for name, each in zip(inputs, tensors, strict=True)
+    ]
+    axes = [
+        dict.fromkeys(range(each.ndim - wide), torch.export.Dim.AUTO)
+        for each, wide in zip(tensors, is_wide, strict=True)
+    ]
+    with _quietly():
+        program = torch.export.export(module.eval(), (tensors,), dynamic_shapes=(axes,))
+        names = list(program.module_call_graph[0].signature.out_spec.context)
+        converted = torch.onnx.export(program, input_names=list(inputs), opset_version=_OPSET, verbose=False)
+    assert converted, "the exporter raises where it fails"
+    graph = converted.model.graph
+    for node in graph.all_nodes():
+        node.metadata_props.clear()  # they hold local paths
+        for value in (value for value in node.outputs if value.name in names):
+            value.name = f"inner_{value.name}"
+    for value, name in zip(graph.outputs, names, strict=True):
+        value.name = name
+    converted.save(path)
+
+
+def write_onnx(
+    model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, folder: Path, int8: bool = False
+) -> Exported:
+    """Under `int8` the float graphs are checked first, and then the quantized encoder."""
+    ours, tasks = model.predictor(tokenizer), getattr(model, "tasks", {})
+    if not all(getattr(each.config, "labels", True) for each in ours.processors.values()):
+        raise UsageError(f"{model.name_or_path} has no labels, so its head means nothing yet. Train it first.")
+    for package in ("onnx", "onnxruntime", "onnxscript"):
+        import_optional(package)
+    # The examples have other shapes than the check's batches, so that a size that was fixed by mistake shows.
+    examples, tables = _probe_batches(ours, 1), {}
+    # Programs that run the encoder's graph alone can read an intent's or an act's logits from it.
+    label_head = model.head if model.config.model_type in ("todbert_intent", "todbert_acts") else None
+    example = next(iter(examples.values()))
+    _write_graph(
+        DenseEncoder(model.base_model, label_head),
+        {name: example[name] for name in ENCODER_INPUTS},
+        folder / GRAPH_FILE,
+    )
+    for name, task in tasks.items():
+        tables[name] = {table: ours.backend.get_table(name, table) for table in task.tables}
+        states = np.zeros((*examples[name]["input_ids"].shape, model.config.hidden_size), np.float32)
+        inputs = {"states": states, **examples[name], **tables[name]}
+        _write_graph(
+            DenseHead(task, model.heads[name], model.base_model, list(inputs)), inputs, folder / head_file(name)
+        )
+    save_tables(folder, tables, getattr(model, "index", None))
+    if hashes := find_file(model.name_or_path, HASHES_FILE, {}):
+        shutil.copyfile(hashes, folder / HASHES_FILE)
+    config = deepcopy(model.config)
+    vars(config).pop("auto_map", None)  # it names the PyTorch model's code, which is not shipped here
+    config.save_pretrained(folder)
+    # A backbone's tokenizer.json may pad and cut to a fixed length, which only the `tokenizers` library would obey.
+    tokenizer.backend_tokenizer.no_padding()
+    tokenizer.backend_tokenizer.no_truncation()
+    PreTrainedTokenizerBase.save_pretrained(tokenizer, folder)  # without its code
+
+    theirs, batches = onnx_pipeline(folder, threads=1).predictor, _probe_batches(ours, 0)
+    found, expected = (each.backend.run(batches, None) for each in (theirs, ours))
+    pairs = [(found[task][name], each) for task in batches for name, each in expected[task].items()]
+    difference = max(checked_difference(*pair) for pair in pairs if pair[1].dtype.kind == "f")
+    if int8:
+        quantize_encoder(folder / GRAPH_FILE)
+        rows = [ours.encoder.dialogue_ids(probe, model.config.window) for probe in PROBES]
+        vectors = onnx_pipeline(folder, threads=1).predictor.embed(rows)
+        remedy = "These weights do not stand quantization: export them without int8."
+        difference = checked_difference(vectors, ours.embed(rows), INT8_TOLERANCE, remedy)
+    return Exported(difference, ["the MLM head"] * hasattr(model, "cls"))

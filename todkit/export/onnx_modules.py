@@ -1,0 +1,69 @@
+"""The encoder and the heads as modules on padded batches, which read no value in Python, so that they can be traced."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call
+from torch.nn.functional import normalize
+
+from ..modeling_tod.layout import Turns, find_turns
+from ..modeling_tod.task import Task
+from ..modeling_tod.todbert import TodBertModel
+
+
+def _pool(states: Tensor, turns: Turns, dense_layers: nn.Module) -> Tensor:
+    weights = turns.pooled.float()
+    return dense_layers(torch.bmm(weights[:, None], states[turns.rows])[:, 0] / weights.sum(1, keepdim=True))
+
+
+class DenseEncoder(nn.Module):
+    """Gives each answered turn's `embedding`, with a `label_head` its `logits`, and each token's `states`."""
+
+    def __init__(self, bert: TodBertModel, label_head: nn.Module | None) -> None:
+        super().__init__()
+        self.bert, self.label_head = bert, label_head
+
+    def forward(self, inputs: Sequence[Tensor]) -> dict[str, Tensor]:
+        input_ids, attention_mask, turn_mask = inputs
+        config, backbone, real = self.bert.config, self.bert.backbone, attention_mask != 0
+        turns = find_turns(config, input_ids, real, turn_mask)
+        counted = torch.ones_like(input_ids) if config.backbone_settings is None else real.long()
+        positions = (counted.cumsum(1) - 1).clamp(min=0) + backbone.first_position
+        if config.packed or config.turn_causal:
+            exchange = turns.exchange if config.turn_causal else torch.zeros_like(input_ids)
+            visible = real[:, None, :] & (exchange[:, :, None] >= exchange[:, None, :])
+            states = backbone.masked({"input_ids": input_ids, "position_ids": positions}, visible)[0]
+        else:
+            states = backbone.stock(input_ids, attention_mask)[0]
+        vectors = _pool(states, turns, getattr(self.bert, "dense_layers", nn.Identity()))
+        logits = {} if self.label_head is None else {"logits": self.label_head.logits(vectors, config)}
+        return {
+            "embedding": normalize(vectors) if config.similarity == "cosine" else vectors,
+            **logits,
+            "states": states,
+        }
+
+
+class DenseHead(nn.Module):
+    """Runs a task's head on padded `states`. Its inputs have these `names`, and its tables are among them."""
+
+    def __init__(self, task: Task, head: nn.Module, bert: TodBertModel, names: Sequence[str]) -> None:
+        super().__init__()
+        self.task, self.head, self.names = task, head, names
+        self.dense_layers = getattr(bert, "dense_layers", nn.Identity())
+
+    def forward(self, inputs: Sequence[Tensor]) -> dict[str, Tensor]:
+        batch, config = dict(zip(self.names, inputs, strict=True)), self.task.config
+        states, ids, real = batch["states"], batch["input_ids"], batch["attention_mask"] != 0
+        turns = find_turns(config, ids, real, batch["turn_mask"])
+        layout = {  # every cell counts as a token, and padding has the age 0
+            "lengths": torch.ones_like(ids).sum(1),
+            "places": torch.arange(ids.shape[0] * ids.shape[1]),
+            "ages": ((2 * turns.exchange - (~turns.in_user_turn).long()) * real).flatten(),
+            "answer_rows": turns.rows,
+            "answer_ages": 2 * turns.exchange[turns.rows, turns.columns],
+            "projected": _pool(states, turns, self.dense_layers),
+        }
+        tables = {name: batch[name] for name in self.task.tables}
+        return dict(functional_call(self.head, tables, (states.flatten(0, 1), layout, config, batch)))

@@ -1,0 +1,108 @@
+"""The ONNX Runtime backend: an export's encoder graph, and a graph for each of its heads."""
+
+import importlib
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..errors import UsageError
+from ..tokenization.turns import pad_rows
+from .backend import Arrays, Cache
+from .shared_rows import share_rows, unpadded_rows
+
+if TYPE_CHECKING:
+    from ..configuration.todbert import TodBertConfig
+
+ENCODER_INPUTS = ("input_ids", "attention_mask", "turn_mask")
+# Metadata of a quantized graph. One that has only the first scales its activations by the range of the whole batch.
+WEIGHTS_KEY, ACTIVATIONS_KEY = "weights", "activation_scales"
+
+
+def import_optional(name: str, requirement: str = '"todkit[onnx]"') -> ModuleType:
+    try:
+        return importlib.import_module(name)
+    except ImportError as error:
+        raise UsageError(f"This needs {name.partition('.')[0]} ({error}). Run: pip install {requirement}") from error
+
+
+class OnnxGraph:
+    """A graph on the CPU. It takes those of a batch's arrays that it has an input for."""
+
+    def __init__(self, path: Path, threads: int | None = None) -> None:
+        runtime = import_optional("onnxruntime")
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = threads or 0
+        # Each graph has its own threads, which must not busy the cores while the next graph runs.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        try:
+            self.session = runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # the runtime's errors share no narrower class
+            raise UsageError(f"ONNX Runtime cannot load {path}. Export it again. ({error})") from error
+        self.inputs = [each.name for each in self.session.get_inputs()]
+        self.outputs = [each.name for each in self.session.get_outputs()]
+        self.metadata = self.session.get_modelmeta().custom_metadata_map
+
+    def __call__(self, batch: Arrays) -> Arrays:
+        outputs = self.session.run(None, {name: batch[name] for name in self.inputs})
+        return dict(zip(self.outputs, outputs, strict=True))
+
+
+class OnnxBackend:
+    """See `Backend`. A model whose one task has no graph in `heads` answers with the encoder graph's outputs."""
+
+    pads_rows = True
+
+    def __init__(
+        self,
+        config: "TodBertConfig",
+        encoder: OnnxGraph,
+        heads: Mapping[str, Callable[[Arrays], Arrays]],
+        tables: dict[str, Arrays],
+    ) -> None:
+        self.config, self.encoder, self.heads, self.tables = config, encoder, heads, tables
+        self.tolerance = 0.5 if WEIGHTS_KEY in encoder.metadata else 1e-3
+
+    def encode(self, batch: Arrays) -> Arrays:
+        batch = {"turn_mask": np.zeros_like(batch["input_ids"])} | batch
+        if WEIGHTS_KEY not in self.encoder.metadata or ACTIVATIONS_KEY in self.encoder.metadata:
+            return self.encoder(batch)
+        # Each row runs without the others and without its padding, so that neither sways its rounding.
+        real = batch["attention_mask"] != 0
+        rows = [
+            self.encoder({name: batch[name][None, n, own] for name in ENCODER_INPUTS}) for n, own in enumerate(real)
+        ]
+        for row in (row for row in rows if "states" in row):
+            row["states"] = np.pad(row["states"], ((0, 0), (0, real.shape[1] - row["states"].shape[1]), (0, 0)))
+        return {name: np.concatenate([row[name] for row in rows]) for name in self.encoder.outputs}
+
+    def run(self, batches: Mapping[str, Arrays], cache: Cache | None) -> dict[str, Arrays]:
+        if not self.heads:
+            ((task, batch),) = batches.items()
+            outputs = self.encode(batch)
+            return {task: outputs | {"context_vectors": outputs["embedding"]}}
+        shared, holders = share_rows(self.config, {task: unpadded_rows(batch) for task, batch in batches.items()})
+        states = self.encode(shared)["states"]
+        own = {
+            task: {"states": states[holders[task], : batch["input_ids"].shape[1]]} for task, batch in batches.items()
+        }
+        return {
+            task: self.heads[task](batch | own[task] | self.tables.get(task, {})) for task, batch in batches.items()
+        }
+
+    def embed(self, rows: Sequence[Sequence[int]]) -> np.ndarray:
+        ids, mask = pad_rows(rows)
+        return self.encode({"input_ids": ids, "attention_mask": mask})["embedding"]
+
+    def new_cache(self, max_bytes: int | None = None) -> None:
+        """The graph reads whole windows."""
+
+    def get_table(self, task: str, name: str) -> np.ndarray:
+        if name not in self.tables.get(task, {}):
+            raise UsageError("This export has its head built into the graph. Export the checkpoint again to change it.")
+        return self.tables[task][name]
+
+    def set_tables(self, task: str, tables: Arrays) -> None:
+        self.tables[task] = self.tables[task] | tables

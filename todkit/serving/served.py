@@ -1,0 +1,84 @@
+"""A model as the routes see it, from the event loop."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+
+from starlette.requests import ClientDisconnect, Request
+
+from ..inference.pipeline import BasePipeline, TaskPipeline
+from .engines.engine import Engine, Question, Result
+from .engines.tasks import TaskEngine
+from .limits import Limits
+from .refusals import Refusal
+from .worker import Worker
+
+
+def engine_for(pipe: BasePipeline, limits: Limits) -> Engine:
+    if isinstance(pipe, TaskPipeline):
+        return TaskEngine(pipe, limits)
+    from .engines.replies import ReplyEngine  # it imports torch
+
+    return ReplyEngine(pipe, limits)
+
+
+class Served:
+    """`keys` are those of the model's answers, and `waiting` counts the questions that it has taken."""
+
+    def __init__(self, name: str, pipe: BasePipeline, limits: Limits) -> None:
+        self.name, self.limits, self.engine = name, limits, engine_for(pipe, limits)
+        self.keys, self.worker, self.waiting = self.engine.keys, Worker(self.engine), 0
+
+    async def answer(self, question: Question, request: Request) -> Result:
+        (result,) = [event async for event in self.events(question, request) if isinstance(event, Result)]
+        return result
+
+    async def events(self, question: Question, request: Request, streams: bool = False) -> AsyncIterator[str | Result]:
+        """The result, and with `streams` each piece of a reply before it. A client that leaves gives its place up."""
+        if unknown := question.options.keys() - set(self.engine.options):
+            known = ", ".join(self.engine.options)
+            raise Refusal(400, f"The model {self.name!r} has no option {min(unknown)!r}. It has: {known}.")
+        if self.waiting >= self.limits.max_waiting:
+            raise Refusal(503, f"The model {self.name!r} has {self.waiting} requests waiting, its limit. Try again.")
+        loop = asyncio.get_running_loop()
+        arrived: asyncio.Queue[str | Result | Exception] = asyncio.Queue()
+
+        def end(outcome: Result | Exception) -> None:
+            self.waiting -= 1
+            arrived.put_nowait(outcome)
+
+        def deliver(outcome: Result | Exception) -> None:
+            loop.call_soon_threadsafe(end, outcome)
+
+        def write(text: str) -> None:
+            loop.call_soon_threadsafe(arrived.put_nowait, text)
+
+        question.on_text = write if streams else None
+        self.waiting += 1
+        self.worker.submit(question, deliver)
+        watching = asyncio.create_task(_watch(request, question, arrived))
+        try:
+            while isinstance(event := await arrived.get(), str):
+                yield event
+        finally:
+            question.is_abandoned = True
+            watching.cancel()
+        if isinstance(event, Exception):
+            raise event
+        yield event
+
+
+async def _watch(request: Request, question: Question, arrived: asyncio.Queue[str | Result | Exception]) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    question.is_abandoned = True
+    arrived.put_nowait(ClientDisconnect())
+
+
+def choose(models: Mapping[str, Served], name: str | None) -> Served:
+    if name is None and len(models) == 1:
+        return next(iter(models.values()))
+    if name is None:
+        raise Refusal(400, f'Say which model is to answer: "model" is one of {", ".join(models)}.')
+    if name not in models:
+        raise Refusal(404, f"There is no model {name!r:.60} for this route. It has: {', '.join(models)}.")
+    return models[name]

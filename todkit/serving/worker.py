@@ -1,0 +1,83 @@
+"""A thread that answers one model's requests in batches."""
+
+from collections.abc import Callable, Iterator
+from queue import SimpleQueue
+from threading import Thread
+from typing import Generic
+
+from starlette.requests import ClientDisconnect
+
+from .engines.engine import Engine, P, Question, Result
+
+Deliver = Callable[[Result | Exception], None]
+
+
+class Worker(Generic[P]):
+    """Takes whatever is waiting, up to a budget of tokens, and never waits for more.
+
+    Each question gets exactly one delivery: its result, or the exception that it alone raises.
+    """
+
+    def __init__(self, engine: Engine[P]) -> None:
+        self.engine = engine
+        self.batches = self.answers = self.tokens = 0
+        self._queue: SimpleQueue[tuple[Question, Deliver] | None] = SimpleQueue()
+        self._thread = Thread(target=self._work, daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def submit(self, question: Question, deliver: Deliver) -> None:
+        self._queue.put((question, deliver))
+
+    def finish(self) -> None:
+        """Answer what was submitted, and end the thread."""
+        self._queue.put(None)
+        self._thread.join()
+
+    def _work(self) -> None:
+        for batch in self._batches():
+            groups: dict[str, list[tuple[P, Deliver]]] = {}
+            for group, plan, deliver in batch:
+                groups.setdefault(group, []).append((plan, deliver))
+            for together in groups.values():
+                self._answer(together)
+
+    def _batches(self) -> Iterator[list[tuple[str, P, Deliver]]]:
+        batch: list[tuple[str, P, Deliver]] = []
+        tokens = 0
+        while taken := self._queue.get():
+            question, deliver = taken
+            try:
+                if question.is_abandoned:
+                    raise ClientDisconnect
+                group, plan = self.engine.group(question), self.engine.plan(question)
+            except Exception as error:
+                deliver(error)
+            else:
+                if batch and tokens + plan.tokens > self.engine.limits.batch_tokens:
+                    yield batch
+                    batch, tokens = [], 0
+                batch.append((group, plan, deliver))
+                tokens += plan.tokens
+            if self._queue.empty():
+                yield batch
+                batch, tokens = [], 0
+        yield batch
+
+    def _answer(self, together: list[tuple[P, Deliver]]) -> None:
+        try:
+            results = self.engine.answer([plan for plan, _ in together])
+        except Exception as error:
+            for plan, deliver in together:
+                # A stream cannot start again, as part of it may have gone out.
+                if len(together) == 1 or plan.question.on_text:
+                    deliver(error)
+                else:
+                    self._answer([(plan, deliver)])
+            return
+        self.batches += 1
+        self.answers += len(together)
+        self.tokens += sum(plan.tokens for plan, _ in together)
+        for (_, deliver), result in zip(together, results, strict=True):
+            deliver(result)
