@@ -13,13 +13,16 @@ from ..errors import DataError, UsageError
 from .answers import Answer
 from .conversation import Conversation
 from .locks import answering, changing
-from .predictor import Predictor
+from .predictor import Model, Predictor
 from .processors.base import Options
 from .response_index import ResponseIndex
 from .schema_files import read_schema
 
 if TYPE_CHECKING:
-    from transformers import PreTrainedModel, PreTrainedTokenizerBase
+    from .processors.entities import EntitiesProcessor
+    from .processors.intent import IntentProcessor
+    from .processors.response import ResponseProcessor
+    from .processors.state import StateProcessor
 
 _SORTED_BATCHES = 32  # a list is answered this many batches at a time, so that like lengths can share a batch
 
@@ -49,8 +52,8 @@ def _check_dialogue(value: object, place: str = "The input") -> Dialogue:
 class BasePipeline:
     """Takes one dialogue (a record, a list of messages or a string), or a list, array, Dataset or iterator of them."""
 
-    model: "PreTrainedModel"
-    tokenizer: "PreTrainedTokenizerBase"
+    model: Model
+    tokenizer: object
     batch_size = 1
     defaults: Options = MappingProxyType({})  # the options of every call
 
@@ -119,28 +122,28 @@ class TaskPipeline(BasePipeline):
     def add_intents(self, examples: Mapping[str, Sequence[str]]) -> None:
         """Add intents without training, as in `{"lost_key": ["I lost my key"]}`. `save_pretrained` keeps them."""
         with changing():
-            self.predictor.processor("intent").add_intents(examples, self.predictor)
+            cast("IntentProcessor", self.predictor.processor("intent")).add_intents(examples, self.predictor)
 
     def add_synonyms(self, synonyms: Mapping[str, Mapping[str, str]]) -> None:
         """Give spellings a value, as in `{"city": {"NYC": "New York"}}`. `save_pretrained` keeps them."""
         with changing():
-            self.predictor.processor("entities").add_synonyms(synonyms)
+            cast("EntitiesProcessor", self.predictor.processor("entities")).add_synonyms(synonyms)
 
     def add_values(self, values: Mapping[str, Sequence[str]]) -> None:
         """Add values to slots, as in `{"hotel-name": ["Rose Inn"]}`. `save_pretrained` keeps them."""
         with changing():
             self.adopt_schema()
-            self.predictor.processor("dst").add_values(values, self.predictor)
+            cast("StateProcessor", self.predictor.processor("dst")).add_values(values, self.predictor)
 
     def adopt_schema(self) -> None:
         """Make the schema that the pipeline was given the model's own."""
         if "schema" in self.defaults:
-            self.predictor.processor("dst").set_schema(self.defaults["schema"])
+            cast("StateProcessor", self.predictor.processor("dst")).set_schema(self.defaults["schema"])
             self.defaults = {name: value for name, value in self.defaults.items() if name != "schema"}
 
     def index(self, candidates: Iterable[str] | os.PathLike[str] | ResponseIndex) -> ResponseIndex:
         """Encode a list or a file of replies once. Save the result, or give it to calls as `candidates`."""
-        processor = self.predictor.processor("response")
+        processor = cast("ResponseProcessor", self.predictor.processor("response"))
         if isinstance(candidates, str | os.PathLike):
             is_index = ResponseIndex.is_in(candidates)
             candidates = ResponseIndex.load(candidates) if is_index else read_candidates(candidates)

@@ -6,7 +6,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from .backend import Backend, Cache
 from .processors.base import Options, Processor
 
 if TYPE_CHECKING:
+    from ..configuration.todbert import TodBertConfig
     from .beliefs import Beliefs
 
 _LIKE_LENGTH = 0.75  # where rows are padded, one joins a batch if it has this share of the longest
@@ -229,3 +230,12 @@ def _join(answers: Sequence[Answer]) -> Answer:
     for answer in answers:
         joined |= answer
     return joined
+
+
+class Model(Protocol):
+    """What pipelines need of a PyTorch model or of an ONNX export."""
+
+    config: TodBertConfig
+    name_or_path: str
+
+    def predictor(self, tokenizer: object) -> Predictor: ...
