@@ -91,7 +91,9 @@ def train(
         on_report(report)
     if trainer.args.push_to_hub:
         trainer.push_to_hub()
-    trained = trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False, keep_torch_compile=False)
+    trained = trainer.model
+    for wrapper in ("forward", "_original_forward"):  # of mixed precision; Accelerate would also undo our decorators
+        vars(trained).pop(wrapper, None)
     pipe = JOBS[job].pipeline()(trained.eval(), trainer.processing_class, task=JOBS[job].task, device=trained.device)
     pipe.report = report
     return pipe

@@ -200,6 +200,8 @@ class CarryingHead(nn.Module):
             written = (
                 (learnt if self.training and targets is not None else learnt | (opening > 0) | is_first).nonzero().T
             )
+        if torch.compiler.is_exporting():
+            torch._check(written.shape[1] > 0)
         pairs = written.unbind()
         options = options_of(*pairs)
         losses = gates.new_zeros(gates.shape[0])

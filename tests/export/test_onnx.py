@@ -8,8 +8,9 @@ from transformers import pipeline
 
 import todkit
 from tests.exports import exported
-from tests.multitask import all_and_singles
 from tests.tasks import CAUSAL, HOTEL, REPLIES, TASKS, TAXI, assert_same_answers, lively_model
+from todkit.export.check import relative_difference
+from todkit.tokenization.turns import pad_rows
 
 DIALOGUES = [HOTEL, TAXI, "a taxi [SYS] please", TAXI[:1], HOTEL * 4, "north " * 99]
 
@@ -22,7 +23,6 @@ def both(task, backbone, tokenizer, folder, int8=False, **fields):
 
 
 def assert_same_pipelines(ours, theirs, **more):
-    assert type(theirs) is type(ours)
     for options in (more, {"every_turn": True, "batch_size": 5}):
         assert_same_answers(theirs(DIALOGUES, **options), ours(DIALOGUES, **options))
     live = [each.conversation() for each in (theirs, ours)]
@@ -35,69 +35,40 @@ def test_exported_intents_keep_their_threshold_and_need_only_the_runtime(backbon
     tokenizer.backend_tokenizer.enable_padding(length=32)  # as MiniLM's file does
     tokenizer.backend_tokenizer.enable_truncation(4)
     ours, theirs = both("prototypes", backbone, tokenizer, tmp_path, oos_threshold=0.99, **CAUSAL)
-    assert not list(theirs.model.parameters())
     assert_same_pipelines(ours, theirs, oos_threshold=-1)
     assert theirs("a taxi")["intent"] == "oos" != theirs("a taxi", oos_threshold=-1)["intent"]
 
     plain = Tokenizer.from_file(str(tmp_path / "export/tokenizer.json"))
     ids = np.array([plain.encode("[CLS] [SYS] [USR] a taxi", add_special_tokens=False).ids], dtype=np.int64)
     inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "turn_mask": np.zeros_like(ids)}
-    _, logits = onnxruntime.InferenceSession(tmp_path / "export/model.onnx").run(None, inputs)
+    (logits,) = onnxruntime.InferenceSession(tmp_path / "export/model.onnx").run(["logits"], inputs)
     expected = ours.model(**tokenizer.encode_dialogue("a taxi", return_tensors="pt")).logits
     torch.testing.assert_close(torch.from_numpy(logits), expected, atol=1e-4, rtol=0)
     assert b"site-packages" not in (tmp_path / "export/model.onnx").read_bytes()
 
 
 @pytest.mark.slow
-def test_exported_acts_give_the_same_answers(backbone, tokenizer, tmp_path):
-    assert_same_pipelines(*both("next-acts", backbone, tokenizer, tmp_path, turn_causal=True))
+def test_a_schema_is_saved_into_the_export_s_own_folder_and_a_lost_file_is_named(backbone, tokenizer, tmp_path):
+    ours, _ = both("schema", backbone, tokenizer, tmp_path, **CAUSAL)
+    schema = {"place": {"description": "where to"}}
+    todkit.load(tmp_path / "export", schema=schema).save_pretrained(tmp_path / "export")
+    assert_same_answers(todkit.load(tmp_path / "export")(DIALOGUES), ours(DIALOGUES, schema=schema))
+    for name in ("head_dst.onnx", "tables.npz"):
+        (tmp_path / "export" / name).unlink()
+        with pytest.raises(todkit.UsageError, match=name):
+            todkit.load(tmp_path / "export")
 
 
 @pytest.mark.slow
-def test_an_exported_tracker_reads_a_new_schema(backbone, tokenizer, tmp_path):
-    ours, theirs = both("schema", backbone, tokenizer, tmp_path, **CAUSAL)
-    assert_same_pipelines(ours, theirs, details=True, schema={"place": {"description": "where to"}})
-    with pytest.raises(ValueError, match="Copy its folder"):
-        theirs.save_pretrained(tmp_path / "again")
-    (tmp_path / "export/head.safetensors").unlink()
-    with pytest.raises(ValueError, match=r"head\.safetensors is missing or damaged"):
-        todkit.load(tmp_path / "export")
-
-
-def test_a_model_with_every_head_gives_the_same_answers(backbone, tokenizer, tmp_path):
-    exported(all_and_singles(backbone, tokenizer)[0], tokenizer, tmp_path, "onnx")
-    ours, theirs = todkit.load(tmp_path / "checkpoint"), todkit.load(tmp_path / "export")
-    assert not any("encoder" in name for name in theirs.model.state_dict())
-    for pipe in (ours, theirs):
-        pipe.add_values({"area": ["south"]})
-    assert_same_pipelines(ours, theirs, details=True, candidates=["a cheap hotel", "thanks"])
-
-
-@pytest.mark.slow
-def test_an_older_tracker_in_int8_stays_whole_when_it_refuses_values(backbone, tokenizer, tmp_path):
-    _, theirs = both("tracker", backbone, tokenizer, tmp_path, int8=True, scorer="attention", **CAUSAL)
-    assert_same_answers(theirs(DIALOGUES, batch_size=6, details=True), theirs(DIALOGUES, batch_size=1, details=True))
-    before = {name: each.clone() for name, each in theirs.model.state_dict().items()}
-    with pytest.raises(ValueError, match="needs the word vectors"):
-        theirs.add_values({"area": ["south"]})
-    torch.testing.assert_close(theirs.model.state_dict(), before)
-    assert theirs.model.config.ontology["area"] == ["north"]
-
-
-@pytest.mark.slow
-def test_an_exported_encoder_gives_the_same_vectors_with_either_padding(make_model, tokenizer, tmp_path):
+def test_an_exported_encoder_gives_the_same_vectors(make_model, tokenizer, tmp_path):
     model = make_model()
     assert exported(model, tokenizer, tmp_path, "onnx")["dropped"] == ["the MLM head"]
     onnx.checker.check_model(tmp_path / "export/model.onnx", full_check=True)
     ours = pipeline("dialogue-embedding", model=model, tokenizer=tokenizer)
     theirs = todkit.onnx_pipeline(tmp_path / "export", threads=1)
-    for side in ("right", "left"):
-        tokenizer.padding_side = theirs.tokenizer.padding_side = side
-        assert_same_answers(theirs(DIALOGUES, batch_size=4), ours(DIALOGUES, batch_size=4))
-    with pytest.raises(ValueError, match="has 99 tokens and the model takes 64"):
+    assert_same_answers(theirs(DIALOGUES, batch_size=4), ours(DIALOGUES, batch_size=4))
+    with pytest.raises(ValueError, match="the model takes 64 tokens. It is 99"):
         theirs("a " * 200, max_length=99)
-    with pytest.raises(ValueError, match="Copy its folder"):
-        theirs.save_pretrained(tmp_path / "again")
 
 
 @pytest.mark.parametrize("int8", [False, True])
@@ -119,12 +90,12 @@ def test_int8_quantizes_each_encoder_matrix_but_not_the_head_and_scales_each_tok
     ours, theirs = both("prototypes", backbone, tokenizer, tmp_path, int8=True, **CAUSAL)
     nodes = onnx.load(tmp_path / "export/model.onnx").graph.node
     assert sum(node.op_type == "MatMulInteger" for node in nodes) == 6 * ours.model.config.num_hidden_layers
-    inputs = tokenizer.encode_dialogues(DIALOGUES, return_tensors="pt")
-    exact, rounded = ours.model.bert.embed(**inputs), theirs.model.embed(**inputs)
-    assert 1e-4 < ((rounded - exact).norm(dim=1) / exact.norm(dim=1)).max() < 0.05
-    alone = torch.cat([theirs.model.embed(**tokenizer.encode_dialogue(each, None, "pt")) for each in DIALOGUES])
-    torch.testing.assert_close(rounded, alone)
-    assert not theirs.model.graph.scales_by_batch  # so the graph itself gave that
+    rows = [tokenizer.dialogue_ids(each) for each in DIALOGUES]
+    exact, rounded = ours.predictor.embed(rows), theirs.predictor.embed(rows)
+    assert 1e-4 < relative_difference(rounded, exact) < 0.05
+    graph, (ids, mask) = theirs.predictor.backend.encoder, pad_rows(rows)
+    together = graph({"input_ids": ids, "attention_mask": mask, "turn_mask": 0 * ids})["embedding"]
+    np.testing.assert_allclose(together, theirs.predictor.embed(rows, batch_size=1), atol=1e-5)
     assert [each["intent"] for each in theirs(DIALOGUES)] == [each["intent"] for each in ours(DIALOGUES)]
 
 

@@ -18,13 +18,13 @@ def refused(tokenizer, tmp_path):
     return check
 
 
-@pytest.mark.parametrize("format", ["bert", "sentence-transformers"])
+@pytest.mark.parametrize("format", ["transformers", "sentence-transformers"])
 def test_stock_formats_refuse_int8(format, refused, make_model):
     refused(make_model(), format, "only in ONNX", int8=True)
 
 
 def test_a_checkpoint_that_cannot_be_exported_is_refused(refused, backbone, tokenizer, make_model):
-    refused(make_model(), "bert", "lacks its tokenizer", tokenizer=BertTokenizer())
+    refused(make_model(), "transformers", "lacks its tokenizer", tokenizer=BertTokenizer())
     refused(make_model(), "gguf", "bert, sentence-transformers, onnx")
     refused(blank_model("intent", backbone, tokenizer), "onnx", "has no labels")
 
@@ -46,7 +46,7 @@ def test_a_missing_package_is_named(package, format, remedy, refused, make_model
     refused(make_model(), format, remedy)
 
 
-@pytest.mark.parametrize("format", ["bert", "sentence-transformers", "onnx"])
+@pytest.mark.parametrize("format", ["transformers", "sentence-transformers", "onnx"])
 def test_an_export_that_differs_from_the_checkpoint_is_not_kept(format, refused, make_model, monkeypatch):
     # A change to our model that no export follows.
     embed, forward = todkit.TodBertModel.embed, todkit.TodBertForPreTraining.forward
@@ -71,13 +71,13 @@ def test_only_a_new_or_empty_folder_is_written(make_model, tokenizer, tmp_path, 
     files = {path: path.read_bytes() for path in (tmp_path / "checkpoint").iterdir()}
     for taken in (checkpoint, f"{checkpoint}/config.json"):
         with pytest.raises(ValueError, match="overwrites nothing"):
-            todkit.export_model(checkpoint, taken, "bert")
+            todkit.export_model(checkpoint, taken, "transformers")
     assert {path: path.read_bytes() for path in (tmp_path / "checkpoint").iterdir()} == files
 
     (tmp_path / "empty").mkdir()
     monkeypatch.chdir(tmp_path / "empty")
     for folder in (".", tmp_path / "new/nested"):
-        todkit.export_model(checkpoint, folder, "bert")
+        todkit.export_model(checkpoint, folder, "transformers")
     listed = [sorted(path.name for path in (tmp_path / name).iterdir()) for name in ("empty", "new/nested")]
     assert listed[0] == listed[1]
     assert '"BertModel"' in (tmp_path / "empty/config.json").read_text()

@@ -64,9 +64,9 @@ def exports(backbone, tmp_path_factory):
     untied = pretrained(tie_word_embeddings=False)
     untied.cls.predictions.decoder.weight.data.normal_()
     models = {
-        "mlm": ("bert", pretrained(**FAST)),
-        "untied": ("bert", untied),
-        "intent": ("bert", lively_model("intent", backbone, tokenizer)),
+        "mlm": ("transformers", pretrained(**FAST)),
+        "untied": ("transformers", untied),
+        "intent": ("transformers", lively_model("intent", backbone, tokenizer)),
         "paper": ("sentence-transformers", pretrained()),
         "fast": ("sentence-transformers", pretrained(**FAST)),
         "response": ("sentence-transformers", lively_model("response", backbone, tokenizer, pooling="last_turn")),

@@ -51,15 +51,14 @@ def test_an_intent_is_read_from_both_ends_and_the_cut_is_reported(backbone, toke
     assert "truncated" not in classify("a taxi")
 
 
-def test_a_short_request_is_not_outweighed_by_the_words_after_it(backbone, tokenizer, tmp_path):
-    examples = [
-        turn("user", "a taxi to the station please " * 2, intent="taxi"),
-        turn("user", "a hotel", intent="hotel"),
-    ]
-    examples += [turn("user", FILLER[: 7 * count], intent="oos") for count in (2, 30, 60)]
-    classify = trained("prototypes", examples, backbone, tokenizer, tmp_path)
-    classify.model.config.oos_threshold = 0.95
-    assert classify(examples[0]["content"] + FILLER)["intent"] == "taxi"
+def test_a_short_request_is_not_outweighed_by_the_words_after_it(backbone, tokenizer):
+    model = lively_model("prototypes", backbone, tokenizer, oos_threshold=0.999, **CAUSAL)
+    classify, request = (
+        pipeline("dialogue-intent", model=model, tokenizer=tokenizer),
+        "a taxi to the station please " * 2,
+    )
+    classify.add_intents({"station": [request]})
+    assert classify(request + FILLER)["intent"] == classify(f"{FILLER} {request}")["intent"] == "station"
     assert classify(FILLER)["intent"] == "oos"
 
 

@@ -28,5 +28,5 @@ def test_every_form_of_input_gives_the_models_vector(make_model, tokenizer, tmp_
 
 
 def test_a_stock_model_is_refused(backbone):
-    with pytest.raises(ValueError, match="needs a TOD-BERT checkpoint"):
+    with pytest.raises(ValueError, match="needs a checkpoint that `todkit pretrain` saved"):
         pipeline("dialogue-embedding", model=backbone)

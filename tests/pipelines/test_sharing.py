@@ -26,14 +26,14 @@ def test_a_caller_keeps_its_candidates_when_another_brings_others_midway(make_pi
 
 def test_an_answer_waits_for_values_that_are_being_added(make_pipeline):
     pipe, halfway, go_on = make_pipeline("tracker"), Event(), Event()
-    encode = pipe.tokenizer.encode_dialogues
+    encode = pipe.model.bert.embed
 
-    def pausing(*given):
+    def pausing(**given):
         halfway.set()
         go_on.wait(30)
-        return encode(*given)
+        return encode(**given)
 
-    pipe.tokenizer.encode_dialogues = pausing
+    pipe.model.bert.embed = pausing
     with ThreadPoolExecutor(2) as threads:
         adding = threads.submit(pipe.add_values, {"area": ["Far East"]})
         assert halfway.wait(30)

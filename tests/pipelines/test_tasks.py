@@ -65,8 +65,8 @@ def test_a_refused_turn_and_a_reset_leave_no_trace(make_pipeline):
 
 def test_candidates_are_encoded_once_and_an_index_gives_the_same_answers(make_pipeline, tmp_path):
     pipe, calls = make_pipeline("cosine-response"), []
-    build = pipe.model.build_index
-    pipe.model.build_index = lambda tokenizer, texts: calls.append(texts) or build(tokenizer, texts)
+    embed = pipe.model.bert.embed
+    pipe.model.bert.embed = lambda **batch: calls.append(batch) or embed(**batch)
     texts = ["a taxi", "Two  nights?", "a taxi", "你好"]
     answer = pipe(HOTEL[:3], candidates=texts)
     assert sorted(each["text"] for each in answer["responses"]) == sorted(set(texts))

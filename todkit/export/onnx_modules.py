@@ -57,6 +57,7 @@ class DenseHead(nn.Module):
         batch, config = dict(zip(self.names, inputs, strict=True)), self.task.config
         states, ids, real = batch["states"], batch["input_ids"], batch["attention_mask"] != 0
         turns = find_turns(config, ids, real, batch["turn_mask"])
+        torch._check(turns.rows.shape[0] > 0)
         layout = {  # every cell counts as a token, and padding has the age 0
             "lengths": torch.ones_like(ids).sum(1),
             "places": torch.arange(ids.shape[0] * ids.shape[1]),
