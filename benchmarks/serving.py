@@ -35,7 +35,7 @@ from recording import minutes_so_far, named_by_arguments, record
 
 import todkit
 from todkit.dialogue import Json
-from todkit.modeling_tod.heads.carrying import AGES
+from todkit.modeling_tod.heads.carrying import NUM_AGES
 
 USER_TURNS, SLOTS, VALUES, INTENTS = 10, 30, 60, 150  # about SGD's, MultiWOZ's and CLINC150's
 MAX_WAITING = 64
@@ -142,7 +142,7 @@ def save_models(backbone: str, tokenizer: todkit.TodBertTokenizer, words: list[s
         backbone, tokenizer, **todkit.get_recipe("dst").config, ontology=values
     )
     # A new tracker writes nothing, and empty states would all be equal. This one writes a slot or two at most turns.
-    tracker.state_dict()["head.scorer.biases.bias"][5 : 5 + AGES] += 0.45
+    tracker.state_dict()["head.scorer.biases.bias"][5 : 5 + NUM_AGES] += 0.45
     fields = {**todkit.get_recipe("intent").config, "labels": words[:INTENTS]}
     intent = todkit.TodBertForIntentRecognition.from_backbone(backbone, tokenizer, **fields)
     intent.head.weight.data.normal_()

@@ -54,7 +54,7 @@ class StateTask(Task):
         layout = super().plan(batch, as_padded)
         if self.processor.is_tracker and (labels := batch.get("labels")) is not None:
             written = writable(labels, batch.get("previous_labels", 0 * labels))
-            layout["written"] = written[:, batch.get("slot_numbers", slice(None))].nonzero().T.contiguous()
+            layout["write_pairs"] = written[:, batch.get("slot_numbers", slice(None))].nonzero().T.contiguous()
         return layout
 
     def forget_vectors(self) -> None:
@@ -66,6 +66,10 @@ class StateTask(Task):
             raise UsageError(
                 f'head="{config.head}" takes its slots as {own}, not as {other}. Only head="schema" reads a schema.'
             )
+        if config.scorer == settings.get("scorer") == "attention":  # inherited from the old head
+            config.scorer = "spans"
+            self.processor = StateProcessor(config)
+            model.head = self.build_head().apply(model._init_weights)
         if config.head == "tracker" and config.scorer == "attention":
             raise UsageError('scorer="attention" is only for opening older trackers. Leave scorer out.')
         setattr(config, other, None)

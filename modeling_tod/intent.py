@@ -73,12 +73,10 @@ class TodBertForIntentRecognition(TodBertLabelModel):
 
     @torch.compiler.disable
     def _add_markers(self, ids: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor | None]:
-        """`[CLS] text [SEP]` -> `[CLS] [SYS] [USR] text`, cut as `encode_dialogue` cuts it."""
+        """Rewrite `[CLS] text [SEP]` as `[CLS] [SYS] [USR] text`. A long text keeps both ends, as in `answer`."""
         config, real = self.config, torch.ones_like(ids) if mask is None else mask
-        markers, rows = (
-            [config.sys_token_id, config.usr_token_id],
-            [row[kept != 0].tolist() for row, kept in zip(ids, real, strict=True)],
-        )
+        markers = [config.sys_token_id, config.usr_token_id]
+        rows = [row[kept != 0].tolist() for row, kept in zip(ids, real, strict=True)]
         plain = [row for row in rows if len(row) > 1 and row[1] not in markers]
         if None in markers or not plain:
             return ids, mask
@@ -88,6 +86,7 @@ class TodBertForIntentRecognition(TodBertLabelModel):
                     'A text holds "[USR]" or "[SYS]", which `tokenizer(text)` reads as the start of a turn. Use the '
                     "dialogue-intent pipeline or `tokenizer.encode_dialogue`, which keep it as text."
                 )
-            row[1:] = [*markers, *row[max(len(row) + 2 - config.window, 1) : -1]]
+            row[1:], middle = [*markers, *row[1:-1]], 2 + config.window // 2
+            del row[middle : middle + max(len(row) - config.window, 0)]
         new_ids, new_mask = (torch.from_numpy(each).to(ids.device) for each in pad_rows(rows))
         return new_ids, new_mask

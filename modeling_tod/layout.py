@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..configuration.todbert import TodBertConfig
 from ..errors import UsageError
-from .kernels.packing import share_rows, spread
+from .kernels.packing import pack_rows, scatter
 
 
 class Layout(TypedDict):
@@ -17,7 +17,7 @@ class Layout(TypedDict):
     """
 
     lengths: Tensor  # [batch]
-    places: Tensor  # [tokens]: in the flattened batch
+    indices: Tensor  # [tokens]: in the flattened batch
     positions: Tensor  # [tokens]: for the position embeddings, from 0
     seen: Tensor  # [tokens]: how many of its sequence's tokens each one attends to
     ages: Tensor  # [tokens]: 2 for each exchange so far, less 1 outside a user turn
@@ -29,7 +29,7 @@ class Layout(TypedDict):
     pooled_counts: Tensor  # [answers]
     read: NotRequired[Tensor]  # the only tokens whose last states are needed
     marked: NotRequired[Tensor]  # those of them that were asked for besides the pooled ones
-    masked: NotRequired[Tensor]  # the places of the MLM labels, in the flattened labels
+    masked: NotRequired[Tensor]  # the indices of the MLM labels, in the flattened labels
     response_groups: NotRequired[Tensor]  # [responses]: numbers that are equal for equal responses
     written: NotRequired[Tensor]  # [2, pairs]: an answer, and a slot that the tracker learns to write there
     shared: NotRequired[Tensor]  # [tokens]: among those of a pass that several heads share
@@ -101,27 +101,27 @@ def plan(
     ids = torch.full(real.shape, -2) if tokens.is_floating_point() else tokens.cpu()
     turns = find_turns(config, ids, real, torch.zeros_like(real) if turn_mask is None else turn_mask.cpu())
     sequence, column = real.nonzero().unbind(1)
-    places, token = sequence * width + column, torch.arange(len(sequence))
+    indices, token = sequence * width + column, torch.arange(len(sequence))
     first = (lengths.cumsum(0) - lengths)[sequence]
 
-    exchange = turns.exchange.flatten()[places]
+    exchange = turns.exchange.flatten()[indices]
     order = sequence * (width + 1) + exchange
     seen = torch.searchsorted(order, order, right=True) - first if config.turn_causal else lengths[sequence]
-    cells, shape = places, tuple(real.shape)
+    cells, shape = indices, tuple(real.shape)
     if config.packed and not as_padded:
-        starts, rows, row_width = share_rows(lengths.tolist())
+        starts, rows, row_width = pack_rows(lengths.tolist())
         cells, shape = torch.tensor(starts)[sequence] + token - first, (rows, row_width)
     grid = token.new_zeros(3, shape[0] * shape[1]).index_copy_(1, cells, torch.stack([token, sequence + 1, seen]))
 
     answers, columns = turns.pooled.nonzero().unbind(1)
-    pooled = torch.searchsorted(places, turns.rows[answers] * width + columns)
+    pooled = torch.searchsorted(indices, turns.rows[answers] * width + columns)
     layout: Layout = {
         "lengths": lengths,
-        "places": places,
+        "indices": indices,
         # BERT numbers a row's padding too, and the other encoders only its tokens.
         "positions": column.contiguous() if config.backbone_settings is None else token - first,
-        "seen": seen,
-        "ages": 2 * exchange - (~turns.in_user_turn).flatten()[places].long(),
+        "key_counts": seen,
+        "ages": 2 * exchange - (~turns.in_user_turn).flatten()[indices].long(),
         "cells": cells.clone(),
         "grid": grid.unflatten(1, shape),
         "answer_rows": turns.rows.contiguous(),
@@ -130,8 +130,8 @@ def plan(
         "pooled_counts": turns.pooled.sum(1).clamp(min=1),
     }
     if read_mask is not None:
-        marked = read_mask.cpu().flatten()[places] != 0
-        layout["marked"], layout["read"] = token[marked], token[marked.index_fill(0, pooled, True)]
+        marked = read_mask.cpu().flatten()[indices] != 0
+        layout["requested_tokens"], layout["output_tokens"] = token[marked], token[marked.index_fill(0, pooled, True)]
     return on_device(layout, tokens.device)
 
 
@@ -152,6 +152,6 @@ def mean_states(states: Tensor, layout: Layout) -> Tensor:
     return (sums / counts[:, None]).to(states.dtype)
 
 
-def padded(packed: Tensor, layout: Layout, shape: torch.Size) -> Tensor:
+def unpack(packed: Tensor, layout: Layout, shape: torch.Size) -> Tensor:
     """[tokens, ...] -> [batch, length, ...], with zeros as padding."""
-    return spread(packed, layout["places"], shape[:2])
+    return scatter(packed, layout["indices"], shape[:2])

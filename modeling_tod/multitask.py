@@ -109,7 +109,7 @@ class TodBertForMultiTask(TodBertTaskModel):
         for job, batch in batches.items():
             pairs = zip((lengths.cumsum() - lengths)[holders[job]], rows[job], strict=True)
             tokens = torch.cat([torch.arange(start, start + len(row)) for start, row in pairs])
-            parts[job] = {**batch, "layout": {**self.task(job).plan(batch), "shared": tokens}}
+            parts[job] = {**batch, "layout": {**self.task(job).plan(batch), "shared_tokens": tokens}}
         return {**to_tensors(inputs), "parts": cast(Tensor, parts)}
 
     def run_tasks(self, batches: Mapping[str, Batch], cache: TurnCache | None) -> Mapping[str, Batch]:
@@ -131,7 +131,7 @@ class TodBertForMultiTask(TodBertTaskModel):
         (states, _), outputs = self.bert.encode(Inputs(input_ids), layout, cache), {}
         for job, batch in parts.items():
             own = cast(Layout, batch["layout"])
-            outputs[job] = self.run_head(job, states.index_select(0, own["shared"]), own, batch)
+            outputs[job] = self.run_head(job, states.index_select(0, own["shared_tokens"]), own, batch)
         losses = {f"{job}_loss": each["loss"] for job, each in outputs.items() if "loss" in each}
         terms = [self.loss_weights[name] * value for name, value in losses.items()]
         return TodBertMultiTaskOutput(torch.stack(terms).sum() if terms else None, **outputs, **losses)

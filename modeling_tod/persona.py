@@ -20,6 +20,7 @@ from transformers import initialization as init
 from transformers.generation.utils import GenerateOutput
 from transformers.utils import ModelOutput, can_return_tuple
 
+from ..configuration.migrations import migrate_config
 from ..configuration.persona import PersonaSparseConfig
 from ..configuration.shipping import ShipsCode
 from ..dialogue import Dialogue
@@ -30,7 +31,7 @@ from ..tokenization.personas import Persona
 from .backbones.checkpoints import check_same_words, read_config, read_weights, split_options
 from .backbones.decoder_conversion import check_same_logits, decoder_fields, decoder_weights, read_decoder
 from .heads.persona_predictor import MatchPredictor
-from .kernels.packing import gather, spread
+from .kernels.packing import gather, scatter
 from .kernels.token_loss import IGNORE, token_losses
 from .losses.persona import predictor_loss, weighted_mean
 from .persona_layout import Inputs, PersonaLayout, plan, tensors_among
@@ -130,7 +131,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         """
         name = os.fspath(name)
         hub, overrides = split_options(options, PersonaSparseConfig, fixed=("n_head", "n_layer", "backbone_settings"))
-        saved = read_config(name, (), **hub)
+        saved = migrate_config(read_config(name, (), **hub))
         stock = None if saved["model_type"] == PersonaSparseConfig.model_type else read_decoder(name, saved, hub)
         check_same_words(name, saved, tokenizer)
         if (dtype := overrides.pop("dtype", None)) == "auto":
@@ -286,16 +287,16 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
             return self._language_model(inputs, layout, skip_logits)
 
         encoded = encoder_outputs or self.transformer(**inputs | {"alpha": alpha}, layout=layout)
-        used, places = self._alpha_in_use(encoded, alpha, persona_related), layout["reply_places"]
+        used, indices = self._alpha_in_use(encoded, alpha, persona_related), layout["reply_indices"]
         ids = self._shift_right(inputs["labels"]) if decoder_input_ids is None else decoder_input_ids
         own_keys = None if cache is None else cache.self_attention_cache
         states = self.transformer.decode(ids, layout, encoded, used, own_keys)
         losses, reply_losses = {}, None
         if labels is not None:
-            targets = labels.flatten()[places]
+            targets = labels.flatten()[indices]
             lm_terms = [] if lm_labels is None else [_lm_terms(encoded.last_hidden_state, lm_labels, layout)]
             of_replies, *of_contexts = self._token_losses([(states, targets.clamp(min=0)), *lm_terms])
-            reply_losses = spread(of_replies * (targets != IGNORE), places, labels.shape).sum(1)
+            reply_losses = scatter(of_replies * (targets != IGNORE), indices, labels.shape).sum(1)
             losses["reply_loss"] = weighted_mean(of_replies, targets != IGNORE)
             if of_contexts:
                 losses["lm_loss"] = weighted_mean(of_contexts[0], layout["lm_weights"])
@@ -304,7 +305,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         weighted = [self.loss_weights[name] * value for name, value in losses.items()]
         return PersonaSparseOutput(
             loss=torch.stack(weighted).sum() if weighted else None,
-            logits=None if skip_logits else spread(self.lm_head(states), places, ids.shape),
+            logits=None if skip_logits else scatter(self.lm_head(states), indices, ids.shape),
             cache=cache,
             alpha=used,
             reply_losses=reply_losses,
@@ -336,14 +337,16 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         return losses.split([each.shape[0] for _, each in terms])
 
     def _language_model(self, inputs: Inputs, layout: PersonaLayout, skip_logits: bool) -> PersonaSparseOutput:
-        ids, places, loss = inputs["input_ids"], layout["places"], None
-        states, _ = self.transformer.read(self.transformer.embed(ids, places), layout)
+        ids, indices, loss = inputs["input_ids"], layout["indices"], None
+        states, _ = self.transformer.read(self.transformer.embed(ids, indices), layout)
         if "lm_labels" in inputs:
-            (losses,) = self._token_losses([_lm_terms(spread(states, places, ids.shape), inputs["lm_labels"], layout)])
+            (losses,) = self._token_losses(
+                [_lm_terms(scatter(states, indices, ids.shape), inputs["lm_labels"], layout)]
+            )
             loss = weighted_mean(losses, layout["lm_weights"])
-        logits = None if skip_logits else spread(self.lm_head(states), places, ids.shape)
+        logits = None if skip_logits else scatter(self.lm_head(states), indices, ids.shape)
         return PersonaSparseOutput(loss=loss, logits=logits, lm_loss=loss)
 
 
 def _lm_terms(states: Tensor, lm_labels: Tensor, layout: PersonaLayout) -> tuple[Tensor, Tensor]:
-    return gather(states.flatten(0, 1), layout["lm_places"][0]), lm_labels.flatten()[layout["lm_places"][1]]
+    return gather(states.flatten(0, 1), layout["lm_indices"][0]), lm_labels.flatten()[layout["lm_indices"][1]]

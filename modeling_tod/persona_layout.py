@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..configuration.persona import PersonaSparseConfig
 from ..errors import UsageError
-from .kernels.packing import aligned, share_rows, stack_padded
+from .kernels.packing import align_width, pack_rows, stack_padded
 from .kernels.token_loss import IGNORE
 
 Inputs = Mapping[str, Tensor]
@@ -21,22 +21,22 @@ class PersonaLayout(TypedDict, total=False):
     """
 
     lengths: Tensor  # [sequences]: the encoder reads the contexts, then the personas
-    places: Tensor  # [tokens]
+    indices: Tensor  # [tokens]
     positions: Tensor  # [tokens]
     cells: Tensor  # [tokens]
     grid: Tensor  # [rows, width]
-    context_places: Tensor  # [context tokens]: in `input_ids`
+    context_indices: Tensor  # [context tokens]: in `input_ids`
     memory_tokens: Tensor  # [contexts, keys]: a context's tokens, then those of its replies' personas, each part padded
     memory_personas: Tensor  # this and the next three are as in `PersonaSparseEncoderOutput`
     context_lengths: Tensor
     reply_personas: Tensor
     has_persona: Tensor
     reply_contexts: Tensor  # [replies]
-    reply_places: Tensor  # [reply tokens]
+    reply_indices: Tensor  # [reply tokens]
     reply_positions: Tensor  # [reply tokens]
     reply_cells: Tensor  # [reply tokens]
     reply_grid: Tensor  # [contexts, queries]: the replies to a context share its row, and so its memory
-    lm_places: Tensor  # [2, terms]: of a state, and of the token that it predicts
+    lm_indices: Tensor  # [2, terms]: of a state, and of the token that it predicts
     lm_weights: Tensor  # [terms]: how many replies see that token
 
 
@@ -71,11 +71,11 @@ def _mask(inputs: Inputs, prefix: str = "") -> Tensor:
 
 
 def _plan_sequences(config: PersonaSparseConfig, mask: Tensor) -> PersonaLayout:
-    (places, sequences, ranks), lengths = _tokens(mask), mask.sum(1)
-    starts, rows, width = share_rows(lengths.tolist())
+    (indices, sequences, ranks), lengths = _tokens(mask), mask.sum(1)
+    starts, rows, width = pack_rows(lengths.tolist())
     cells = lengths.new_tensor(starts)[sequences] + ranks
     grid = cells.new_zeros(rows * width).index_copy(0, cells, sequences).view(rows, width)
-    return {"lengths": lengths, "places": places, "positions": _checked(config, ranks), "cells": cells, "grid": grid}
+    return {"lengths": lengths, "indices": indices, "positions": _checked(config, ranks), "cells": cells, "grid": grid}
 
 
 @torch.compiler.disable
@@ -86,22 +86,22 @@ def plan_encoder(config: PersonaSparseConfig, inputs: Inputs) -> PersonaLayout:
     if "reply_personas" not in inputs and len(personas) not in (1, len(rows)):
         raise UsageError(f"Give one persona, or one for each of {len(rows)} replies, not {len(personas)}.")
     chosen = inputs.get("reply_personas", arange(len(rows)) % len(personas))
-    layout, context_places = _plan_sequences(config, stack_padded(mask, personas)), _tokens(mask)[0]
+    layout, context_indices = _plan_sequences(config, stack_padded(mask, personas)), _tokens(mask)[0]
 
     _, owners, ranks = _tokens(personas)
     if config.persona_comes_first:
-        layout["positions"][len(context_places) :] -= personas.sum(1)[owners]
+        layout["positions"][len(context_indices) :] -= personas.sum(1)[owners]
     reads = mask.new_zeros(len(mask), len(personas)).index_put((rows, chosen), mask.new_ones(()))[:, owners]
     if config.routing == "joint":  # a first token soaks up spare attention, and one softmax needs only one such
         reads &= ranks > 0
     readers, read = reads.nonzero().T.contiguous()
     lengths, keys = mask.sum(1), (readers, _ranks(readers))
-    widths = aligned(int(lengths.max())), aligned(int(reads.sum(1).max()))
+    widths = align_width(int(lengths.max())), align_width(int(reads.sum(1).max()))
     # Padding points at the tokens that follow, not all at one, whose gradient would be added up serially.
-    memory = ((lengths.cumsum(0) - lengths)[:, None] + arange(sum(widths))) % len(layout["places"])
-    memory[:, widths[0] :][keys] = len(context_places) + read
+    memory = ((lengths.cumsum(0) - lengths)[:, None] + arange(sum(widths))) % len(layout["indices"])
+    memory[:, widths[0] :][keys] = len(context_indices) + read
     return layout | {
-        "context_places": context_places,
+        "context_indices": context_indices,
         "memory_tokens": memory,
         "memory_personas": rows.new_full((len(mask), widths[1]), -1).index_put(keys, owners[read]),
         "context_lengths": inputs.get("context_lengths", lengths[rows]).minimum(lengths[rows]),
@@ -118,11 +118,11 @@ def _plan_replies(
         raise UsageError(f"Got {len(real)} replies for {len(rows)} contexts.")
     if (rows.diff() < 0).any():
         raise UsageError("reply_contexts must not decrease: put the replies to one context next to each other.")
-    places, replies, steps = _tokens(real)
-    width = aligned(int(rows[replies].bincount(minlength=1).max())) if past is None else real.shape[1]
+    indices, replies, steps = _tokens(real)
+    width = align_width(int(rows[replies].bincount(minlength=1).max())) if past is None else real.shape[1]
     cells = rows[replies] * width + _ranks(rows[replies])
     return {
-        "reply_places": places,
+        "reply_indices": indices,
         "reply_positions": _checked(config, steps + (past or 0) + seen[replies] * (config.routing == "joint")),
         "reply_cells": cells,
         "reply_grid": cells.new_zeros(contexts * width).index_copy(0, cells, replies).view(contexts, width),
@@ -131,10 +131,10 @@ def _plan_replies(
 
 def _plan_lm(inputs: Inputs, weights: Tensor) -> PersonaLayout:
     """Pair each labelled token, but for a row's first, with the state before it. `weights` go by row and rank."""
-    places, rows, ranks = _tokens(inputs.get("attention_mask", torch.ones_like(weights)))
-    weights = weights[rows, ranks] * (inputs["lm_labels"].flatten()[places] != IGNORE) * (ranks > 0)
+    indices, rows, ranks = _tokens(inputs.get("attention_mask", torch.ones_like(weights)))
+    weights = weights[rows, ranks] * (inputs["lm_labels"].flatten()[indices] != IGNORE) * (ranks > 0)
     (scored,) = weights.nonzero(as_tuple=True)
-    return {"lm_places": torch.stack([places[scored - 1], places[scored]]), "lm_weights": weights[scored]}
+    return {"lm_indices": torch.stack([indices[scored - 1], indices[scored]]), "lm_weights": weights[scored]}
 
 
 @torch.compiler.disable

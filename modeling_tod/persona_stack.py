@@ -14,10 +14,10 @@ from ..configuration.persona import PersonaSparseConfig
 from ..errors import UsageError
 from .backbones.decoder import Decoder, Keys
 from .heads.persona_predictor import MatchPredictor, Tokens, mean_logits
-from .kernels.attention import looped_attention, runs_of
+from .kernels.attention import group_runs, looped_attention
 from .kernels.device import takes_device_path
-from .kernels.packing import gather, spread, stack_padded
-from .kernels.routes import HIDDEN, Route, attention, widened
+from .kernels.packing import gather, scatter, stack_padded
+from .kernels.routes import MASKED_SCORE, Route, attention, repeat_kv
 from .losses.persona import persona_boost, separate_routing
 from .persona_layout import PersonaLayout, plan_encoder, tensors_among
 
@@ -90,9 +90,9 @@ class PersonaSparseStack(nn.Module):
         self.backbone.stock.training = mode
         return super().train(mode)
 
-    def embed(self, ids: Tensor, places: Tensor) -> Tensor:
+    def embed(self, ids: Tensor, indices: Tensor) -> Tensor:
         # Words are looked up in the padded shape, from which hooks such as NEFTune's read the length.
-        return gather(self.backbone.stock.get_input_embeddings()(ids).flatten(0, 1), places)
+        return gather(self.backbone.stock.get_input_embeddings()(ids).flatten(0, 1), indices)
 
     def read(self, embedded: Tensor, layout: PersonaLayout) -> tuple[Tensor, Keys]:
         """Run packed sequences through the layers, causally. Gives the final states, and each layer's keys."""
@@ -105,10 +105,10 @@ class PersonaSparseStack(nn.Module):
 
         def attend(layer: int, query: Tensor, key: Tensor, value: Tensor, rate: float) -> Tensor:
             keys[layer] = key, value
-            key, value = widened(key, query.shape[1]), widened(value, query.shape[1])
+            key, value = repeat_kv(key, query.shape[1]), repeat_kv(value, query.shape[1])
             if not at_once:
-                return looped_attention(query, key, value, runs_of(lengths, lengths), rate, causal=True)
-            query, key, value = (spread(each, cells, grid.shape).transpose(1, 2) for each in (query, key, value))
+                return looped_attention(query, key, value, group_runs(lengths, lengths), rate, causal=True)
+            query, key, value = (scatter(each, cells, grid.shape).transpose(1, 2) for each in (query, key, value))
             return gather(
                 scaled_dot_product_attention(query, key, value, visible, rate).transpose(1, 2).flatten(0, 1), cells
             )
@@ -129,19 +129,19 @@ class PersonaSparseStack(nn.Module):
         if layout is None or "memory_tokens" not in layout:
             layout = plan_encoder(config, inputs)
         ids = stack_padded(input_ids, inputs.get("persona_input_ids", input_ids[:1, :0]))
-        embedded = words = self.embed(ids, layout["places"])
-        places, tokens, has_persona = layout["context_places"], layout["memory_tokens"], layout["has_persona"]
+        embedded = words = self.embed(ids, layout["indices"])
+        indices, tokens, has_persona = layout["context_indices"], layout["memory_tokens"], layout["has_persona"]
         if config.attribute_embeddings and "attribute_ids" in inputs and "attribute_weights" in inputs:
-            weights = gather(inputs["attribute_weights"].flatten(0, 1), places).to(embedded.dtype)[:, :, None]
-            attributes = (self.attributes(gather(inputs["attribute_ids"].flatten(0, 1), places)) * weights).sum(1)
-            embedded = embedded + pad(attributes, (0, 0, 0, embedded.shape[0] - places.shape[0]))
+            weights = gather(inputs["attribute_weights"].flatten(0, 1), indices).to(embedded.dtype)[:, :, None]
+            attributes = (self.attributes(gather(inputs["attribute_ids"].flatten(0, 1), indices)) * weights).sum(1)
+            embedded = embedded + pad(attributes, (0, 0, 0, embedded.shape[0] - indices.shape[0]))
         states, keys = self.read(embedded, layout)
         if config.routing == "separate":
             keys = self.backbone.keys_of(states, layout["positions"])
         # Under autocast, rotated keys are wider than their values.
         memory = [torch.stack([key.to(value.dtype), value], 1) for key, value in keys.values()]
         if config.predictor == "match":
-            opens_turn = gather(ids.flatten(), layout["places"]).eq(config.eos_token_id or 0)
+            opens_turn = gather(ids.flatten(), layout["indices"]).eq(config.eos_token_id or 0)
             alpha_logits = self.predictor(Tokens(states, words, opens_turn), layout, config.reply_opening_length)
             predicted = alpha_logits.detach().sigmoid()  # it stays a probability, which the replies' loss would bend
         else:
@@ -149,7 +149,7 @@ class PersonaSparseStack(nn.Module):
             predicted = alpha_logits.sigmoid()
         alpha = config.fixed_alpha if alpha is None else alpha
         return PersonaSparseEncoderOutput(
-            last_hidden_state=spread(states[: places.shape[0]], places, input_ids.shape),
+            last_hidden_state=scatter(states[: indices.shape[0]], indices, input_ids.shape),
             memory=torch.stack([gather(each, tokens).movedim(1, 3) for each in memory], 1),
             memory_personas=layout["memory_personas"],
             reply_contexts=inputs.get("reply_contexts"),
@@ -182,7 +182,7 @@ class PersonaSparseStack(nn.Module):
             torch.arange(widths[0], device=grid.device) < encoded.context_lengths[replies],
             pad(_earlier(grid), (past, 0), value=True),
         )
-        biases = [torch.where(each, 0.0, HIDDEN) for each in visible]
+        biases = [torch.where(each, 0.0, MASKED_SCORE) for each in visible]
         if config.routing == "joint":
             biases[0] = biases[0] + persona_boost(alpha, config.persona_gain, config.alpha_power)
         biases = [each.to(encoded.memory.dtype) for each in biases]
@@ -190,7 +190,7 @@ class PersonaSparseStack(nn.Module):
 
         def on_grid(packed: Tensor) -> Tensor:
             # With a cache no cell is padding.
-            return (spread(packed, cells, grid.shape) if cache is None else packed.unflatten(0, grid.shape)).transpose(
+            return (scatter(packed, cells, grid.shape) if cache is None else packed.unflatten(0, grid.shape)).transpose(
                 1, 2
             )
 
@@ -207,4 +207,4 @@ class PersonaSparseStack(nn.Module):
             mixed = mixed.transpose(1, 2).flatten(0, 1)
             return gather(mixed, cells) if cache is None else mixed
 
-        return self.backbone(self.embed(ids, layout["reply_places"]), layout["reply_positions"], attend)
+        return self.backbone(self.embed(ids, layout["reply_indices"]), layout["reply_positions"], attend)

@@ -14,7 +14,7 @@ from .backbones.encoder import Inputs
 from .heads.ranking import joined, plan_pairs, ranking_loss, split_vectors
 from .heads.vocabulary import HEAD, VocabularyHead
 from .kernels.token_loss import IGNORE
-from .layout import Layout, padded, plan, pool
+from .layout import Layout, plan, pool, unpack
 from .losses.pretraining import anchor_loss
 from .todbert import Batch, PlannedBatch, TodBertModel, TodBertPreTrainedModel, either, given
 
@@ -94,7 +94,7 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
         names = ("attention_mask", "response_input_ids", "response_attention_mask", "turn_mask")
         mask, responses, response_mask, turn_mask = map(batch.get, names)
         layout = plan_pairs(self.config, tokens, mask, responses, response_mask, turn_mask, masked, as_padded)
-        layout["masked"] = masked.flatten().nonzero()[:, 0]
+        layout["mlm_indices"] = masked.flatten().nonzero()[:, 0]
         return layout
 
     @can_return_tuple
@@ -146,7 +146,7 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
             skip_logits = self.training and (labels is not None or responses is not None)
         if not skip_logits:
             layout = layout.copy()
-            del layout["read"]
+            del layout["output_tokens"]
         rows = joined(tokens, responses)
         if token_type_ids is not None and responses is not None:
             token_type_ids = joined(token_type_ids, 0 * responses)
@@ -155,7 +155,7 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
         losses, outputs = {}, {}
         if labels is not None:
             losses["mlm_loss"] = self.words_head(
-                states.index_select(0, layout["marked"]), labels.flatten()[layout["masked"]]
+                states.index_select(0, layout["requested_tokens"]), labels.flatten()[layout["mlm_indices"]]
             )
         contexts, replies = split_vectors(pool(states, self.bert.project(states, layout)), rows.shape[0] - count)
         if return_vectors:
@@ -166,7 +166,7 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
             vectors = self.bert.embed(anchor_input_ids, anchor_attention_mask, layout=anchor_layout)
             losses["anchor_loss"] = anchor_loss(vectors, anchor_vectors)
         if not skip_logits:
-            logits = self.words_head(padded(states, layout, rows.shape)[:count, :width])
+            logits = self.words_head(unpack(states, layout, rows.shape)[:count, :width])
             outputs["logits"] = (
                 logits if attention_mask is None else logits.masked_fill_(attention_mask[..., None] == 0, 0)
             )

@@ -26,7 +26,7 @@ from ..inference.processors.embedding import EmbeddingProcessor
 from .backbones.dense import DenseLayers
 from .backbones.encoder import Backbone, Inputs
 from .backend import TorchBackend, to_device
-from .layout import Layout, mean_states, padded, plan, pool
+from .layout import Layout, mean_states, plan, pool, unpack
 
 if TYPE_CHECKING:
     from ..tokenization.todbert import TodBertTokenizer
@@ -132,7 +132,7 @@ class TodBertModel(TodBertPreTrainedModel):
         replica = super()._replicate_for_data_parallel()
         replica.backbone = copy(self.backbone)
         replica.backbone.stock = self.backbone.stock._replicate_for_data_parallel()
-        replica.backbone.share_parts(replica)
+        replica.backbone.share_modules(replica)
         return replica
 
     def _init_weights(self, module: nn.Module) -> None:
@@ -176,8 +176,8 @@ class TodBertModel(TodBertPreTrainedModel):
             raise UsageError("A cache needs turn_causal and input_ids, and keeps no inner states.")
         self.backbone.stock.training = self.training
         if not wanted:
-            return self.backbone.token_states(self.config, inputs, layout, cache), {}
-        outputs, real = self.backbone.on_grid(self.config, inputs, layout, **wanted), layout["grid"][1] > 0
+            return self.backbone.encode_tokens(self.config, inputs, layout, cache), {}
+        outputs, real = self.backbone.forward_grid(self.config, inputs, layout, **wanted), layout["grid"][1] > 0
         masks = {"hidden_states": real[..., None], "attentions": real[:, None, :, None]}
         inner = {
             name: tuple(each * masks[name] for each in outputs[name]) for name in masks if f"output_{name}" in wanted
@@ -213,7 +213,9 @@ class TodBertModel(TodBertPreTrainedModel):
         if layout is None or wanted:
             layout = plan(self.config, tokens, attention_mask, turn_mask, read_mask, as_padded=bool(wanted))
         states, inner = self.encode(Inputs(tokens, token_type_ids, position_ids), layout, cache, **wanted)
-        last = states[layout["marked"]] if "marked" in layout else padded(states, layout, tokens.shape)
+        last = (
+            states[layout["requested_tokens"]] if "requested_tokens" in layout else unpack(states, layout, tokens.shape)
+        )
         return BaseModelOutputWithPooling(
             last_hidden_state=last, pooler_output=pool(states, self.project(states, layout)), **inner
         )

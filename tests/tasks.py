@@ -3,6 +3,7 @@
 import torch
 
 import todkit
+from todkit.dialogue import messages_of
 
 
 def turn(role, content, **labels):
@@ -72,6 +73,14 @@ _LABELS = {
 
 def blank_model(task, backbone, tokenizer, **fields):
     model_class, _, _, own = TASKS[task]
+    if fields.get("scorer") == "attention":  # only older checkpoints have one, so from_backbone starts none
+        model = blank_model(task, backbone, tokenizer, **fields | {"scorer": "spans"})
+        model.config.scorer = "attention"
+        older = type(model)(model.config).eval()
+        older.load_state_dict(model.state_dict(), strict=False)
+        for name in ("slot_gates", "slot_pointers", "slot_biases", "age_bias", "mention_bias"):
+            torch.nn.init.zeros_(getattr(older.head, name))
+        return older
     return getattr(todkit, model_class).from_backbone(backbone, tokenizer, **own | fields)
 
 
@@ -92,6 +101,18 @@ def lively_model(task, backbone, tokenizer, **fields):
     if "response" in model.tasks:
         model.index = model.build_index(tokenizer, REPLIES)
     return model
+
+
+def encode_turns(tokenizer, dialogue):
+    return tokenizer.turn_encoder.encode_turns(messages_of(dialogue))
+
+
+def span_texts(model, tokenizer, text, kept):
+    """The texts of a tracker's spans whose number `kept` accepts."""
+    predictor, processor = model.predictor(tokenizer), model.processors["dst"]
+    (window,) = processor.windows(predictor.encode_turns(messages_of(text)), [0], predictor.encoder, {})
+    spans = processor.mentions.window_spans(window).flatten()
+    return [processor.mentions.text(window, place) for place, number in enumerate(spans) if kept(number)]
 
 
 def trainer_for(task, model, tokenizer, folder, train=None, dev=None, **arguments):

@@ -14,6 +14,7 @@ from ...dialogue import Json
 from ...errors import UsageError
 
 _SPARE_ROWS = 1024  # an embedding table may be padded to a round size
+_FILE_METADATA = ("architectures", "auto_map", "dtype", "transformers_version", "id2label", "label2id")
 
 Options = Mapping[str, object]  # keyword arguments that are passed on to the library
 Settings = Mapping[str, Json]  # a config.json
@@ -56,6 +57,11 @@ def read_config(name: str, accepted: tuple[str, ...] = (), **hub: object) -> dic
     if (kind := settings.setdefault("model_type", next(early, "unknown"))) not in accepted and accepted:
         raise UsageError(f"{name} is a model of type {kind!r}. Expected one of: {', '.join(accepted)}.")
     return settings
+
+
+def backbone_settings(stock: PreTrainedConfig) -> dict[str, Json]:
+    """Return the fields of a stock config that describe its architecture."""
+    return {name: value for name, value in stock.to_diff_dict().items() if name not in _FILE_METADATA}
 
 
 @contextmanager

@@ -10,11 +10,12 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_N
 
 from ...configuration.checks import own_fields
 from ...configuration.todbert import TodBertConfig
+from ...dialogue import Json
 from ...errors import UsageError
 from ...tokenization.todbert import TodBertTokenizer
 from ..heads.vocabulary import HEAD
-from .checkpoints import Options, Settings, read_model
-from .encoder import BERT_SHAPED
+from .checkpoints import Options, Settings, backbone_settings, read_model
+from .encoder import BERT_SHAPED, FIELD_ALIASES
 
 _DISTILBERT_NAMES = {
     "transformer.": "encoder.",
@@ -49,6 +50,19 @@ def read_stock(name: str, settings: Settings, hub: Options) -> tuple[PreTrainedM
     return read_model(
         model_class, name, lambda key: not key.startswith(f"{model_class.base_model_prefix}."), config=config, **hub
     )
+
+
+def encoder_fields(stock: PreTrainedConfig, first_position: int) -> dict[str, Json]:
+    """Return TOD-BERT's config fields for a stock encoder. DistilBERT is converted to BERT."""
+    fields = {
+        ours: getattr(stock, name)
+        for ours, others in FIELD_ALIASES.items()
+        for name in (*others, ours)
+        if hasattr(stock, name)
+    }
+    if stock.model_type not in ("bert", "distilbert"):
+        fields["backbone_settings"] = backbone_settings(stock)
+    return fields | {"max_position_embeddings": getattr(stock, "max_position_embeddings", 512) - first_position}
 
 
 def head_names(stock: PreTrainedModel) -> dict[str, str]:

@@ -20,7 +20,7 @@ GPT2_FIELDS = (
     *("resid_pdrop", "embd_pdrop", "attn_pdrop", "layer_norm_epsilon", "initializer_range"),
 )
 # Code that came with a checkpoint registers its own function, under its own name.
-_ATTENTION = f"todkit_{zlib.crc32(__name__.encode())}"
+ATTENTION_NAME = f"todkit_{zlib.crc32(__name__.encode())}"
 
 
 def _attention(
@@ -44,7 +44,7 @@ def _attention(
     return attend(module.layer_idx, query, key, value, dropout)[None], None  # type: ignore[arg-type]
 
 
-AttentionInterface.register(_ATTENTION, _attention)
+AttentionInterface.register(ATTENTION_NAME, _attention)
 
 
 def _stock_config(config: PersonaSparseConfig) -> PreTrainedConfig:
@@ -69,7 +69,7 @@ class Decoder:
     """A stock decoder. It is no `nn.Module`: the module that owns it holds its parts, under their stock names."""
 
     def __init__(self, config: PersonaSparseConfig, owner: nn.Module) -> None:
-        self.stock = AutoModel.from_config(_stock_config(config), attn_implementation=_ATTENTION)
+        self.stock = AutoModel.from_config(_stock_config(config), attn_implementation=ATTENTION_NAME)
         for module in self.stock.modules():
             if type(module) is nn.Dropout:
                 module.__class__ = Dropout

@@ -12,9 +12,8 @@ from transformers import (
 
 from ...dialogue import Json
 from ...errors import UsageError
-from .checkpoints import Options, Settings, read_model
+from .checkpoints import Options, Settings, backbone_settings, read_model
 from .decoder import GPT2_FIELDS
-from .stock_config import ABOUT_THE_FILE
 
 _INSTEAD = "PersonaSparse starts from a causal language model such as gpt2, or a Llama-style one."
 
@@ -39,7 +38,7 @@ def decoder_fields(stock: PreTrainedModel) -> dict[str, Json]:
     if config.model_type == "gpt2":
         return fields | {name: getattr(config, name) for name in GPT2_FIELDS}
     return fields | {
-        "backbone_settings": {key: value for key, value in config.to_diff_dict().items() if key not in ABOUT_THE_FILE},
+        "backbone_settings": backbone_settings(config),
         # Within a sliding window every token sees all before it, as our attention has it.
         "n_positions": min(config.max_position_embeddings, getattr(config, "sliding_window", None) or 10**9),
         "n_embd": config.hidden_size,

@@ -33,7 +33,7 @@ def choose_packing(name: str, config: TodBertConfig, backbone: Backbone) -> None
         return torch.cat([backbone.stock(row[None], torch.ones_like(row)[None])[0][0] for row in rows])
 
     def our_states() -> Tensor:
-        states = backbone.token_states(config, Inputs(ids), plan(config, ids, mask)).split(mask.sum(1).tolist())
+        states = backbone.encode_tokens(config, Inputs(ids), plan(config, ids, mask)).split(mask.sum(1).tolist())
         return torch.cat([each[: len(row)] for each, row in zip(states, rows, strict=True)])
 
     for config.packed in (True, False):

@@ -15,11 +15,10 @@ from ..pretraining import TodBertForPreTraining
 from ..task import TodBertTaskModel
 from ..todbert import TodBertPreTrainedModel
 from .checkpoints import Options, Settings, check_same_words, read_config, read_model, read_weights, split_options
-from .conversion import complete_weights, convert_config, is_todbert, read_stock, stock_weights
+from .conversion import complete_weights, convert_config, encoder_fields, is_todbert, read_stock, stock_weights
 from .encoder import first_position
 from .probe import choose_packing
 from .sentence_encoder import SentenceEncoder
-from .stock_config import our_fields
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +40,7 @@ def start_from_backbone(
         weights = {key: value for key, value in source.state_dict().items() if key not in missing}
     else:
         source, missing = read_stock(name, saved, hub)
-        settings = dict(our_fields(source.config, first_position(source.base_model)))
+        settings = encoder_fields(source.config, first_position(source.base_model))
         weights = stock_weights(source, missing)
     if not hasattr(tokenizer, "dialogue_ids"):
         raise UsageError(f"from_backbone needs the tokenizer TodBertTokenizer.from_pretrained({name!r}).")

@@ -55,7 +55,10 @@ class TurnCache:
         return torch.tensor(new)
 
     def _exchanges_of(self, ids: Tensor, layout: Layout) -> Iterator[_Exchange]:
-        tokens, seen = torch.stack([ids, layout["positions"], layout["seen"]], 1).numpy(), layout["seen"].tolist()
+        tokens, seen = (
+            torch.stack([ids, layout["positions"], layout["key_counts"]], 1).numpy(),
+            layout["key_counts"].tolist(),
+        )
         for first, last in pairwise([0, *layout["lengths"].cumsum(0).tolist()]):
             digest, start, is_known = sha256(), first, True
             while start < last:

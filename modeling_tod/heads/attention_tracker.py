@@ -10,8 +10,8 @@ from torch.nn.functional import gelu, normalize, pad, scaled_dot_product_attenti
 
 from ...configuration.tasks import TodBertDSTConfig
 from ...inference.mentions import NO_SPAN
-from ..losses.state import IMPOSSIBLE
-from .carrying import AGES, Options, OptionsOf, Windows
+from ..losses.state import LOG_ZERO
+from .carrying import NUM_AGES, ScoreValues, ValueDistribution, Windows
 from .tracker import OntologyHead
 
 _RECENT = 4  # the turns for which a slot is told whether they mention one of its values
@@ -31,7 +31,7 @@ class AttentionTrackerHead(OntologyHead):
 
         self.query, self.value, self.output, self.context = (nn.Linear(width, width) for _ in range(4))
         self.key = nn.Linear(width, width, bias=False)  # a bias would add the same to every token's score
-        self.age_bias = nn.Parameter(torch.empty(self.heads, AGES))
+        self.age_bias = nn.Parameter(torch.empty(self.heads, NUM_AGES))
         self.mention_bias = nn.Parameter(torch.empty(self.heads))
         self.mention_features = nn.Linear(self.heads + _RECENT, width)
         self.feed_in, self.feed_out = nn.Linear(width, 2 * width), nn.Linear(2 * width, width)
@@ -39,9 +39,9 @@ class AttentionTrackerHead(OntologyHead):
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(3))
         self.gate = nn.Linear(width, 1)
         self.pointers = nn.Linear(width, 3 * width)  # a value's vector, and its span's first and last states
-        self.biases = nn.Linear(width, 4 + AGES + config.max_value_length)
+        self.biases = nn.Linear(width, 4 + NUM_AGES + config.max_value_length)
 
-    def score(self, windows: Windows) -> tuple[Tensor, OptionsOf]:
+    def score(self, windows: Windows) -> tuple[Tensor, ScoreValues]:
         slots = self.read_slots(windows)
         gates = self.gate(slots)[..., 0] + (slots * self.slot_gates).sum(-1) - 3  # most slots are kept at most turns
         return gates.float(), partial(self.options, windows, slots)
@@ -64,7 +64,7 @@ class AttentionTrackerHead(OntologyHead):
         )
         scores = queries * queries.shape[-1] ** -0.5 @ keys.mT  # [windows, heads, slots, tokens]
         scores = scores + _GAIN * self.mention_bias[:, None, None] * mentioned[:, None]
-        by_age = _GAIN * self.age_bias.T[ages.clamp(0, AGES - 1)].masked_fill((ages < 0)[..., None], IMPOSSIBLE)
+        by_age = _GAIN * self.age_bias.T[ages.clamp(0, NUM_AGES - 1)].masked_fill((ages < 0)[..., None], LOG_ZERO)
         scores, values, mentioned, states = map(windows.of_answers, (scores, values, mentioned, states))
 
         weights = (scores + by_age.mT[:, :, None]).softmax(-1)
@@ -80,15 +80,15 @@ class AttentionTrackerHead(OntologyHead):
         among = self.among_in(slots).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).unbind()
         return self.norms[2](slots + self.among_out(scaled_dot_product_attention(*among).transpose(1, 2).flatten(2)))
 
-    def options(self, windows: Windows, slots: Tensor, answers: Tensor, slot_numbers: Tensor) -> Options:
+    def options(self, windows: Windows, slots: Tensor, answers: Tensor, slot_numbers: Tensor) -> ValueDistribution:
         chosen, most, longest = slots[answers, slot_numbers], self.value_rows.shape[1], windows.spans.shape[2]
         name, first, last = (self.pointers(chosen) + _OWN_GAIN * self.slot_pointers[slot_numbers]).chunk(3, 1)
-        special, by_age, by_length = self.biases(chosen).float().split([4, AGES, longest], 1)
+        special, by_age, by_length = self.biases(chosen).float().split([4, NUM_AGES, longest], 1)
         special = special + _GAIN * self.slot_biases[slot_numbers]  # none, dontcare, a known span, an unknown span
 
         value_rows = self.value_rows[slot_numbers]
         cosines = (normalize(name) @ self.value_vectors.T).gather(1, value_rows.clamp(min=0)).float()
-        named = (_COSINE_SCALE * cosines).masked_fill(value_rows < 0, IMPOSSIBLE) + pad(special[:, :2], (0, most - 2))
+        named = (_COSINE_SCALE * cosines).masked_fill(value_rows < 0, LOG_ZERO) + pad(special[:, :2], (0, most - 2))
 
         rows, ages, states = windows.rows[answers], windows.ages[answers], windows.states
         own_tokens = rows[:, None] * states.shape[1] + torch.arange(states.shape[1], device=rows.device)
@@ -96,16 +96,16 @@ class AttentionTrackerHead(OntologyHead):
             (each @ states.flatten(0, 1).T).gather(1, own_tokens).float() * 2 * states.shape[2] ** -0.5
             for each in (first, last)
         )
-        starts = starts + by_age.gather(1, ages.clamp(0, AGES - 1)) - 0.5 * ages.clamp(0, AGES - 1)
+        starts = starts + by_age.gather(1, ages.clamp(0, NUM_AGES - 1)) - 0.5 * ages.clamp(0, NUM_AGES - 1)
         ends = pad(ends, (0, longest - 1)).unfold(1, longest, 1)
         spelt = windows.spans[rows]
         values, is_hidden = self.value_of[slot_numbers[:, None, None], spelt.abs()], spelt < 0
         kind = torch.where((values >= 0) & ~is_hidden, special[:, 2, None, None] + 5, special[:, 3, None, None] - 2)
         visible = (spelt != NO_SPAN) & (ages >= 0)[..., None]
-        spans = (starts[..., None] + ends + by_length[:, None] + kind).masked_fill(~visible, IMPOSSIBLE).flatten(1)
+        spans = (starts[..., None] + ends + by_length[:, None] + kind).masked_fill(~visible, LOG_ZERO).flatten(1)
 
         values = values.masked_fill(~visible, -1).flatten(1)
         hidden = ((values >= 0) & is_hidden.flatten(1)).to(named.dtype)
-        named = named.masked_fill(torch.zeros_like(named).scatter_add(1, values.clamp(min=0), hidden) > 0, IMPOSSIBLE)
+        named = named.masked_fill(torch.zeros_like(named).scatter_add(1, values.clamp(min=0), hidden) > 0, LOG_ZERO)
         named, spans = torch.cat([named, spans], 1).softmax(1, torch.float32).split([most, spans.shape[1]], 1)
-        return Options(named, spans, values, values >= 0)
+        return ValueDistribution(named, spans, values, values >= 0)

@@ -13,10 +13,10 @@ from ...inference.beliefs import CHOICES
 from ...inference.mentions import NO_SPAN
 from ..kernels.device import takes_device_path
 from ..kernels.token_loss import IGNORE
-from ..layout import Layout, padded
-from ..losses.state import IMPOSSIBLE, carry_losses
+from ..layout import Layout, unpack
+from ..losses.state import LOG_ZERO, carry_losses
 
-AGES = 12  # older turns count alike
+NUM_AGES = 12  # older turns count alike
 MIN_GATE_PROBABILITY = 0.02  # a gate below this writes nothing
 UNREACHABLE_PROBABILITY = 1e-4  # stands for the probability of a true value that is neither known nor in the text
 
@@ -87,7 +87,7 @@ class Windows(NamedTuple):
         return SpanMatches(values, is_nameable & (spans > 0), is_nameable & (spans < 0), is_open)
 
 
-class Options(NamedTuple):
+class ValueDistribution(NamedTuple):
     """Q, what would be written, for some pairs of an answer and a slot. A pair's `named` and `spans` sum to 1."""
 
     named: Tensor  # [pairs, most values]
@@ -102,7 +102,7 @@ class Options(NamedTuple):
 
 
 # Gives Q for some answers, each with the slot of that number.
-OptionsOf = Callable[[Tensor, Tensor], Options]
+ScoreValues = Callable[[Tensor, Tensor], ValueDistribution]
 
 
 class Tracked(NamedTuple):
@@ -139,7 +139,7 @@ def writable(labels: Tensor, previous: Tensor) -> Tensor:
 class CarryingHead(nn.Module):
     """A tracker supplies `score`."""
 
-    def score(self, windows: Windows) -> tuple[Tensor, OptionsOf]:
+    def score(self, windows: Windows) -> tuple[Tensor, ScoreValues]:
         """[answers, slots] logits that a slot is written and not kept, and what would be written."""
         raise NotImplementedError
 
@@ -154,19 +154,19 @@ class CarryingHead(nn.Module):
     ) -> Tracked:
         """`spans` is padded like the batch. `targets` is [2, answers, slots]: labels and previous labels.
 
-        `leads` [answers, slots] is added to the gates' logits. Where it is `IMPOSSIBLE` for all of a window's answers,
+        `leads` [answers, slots] is added to the gates' logits. Where it is `LOG_ZERO` for all of a window's answers,
         it must be so for a whole service, whose slots a CPU then skips.
         """
         rows, now = layout["answer_rows"], layout["answer_ages"]
         if takes_device_path(states.device):
-            then = padded(layout["ages"], layout, spans.shape)[rows]
+            then = unpack(layout["ages"], layout, spans.shape)[rows]
             ages = (now[:, None] - then).masked_fill(then == 0, -1)
-            windows = Windows(padded(states, layout, spans.shape), spans, rows, ages, slots)
-            return self._track(windows, targets, leads, layout.get("written"))
+            windows = Windows(unpack(states, layout, spans.shape), spans, rows, ages, slots)
+            return self._track(windows, targets, leads, layout.get("write_pairs"))
         lengths, counts, each_window = layout["lengths"].tolist(), rows.bincount().tolist(), []
         parts = zip(
             states.split(lengths),
-            spans.flatten(0, 1)[layout["places"]].split(lengths),
+            spans.flatten(0, 1)[layout["indices"]].split(lengths),
             layout["ages"].split(lengths),
             now.split(counts),
             [None] * len(counts) if targets is None else targets.split(counts, 1),
@@ -178,7 +178,7 @@ class CarryingHead(nn.Module):
             if own_leads is None:
                 each_window.append(self._track(window, own_targets))
                 continue
-            is_asked = (own_leads > IMPOSSIBLE).any(0)
+            is_asked = (own_leads > LOG_ZERO).any(0)
             numbers = (is_asked | ~is_asked.any()).nonzero()[:, 0]
             own_targets = None if own_targets is None else own_targets[..., numbers]
             tracked = self._track(window._replace(slots=slots.only(numbers)), own_targets, own_leads[:, numbers])
@@ -188,7 +188,7 @@ class CarryingHead(nn.Module):
     def _track(
         self, windows: Windows, targets: Tensor | None, leads: Tensor | None = None, written: Tensor | None = None
     ) -> Tracked:
-        gates, options_of = self.score(windows)
+        gates, score_values = self.score(windows)
         gates = gates if leads is None else gates + leads
         opening = gates.detach().sigmoid()
         opening = opening * (opening >= MIN_GATE_PROBABILITY)
@@ -203,7 +203,7 @@ class CarryingHead(nn.Module):
         if torch.compiler.is_exporting():
             torch._check(written.shape[1] > 0)
         pairs = written.unbind()
-        options = options_of(*pairs)
+        options = score_values(*pairs)
         losses = gates.new_zeros(gates.shape[0])
         if targets is not None:
             losses = self._losses(windows, gates, options, pairs, targets)
@@ -214,18 +214,18 @@ class CarryingHead(nn.Module):
         )
 
     def _losses(
-        self, windows: Windows, gates: Tensor, options: Options, pairs: tuple[Tensor, ...], targets: Tensor
+        self, windows: Windows, gates: Tensor, options: ValueDistribution, pairs: tuple[Tensor, ...], targets: Tensor
     ) -> Tensor:
         labels, previous = targets.unbind()
         # Every value has a spelling, so no number reaches this width.
         by_value = options.by_value(options.named.shape[1] + windows.slots.value_of.shape[1], options.values >= 0)
         true = by_value.gather(1, labels[pairs].clamp(min=0)[:, None])[:, 0]
         true = torch.where(true > 0, true.clamp(min=1e-30), UNREACHABLE_PROBABILITY).log()
-        true = torch.full_like(gates, IMPOSSIBLE).index_put(pairs, true)
-        losses = carry_losses(gates, true.masked_fill(~writable(labels, previous), IMPOSSIBLE), labels == previous)
+        true = torch.full_like(gates, LOG_ZERO).index_put(pairs, true)
+        losses = carry_losses(gates, true.masked_fill(~writable(labels, previous), LOG_ZERO), labels == previous)
         return (losses * (labels != IGNORE)).sum(1)
 
-    def _best(self, options: Options, ages: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def _best(self, options: ValueDistribution, ages: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The `probabilities`, `choices` and `sources` of `Tracked`, for each pair."""
         most = options.named.shape[1]
         merged = torch.cat([options.by_value(most, options.is_known), options.spans * ~options.is_known], 1)

@@ -9,7 +9,7 @@ from transformers.utils import ModelOutput
 
 from ...configuration.todbert import TodBertConfig
 from ...errors import UsageError
-from ..kernels.packing import equal_rows, stack_padded
+from ..kernels.packing import group_equal_rows, stack_padded
 from ..layout import Layout, plan, pool
 from ..losses.pretraining import rcl_loss, similarity_scores
 
@@ -40,7 +40,7 @@ def plan_pairs(
     layout = plan(
         config, stack_padded(contexts, responses), stack_padded(masks[0], masks[1]), marks[0], marks[1], as_padded
     )
-    layout["response_groups"] = equal_rows(responses, response_mask)
+    layout["response_groups"] = group_equal_rows(responses, response_mask)
     return layout
 
 

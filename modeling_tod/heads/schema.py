@@ -10,8 +10,8 @@ from transformers import initialization as init
 from ...configuration.tasks import TodBertDSTConfig
 from ...inference.schema_guide import RULED_OUT
 from ..layout import Layout
-from ..losses.state import IMPOSSIBLE
-from .carrying import CarryingHead, OptionsOf, Slots, TodBertDSTOutput, Windows, stack_targets
+from ..losses.state import LOG_ZERO
+from .carrying import CarryingHead, ScoreValues, Slots, TodBertDSTOutput, Windows, stack_targets
 from .span_scorer import SpanScorer
 
 
@@ -31,7 +31,7 @@ class SchemaHead(CarryingHead):
     def init_own_weights(self) -> None:
         init.constant_(self.named_lead, 0.2)
 
-    def score(self, windows: Windows) -> tuple[Tensor, OptionsOf]:
+    def score(self, windows: Windows) -> tuple[Tensor, ScoreValues]:
         return self.scorer(windows)
 
     def forward(
@@ -42,6 +42,6 @@ class SchemaHead(CarryingHead):
         slots, targets = Slots(vectors, vectors[: numbers.shape[0]], *tables), stack_targets(batch)
         targets = None if targets is None else targets.index_select(2, numbers)
         asked = batch["asked"].index_select(1, numbers)
-        leads = (5 * self.named_lead.float() * asked).masked_fill(asked == RULED_OUT, IMPOSSIBLE)
+        leads = (5 * self.named_lead.float() * asked).masked_fill(asked == RULED_OUT, LOG_ZERO)
         tracked = self.track(states, layout, batch["spans"], slots, targets, leads)
         return tracked.among(batch["asked"].shape[1], numbers).as_output("labels" in batch)

@@ -9,7 +9,7 @@ from transformers import initialization as init
 
 from ...configuration.tasks import TodBertDSTConfig
 from ..layout import Layout
-from .carrying import CarryingHead, OptionsOf, Slots, TodBertDSTOutput, Windows, stack_targets
+from .carrying import CarryingHead, ScoreValues, Slots, TodBertDSTOutput, Windows, stack_targets
 from .span_scorer import SpanScorer
 
 
@@ -54,5 +54,5 @@ class TrackerHead(OntologyHead):
         super().__init__(config, tables)
         self.scorer = SpanScorer(config)
 
-    def score(self, windows: Windows) -> tuple[Tensor, OptionsOf]:
+    def score(self, windows: Windows) -> tuple[Tensor, ScoreValues]:
         return self.scorer(windows)

@@ -1,4 +1,4 @@
-"""Attention on a CPU over sequences that lie end to end, one at a time, which keeps their scores in the cache."""
+"""CPU attention over packed sequences. It runs one sequence at a time, so that the scores stay in the cache."""
 
 from itertools import groupby
 from typing import NamedTuple
@@ -11,17 +11,17 @@ from .dropout import dropout
 
 
 class Run(NamedTuple):
-    """Neighbouring sequences of one shape, which share a call."""
+    """Consecutive sequences of the same shape, which share one attention call."""
 
     sequences: int
     queries: int
     keys: int
-    seen: tuple[int, ...] = ()  # how many of the keys each query sees, unless each sees all
+    key_counts: tuple[int, ...] = ()  # how many keys each query attends to; empty if all
 
 
-def runs_of(query_lengths: list[int], lengths: list[int], seen: Tensor | None = None) -> list[Run]:
-    """`seen` [queries] is the number of its sequence's keys that each query sees. It never falls within a sequence."""
-    limits = [()] * len(lengths) if seen is None else [tuple(each.tolist()) for each in seen.split(query_lengths)]
+def group_runs(query_lengths: list[int], lengths: list[int], key_counts: Tensor | None = None) -> list[Run]:
+    """Group sequences by shape. `key_counts` [queries] is as in `Run`, and never decreases within a sequence."""
+    limits = [()] * len(lengths) if key_counts is None else [tuple(n.tolist()) for n in key_counts.split(query_lengths)]
     shapes = (
         (queries, keys, limit if limit and limit[0] < keys else ())
         for queries, keys, limit in zip(query_lengths, lengths, limits, strict=True)
@@ -29,22 +29,19 @@ def runs_of(query_lengths: list[int], lengths: list[int], seen: Tensor | None = 
     return [Run(len(list(same)), *shape) for shape, same in groupby(shapes)]
 
 
-def attention_scores(query: Tensor, key: Tensor) -> Tensor:
-    """Q Kᵀ / √d for [..., tokens, d] inputs."""
-    return query * query.shape[-1] ** -0.5 @ key.mT
-
-
-def _attend(query: Tensor, key: Tensor, value: Tensor, rate: float, causal: bool, seen: tuple[int, ...]) -> Tensor:
-    """Tensors are [sequences, heads, tokens, d]."""
-    if seen and not (rate or query.requires_grad or key.requires_grad):
-        # Queries that see the same keys go together, which spares the masked half. Slices would slow a backward pass.
-        counts = {end: len(list(same)) for end, same in groupby(seen)}
+def _attend(
+    query: Tensor, key: Tensor, value: Tensor, rate: float, causal: bool, key_counts: tuple[int, ...]
+) -> Tensor:
+    """Compute attention for [sequences, heads, tokens, d] tensors."""
+    if key_counts and not (rate or query.requires_grad or key.requires_grad):
+        # Group queries by their key count, to skip the masked half. The slices would slow a backward pass.
+        counts = {end: len(list(same)) for end, same in groupby(key_counts)}
         groups = zip(query.split(list(counts.values()), 2), counts, strict=True)
         return torch.cat([_attend(part, key[:, :, :end], value[:, :, :end], 0, False, ()) for part, end in groups], 2)
-    visible = torch.arange(key.shape[2]) < torch.tensor(seen)[:, None] if seen else None
+    visible = torch.arange(key.shape[2]) < torch.tensor(key_counts)[:, None] if key_counts else None
     if not rate:
         return scaled_dot_product_attention(query, key, value, visible, is_causal=causal)
-    scores = attention_scores(query, key)  # the fused kernel has no dropout
+    scores = query * query.shape[-1] ** -0.5 @ key.mT  # the fused kernel has no dropout
     if causal:
         scores = scores + scores.new_full(scores.shape[-2:], -torch.inf).triu_(1)
     if visible is not None:
@@ -55,9 +52,9 @@ def _attend(query: Tensor, key: Tensor, value: Tensor, rate: float, causal: bool
 def looped_attention(
     query: Tensor, key: Tensor, value: Tensor, runs: list[Run], rate: float, causal: bool = False
 ) -> Tensor:
-    """Each sequence's queries attend to its own keys, with dropout at `rate`. Tensors are [tokens, heads, d]."""
+    """Compute attention within each sequence, with dropout at `rate`. Tensors are [tokens, heads, d]."""
 
-    def by_run(packed: Tensor, lengths: list[int]) -> list[Tensor]:
+    def split_runs(packed: Tensor, lengths: list[int]) -> list[Tensor]:
         # Half-precision CPU kernels are compiled anew for each length, which costs far more than they save here.
         wide = packed.to(torch.promote_types(packed.dtype, torch.float32))
         parts = wide.split([run.sequences * length for run, length in zip(runs, lengths, strict=True)])
@@ -68,6 +65,6 @@ def looped_attention(
 
     queries, keys = [run.queries for run in runs], [run.keys for run in runs]
     with torch.autocast("cpu", enabled=False):
-        parts = zip(by_run(query, queries), by_run(key, keys), by_run(value, keys), runs, strict=True)
-        mixed = [_attend(q, k, v, rate, causal, run.seen).transpose(1, 2).flatten(0, 1) for q, k, v, run in parts]
-    return torch.cat(mixed).to(query.dtype)
+        parts = zip(split_runs(query, queries), split_runs(key, keys), split_runs(value, keys), runs, strict=True)
+        out = [_attend(q, k, v, rate, causal, run.key_counts).transpose(1, 2).flatten(0, 1) for q, k, v, run in parts]
+    return torch.cat(out).to(query.dtype)

@@ -1,7 +1,7 @@
-"""The choice between the two ways to compute a batch.
+"""Choose between the CPU path and the device path.
 
 A CPU is fastest one sequence at a time. Any other device is fastest on the *device path*: the same few operators for
-every batch, none of which makes the host wait for a value.
+every batch, with no host-device synchronization.
 """
 
 from collections.abc import Iterator

@@ -28,9 +28,4 @@ def dropout(values: Tensor, probability: float) -> Tensor:
 
 class Dropout(nn.Dropout):
     def forward(self, input: Tensor) -> Tensor:
-        return dropout(input, self.rate)
-
-    @property
-    def rate(self) -> float:
-        """The probability in force: 0 outside training."""
-        return self.p if self.training else 0.0
+        return dropout(input, self.p if self.training else 0.0)

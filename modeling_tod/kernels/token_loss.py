@@ -44,7 +44,7 @@ class _LinearCrossEntropy(torch.autograd.Function):
 
 
 def token_losses(features: Tensor, weight: Tensor, bias: Tensor | None, targets: Tensor) -> Tensor:
-    """−log softmax(features · weightᵀ + bias)[target], for each of [tokens] targets."""
+    """Return −log softmax(features · weightᵀ + bias)[target], for each of [tokens] targets."""
     if takes_device_path(features.device) or features.itemsize < 4 or torch.is_autocast_enabled("cpu"):
         logits = linear(features, weight, bias)  # the softmax must not be in half precision
         return cross_entropy(logits.to(torch.promote_types(logits.dtype, torch.float32)), targets, reduction="none")
@@ -52,5 +52,5 @@ def token_losses(features: Tensor, weight: Tensor, bias: Tensor | None, targets:
 
 
 def mean_or_zero(losses: Tensor) -> Tensor:
-    """The mean, or 0 with a gradient of 0 when there is nothing to average."""
+    """Return the mean, or 0 with a gradient of 0 when there is nothing to average."""
     return losses.sum() / torch.sym_max(losses.shape[0], 1)

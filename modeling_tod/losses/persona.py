@@ -5,7 +5,7 @@ import math
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from ..kernels.routes import HIDDEN, Route, attention
+from ..kernels.routes import MASKED_SCORE, Route, attention
 
 
 def merge_routes(o_t: Tensor, o_c: Tensor, o_prev: Tensor, alpha: Tensor | float, divisor: float = 3) -> Tensor:
@@ -24,7 +24,7 @@ def persona_boost(alpha: Tensor, gain: float, power: float) -> Tensor:
 
     At α = 0 the persona is hidden, which leaves plain causal attention over the context and the reply.
     """
-    return (math.log(gain) + power * alpha.clamp(min=1e-12).log()).where(alpha > 0, HIDDEN)
+    return (math.log(gain) + power * alpha.clamp(min=1e-12).log()).where(alpha > 0, MASKED_SCORE)
 
 
 def weighted_mean(losses: Tensor, weights: Tensor) -> Tensor:

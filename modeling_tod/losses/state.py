@@ -7,7 +7,7 @@ from torch.nn.functional import cross_entropy, logsigmoid, normalize
 from ..kernels.token_loss import IGNORE
 
 # Stands for log 0 where -inf would make a gradient NaN.
-IMPOSSIBLE = -1e4
+LOG_ZERO = -1e4
 
 
 def slot_value_scores(projected: Tensor, value_vectors: Tensor, value_rows: Tensor) -> Tensor:
@@ -32,4 +32,4 @@ def carry_losses(gates: Tensor, written: Tensor, unchanged: Tensor) -> Tensor:
 
     `gates` holds the logits of g, `written` log Q(v_t), and `unchanged` the indicator.
     """
-    return -torch.logaddexp(logsigmoid(-gates).masked_fill(~unchanged, IMPOSSIBLE), logsigmoid(gates) + written)
+    return -torch.logaddexp(logsigmoid(-gates).masked_fill(~unchanged, LOG_ZERO), logsigmoid(gates) + written)

@@ -51,7 +51,7 @@ def test_at_alpha_0_joint_routing_is_the_backbone_in_its_own_turn_format(decoder
     inputs = tokenizer.encode_dialogue(TALK, BEES, "pt")
     assert_close(model.generate(**inputs, alpha=0, **SHORT).logits, expected.logits, **NEAR)
     assert not torch.allclose(model.generate(**inputs, alpha=0.5, **SHORT).logits[0], expected.logits[0], atol=1e-2)
-    assert (len(tokenizer), model.config.format_version) == (len(stocks), 4)
+    assert len(tokenizer) == len(stocks)
 
 
 def test_joint_routing_is_one_masked_pass_with_the_persona_before_the_context(decoders):

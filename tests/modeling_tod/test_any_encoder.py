@@ -1,7 +1,6 @@
 """What must hold on every kind of stock encoder and tokenizer."""
 
 import copy
-import json
 
 import pytest
 import torch
@@ -13,7 +12,7 @@ import todkit
 from tests.encoders import ENCODERS
 from tests.exports import exported, saved
 from tests.runs import NO_DROPOUT, build
-from tests.tasks import CAUSAL, HOTEL, TASKS, TAXI, assert_same_answers, lively_model, turn
+from tests.tasks import CAUSAL, HOTEL, TASKS, TAXI, assert_same_answers, lively_model, span_texts, turn
 
 PACKED = [name for name in ENCODERS if name != "convolving"]
 
@@ -87,8 +86,6 @@ def test_pretraining_then_a_task_with_adapters_moves_the_encoder(backbone, tmp_p
     encoders = [before, pretrainer.model.bert, AutoModel.from_pretrained(tmp_path / "task").bert]
     weights = [torch.cat([each.flatten() for each in encoder.layers[0].parameters()]) for encoder in encoders]
     assert 0 < (weights[0] - weights[1]).abs().max() < 0.01 and 0 < (weights[1] - weights[2]).abs().max() < 0.1
-    version = json.loads((tmp_path / "pre/config.json").read_text())["format_version"]
-    assert version == (1 if before.backbone.kind == "bert" else 2)
 
 
 def test_typed_special_tokens_stay_text(tokenizer, tmp_path):
@@ -107,14 +104,8 @@ def test_the_chat_template_agrees_on_ordinary_text(tokenizer):
 
 def test_the_tracker_finds_values_beside_signs_and_without_spaces(backbone, tokenizer):
     model = lively_model("tracker", backbone, tokenizer, ontology={"a": ["north", "5:15", "Kings", "好"]})
-    (window,) = model.windows(tokenizer, tokenizer.encode_turns("North, at 5:15. Kings? northern 你好"), [0])
-    spans = model.mentions.window_spans(window).flatten()
-    assert [model.mentions.text(window, int(place)) for place in (spans > 1).nonzero()] == [
-        "North",
-        "5:15",
-        "Kings",
-        "好",
-    ]
+    found = span_texts(model, tokenizer, "North, at 5:15. Kings? northern 你好", lambda number: number > 1)
+    assert found == ["North", "5:15", "Kings", "好"]
 
 
 @pytest.mark.parametrize("backbone", ["mpnet", "modernbert", "deberta"], indirect=True)

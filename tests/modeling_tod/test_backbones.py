@@ -92,12 +92,25 @@ def test_what_cannot_be_a_backbone_is_refused_by_name(backbone, tokenizer, tmp_p
         ({"mlm_weight": 0, "rcl_weight": 0}, "nothing to train"),
         ({"temperature": 0}, "temperature must be at least"),
         ({"hidden_size": 64}, "shape cannot be changed"),
-        ({"format_version": 99}, "Upgrade todkit"),
     ],
 )
 def test_impossible_fields_are_refused(make_model, fields, message):
     with pytest.raises(ValueError, match=message):
         make_model(**fields)
+
+
+@pytest.mark.parametrize("kind", ["todbert", "persona"])
+def test_a_backbone_of_an_older_format_is_migrated_and_a_newer_one_refused(
+    kind, make_model, tokenizer, make_persona_model, persona_tokenizer, tmp_path
+):
+    model, own = (make_model(), tokenizer) if kind == "todbert" else (make_persona_model(), persona_tokenizer)
+    current, model.config.format_version = model.config.format_version, 1
+    model.save_pretrained(tmp_path)
+    assert type(model).from_backbone(tmp_path, own).config.format_version == current
+    model.config.format_version = 99
+    model.save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match="Upgrade todkit"):
+        type(model).from_backbone(tmp_path, own)
 
 
 @pytest.mark.parametrize("name", ["sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilbert-base-uncased"])

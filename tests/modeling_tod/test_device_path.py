@@ -15,7 +15,8 @@ from transformers import BertForMaskedLM
 import todkit
 from tests.runs import NO_DROPOUT, RANKING, sample
 from tests.speed import slow
-from tests.tasks import TASKS, blank_model
+from tests.tasks import TASKS, blank_model, encode_turns
+from todkit.configuration.ontology import tidy_ontology
 from todkit.dialogue import exchanges
 from todkit.modeling_tod.kernels.device import forced_device_path
 from todkit.modeling_tod.layout import plan
@@ -29,7 +30,8 @@ def model_and_batches(job, backbone, folder, sizes, **fields):
     """A model in training mode, and one of its Trainer's batches of each size."""
     tokenizer, batches = todkit.TodBertTokenizer.from_pretrained(backbone), []
     if job == "attention-tracker":
-        job, fields = "tracker", fields | {"scorer": "attention"}
+        states = [each.get("state") or {} for record in sample(job, 40) for each in record["messages"]]
+        job, fields = "tracker", fields | {"scorer": "attention", "ontology": tidy_ontology(*states)}
     if job in TASKS:
         model, trainer_class = blank_model(job, backbone, tokenizer, **fields), getattr(todkit, TASKS[job][1])
     else:
@@ -155,7 +157,7 @@ def test_one_compiled_graph_serves_batches_of_every_length(job, backbone, tmp_pa
 
 @pytest.mark.parametrize("roles", ["u", "a", "uu", "aa", "auau", "uaauuau", "aauuaua"])
 def test_the_layout_finds_in_ids_the_exchanges_that_the_roles_make(roles, make_model, tokenizer):
-    turns = tokenizer.encode_turns([{"role": {"u": "user", "a": "assistant"}[each], "content": "a"} for each in roles])
+    turns = encode_turns(tokenizer, [{"role": {"u": "user", "a": "assistant"}[each], "content": "a"} for each in roles])
     ids = torch.tensor([[tokenizer.cls_token_id, *(token for turn in turns for token in turn.ids)]])
     ends = [1 + sum(len(turn.ids) for turn in turns[: each.stop]) for each in exchanges([turn.role for turn in turns])]
-    assert plan(make_model(turn_causal=True).config, ids)["seen"].unique().tolist() == ends
+    assert plan(make_model(turn_causal=True).config, ids)["key_counts"].unique().tolist() == ends

@@ -86,14 +86,14 @@ def test_requested_slots_are_read_as_the_agents_question(backbone, tokenizer):
     assert asked != model.answer(tokenizer, ["two please"])
 
 
-def test_a_long_turn_gives_offsets_in_the_whole_text_and_emoji_count_only_if_they_were_trained(backbone, tokenizer):
+def test_a_long_turn_is_read_whole_and_emoji_count_only_if_they_were_trained(backbone, tokenizer):
     model, text = lively_model("entities", backbone, tokenizer, max_context_length=12), "yes " * 50 + "a cheap hotel"
     with torch.no_grad():
         model.head.roles.bias[-1] += 50  # every unit is an entity
     (answer,) = model.answer(tokenizer, [text])
-    assert [each["value"] for each in answer["entities"]] == text.split()[-9:]
+    assert [each["value"] for each in answer["entities"]] == text.split() and "truncated" not in answer
     assert answer["entities"][-1]["end"] == len(text)
-    for allowed, values in ((False, ["north"]), (True, ["north", "👍"])):
+    for allowed, values in ((False, ["north"]), (True, ["north", "🙏", "👍"])):
         model.config.symbols_in_entities = allowed
         assert [each["value"] for each in model.answer(tokenizer, ["north🙏 👍"])[0]["entities"]] == values
 

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis.strategies import integers, lists
 from torch.testing import assert_close
 
-from todkit.modeling_tod.kernels.attention import looped_attention, runs_of
+from todkit.modeling_tod.kernels.attention import group_runs, looped_attention
 from todkit.modeling_tod.kernels.dropout import Dropout, dropout
-from todkit.modeling_tod.kernels.packing import share_rows
+from todkit.modeling_tod.kernels.packing import pack_rows
 
 QUERIES, KEYS = [2, 1, 1, 0, 4], [5, 3, 3, 2, 4]
 SEEN = torch.tensor([2, 5, 3, 3, 1, 1, 3, 4])
@@ -25,7 +25,7 @@ def plain_attention(query, key, value, seen=None):
 @pytest.mark.parametrize("rate", [0, 1e-9])
 def test_looped_attention_equals_masked_attention(rate, seen):
     inputs = [torch.randn(sum(n), 2, 8, requires_grad=True) for n in (QUERIES, KEYS, KEYS)]
-    runs = runs_of(QUERIES, KEYS, seen)
+    runs = group_runs(QUERIES, KEYS, seen)
     ours, plain = looped_attention(*inputs, runs, rate), plain_attention(*inputs, seen)
     assert len(runs) == 4
     assert_close(ours, plain)
@@ -35,14 +35,14 @@ def test_looped_attention_equals_masked_attention(rate, seen):
 
 def test_attention_dropout_varies_the_output_but_not_its_mean():
     inputs = [torch.randn(sum(n), 2, 8) for n in (QUERIES, KEYS, KEYS)]
-    draws = torch.stack([looped_attention(*inputs, runs_of(QUERIES, KEYS), 0.3) for _ in range(1000)])
+    draws = torch.stack([looped_attention(*inputs, group_runs(QUERIES, KEYS), 0.3) for _ in range(1000)])
     assert draws.std(0).mean() > 0.1
     assert_close(draws.mean(0), plain_attention(*inputs), atol=0.15, rtol=0)
 
 
 @given(lists(integers(0, 70), min_size=1, max_size=30))
 def test_sequences_that_share_rows_neither_overlap_nor_cross_an_end(lengths):
-    starts, rows, width = share_rows(lengths)
+    starts, rows, width = pack_rows(lengths)
     cells = [cell for start, length in zip(starts, lengths, strict=True) for cell in range(start, start + length)]
     assert len(set(cells)) == sum(lengths) and max(cells, default=0) < rows * width
     assert all(start % width + length <= width for start, length in zip(starts, lengths, strict=True))

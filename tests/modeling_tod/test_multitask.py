@@ -8,7 +8,7 @@ import todkit
 from tests.exports import saved
 from tests.multitask import all_and_singles
 from tests.tasks import CAUSAL, HOTEL, TAXI, assert_same_answers, lively_model, turn
-from todkit.modeling_tod.shared_rows import shared_rows
+from todkit.inference.shared_rows import share_rows
 
 DIALOGUES = [HOTEL, TAXI, HOTEL[:3], TAXI[:1], HOTEL * 4, [turn("user", "north " * 99)]]
 
@@ -24,8 +24,11 @@ def merged(answers):
 @pytest.mark.parametrize("fields", [{}, {"turn_causal": False}])
 def test_each_head_answers_as_a_model_of_its_own(fields, backbone, tokenizer):
     model, singles = all_and_singles(backbone, tokenizer, **fields)
-    options = {"top_k": 2, "details": True}
-    expected = zip(*(each.answer(tokenizer, DIALOGUES, **options) for each in singles.values()), strict=True)
+    options, answers = {"top_k": 2, "details": True}, []
+    for single in singles.values():
+        own = {name: value for name, value in options.items() if name in single.predictor(tokenizer).options}
+        answers.append(single.answer(tokenizer, DIALOGUES, **own))
+    expected = zip(*answers, strict=True)
     assert_same_answers(understand(model, tokenizer)(DIALOGUES, batch_size=4, **options), list(map(merged, expected)))
 
 
@@ -56,7 +59,7 @@ def test_a_row_is_shared_only_up_to_the_end_of_an_exchange():
     config = todkit.TodBertConfig(turn_causal=True, usr_token_id=8, sys_token_id=9)
     whole = (1, 9, 2, 8, 3, 8, 4, 9, 5, 9, 6)
     for end in range(2, len(whole)):
-        inputs, _ = shared_rows(config, [[whole], [whole[:end]]])
+        inputs, _ = share_rows(config, {"dst": [whole], "acts": [whole[:end]]})
         assert len(inputs["input_ids"]) == (1 if end in (5, 7, 9) else 2)
 
 
@@ -79,7 +82,7 @@ def test_what_was_added_is_saved_and_the_encoder_is_saved_once(backbone, tokeniz
     pipe.save_pretrained(tmp_path)
     loaded = todkit.load(tmp_path)
     assert_same_answers(loaded(DIALOGUES), pipe(DIALOGUES))
-    heads = loaded.model.config.heads
+    heads = loaded.model.config.to_dict()["heads"]
     assert "thanks" in heads["intent"]["labels"]
     assert heads["dst"]["ontology"]["area"] == ["north", "south"]
     assert heads["entities"]["synonyms"] == {"area": {"north": "N"}}
@@ -99,17 +102,18 @@ def test_a_checkpoint_is_a_backbone_that_keeps_its_heads_or_gives_its_encoder(ba
 def test_a_copy_in_another_type_shares_its_own_encoder(dtype, backbone, tokenizer):
     model, _ = all_and_singles(backbone, tokenizer)
     pipe = understand(model, tokenizer, dtype=dtype)
-    assert all(part.bert is pipe.model.bert for part in pipe.model.parts.values())
+    assert all(pipe.model.part(job).bert is pipe.model.bert for job in model.tasks)
     assert pipe.model.bert is not model.bert
-    assert pipe(HOTEL, candidates=model.index).keys() == model.no_answer().keys()
+    assert pipe(HOTEL, candidates=model.index).keys() == model.answer(tokenizer, [HOTEL])[0].keys()
 
 
 def test_an_option_or_a_field_of_a_missing_head_is_refused(backbone, tokenizer):
     pipe = understand(all_and_singles(backbone, tokenizer, ["intent", "entities"])[0], tokenizer)
     assert pipe("a taxi").keys() == {"intent", "score", "entities"}
-    for options, job in (({"details": True}, "dst"), ({"candidates": ["yes"]}, "response")):
-        with pytest.raises(ValueError, match=f"no {job} head. It has: intent, entities"):
-            pipe("a taxi", **options)
+    with pytest.raises(ValueError, match="A model for intent, entities has no option 'details'"):
+        pipe("a taxi", details=True)
+    with pytest.raises(ValueError, match=r"no response head\. It has: intent, entities"):
+        pipe("a taxi", candidates=["yes"])
     with pytest.raises(ValueError, match="may name intent, entities"):
         todkit.TodBertMultiTaskConfig(heads={"state": {}})
     with pytest.raises(ValueError, match="intent head has no field 'pooling'"):
@@ -119,6 +123,6 @@ def test_an_option_or_a_field_of_a_missing_head_is_refused(backbone, tokenizer):
 def test_a_copied_config_is_apart_from_the_first(backbone, tokenizer):
     model, _ = all_and_singles(backbone, tokenizer, ["acts"])
     other = copy.deepcopy(model)
-    other.part("acts").add_labels(["offer"])
+    other.task("acts").add_labels(other, ["offer"])
     assert "offer" in other.config.to_dict()["heads"]["acts"]["labels"]
     assert "offer" not in model.config.to_dict()["heads"]["acts"]["labels"]

@@ -56,7 +56,7 @@ def test_no_weight_depends_on_the_schema_and_a_new_one_keeps_the_head(model, tok
     model.save_pretrained(tmp_path)
     other = todkit.TodBertForDST.from_backbone(tmp_path, tokenizer, schema=TWO_SERVICES)
     torch.testing.assert_close(other.state_dict(), model.state_dict())
-    assert other.config.schema == TWO_SERVICES and other.config.format_version == 3
+    assert other.config.schema == TWO_SERVICES
     assert_same_answers(other.answer(tokenizer, [HOTEL], schema=SCHEMA), model.answer(tokenizer, [HOTEL]))
 
 
@@ -67,11 +67,15 @@ def test_a_schema_is_encoded_once_until_the_weights_change(model, tokenizer):
     for message in HOTEL:
         live.add(message["role"], message["content"])
     assert sizes[1:] == [7, 4, 7, 6]
-    first = model.encode_schema(tokenizer, json.loads(json.dumps(TWO_SERVICES)))
+
+    def encode_schema():
+        return model.predictor(tokenizer).prepare({"schema": json.loads(json.dumps(TWO_SERVICES))})["schema"]
+
+    first = encode_schema()
     assert len(sizes) == 5
     for change in (lambda: model.load_state_dict(model.state_dict()), lambda: model.train().eval(), model.double):
         change()
-        assert first is not (first := model.encode_schema(tokenizer, TWO_SERVICES))
+        assert first is not (first := encode_schema())
 
 
 def test_a_services_answers_do_not_depend_on_other_services(model, tokenizer):
@@ -108,11 +112,12 @@ def test_evaluation_gives_the_answers_that_the_model_gives_without_labels(model,
     data = [[each | {"state": {"to": "hotel|cheap hotel", "nights": "two"}} for each in HOTEL]]
     trainer = trainer_for("schema", model, tokenizer, tmp_path)
     (batch,) = trainer.get_eval_dataloader(data)
-    with torch.no_grad():
-        outputs = model(**batch, return_sources=True)
-    answers = [answer for _, answer in trainer.targets_and_answers([(batch, outputs)], details=True)]
-    expected = model.answer(tokenizer, data, every_turn=True, details=True)[0]["turns"]
-    assert_same_answers(answers, [{key: each[key] for key in ("state", "slots")} for each in expected])
+    inputs = model.predictor(tokenizer).prepare({})["schema"].inputs
+    assert batch["value_of"].shape[1] > inputs["value_of"].shape[1]
+    states = [each["state"] for each in model.answer(tokenizer, data, every_turn=True)[0]["turns"]]
+    labelled = [[each | {"state": state} for each, state in zip(HOTEL[::2], states, strict=True)]]
+    data = [[each for pair in zip(labelled[0], HOTEL[1::2], strict=True) for each in pair]]
+    assert any("to" in state for state in states) and trainer.evaluate(data)["eval_joint_accuracy"] == 100
 
 
 def test_a_trainer_completes_the_schema_and_refuses_anothers(model, tokenizer, tmp_path, caplog):
@@ -170,5 +175,5 @@ def test_an_article_is_learnt_as_the_label_has_it(text, label, right, backbone, 
         "schema", model, tokenizer, tmp_path, [[turn("user", text, state={"to": label})]]
     ).train_examples
     batch, slot = examples.collate([item := examples[0, 0]]), model.ontology.slots.index("to")
-    spans = (batch["schema"]["value_of"][slot][batch["spans"].flatten()] == batch["labels"][0, slot]).nonzero()
-    assert [model.mentions.text(item.window, int(span)) for span in spans] == [right]
+    spans = (batch["value_of"][slot][batch["spans"].flatten()] == batch["labels"][0, slot]).nonzero()
+    assert [model.processors["dst"].guide.mentions.text(item.window, int(span)) for span in spans] == [right]

@@ -13,7 +13,7 @@ from transformers import AutoModel, AutoTokenizer
 import todkit
 from tests.exports import exported, saved
 from tests.fresh import printed_by
-from tests.tasks import HOTEL, TAXI, assert_same_answers
+from tests.tasks import HOTEL, TAXI, assert_same_answers, encode_turns
 from todkit.cli.main import main
 from todkit.configuration.ontology import Ontology
 from todkit.inference.mentions import NO_SPAN, Mentions
@@ -127,7 +127,7 @@ def test_what_cannot_be_followed_is_refused_by_name(options, named, backbone, tm
 
 def test_no_entity_or_slot_value_can_hold_a_prompt_s_token(declared):
     plain, prompted = (start(declared[0], "entities", **fields)[1] for fields in ({"user_prompt": ""}, {}))
-    before, after = (each.encode_turns("book a taxi")[1] for each in (plain, prompted))
+    before, after = (encode_turns(each, "book a taxi")[1] for each in (plain, prompted))
     assert units_in(after).tolist() == (units_in(before) + [0, 0, 2, 2, 0]).tolist()  # noqa: RUF005
     mentions = Mentions(Ontology({"act": ["book"]}).indices, 3)
     assert (mentions.spans(after)[:3] == NO_SPAN).all()
@@ -170,7 +170,9 @@ def test_an_onnx_export_gives_the_same_answers(trained, tmp_path):
 
 def test_stock_exports_keep_or_name_what_was_followed(declared, tmp_path):
     pipe = todkit.load(declared[0])
-    assert exported(pipe.model, pipe.tokenizer, tmp_path, "bert")["dropped"] == ["the dense layers after pooling"]
+    assert exported(pipe.model, pipe.tokenizer, tmp_path, "transformers")["dropped"] == [
+        "the dense layers after pooling"
+    ]
     report = todkit.export_model(tmp_path / "checkpoint", tmp_path / "library", "sentence-transformers")
     assert report["dropped"][0] == "the backbone's prompt, so start each user text with 'book: '"
     theirs = SentenceTransformer(report["output_dir"], device="cpu").encode(f"book: {TEXT}")

@@ -5,14 +5,16 @@ import pytest
 import todkit
 from tests.tasks import CAUSAL, HOTEL, TAXI, assert_same_answers, lively_model
 from todkit.configuration.ontology import value_key
-from todkit.modeling_tod.beliefs import state_after
+from todkit.inference.processors.state import StateProcessor
+from todkit.tokenization.windows import Turn
 
 
 def test_a_slot_keeps_the_turn_at_which_its_value_took_the_lead():
     here, offer, memory = {"turn": 0, "start": 2, "end": 7}, {"turn": 3, "start": 0, "end": 5}, {}
 
     def after(turn, gate, *written):
-        return state_after({"written": {"area": (gate, written)}, "turn": turn, "details": True}, memory)["slots"]
+        processor, said = StateProcessor(todkit.TodBertDSTConfig(head="tracker")), Turn(turn, "user", "", [], [], [])
+        return processor.answer(said, [{"area": (gate, written)}], memory, {"details": True})["slots"]
 
     assert after(0, 0.8, ("north", 1.0, here)) == {"area": {"score": 0.8, "turn": 0, "start": 2, "end": 7}}
     assert after(2, 0.5, ("North", 1.0, None)) == {"area": {"score": 0.9, "turn": 0, "start": 2, "end": 7}}

@@ -4,7 +4,6 @@ import errno
 import os
 import stat
 
-import pandas as pd
 import pytest
 import torch
 from peft import LoraConfig, get_peft_model
@@ -22,7 +21,10 @@ from tests.tasks import CAUSAL, HOTEL, TASKS, TAXI, assert_same_answers, blank_m
 def test_from_backbone_gives_the_dtype_that_is_asked_for(task, dtype, backbone, tokenizer):
     model = lively_model(task, backbone, tokenizer, dtype=dtype)
     assert {each.dtype for each in model.parameters()} == {model.config.dtype} == {torch.bfloat16}
-    assert model.answer(tokenizer, [HOTEL])[0].keys() == model.no_answer().keys()
+    assert (
+        model.answer(tokenizer, [HOTEL])[0].keys()
+        == lively_model(task, backbone, tokenizer).answer(tokenizer, [HOTEL])[0].keys()
+    )
 
 
 @pytest.mark.parametrize("fields", [{}, CAUSAL | {"head": "prototypes", "max_context_length": 8}])
@@ -33,7 +35,9 @@ def test_text_classification_gives_our_pipelines_answers(fields, backbone, token
         pipeline("text-classification", folder),
     )
     answers = [{"intent": each["label"], "score": each["score"]} for each in stock(texts, batch_size=2)]
-    assert_same_answers(answers, pipeline("dialogue-intent", folder)(texts))
+    ours = pipeline("dialogue-intent", folder)(texts)
+    assert ours[-1].pop("truncated", False) == bool(fields)
+    assert_same_answers(answers, ours)
     with pytest.raises(todkit.UsageError, match="dialogue-intent"):
         stock("a [SYS] taxi")
 
@@ -61,7 +65,8 @@ def test_added_labels_are_no_answer_before_they_are_trained(task, backbone, toke
         return [answer.get("intent", answer.get("acts")) for answer in answers]
 
     before = labels()
-    model.add_labels(map(str, range(20)))
+    (own,) = model.tasks.values()
+    own.add_labels(model, map(str, range(20)))
     assert labels() == before
 
 
@@ -145,14 +150,6 @@ def test_a_pipeline_saves_its_model_and_its_tokenizer_or_neither(backbone, token
     with pytest.raises(OSError, match="No space"):
         pipe.save_pretrained(tmp_path)
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
-
-
-def test_a_trainer_refuses_a_table(backbones, tmp_path):
-    trainer, frame = build("pretrain", backbones, tmp_path), pd.DataFrame({"messages": [HOTEL, TAXI]})
-    with pytest.raises(todkit.DataError, match="is a table"):
-        trainer.predict(frame)
-    with pytest.raises(todkit.DataError, match="is a table"):
-        type(trainer)(trainer.model, trainer.args, train_dataset=frame, processing_class=trainer.processing_class)
 
 
 def test_a_full_disk_leaves_the_earlier_model_whole(backbone, tokenizer, tmp_path, monkeypatch):

@@ -9,9 +9,10 @@ from todkit.modeling_tod.losses.state import carry_losses, dst_loss, slot_value_
 
 def test_slot_value_scores_are_cosines_within_each_slot():
     projected = torch.tensor([[[3.0, 4.0], [0.0, 2.0]]])
-    values = [torch.tensor([[2.0, 0.0], [0.0, 5.0], [-3.0, -4.0]]), torch.tensor([[1.0, 1.0]])]
+    values = torch.tensor([[2.0, 0.0], [0.0, 5.0], [-3.0, -4.0], [1.0, 1.0]])
+    rows = torch.tensor([[0, 1, 2], [3, -1, -1]])
     expected = torch.tensor([[[0.6, 0.8, -1.0], [math.sqrt(0.5), -math.inf, -math.inf]]])
-    torch.testing.assert_close(slot_value_scores(projected, values), expected)
+    torch.testing.assert_close(slot_value_scores(projected, values, rows), expected)
 
 
 def test_dst_loss_sums_over_slots_and_averages_over_turns():

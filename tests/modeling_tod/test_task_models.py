@@ -6,7 +6,18 @@ from torch.nn.functional import cosine_similarity
 from transformers import AutoModel, AutoTokenizer
 
 import todkit
-from tests.tasks import CAUSAL, HOTEL, ONTOLOGY, TASKS, TAXI, assert_same_answers, blank_model, lively_model
+from tests.tasks import (
+    CAUSAL,
+    HOTEL,
+    ONTOLOGY,
+    TASKS,
+    TAXI,
+    assert_same_answers,
+    blank_model,
+    lively_model,
+    span_texts,
+    trainer_for,
+)
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -85,7 +96,7 @@ def test_added_values_keep_the_old_weights_and_are_saved(task, backbone, tokeniz
 def test_added_labels_follow_the_known_ones_whose_weights_stay(backbone, tokenizer):
     model = lively_model("acts", backbone, tokenizer, labels=["z", "b"])
     before = model.head.weight.clone()
-    model.add_labels(["c", "b", "a"])
+    model.task("acts").add_labels(model, ["c", "b", "a"])
     assert model.config.id2label == {0: "z", 1: "b", 2: "a", 3: "c"}
     assert torch.equal(model.head.weight[:2], before)
 
@@ -93,10 +104,9 @@ def test_added_labels_follow_the_known_ones_whose_weights_stay(backbone, tokeniz
 def test_mentions_are_whole_words_in_any_spelling(backbone, tokenizer):
     ontology = {"at": ["05:15"], "n": ["2"], "to": ["The King's Inn", "in"]}
     model = blank_model("tracker", backbone, tokenizer, ontology=ontology, max_value_length=12)
-    (window,) = model.windows(tokenizer, tokenizer.encode_turns("Two to kings INN, at 5:15."), [0])
-    spans = model.mentions.window_spans(window).flatten()
-    known = {model.mentions.text(window, int(place)) for place in (spans > 1).nonzero()}
-    unknown = {model.mentions.text(window, int(place)) for place in (spans == 1).nonzero()}
+    text = "Two to kings INN, at 5:15."
+    known = set(span_texts(model, tokenizer, text, lambda number: number > 1))
+    unknown = set(span_texts(model, tokenizer, text, lambda number: number == 1))
     assert known == {"Two", "kings INN", "5:15"}
     assert {"kings", "INN, at", "15"} <= unknown
     assert not {"king", "INN,", "15.", "5:"} & unknown
@@ -108,9 +118,9 @@ def test_what_a_tracker_could_write_sums_to_one_and_holds_nothing_from_later_tur
     score = model.head.score
     model.head.score = lambda windows: seen.append((windows, score(windows))) or seen[-1][1]
     model.answer(tokenizer, [HOTEL])
-    ((row, (gates, options_of)),) = seen
+    ((row, (gates, score_values)),) = seen
     answers, slots = torch.ones_like(gates).nonzero().T
-    options = options_of(answers, slots)
+    options = score_values(answers, slots)
     torch.testing.assert_close(options.named.sum(1) + options.spans.sum(1), torch.ones(len(answers)))
     by_first_token = options.spans.unflatten(1, (row.states.shape[1], -1)).sum(2)
     later = row.ages[answers] < 0
@@ -145,13 +155,14 @@ def test_another_kind_of_head_starts_without_the_old_labels_and_says_so(backbone
     assert "only its encoder is kept" in caplog.text
 
 
-def test_a_kept_head_keeps_its_scorer_and_a_checkpoint_has_the_lowest_format(backbone, tokenizer, tmp_path, caplog):
+def test_an_attention_tracker_trains_further_and_a_new_head_is_never_one(backbone, tokenizer, tmp_path):
     old = lively_model("tracker", backbone, tokenizer, scorer="attention")
     old.save_pretrained(tmp_path / "old")
-    kept, new = (blank_model("tracker", tmp_path / "old", tokenizer, **each) for each in ({}, {"ontology": {"a": []}}))
+    kept = todkit.TodBertForDST.from_backbone(tmp_path / "old", tokenizer)
     torch.testing.assert_close(kept.state_dict(), old.state_dict())
-    assert 'keeps its head, with scorer="attention"' in caplog.text
-    new.save_pretrained(tmp_path / "new")
-    models = (kept, new, blank_model("intent", tmp_path / "new", tokenizer))
-    assert [each.config.format_version for each in models] == [1, 3, 1] and new.config.scorer == "spans"
-    assert len(kept(**kept.inputs(kept.windows(tokenizer, tokenizer.encode_turns("a"), [0])), return_dict=False)) == 3
+    trainer_for("tracker", kept, tokenizer, tmp_path / "run", [HOTEL], max_steps=2).train()
+    assert not kept.head.gate.weight.equal(old.head.gate.weight)
+    new = todkit.TodBertForDST.from_backbone(tmp_path / "old", tokenizer, ontology={"a": ["north"]})
+    assert new.config.scorer == "spans" and hasattr(new.head, "scorer") and new.answer(tokenizer, [HOTEL])
+    with pytest.raises(todkit.UsageError, match="only for opening older trackers"):
+        todkit.TodBertForDST.from_backbone(backbone, tokenizer, head="tracker", scorer="attention")

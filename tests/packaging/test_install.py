@@ -64,7 +64,7 @@ def test_a_module_can_be_the_first_thing_imported():
 
 
 def test_the_import_check_sees_each_kind_of_wrong_import(tmp_path):
-    (tmp_path / "corpora/readers").mkdir(parents=True)
+    (tmp_path / "todkit/corpora/readers").mkdir(parents=True)
     lines = ["from ...trainers.x import y", "import torch.nn", "from todkit import z", "from ..files import fine"]
-    (tmp_path / "corpora/readers/bad.py").write_text("\n".join(lines))
+    (tmp_path / "todkit/corpora/readers/bad.py").write_text("\n".join(lines))
     assert [found.split(":")[1] for found in violations(tmp_path)] == ["1", "2", "3"]

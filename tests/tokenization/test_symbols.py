@@ -1,6 +1,6 @@
 import pytest
 
-from tests.tasks import blank_model
+from tests.tasks import blank_model, encode_turns
 from todkit import TodBertTokenizer
 from todkit.configuration.ontology import value_key
 from todkit.configuration.synonyms import tidy_synonyms, value_for
@@ -22,7 +22,7 @@ def test_an_unknown_emoji_is_read_as_its_name(spelling):
 
 
 def test_the_tokens_of_a_name_are_one_word_at_the_emoji_s_place(spelling):
-    turn = spelling.encode_turns("north👍 two")[1]
+    turn = encode_turns(spelling, "north👍 two")[1]
     assert list(dict.fromkeys(zip(turn.offsets, turn.words, strict=True))) == [((0, 5), 0), ((5, 6), 1), ((7, 10), 2)]
 
 

@@ -21,7 +21,7 @@ def _run_head(model: TodBertTaskModel, task: str, arrays: Arrays) -> Arrays:
     batch = to_tensors(arrays)
     layout = model.tasks[task].plan(batch)
     replace_tensors(model.heads[task], {name: batch[name] for name in model.tasks[task].tables})
-    return to_arrays(model.run_head(task, batch["states"].flatten(0, 1)[layout["places"]], layout, batch))
+    return to_arrays(model.run_head(task, batch["states"].flatten(0, 1)[layout["indices"]], layout, batch))
 
 
 def load_torch_heads(folder: Path) -> tuple[dict[str, Callable[[Arrays], Arrays]], dict[str, Arrays]]:

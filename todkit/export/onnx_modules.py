@@ -33,7 +33,7 @@ class DenseEncoder(nn.Module):
         if config.packed or config.turn_causal:
             exchange = turns.exchange if config.turn_causal else torch.zeros_like(input_ids)
             visible = real[:, None, :] & (exchange[:, :, None] >= exchange[:, None, :])
-            states = backbone.masked({"input_ids": input_ids, "position_ids": positions}, visible)[0]
+            states = backbone.forward_masked({"input_ids": input_ids, "position_ids": positions}, visible)[0]
         else:
             states = backbone.stock(input_ids, attention_mask)[0]
         vectors = _pool(states, turns, getattr(self.bert, "dense_layers", nn.Identity()))
@@ -60,7 +60,7 @@ class DenseHead(nn.Module):
         torch._check(turns.rows.shape[0] > 0)
         layout = {  # every cell counts as a token, and padding has the age 0
             "lengths": torch.ones_like(ids).sum(1),
-            "places": torch.arange(ids.shape[0] * ids.shape[1]),
+            "indices": torch.arange(ids.shape[0] * ids.shape[1]),
             "ages": ((2 * turns.exchange - (~turns.in_user_turn).long()) * real).flatten(),
             "answer_rows": turns.rows,
             "answer_ages": 2 * turns.exchange[turns.rows, turns.columns],

@@ -11,7 +11,7 @@ from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer, PreTrai
 
 from ..inference.onnx_backend import import_optional
 from ..modeling_tod.backbones.conversion import head_names
-from ..modeling_tod.backbones.stock_config import stock_config
+from ..modeling_tod.backbones.encoder import stock_config
 from ..modeling_tod.todbert import TodBertPreTrainedModel
 from ..tokenization.todbert import TodBertTokenizer
 from .check import Exported, checked_difference, fitting_probes
