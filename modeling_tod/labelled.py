@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import torch
@@ -25,9 +25,11 @@ if TYPE_CHECKING:
 class LabelTask(Task):
     """A task whose head has a row of weights for each of `config.labels`."""
 
+    discarded_labels: Sequence[str] = ()  # those of a checkpoint's head that `from_backbone` replaced
+
     def start_head(self, model: TodBertTaskModel, tokenizer: TodBertTokenizer, settings: Mapping[str, Json]) -> None:
         if self.config.labels and self.config.labels == settings.get("labels"):  # they went with the old head
-            self.config.labels = None
+            self.discarded_labels, self.config.labels = self.config.labels, None
             self._resize_head(model, 0)
 
     def add_labels(self, model: TodBertTaskModel, labels: Iterable[str]) -> None:

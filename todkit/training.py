@@ -187,6 +187,8 @@ def _build_model(
         with opening(plan.backbone):
             tokenizer = job.tokenizer().from_pretrained(plan.backbone)
             model = job.model().from_backbone(plan.backbone, tokenizer, **plan.config)
+        if job.name == "intent":  # here only a flag replaces a trained head, so its labels are meant to go
+            model.task("intent").discarded_labels = ()
     else:
         check_model_name(tokenizer_name or "")
         try:

@@ -22,6 +22,7 @@ from transformers import AutoTokenizer, TrainerCallback, TrainerState, TrainingA
 from transformers.utils.logging import disable_progress_bar
 
 import todkit
+from todkit.configuration.staging import SCRATCH_PREFIX
 from todkit.trainers.output_folder import damage_of, step_checkpoints, step_of
 
 TIMED_STEPS = 3  # a life lasts up to twice as long as these take
@@ -90,13 +91,13 @@ def main() -> None:
         lifetime = 2 * (time.monotonic() - start)
         for _ in range(kills):
             finished = max(newest, kill_once(folder, random.uniform(0, lifetime)))
-            in_a_save += any(each.is_dir() for each in folder.glob("_*"))
+            in_a_save += any(folder.glob(f"{SCRATCH_PREFIX}*"))
             checkpoints = step_checkpoints(folder)
             if damage := next(filter(None, map(damage_of, checkpoints)), None):
                 sys.exit(damage)
             if (newest := max((step_of(each) or 0 for each in checkpoints), default=0)) < finished:
                 sys.exit(f"The checkpoint of step {finished} is lost.")
-            if (folder / "model.safetensors").exists():
+            if (folder / "config.json").exists():
                 todkit.PersonaSparseEncoderDecoder.from_pretrained(folder)
                 AutoTokenizer.from_pretrained(folder)
         resumed, unbroken = build(folder, newest + 2), build(Path(scratch, "unbroken"), newest + 2)

@@ -19,13 +19,13 @@ from ..errors import UsageError
 
 logger = logging.getLogger(__name__)
 
-_UNTIL_TIME_IS_UP = 1e6  # epochs
-_ENDLESS_STEPS = 10**9  # what a stream that only has a time limit is given
-_UNTIL_NO_BETTER = 30.0
+_ENDLESS_EPOCHS = 1e6  # what a run that only has a time limit is given
+ENDLESS_STEPS = 10**9  # what a stream that only has a time limit is given
+_EARLY_STOPPING_EPOCHS = 30.0
 _LOWER_IS_BETTER = ("loss", "perplexity", "unknown_labels", "calibration_error", "runtime")
 _NEITHER_IS_BETTER = ("alpha", "replies", "chance_persona_rate")
 # The lowest value of each number that is set. A whole number here asks for one.
-_LOWEST: dict[str, float] = {
+_MINIMUMS: dict[str, float] = {
     **dict.fromkeys(("per_device_train_batch_size", "per_device_eval_batch_size", "gradient_accumulation_steps"), 1),
     **dict.fromkeys(("stream_buffer_size", "lora_rank", "early_stopping_patience", "mini_batch_size"), 1),
     **dict.fromkeys(("kmeans_clusters", "max_candidates", "anchors_per_dialogue"), 1),
@@ -85,8 +85,7 @@ class DialogueTrainingArguments(TrainingArguments):
             folders. Otherwise those of a finished run are removed once its model is saved in `output_dir`.
         hub_private_repo: A new repository is private unless this is False.
         bf16, fp16: Left unset, mixed precision is on with CUDA and off elsewhere.
-        stream_buffer_size: An `IterableDataset` is read and shuffled this many dialogues at a time. Labels come from
-            the first buffer.
+        stream_buffer_size: An `IterableDataset` is read and shuffled this many dialogues at a time.
         lora_rank, lora_alpha: Train LoRA adapters of this rank, with the markers and the head. The alpha is twice the
             rank by default.
         muon_factor: The layers' weight matrices take Muon steps, at this many times `learning_rate`. It has no effect
@@ -111,25 +110,25 @@ class DialogueTrainingArguments(TrainingArguments):
     remove_unused_columns: bool = False
     ddp_find_unused_parameters: bool | None = True  # a stage or a batch may leave a head out
     label_names: list[str] | None = field(default_factory=lambda: ["labels"])
-    stream_buffer_size: int = field(default=10_000, kw_only=True)
-    lora_rank: int | None = field(default=None, kw_only=True)
-    lora_alpha: float | None = field(default=None, kw_only=True)
-    muon_factor: float = field(default=0.0, kw_only=True)
-    hub_license: str | None = field(default=None, kw_only=True)
-    fit_machine: bool = field(default=False, kw_only=True)
-    batch_size_range: list[int] | None = field(default=None, kw_only=True)
+    stream_buffer_size: int = 10_000
+    lora_rank: int | None = None
+    lora_alpha: float | None = None
+    muon_factor: float = 0.0
+    hub_license: str | None = None
+    fit_machine: bool = False
+    batch_size_range: list[int] | None = None
 
     def __post_init__(self) -> None:
         self._check_numbers()
-        self._note_wish_for_saves()
+        self._note_save_request()
         self.hub_private_repo: bool | None = self.hub_private_repo is not False
         if self.lora_alpha is not None and self.lora_rank is None:
             raise UsageError("lora_alpha has no effect without lora_rank.")
         check_choice(self, "train_sampling_strategy", "random", "sequential")  # nothing is padded, so lengths may mix
         check_supported(self)
         if self.num_train_epochs is None:
-            untimed = 3.0 if self.early_stopping_patience is None else _UNTIL_NO_BETTER
-            self.num_train_epochs = untimed if self.max_minutes is None else _UNTIL_TIME_IS_UP
+            untimed = 3.0 if self.early_stopping_patience is None else _EARLY_STOPPING_EPOCHS
+            self.num_train_epochs = untimed if self.max_minutes is None else _ENDLESS_EPOCHS
         if self.max_steps == 0 or (self.max_steps < 0 and self.num_train_epochs <= 0):
             raise UsageError("max_steps or num_train_epochs is 0, which leaves nothing to train.")
         if self.early_stopping_patience is not None:
@@ -153,8 +152,8 @@ class DialogueTrainingArguments(TrainingArguments):
     def _save_settings(self) -> tuple[object, ...]:
         return self.save_strategy, self.save_steps, self.save_total_limit, self.save_only_model
 
-    def _note_wish_for_saves(self) -> None:
-        """Look before early stopping turns saves on."""
+    def _note_save_request(self) -> None:
+        """Record whether the user asked for saves, before early stopping turns them on."""
         numbers = {"save_steps": self.save_steps, "save_total_limit": self.save_total_limit}
         defaults = {name: int(value) for name, value in numbers.items() if isinstance(value, Default)}
         has_number = any(value is not None and name not in defaults for name, value in numbers.items())
@@ -170,7 +169,7 @@ class DialogueTrainingArguments(TrainingArguments):
     @property
     def ends_only_on_time(self) -> bool:
         """Whether `max_minutes` is the run's only length."""
-        return self.num_train_epochs == _UNTIL_TIME_IS_UP and not 0 < self.max_steps < _ENDLESS_STEPS
+        return self.num_train_epochs == _ENDLESS_EPOCHS and not 0 < self.max_steps < ENDLESS_STEPS
 
     @property
     def best_metric(self) -> str:
@@ -179,7 +178,7 @@ class DialogueTrainingArguments(TrainingArguments):
 
     def _check_numbers(self) -> None:
         for each in fields(self):
-            value, lowest = getattr(self, each.name), _LOWEST.get(each.name)
+            value, lowest = getattr(self, each.name), _MINIMUMS.get(each.name)
             if lowest is not None and (value is not None or each.default is not None):
                 if not isinstance(value, Integral if isinstance(lowest, int) else Real):
                     kind = "whole number" if isinstance(lowest, int) else "number"
@@ -228,7 +227,7 @@ class DialogueTrainingArguments(TrainingArguments):
 
     @classmethod
     def extending(cls, args: TrainingArguments) -> Self:
-        """`args` itself if it is of this class, and else a copy with our further arguments at their defaults."""
+        """Return `args` itself if it is of this class, and else a copy with our further arguments at their defaults."""
         if isinstance(args, cls):
             args.hub_private_repo = args.hub_private_repo is not False  # `set_push_to_hub` unsets it
             return args
@@ -252,8 +251,8 @@ class RankingArguments(DialogueTrainingArguments):
         gather_across_devices: With several processes, the responses of all of them serve as negatives.
     """
 
-    mini_batch_size: int | None = field(default=None, kw_only=True)
-    gather_across_devices: bool = field(default=True, kw_only=True)
+    mini_batch_size: int | None = None
+    gather_across_devices: bool = True
 
 
 @dataclass(repr=False)
@@ -274,8 +273,8 @@ class TodBertTrainingArguments(RankingArguments):
     extra_negatives: int = 0
     negative_sampling: str = "random"
     kmeans_clusters: int = 100
-    frozen_layers: int = field(default=0, kw_only=True)
-    anchors_per_dialogue: int = field(default=4, kw_only=True)
+    frozen_layers: int = 0
+    anchors_per_dialogue: int = 4
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -316,12 +315,12 @@ class TodBertTaskArguments(RankingArguments):
     dev_share: float = 0.1
     learn_from_label_names: bool = False
     max_candidates: int | None = None
-    min_steps: int = field(default=0, kw_only=True)
-    swap_probability: float = field(default=0.0, kw_only=True)
-    without_closing_turn: bool = field(default=False, kw_only=True)
-    tune_act_thresholds: bool = field(default=False, kw_only=True)
-    heads: list[str] | None = field(default=None, kw_only=True)
-    head_learning_rates: dict[str, float] | None = field(default=None, kw_only=True)
+    min_steps: int = 0
+    swap_probability: float = 0.0
+    without_closing_turn: bool = False
+    tune_act_thresholds: bool = False
+    heads: list[str] | None = None
+    head_learning_rates: dict[str, float] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -353,8 +352,8 @@ class PersonaSparseTrainingArguments(DialogueTrainingArguments):
     min_attribute_count: int = 1
     eval_alpha: float | None = None
     predict_with_generate: bool = False
-    predictor_learning_rate: float | None = field(default=None, kw_only=True)
-    calibrate_predictor: bool | None = field(default=None, kw_only=True)
+    predictor_learning_rate: float | None = None
+    calibrate_predictor: bool | None = None
 
     def __post_init__(self) -> None:
         check_choice(self, "stage", "persona", "lm")

@@ -8,8 +8,8 @@ from tqdm import tqdm
 from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState
 
 from .arguments import DialogueTrainingArguments as Arguments
-from .interruption import forgiving_stderr
-from .processes import from_all
+from .interruption import ignore_stderr_errors
+from .processes import all_gather
 
 
 class TimeLimit(TrainerCallback):
@@ -21,12 +21,12 @@ class TimeLimit(TrainerCallback):
 
     @classmethod
     def used(cls, args: Arguments, state: TrainerState) -> float:
-        """The share of the limit that has passed."""
+        """Return the share of the limit that has passed."""
         return min(cls._clock(state)["seconds"] / (60 * args.max_minutes), 1.0) if args.max_minutes else 0.0
 
     @classmethod
     def on_time(cls, trainer: Trainer, schedule: Callable[..., float], steps: int) -> Callable[[int], float]:
-        """A schedule that keeps up with the clock, once a warm-up that is counted in steps is over."""
+        """Return a schedule that keeps up with the clock, once a warm-up that is counted in steps is over."""
         args, warmup = trainer.args, int(trainer.args.warmup_steps)
         return lambda step: schedule(step if step <= warmup else max(step, cls.used(args, trainer.state) * steps))
 
@@ -37,7 +37,7 @@ class TimeLimit(TrainerCallback):
         if args.max_minutes is None:
             return
         before = self.used(args, state)
-        self._clock(state)["seconds"] = from_all(time.monotonic() - self._start)[0]  # all must agree on the rate
+        self._clock(state)["seconds"] = all_gather(time.monotonic() - self._start)[0]  # all must agree on the rate
         used = self.used(args, state)
         for action, strategy, interval in (
             ("should_log", args.logging_strategy, args.logging_steps),
@@ -85,7 +85,7 @@ class Progress(TrainerCallback):
         self.bar.set_description_str(f"step {state.global_step}", refresh=False)
         self.bar.update(self._done(args, state) - self.bar.n)
 
-    @forgiving_stderr()
+    @ignore_stderr_errors()
     def on_log(
         self, args: Arguments, state: TrainerState, control: TrainerControl, logs: Mapping[str, float], **_: object
     ) -> None:

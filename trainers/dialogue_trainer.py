@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
+from inspect import signature
 from itertools import islice
 from operator import itemgetter
 from pathlib import Path
@@ -25,6 +26,7 @@ from transformers import (
 )
 from transformers.trainer_utils import BestRun, EvalLoopOutput, TrainOutput
 
+from ..configuration.staging import staged_path
 from ..corpora.division import Splits
 from ..corpora.inputs import Data
 from ..corpora.splits import HeldOut
@@ -35,32 +37,32 @@ from .callbacks import EarlyStopping, Progress, TimeLimit
 from .data.examples import Batch, Dialogues, in_memory, is_stream
 from .data.loaders import evaluation_loader, training_loader
 from .evaluating import evaluate
-from .hub.model_card import is_by_a_person, write_card
-from .hub.publishing import Publisher, reaching_hub
-from .interruption import Interruption, forgiving_stderr
-from .job_trainer import JobTrainer, Own
+from .hub.model_card import CARD_FILE, card_of, is_by_a_person
+from .hub.publishing import Publisher, explain_hub_errors
+from .interruption import Interruption, ignore_stderr_errors
+from .job_trainer import JobExamples, JobTrainer
 from .last_stage import BEFORE_LAST_STAGE, learn_held_out, reserve_time
 from .lora import is_peft_wrapped, plain_model
 from .muon import use_muon
-from .output_folder import Resume, damage_of_weights
-from .parameter_groups import set_apart
-from .processes import LossSums, shares_of, step_totals
+from .output_folder import Resume, damage_of
+from .parameter_groups import split_param_group
+from .processes import LossSums, loss_shares, step_totals
 from .ranking import Ranking
-from .refusals import check_trainer
-from .run import fit_arguments, prepared_run, stop_if_interrupted, training_examples
+from .run import prepared_run, stop_if_interrupted, training_examples
 from .saving import Saver
+from .stock_features import check_trainer, fit_arguments
 
 logger = logging.getLogger(__name__)
 
 
-class DialogueTrainer(JobTrainer[Own]):
+class DialogueTrainer(JobTrainer[JobExamples]):
     """A Trainer that takes raw dialogues, and trains a weighted sum of losses that it logs apart.
 
     Its data may be a path, records, a Dataset, a stream, or a DataFrame such as one with `text` and `label` columns.
     A `data_collator` gets a list of the job's examples.
     """
 
-    @forgiving_stderr()
+    @ignore_stderr_errors()
     def __init__(
         self,
         model: PreTrainedModel | None = None,
@@ -77,7 +79,7 @@ class DialogueTrainer(JobTrainer[Own]):
         if isinstance(train_dataset, Splits):
             self.splits, train_dataset = train_dataset, train_dataset.train
             eval_dataset = self.splits.dev or None if eval_dataset is None else eval_dataset
-        self.args = args
+        self.args = args  # `read_data` needs them
         train_dataset = self.read_data(train_dataset)
         if isinstance(eval_dataset, Mapping):
             eval_dataset = {name: self.read_data(each, "dev", "test") for name, each in eval_dataset.items()}
@@ -85,12 +87,12 @@ class DialogueTrainer(JobTrainer[Own]):
             eval_dataset = self.read_data(eval_dataset, "dev", "test")
         fit_arguments(args, is_stream(train_dataset))
         collator = data_collator or self.collate
-        with reaching_hub("Nothing was trained."):  # a task may yet hold out dev data
+        with explain_hub_errors("Nothing was trained."):  # a task may yet hold out dev data
             super().__init__(model, args, collator, train_dataset, (), processing_class, *more, **options)
         self.eval_dataset = eval_dataset
         self.card_details, self.scores = {}, {}
         self.saver, self.publisher = Saver(self), Publisher(self)
-        self.ranking = Ranking(self, self.ranking_loss, self.vector_options) if self.ranking_loss else None
+        self.ranking = Ranking(self, self.ranking_loss) if self.ranking_loss else None
         self.learnt = TrainingHashes(self.model.name_or_path, self.model.config.model_type, train_dataset is None)
         self.held_out_metrics: dict[str, float] = {}  # from before the last stage, if the run had one
         self._interruption, self.losses = Interruption(), LossSums()
@@ -120,7 +122,7 @@ class DialogueTrainer(JobTrainer[Own]):
 
     # The run
 
-    @forgiving_stderr()
+    @ignore_stderr_errors()
     def train(
         self, resume_from_checkpoint: Resume = None, trial: object = None, *more: object, **options: object
     ) -> TrainOutput:
@@ -170,7 +172,7 @@ class DialogueTrainer(JobTrainer[Own]):
         *more: object,
         **options: object,
     ) -> BestRun | list[BestRun]:
-        """The stock search, whose objective is by default `metric_for_best_model` or the loss, in its direction."""
+        """Run the stock search, whose objective is by default `metric_for_best_model` or the loss, in its direction."""
         own = "maximize" if self.args.greater_is_better and not compute_objective else "minimize"
         if not compute_objective and direction not in (None, own):
             raise UsageError(f"The objective is {self.args.best_metric}, to {own}. Set another metric_for_best_model.")
@@ -183,11 +185,11 @@ class DialogueTrainer(JobTrainer[Own]):
         optimizer = super().create_optimizer(model)
         for head, rate in self.head_rates().items():
             if rate is not None:
-                set_apart(optimizer, head.parameters(), lr=rate)
+                split_param_group(optimizer, head.parameters(), lr=rate)
         if self.holds_encoder:  # not frozen, since a loss may have no weights but the encoder's
             logger.info("Only the heads learn, so that the answers which this data does not teach stay as they are.")
-            set_apart(optimizer, plain_model(self.model).base_model.parameters(), lr=0.0)
-        elif factor := self.args.muon_factor:
+            split_param_group(optimizer, plain_model(self.model).base_model.parameters(), lr=0.0)
+        elif factor := self.muon_factor:
             use_muon(optimizer, self.model.base_model.layers, factor, self.args.learning_rate)
         return optimizer
 
@@ -203,7 +205,7 @@ class DialogueTrainer(JobTrainer[Own]):
     def get_batch_samples(
         self, epoch_iterator: Iterator[Batch], num_batches: int, device: torch.device
     ) -> tuple[list[Batch], dict[str, float]]:
-        """The batches of one optimizer step, and each loss's number of terms in them."""
+        """Return the batches of one optimizer step, and each loss's number of terms in them."""
         stop_if_interrupted(self, self.saver, self._interruption)
         self.scores = {}
         self.losses.steps += 1
@@ -232,13 +234,13 @@ class DialogueTrainer(JobTrainer[Own]):
         return_outputs: bool = False,
         num_items_in_batch: Mapping[str, float] | None = None,
     ) -> Tensor | tuple[Tensor, Mapping[str, Tensor]]:
-        """In training, this batch's share of the step's loss. `num_items_in_batch` is from `get_batch_samples`."""
+        """Return the loss, or with `num_items_in_batch` from `get_batch_samples` this batch's share of the step's."""
         batch = self._host_batch or send_to_device(inputs, "cpu")
         if num_items_in_batch and not return_outputs and self.ranking and self.ranking.is_needed(batch):
             shares = self.ranking.shares(model, inputs, batch, num_items_in_batch)
         else:
             outputs, counts = model(**inputs), self.count_terms(batch)
-            shares = shares_of(outputs, counts, num_items_in_batch or counts)
+            shares = loss_shares(outputs, counts, num_items_in_batch or counts)
         if num_items_in_batch:
             self.losses.add(shares)
         return (self.weighted_sum(shares), outputs) if return_outputs else self.weighted_sum(shares)
@@ -251,7 +253,7 @@ class DialogueTrainer(JobTrainer[Own]):
 
     # Evaluating, saving and publishing
 
-    @forgiving_stderr()
+    @ignore_stderr_errors()
     def evaluation_loop(
         self,
         dataloader: DataLoader[Batch],
@@ -261,37 +263,26 @@ class DialogueTrainer(JobTrainer[Own]):
         metric_key_prefix: str = "eval",
     ) -> EvalLoopOutput:
         predicts = not (prediction_loss_only or self.args.prediction_loss_only)
-        return evaluate(self, cast(Own, dataloader.dataset), list(dataloader), metric_key_prefix, predicts)
+        return evaluate(self, cast(JobExamples, dataloader.dataset), list(dataloader), metric_key_prefix, predicts)
 
-    @forgiving_stderr()
+    @ignore_stderr_errors()
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
         self.saver.save_model(Path(output_dir or self.args.output_dir))
         if self.args.push_to_hub and not _internal_call:
             self.push_to_hub(commit_message="Model save")
 
-    def create_model_card(
-        self,
-        language: str | None = None,
-        license: str | None = None,
-        tags: str | list[str] | None = None,
-        model_name: str | None = None,
-        finetuned_from: str | None = None,
-        tasks: str | list[str] | None = None,
-        dataset_tags: str | list[str] | None = None,
-        dataset: str | list[str] | None = None,
-        dataset_args: str | list[str] | None = None,
-        recipe: str | None = None,
-    ) -> None:
-        """Write README.md, unless a person wrote the one that is there. `card_details` keeps the arguments."""
-        given = {name: value for name, value in locals().items() if value and name not in ("self", "__class__")}
+    def create_model_card(self, *args: object, recipe: str | None = None, **options: object) -> None:
+        """Write README.md, unless a person wrote the one that is there. `card_details` keeps the stock arguments."""
+        given = signature(super().create_model_card).bind(*args, **options).arguments | {"recipe": recipe}
+        self.card_details |= {name: value for name, value in given.items() if value}
+        card = Path(self.args.output_dir, CARD_FILE)
+        if not self.is_world_process_zero() or is_by_a_person(card):
+            return
         if is_peft_wrapped(self.model):  # only an adapter is saved, which the stock card describes
-            stock = language, license, tags, model_name, finetuned_from, tasks, dataset_tags, dataset, dataset_args
-            if not is_by_a_person(Path(self.args.output_dir, "README.md")):
-                super().create_model_card(*stock)
-        elif self.is_world_process_zero():
-            self.card_details |= given
-            with self.saver.staging(Path(self.args.output_dir)) as stage:
-                write_card(self, stage)
+            super().create_model_card(*args, **options)
+        else:
+            with self.saver.writing(card.parent), staged_path(card) as new:
+                new.write_text(card_of(self), encoding="utf-8")
 
     def push_to_hub(
         self,
@@ -311,8 +302,14 @@ class DialogueTrainer(JobTrainer[Own]):
         self.save_model(_internal_call=True)
         if not self.scores and self.eval_dataset is not None:
             self.evaluate()
-        with reaching_hub(f"The model is whole in {self.args.output_dir}."):
-            return self.publisher.push(commit_message, blocking, token, revision, private, details)
+        if not self.is_world_process_zero():
+            return None
+        with explain_hub_errors(f"The model is whole in {self.args.output_dir}."):
+            if self.hub_model_id is None:
+                self.init_hf_repo(token, private)
+            self.create_model_card(**{"model_name": self.hub_model_id.rpartition("/")[2], **details})
+            pushed = self.publisher.push_model(commit_message, token, revision)
+            return pushed.result() if blocking else pushed
 
     # All overrides of private stock methods, each with the reason why no public hook will do
 
@@ -357,7 +354,7 @@ class DialogueTrainer(JobTrainer[Own]):
 
     def _load_best_model(self) -> None:
         """Under LoRA the best step is its adapter. Damage to it must not cost the run its last weights too."""
-        if damage := damage_of_weights(Path(self.state.best_model_checkpoint)):
+        if damage := damage_of(Path(self.state.best_model_checkpoint), weights_only=True):
             logger.warning("%s. The model keeps the last step's weights, not the best's.", damage)
         elif self.adapter:
             self.adapter.load(Path(self.state.best_model_checkpoint))

@@ -14,48 +14,48 @@ from transformers.trainer_pt_utils import nested_numpify
 from transformers.trainer_utils import EvalLoopOutput, denumpify_detensorize
 
 from .data.examples import Collated, Evaluated
-from .job_trainer import JobTrainer, Own
-from .processes import Result, from_all
+from .job_trainer import JobExamples, JobTrainer
+from .processes import Result, all_gather
 
 Work = TypeVar("Work")
 
 
 @torch.no_grad()
-def shared_work(
+def map_over_processes(
     trainer: JobTrainer, items: Sequence[Work], description: str, work: Callable[[Work], Result]
 ) -> list[Result]:
-    """The model's `work` for each item, in order. One process does it, and every process gets the result on its CPU."""
+    """Return `work` of each item, in order. One process does it, and every process gets the result on its CPU."""
     trainer.model.eval()
     hidden = trainer.args.disable_tqdm or not trainer.is_world_process_zero()
     bar = tqdm(items, description, leave=False, disable=hidden or None)
     first, count = trainer.args.process_index, trainer.args.world_size
-    parts = from_all([send_to_device(work(item), "cpu") for item in islice(bar, first, None, count)])
+    parts = all_gather([send_to_device(work(item), "cpu") for item in islice(bar, first, None, count)])
     return [parts[index % count][index // count] for index in range(len(items))]
 
 
 def _precision(trainer: JobTrainer) -> AbstractContextManager[object]:
-    """That of training, unless a `*_full_eval` is set. The weights are never cast, so a later save is exact."""
+    """Return training's autocast, unless a `*_full_eval` is set. No weight is cast, so a later save is exact."""
     if (args := trainer.args).bf16_full_eval or args.fp16_full_eval:
         return torch.autocast(args.device.type, torch.bfloat16 if args.bf16_full_eval else torch.float16)
     return trainer.accelerator.autocast()
 
 
-def outputs_on(trainer: JobTrainer, batches: list[Collated]) -> Evaluated:
-    """Each batch with the model's outputs."""
+def run_batches(trainer: JobTrainer, batches: list[Collated]) -> Evaluated:
+    """Return each batch with the model's outputs."""
     options = trainer.evaluation_options()
     with _precision(trainer):
-        results = shared_work(
+        results = map_over_processes(
             trainer, batches, "Evaluating", lambda b: trainer.model(**trainer.on_device(b), **options)
         )
     return list(zip(batches, results, strict=True))
 
 
 def evaluate(
-    trainer: JobTrainer[Own], examples: Own, batches: list[Collated], prefix: str, predicts: bool
+    trainer: JobTrainer[JobExamples], examples: JobExamples, batches: list[Collated], prefix: str, predicts: bool
 ) -> EvalLoopOutput:
     sums: dict[str, float] = defaultdict(float)
     totals: Counter[str] = Counter()
-    evaluated, predictions, labels = outputs_on(trainer, batches), None, None
+    evaluated, predictions, labels = run_batches(trainer, batches), None, None
     with torch.no_grad(), _precision(trainer):
         for batch, outputs in evaluated:
             for name, count in trainer.count_terms(batch).items():

@@ -73,7 +73,7 @@ def merge_heads(*layers: Mapping[str, Mapping[str, Json]]) -> dict[str, Json]:
 def build_arguments(job: Job, **values: object) -> TrainingArguments:
     build: Callable[..., TrainingArguments] = job.trainer().arguments_class
     try:
-        _try_out(args := build(**values))
+        _validate_early(args := build(**values))
     except UsageError:
         raise
     except (ValueError, TypeError, KeyError, ImportError, RuntimeError) as error:
@@ -81,7 +81,7 @@ def build_arguments(job: Job, **values: object) -> TrainingArguments:
     return args
 
 
-def _try_out(args: TrainingArguments) -> None:
+def _validate_early(args: TrainingArguments) -> None:
     """Have the libraries read the arguments that they would otherwise check only once training starts."""
     if not args.optim_target_modules:  # those need the model
         optimizer_class, settings = Trainer.get_optimizer_cls_and_kwargs(args)

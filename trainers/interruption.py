@@ -12,12 +12,12 @@ from typing import NoReturn, TextIO
 
 
 def leave_process_group(worker: int) -> None:
-    """Launchers signal a whole group. A loader's worker that died of it would end the run before it has saved."""
+    """Shield a loader's worker from a signal to the whole group, which would end the run before it has saved."""
     if hasattr(os, "setpgid"):
         os.setpgid(0, 0)
 
 
-class _Forgiving:
+class _SafeStream:
     """A stream whose failures are ignored."""
 
     def __init__(self, stream: TextIO | None) -> None:
@@ -37,9 +37,9 @@ class _Forgiving:
 
 
 @contextmanager
-def forgiving_stderr() -> Iterator[None]:
-    """A terminal or a pipe that has gone away must not end a run, through our progress lines or a library's."""
-    with redirect_stderr(_Forgiving(sys.stderr)):
+def ignore_stderr_errors() -> Iterator[None]:
+    """Keep a closed terminal or pipe from ending a run, through our progress lines or a library's."""
+    with redirect_stderr(_SafeStream(sys.stderr)):
         yield
 
 

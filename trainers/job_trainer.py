@@ -23,12 +23,12 @@ from .data.examples import Batch, Dialogues, Evaluated, Examples, Predicted, is_
 from .lora import Adapter
 from .processes import LossSums
 
-Own = TypeVar("Own", bound=Examples)
+JobExamples = TypeVar("JobExamples", bound=Examples)
 Tensors = TypeVar("Tensors", Tensor, Batch)
 Loss = TypeVar("Loss", Tensor, float)
 
 
-class JobTrainer(Trainer, Generic[Own]):
+class JobTrainer(Trainer, Generic[JobExamples]):
     """A job supplies `build_examples`, `count_terms`, `job_metrics` and `predictions`.
 
     Its model returns each loss as a mean, under the name that the model's `loss_weights` gives it.
@@ -47,7 +47,7 @@ class JobTrainer(Trainer, Generic[Own]):
     lr_scheduler: LRScheduler | None
     splits: Splits  # for a stream, `train` holds the dialogues that stand for it
     held_out: HeldOut  # what must still be skipped in data that is read only when it is due
-    train_examples: Own | None
+    train_examples: JobExamples | None
     learnt: TrainingHashes
     losses: LossSums
     adapter: Adapter | None = None
@@ -69,27 +69,27 @@ class JobTrainer(Trainer, Generic[Own]):
         return divide([records], dev, dev_share=0, dev_size=self.dev_size)
 
     def stream_labels(self, record: Record) -> Collection[str] | None:
-        """What a dialogue adds to the model, which a stream is searched for. None if the job has nothing to add."""
+        """Return what a dialogue adds to the model, which a stream is searched for. None if the job adds nothing."""
         return None
 
-    def build_examples(self, dialogues: Dialogues, training: bool) -> Own:
+    def build_examples(self, dialogues: Dialogues, training: bool) -> JobExamples:
         """Check the dialogues, and wrap them as this job's examples."""
         raise NotImplementedError
 
-    def fit_model(self, examples: Own) -> None:
+    def fit_model(self, examples: JobExamples) -> None:
         """Start the model's new parts from the training examples."""
 
-    def examples_of_buffer(self, dialogues: list[Record]) -> Own:
-        """The examples of one buffer of a stream."""
+    def examples_of_buffer(self, dialogues: list[Record]) -> JobExamples:
+        """Return the examples of one buffer of a stream."""
         assert self.train_examples is not None, "`train` has checked this"
         return self.train_examples.over(dialogues)
 
     def count_terms(self, batch: Batch) -> dict[str, int]:
-        """For each loss, the number of terms that its mean over this batch has. The batch is on the CPU."""
+        """Return the number of terms in each loss's mean over this batch, which is on the CPU."""
         raise NotImplementedError
 
     def during_training(self, resuming: bool) -> AbstractContextManager[Mapping[str, Json]]:
-        """Surrounds the training loop, and gives further settings that a resumed run must share."""
+        """Surround the training loop, and yield further settings that a resumed run must share."""
         return nullcontext({})
 
     def choose_thresholds(self) -> None:
@@ -101,19 +101,19 @@ class JobTrainer(Trainer, Generic[Own]):
         return False
 
     def head_rates(self) -> dict[nn.Module, float | None]:
-        """The parts that have a learning rate of their own."""
+        """Return the parts that have a learning rate of their own."""
         return {}
 
     def evaluation_options(self) -> dict[str, bool | float | None]:
-        """What the model is given in evaluation, besides a batch."""
+        """Return what the model is given in evaluation, besides a batch."""
         return {"skip_logits": True}
 
-    def job_metrics(self, examples: Own, losses: dict[str, float], evaluated: Evaluated) -> dict[str, float]:
-        """What evaluation reports besides the losses."""
+    def job_metrics(self, examples: JobExamples, losses: dict[str, float], evaluated: Evaluated) -> dict[str, float]:
+        """Return what evaluation reports besides the losses."""
         raise NotImplementedError
 
-    def predictions(self, examples: Own, evaluated: Evaluated) -> Predicted:
-        """What `predict` returns and `compute_metrics` gets: predictions and labels, in the order of the data."""
+    def predictions(self, examples: JobExamples, evaluated: Evaluated) -> Predicted:
+        """Return the predictions and labels for `predict` and `compute_metrics`, in the order of the data."""
         raise NotImplementedError
 
     @property
@@ -136,11 +136,10 @@ class JobTrainer(Trainer, Generic[Own]):
     def read_data(self, data: Data, *splits: str) -> Dialogues:
         """Read a path or a table, of whose splits the first that it has is kept. Leave dialogues as they are."""
         prose = getattr(self.args, "stage", None) == "lm"
-        is_table = needs_reading(data) and not (prose and hasattr(data, "features"))
-        return read_data(data, *splits, prose=prose) if is_table else cast(Dialogues, data)
+        return read_data(data, *splits, prose=prose) if needs_reading(data) else cast(Dialogues, data)
 
     def dev_dialogues(self) -> Dialogues | None:
-        """The dev data, or the first of several sets."""
+        """Return the dev data, or the first of several sets."""
         dev = next(iter(self.eval_dataset.values())) if isinstance(self.eval_dataset, dict) else self.eval_dataset
         return list(dev) if is_stream(dev) else dev
 
@@ -159,3 +158,9 @@ class JobTrainer(Trainer, Generic[Own]):
     def gathers_negatives(self) -> bool:
         """Whether the responses of all processes serve as negatives."""
         return bool(self.ranking_loss) and self.args.gather_across_devices and self.args.world_size > 1
+
+    @property
+    def muon_factor(self) -> float:
+        """The argument of that name, or 0 where the layers' own weights do not learn."""
+        has_adapters = self.adapter or hasattr(self.model, "peft_config")
+        return 0.0 if has_adapters or self.holds_encoder else self.args.muon_factor

@@ -14,11 +14,11 @@ from .data.examples import Batch, in_memory
 from .data.loaders import collate_batch, epoch_batches
 from .interruption import Interruption
 from .job_trainer import JobTrainer
-from .processes import from_all, step_totals
+from .processes import all_gather, step_totals
 
 logger = logging.getLogger(__name__)
 
-_FEWEST_STEPS = 8
+_MIN_STEPS = 8
 # Names the dev figures of such a run, on its card and in the command's output.
 BEFORE_LAST_STAGE = "dev, before a last stage learnt those dialogues too"
 
@@ -46,7 +46,7 @@ def _steps(trainer: JobTrainer) -> Iterator[tuple[float, list[Batch]]]:
     step, count = args.train_batch_size * size * args.world_size, len(held)
     if args.max_minutes is None:
         count = max(count, step - len(held))
-        epochs = max(epochs, min(_FEWEST_STEPS, trainer.state.global_step) / math.ceil(2 * len(held) / step))
+        epochs = max(epochs, min(_MIN_STEPS, trainer.state.global_step) / math.ceil(2 * len(held) / step))
     assert trainer.train_examples is not None, "the run has used them"
     for epoch in range(math.ceil(epochs)):
         others = draw(train, count, trainer.data_seed + epoch)[0]
@@ -67,7 +67,7 @@ def _train(trainer: JobTrainer, interruption: Interruption) -> None:
     rates = [group["lr"] for group in optimizer.param_groups]
     set_seed(trainer.args.seed)  # a resumed run draws the same dropout
     for place, batches in _steps(trainer):
-        if max(from_all(interruption.number)):  # resuming repeats the stage
+        if max(all_gather(interruption.number)):  # resuming repeats the stage
             break
         for group, rate in zip(optimizer.param_groups, rates, strict=True):
             group["lr"] = group.get("initial_lr", rate) * min(place, 1 - place)

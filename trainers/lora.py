@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
-from ..configuration.staging import share_weights
 from ..errors import UsageError
 
 if TYPE_CHECKING:
@@ -31,12 +30,12 @@ def is_peft_wrapped(model: nn.Module) -> bool:
 
 
 def plain_model(model: PreTrainedModel) -> PreTrainedModel:
-    """Our model, inside PEFT's wrapper if it has one."""
+    """Return our model, inside PEFT's wrapper if it has one."""
     return model.get_base_model() if is_peft_wrapped(model) else model
 
 
 def lora_config(model: PreTrainedModel, rank: int = 8, alpha: float | None = None) -> "LoraConfig":
-    """A `peft.LoraConfig` for one of our models, which also trains its markers or separator, and its head.
+    """Return a `peft.LoraConfig` for one of our models, which also trains its markers or separator, and its head.
 
     Every dense layer of the stack gets an adapter, unless it is frozen. `alpha` is twice the rank by default.
     """
@@ -88,7 +87,7 @@ class Adapter:
             each.requires_grad_(self._trained_before[name])
 
     def _weights_to_save(self) -> dict[str, Tensor]:
-        """A head is saved whole, and may have been calibrated since the merge."""
+        """Return the adapters, and the head as it is now: it may have been calibrated since the merge."""
         if self._final_weights is None:
             return self._weights()
         now = {f"base_model.model.{name}": each for name, each in self._model.state_dict().items()}
@@ -97,7 +96,6 @@ class Adapter:
     def save(self, checkpoint: Path) -> None:
         self._config.save_pretrained(str(checkpoint / ADAPTER_FOLDER))
         save_file(self._weights_to_save(), checkpoint / ADAPTER_FOLDER / _WEIGHTS_FILE)
-        share_weights(checkpoint / ADAPTER_FOLDER, "adapter_config.json")
 
     def load(self, checkpoint: Path) -> None:
         from peft import set_peft_model_state_dict

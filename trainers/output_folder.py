@@ -1,58 +1,68 @@
-"""Read an output folder: whether a run may use it, the checkpoint to resume from, and that one's settings."""
+"""A run's output folder: its lock, whether a run may use it, and the checkpoint to resume from."""
 
 import json
 import os
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
 
 from ..configuration.migrations import OLD_RUN_SETTINGS
 from ..configuration.ownership import MODEL_FILES, WEIGHT_FILES, check_replaceable, refuse_foreign, saved_files
 from ..dialogue import Json
 from ..errors import UsageError
-from .whole_saves import is_moving_in
 
 Resume = str | os.PathLike[str] | bool | None
 
 SETTINGS_FILE = "run_settings.json"
 STATE_FILE = "trainer_state.json"
 _SAVED_WEIGHTS = "*model*.safetensors"
-_NEEDED_TO_RESUME = ("optimizer.pt", "scheduler.pt", "rng_state*.pth", STATE_FILE, _SAVED_WEIGHTS)
+_NEEDED_TO_RESUME = ("optimizer.pt", "scheduler.pt", "rng_state*.pth", STATE_FILE)
 _TRAINING_STATE = re.compile(r"(optimizer|scheduler|scaler)\.pt|rng_state(_\d+)?\.pth|run_settings\.json|\w+\.npy")
 
 
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Be a folder's only writer. A lock ends with its process."""
+    lock = FileLock(folder / "_todkit_lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise UsageError(f"Another run is writing to {folder}. Wait for it, or choose another output_dir.") from None
+    try:
+        yield
+    finally:
+        with suppress(PermissionError):  # Windows deletes it on release
+            Path(lock.lock_file).unlink(missing_ok=True)
+        lock.release()
+
+
 def step_of(path: Path) -> int | None:
-    """The step of a `checkpoint-*` folder, and None for any other path."""
+    """Return the step of a `checkpoint-*` folder, and None for any other path."""
     match = re.fullmatch(r"checkpoint-(\d+)", path.name)
     return int(match[1]) if match else None
 
 
 def step_checkpoints(folder: Path, after: int | None = None) -> list[Path]:
-    """The `checkpoint-*` folders past a step, oldest first."""
+    """Return the `checkpoint-*` folders past a step, oldest first."""
     steps = {step: path for path in folder.glob("*") if (step := step_of(path)) is not None and path.is_dir()}
     return [path for step, path in sorted(steps.items()) if after is None or step > after]
 
 
-def damage_of(checkpoint: Path) -> str | None:
-    """Why a run cannot resume from a checkpoint, if it cannot."""
-    return _damage(checkpoint, _NEEDED_TO_RESUME, "*")
-
-
-def damage_of_weights(checkpoint: Path) -> str | None:
-    return _damage(checkpoint, (_SAVED_WEIGHTS,), "*.safetensors")
-
-
-def _damage(checkpoint: Path, needed: tuple[str, ...], opened: str) -> str | None:
+def damage_of(checkpoint: Path, weights_only: bool = False) -> str | None:
+    """Return why a run cannot resume from a checkpoint, or cannot load its weights. None means that it can."""
+    needed = [_SAVED_WEIGHTS] if weights_only else [*_NEEDED_TO_RESUME, _SAVED_WEIGHTS]
     if (checkpoint / "adapter").is_dir():
-        needed += ("adapter/adapter_model.safetensors",)
+        needed.append("adapter/adapter_model.safetensors")
     for name in needed:
         if not any(checkpoint.glob(name)):
             return f"{checkpoint / name} is missing"
-    for file in sorted(checkpoint.rglob(opened)):
+    for file in sorted(checkpoint.rglob("*.safetensors" if weights_only else "*")):
         try:
             match file.suffix:
                 case ".json":
@@ -69,7 +79,7 @@ def _damage(checkpoint: Path, needed: tuple[str, ...], opened: str) -> str | Non
 
 
 def whole_checkpoints(folder: Path) -> list[Path]:
-    """The `checkpoint-*` folders that a run can resume from, oldest first."""
+    """Return the `checkpoint-*` folders that a run can resume from, oldest first."""
     return [checkpoint for checkpoint in step_checkpoints(folder) if not damage_of(checkpoint)]
 
 
@@ -94,8 +104,7 @@ def check_output_folder(folder: str | Path, overwrite: bool, resume: Resume) -> 
     existing = next(parent for parent in (path, *path.absolute().parents) if parent.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise UsageError(f"Cannot save to {folder}: {existing} is not a writable folder. Choose another output_dir.")
-    if not is_moving_in(path):  # or the run that takes the lock finishes that save first, and checks then
-        check_model_files(path)
+    check_model_files(path)
     refuse_foreign(each for each in path.glob("checkpoint-*") if step_of(each) is not None and not saved_files(each))
     steps, whole = step_checkpoints(path), whole_checkpoints(path) if resume else []
     if resume is True:
@@ -119,13 +128,14 @@ def check_output_folder(folder: str | Path, overwrite: bool, resume: Resume) -> 
 
 
 def settings_of(checkpoint: Path | None) -> Mapping[str, Json]:
-    file = checkpoint and checkpoint / SETTINGS_FILE
-    return json.loads(file.read_bytes()) if file and file.is_file() else {}
+    if checkpoint and (file := checkpoint / SETTINGS_FILE).is_file():
+        return OLD_RUN_SETTINGS | json.loads(file.read_bytes())
+    return {}
 
 
 def check_same_run(checkpoint: Path | None, settings: Mapping[str, Json]) -> None:
     """Raise a UsageError if the run that wrote a checkpoint had other settings. It need not have had them all."""
-    saved = {**OLD_RUN_SETTINGS, **settings_of(checkpoint)} if checkpoint else {}
+    saved = settings_of(checkpoint)
     own = json.loads(json.dumps(settings))
     if changed := [
         f"{name} was {saved[name]} and is {now}" for name, now in own.items() if saved.get(name, now) != now

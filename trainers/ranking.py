@@ -10,15 +10,14 @@ from torch.nn.functional import pad
 
 from ..modeling_tod.losses.pretraining import rcl_loss, similarity_scores
 from .data.examples import Batch
-from .data.loaders import planned
 from .job_trainer import JobTrainer
-from .processes import from_all, shares_of
+from .processes import all_gather, loss_shares
 
 VECTORS = ("context_vectors", "response_vectors")
 
 
 def count_pairs(batch: Batch) -> int:
-    """The number of contexts, or 0 for a lone one with no negatives."""
+    """Return the number of contexts, or 0 for a lone one with no negatives."""
     pairs = int(batch["turn_mask"].sum()) if "turn_mask" in batch else len(batch["input_ids"])
     return pairs if len(batch["response_input_ids"]) > 1 else 0
 
@@ -37,39 +36,34 @@ class Ranking:
 
     trainer: JobTrainer
     name: str
-    vector_options: Mapping[str, bool]  # make the model return the vectors in place of that loss
 
     def is_needed(self, batch: Batch) -> bool:
-        size = self.trainer.args.mini_batch_size
-        return (self.trainer.gathers_negatives and "response_input_ids" in batch) or len(batch["input_ids"]) > (
-            size or math.inf
-        )
+        is_too_large = len(batch["input_ids"]) > (self.trainer.args.mini_batch_size or math.inf)
+        return is_too_large or (self.trainer.gathers_negatives and "response_input_ids" in batch)
 
     def shares(self, model: nn.Module, inputs: Batch, batch: Batch, totals: Mapping[str, float]) -> dict[str, Tensor]:
-        """A batch's share of each loss. `inputs` is `batch` on the device."""
+        """Return a batch's share of each loss. `inputs` is `batch` on the device."""
         if size := self.trainer.args.mini_batch_size:  # also for one part, as processes must meet in the same order
             return self._cached_shares(model, batch, totals, math.ceil(len(batch["input_ids"]) / size))
-        outputs = model(**inputs, **self.vector_options)
+        outputs = model(**inputs, **self.trainer.vector_options)
         ranking = self._ranking_share(_vectors([outputs]), batch, totals)
         return self._other_shares(outputs, batch, totals) | {self.name: ranking}
 
     def _other_shares(self, means: Mapping[str, Tensor], batch: Batch, totals: Mapping[str, float]) -> Batch:
         counts = {name: count for name, count in self.trainer.count_terms(batch).items() if name != self.name}
-        return shares_of(means, counts, totals)
+        return loss_shares(means, counts, totals)
 
     def _ranking_share(self, vectors: list[Tensor], batch: Batch, totals: Mapping[str, float]) -> Tensor:
         (contexts, responses), config = vectors, self.trainer.model.config
         rows = zip(batch["response_input_ids"], batch["response_attention_mask"].bool(), strict=True)
         texts = [tuple(ids[mask].tolist()) for ids, mask in rows]
         pairs: float = count_pairs(batch)
-        if (
-            self.trainer.gathers_negatives
-        ):  # the joined batch has everyone's true responses first, and then their extra negatives
-            everyone = from_all((len(contexts), texts))
+        if self.trainer.gathers_negatives:  # everyone's true responses come first, and then their extra negatives
+            everyone = all_gather((len(contexts), texts))
             joined = [(place >= true, text) for true, own in everyone for place, text in enumerate(own)]
             order = sorted(range(len(joined)), key=lambda row: joined[row][0])
-            contexts, texts = self._joined(contexts), [joined[row][1] for row in order]
-            responses = self._joined(responses)[self.trainer.on_device(torch.tensor(order))]
+            contexts, texts = self._gather_vectors(contexts), [joined[row][1] for row in order]
+            responses = self._gather_vectors(responses)[self.trainer.on_device(torch.tensor(order))]
             pairs = len(contexts) / len(everyone)
         numbers = {text: number for number, text in enumerate(texts)}
         groups = self.trainer.on_device(torch.tensor([numbers[text] for text in texts]))
@@ -77,13 +71,13 @@ class Ranking:
         loss = rcl_loss(scores, config.symmetric_loss, groups if config.mask_equal_responses else None)
         return loss * (pairs and pairs / totals[self.name])
 
-    def _joined(self, own: Tensor) -> Tensor:
-        """The vectors of all processes.
+    def _gather_vectors(self, own: Tensor) -> Tensor:
+        """Return the vectors of all processes.
 
         Each process computes the whole loss, and so the whole gradient of its own vectors, also where they serve as
         another's negatives. That is multiplied by the number of processes, as their gradients are then averaged.
         """
-        counts = from_all(len(own))
+        counts = all_gather(len(own))
         padded = pad(own.detach(), (0, 0, 0, max(counts) - len(own)))[None]
         parts = [part[:count] for part, count in zip(self.trainer.accelerator.gather(padded), counts, strict=True)]
         parts[self.trainer.args.process_index] = own.detach() + len(parts) * (own - own.detach())
@@ -94,13 +88,13 @@ class Ranking:
         trainer, device = self.trainer, self.trainer.args.device
         pieces = {name: tensor.tensor_split(count) for name, tensor in batch.items() if not name.endswith("layout")}
         parts = [{name: each[number] for name, each in pieces.items()} for number in range(count)]
-        inputs = [trainer.on_device(planned(trainer.model, part)) for part in parts]
+        inputs = [trainer.on_device(trainer.model.planned(part)) for part in parts]
         done: dict[str, Tensor] = {}
         gradients: list[Sequence[Tensor]] = []
         if "response_input_ids" in batch:
             # The generators are put back, so that the second pass draws the same dropout masks.
             with torch.no_grad(), torch.random.fork_rng([device] * (device.type != "cpu"), device_type=device.type):
-                first = [model(**part, **self.vector_options) for part in inputs]
+                first = [model(**part, **self.trainer.vector_options) for part in inputs]
             vectors = [each.requires_grad_() for each in _vectors(first)]
             ranking = self._ranking_share(vectors, batch, totals)
             done[self.name] = ranking.detach()
@@ -111,7 +105,7 @@ class Ranking:
             ]
 
         def shares(number: int) -> dict[str, Tensor]:
-            outputs = model(**inputs[number], **self.vector_options)
+            outputs = model(**inputs[number], **self.trainer.vector_options)
             own = self._other_shares(outputs, parts[number], totals)
             if gradients:  # a term whose value is 0, and whose gradient is the cached one
                 pairs = zip(_vectors([outputs]), gradients, strict=True)

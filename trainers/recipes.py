@@ -31,7 +31,7 @@ class Recipe:
 
 
 def get_recipe(job: str, name: str = "fast") -> Recipe:
-    """A job's default settings: its `backbone`, and the `config` and training `arguments` that go with it.
+    """Return a job's default settings: its `backbone`, and the `config` and training `arguments` that go with it.
 
     Args:
         job: `"pretrain"`, or a job of `todkit train`, such as `"intent"`.

@@ -1,7 +1,6 @@
-"""What surrounds the stock loop: a run's arguments, model, examples, batch size and adapter, and its stop."""
+"""What surrounds the stock loop: a run's model, examples, batch size and adapter, and its stop."""
 
 import logging
-import multiprocessing
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,60 +14,36 @@ from ..dialogue import Json
 from ..errors import DataError, UsageError
 from ..evaluation.overlap import TrainingHashes
 from .arguments import DialogueTrainingArguments
-from .data.dividing import divide_for
+from .data.dividing import divide_data
 from .data.examples import WHOLE_DIGEST, CheckedRecords, Examples, is_stream
 from .interruption import Interruption
-from .job_trainer import JobTrainer, Own
+from .job_trainer import JobExamples, JobTrainer
 from .lora import Adapter
 from .muon import factor_of
 from .output_folder import Resume, check_same_run, settings_of, step_of
-from .processes import from_all
+from .processes import all_gather
 from .saving import Saver
 
 logger = logging.getLogger(__name__)
 
-_UNTIL_TIME_IS_UP = 10**9  # steps
-_FEWEST_STEPS = 200  # in an epoch, for a batch to grow
+_MIN_STEPS = 200  # in an epoch, for a batch to grow
 _BATCH = "per_device_train_batch_size"
 
 
-def fit_arguments(args: DialogueTrainingArguments, streams: bool) -> None:
-    if args.n_gpu > 1:  # DataParallel would split a batch's tensors without regard to which rows belong together
-        logger.warning("Training on one of %d GPUs: each further GPU needs a process of its own.", args.n_gpu)
-        args._n_gpu = 1
-    if (checkpointing := args.activation_checkpointing_kwargs or {}).get("use_reentrant"):
-        logger.warning("Checkpointing with use_reentrant=False: True loses the gradients of layers above frozen ones.")
-        args.activation_checkpointing_kwargs = checkpointing | {"use_reentrant": False}
-    if args.fp16 and args.device.type == "cpu":
-        logger.warning("Training in float32: fp16 needs a GPU.")
-    method = multiprocessing.get_start_method(allow_none=True) or multiprocessing.get_all_start_methods()[0]
-    if args.dataloader_num_workers and (args.dataloader_multiprocessing_context or method) != "fork":
-        logger.warning("Batches are built in this process: workers read the model, so they must start by fork.")
-        args.dataloader_num_workers, args.dataloader_prefetch_factor = 0, None
-        args.dataloader_persistent_workers, args.dataloader_multiprocessing_context = False, None
-    if streams:
-        if args.max_steps < 0 and args.max_minutes is None:
-            raise UsageError("A stream has no length to count epochs by. Set max_steps or max_minutes.")
-        if "epoch" in (args.eval_strategy, args.save_strategy):
-            raise UsageError("A stream has no epochs to evaluate, save or stop after. Set eval_steps or save_steps.")
-        args.max_steps = args.max_steps if args.max_steps > 0 else _UNTIL_TIME_IS_UP
-
-
-def divide_data(trainer: JobTrainer) -> None:
-    """Take the evaluation data out of `train_dataset`. It becomes `eval_dataset` unless the user gave one."""
-    dev = None if trainer.eval_dataset is trainer.splits.dev else trainer.eval_dataset
-    trainer.splits, trainer.held_out = divide_for(trainer, dev)
-    if not is_stream(trainer.train_dataset):
-        trainer.train_dataset = trainer.splits.train
-    trainer.eval_dataset = trainer.splits.dev or None if dev is None else dev
-
-
-def training_examples(trainer: JobTrainer[Own]) -> Own:
-    """For a stream, those of the dialogues that stand for it wherever the whole data would be read."""
+def training_examples(trainer: JobTrainer[JobExamples]) -> JobExamples:
+    """Divide the data, and return the examples to train on. For a stream, they are those that stand for it."""
     if trainer.train_dataset is not trainer.splits.train:
         divide_data(trainer)
-    dialogues, args = trainer.splits.train, trainer.args
-    examples = trainer.build_examples(dialogues, True)
+    splits, args = trainer.splits, trainer.args
+    try:
+        examples = trainer.build_examples(splits.train, True)
+    except DataError as error:
+        if not splits.copies:
+            raise
+        raise DataError(
+            f"{splits.copies} training dialogues are also in the evaluation data, so they were left out, and the rest "
+            f"cannot be trained on. Evaluate on other dialogues. {error}"
+        ) from None
     examples.source, examples.held_out = trainer.train_dataset, trainer.held_out
     if len(examples) < (needed := args.world_size * (args.train_batch_size if args.dataloader_drop_last else 1)):
         raise DataError(f"A batch for each process takes {needed} examples, and the data has {len(examples)}.")
@@ -81,7 +56,7 @@ def fit_batch(args: DialogueTrainingArguments, examples: int, saved: Mapping[str
     size, most = args.batch_size_range or (0, 0)
     if getattr(args, _BATCH) == size and args.device.type == "cuda":
         memory = min(torch.cuda.get_device_properties(args.device).total_memory / 15e9, 1)
-        while 2 * size <= min(most * memory, examples / args.world_size / _FEWEST_STEPS):
+        while 2 * size <= min(most * memory, examples / args.world_size / _MIN_STEPS):
             size *= 2
         setattr(args, _BATCH, saved.get(_BATCH, size))
     if args.fit_machine:
@@ -91,15 +66,15 @@ def fit_batch(args: DialogueTrainingArguments, examples: int, saved: Mapping[str
 
 
 def _settings(trainer: JobTrainer, examples: Examples) -> dict[str, Json]:
-    """What a resumed run must share with the one that it continues."""
+    """Return what a resumed run must share with the one that it continues."""
     args, config = trainer.args, trainer.model.config.to_dict()
     own = type(args).__annotations__.keys() - DialogueTrainingArguments.__annotations__.keys()
     names = [_BATCH, "gradient_accumulation_steps", "learning_rate", *sorted(own), "world_size", "lora_rank"]
-    names += ["lora_alpha", "muon_factor", *["stream_buffer_size"] * is_stream(trainer.train_dataset)]
+    names += ["lora_alpha", *["stream_buffer_size"] * is_stream(trainer.train_dataset)]
     names += ["gather_across_devices"] * bool(args.world_size > 1 and trainer.ranking_loss)
     fields = [name for name in own_fields(type(trainer.model.config)) if name in config and name != "format_version"]
     settings = {name: config[name] for name in fields} | {name: getattr(args, name) for name in names}
-    return settings | {"the seed": trainer.data_seed} | examples.digest()
+    return settings | {"muon_factor": _muon_factor(trainer), "the seed": trainer.data_seed} | examples.digest()
 
 
 @contextmanager
@@ -135,23 +110,12 @@ def _adapted(trainer: JobTrainer, resuming: bool) -> Iterator[dict[str, str]]:
         trainer.model_wrapped, trainer.optimizer = trainer.model, None  # both hold the adapters' weights
 
 
-@contextmanager
-def _muon_in_effect(trainer: JobTrainer, saved: Mapping[str, Json]) -> Iterator[None]:
-    """While the run lasts, `muon_factor` is what its optimizer really does."""
-    asked = factor = trainer.args.muon_factor
-    if trainer.adapter or hasattr(trainer.model, "peft_config") or trainer.holds_encoder:
-        factor = 0.0
-    elif trainer.optimizer is not None:
-        if (factor := factor_of(trainer.optimizer)) != asked:
-            logger.warning("muon_factor is %g in effect, not %g: this Trainer already has an optimizer.", factor, asked)
-    elif asked and saved and not saved.get("muon_factor"):
-        logger.warning("This run began without Muon, and goes on without it.")
-        factor = 0.0
-    trainer.args.muon_factor = factor
-    try:
-        yield
-    finally:
-        trainer.args.muon_factor = asked
+def _muon_factor(trainer: JobTrainer) -> float:
+    """Return the factor that the run's optimizer really has."""
+    asked = trainer.muon_factor
+    if (factor := asked if trainer.optimizer is None else factor_of(trainer.optimizer)) != asked:
+        logger.warning("muon_factor is %g in effect, not %g: this Trainer already has an optimizer.", factor, asked)
+    return factor
 
 
 @contextmanager
@@ -166,20 +130,17 @@ def prepared_run(trainer: JobTrainer, saver: Saver, resume: Resume, trial: objec
         if WHOLE_DIGEST in saved:  # that run had read every dialogue, which decides the order of its examples
             examples.read_all()
         fit_batch(trainer.args, len(examples), saved)
-        with (
-            trainer.during_training(bool(start)) as own,
-            _adapted(trainer, bool(start)) as base,
-            _muon_in_effect(trainer, saved),
-        ):
+        with trainer.during_training(bool(start)) as own, _adapted(trainer, bool(start)) as base:
             saver.settings = {**_settings(trainer, examples), **own, **base}
             check_same_run(start, saver.settings)
             if start:
                 trainer.learnt = TrainingHashes(start, trainer.model.config.model_type)
-            (trainer.learnt.add if isinstance(trainer.splits.train, CheckedRecords) else trainer.learnt.add_corpus)(
-                trainer.splits.train
-            )
+            if isinstance(trainer.splits.train, CheckedRecords):
+                trainer.learnt.add(trainer.splits.train)
+            else:
+                trainer.learnt.add_corpus(trainer.splits.train)
             saver.owned.add(saver.folder)
-            from_all(None)  # every process has checked the folder
+            all_gather(None)  # every process has checked the folder
             # Every batch has other lengths, and two that are equal in the first one need not stay so.
             trainer.accelerator.state.dynamo_plugin.dynamic = True
             with shape_config.patch(use_duck_shape=False):  # type: ignore[attr-defined]
@@ -188,7 +149,7 @@ def prepared_run(trainer: JobTrainer, saver: Saver, resume: Resume, trial: objec
 
 def stop_if_interrupted(trainer: JobTrainer, saver: Saver, interruption: Interruption) -> None:
     """Between two steps: if any process has had a signal, all save and stop."""
-    if not (number := max(from_all(interruption.number))):
+    if not (number := max(all_gather(interruption.number))):
         return
     step = trainer.state.global_step
     if step and (saver.last is None or step_of(saver.last) != step or trainer.args.save_only_model):

@@ -2,11 +2,13 @@
 
 import json
 import logging
+import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import cast
 
 import numpy as np
 from safetensors import SafetensorError
@@ -15,12 +17,13 @@ from transformers.trainer import TRAINING_ARGS_NAME
 from transformers.trainer_callback import ExportableState
 
 from ..configuration.ownership import check_replaceable, refuse_foreign, saved_files
+from ..configuration.staging import SCRATCH_PREFIX, remove_folder, staged, staged_path
 from ..dialogue import Json
 from ..errors import UsageError
 from .callbacks import EarlyStopping, TimeLimit
-from .hub.model_card import is_by_a_person, write_card
+from .hub.model_card import CARD_FILE, card_of, is_by_a_person
 from .job_trainer import JobTrainer
-from .lora import ADAPTER_FOLDER
+from .lora import ADAPTER_FOLDER, is_peft_wrapped
 from .output_folder import (
     SETTINGS_FILE,
     STATE_FILE,
@@ -29,13 +32,13 @@ from .output_folder import (
     check_output_folder,
     damage_of,
     foreign_files,
+    locked,
     settings_of,
     step_checkpoints,
     step_of,
     whole_checkpoints,
 )
-from .processes import from_all
-from .whole_saves import STAGE, commit, locked, remove
+from .processes import all_gather
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +46,7 @@ _TEMPORARY = "is_temporary"  # among a checkpoint's settings: it was saved only 
 
 
 def _last_save(folder: Path) -> int | None:
-    """When a Trainer last saved a model there."""
+    """Return when a Trainer last saved a model there."""
     file = folder / TRAINING_ARGS_NAME
     return file.stat().st_mtime_ns if file.exists() else None
 
@@ -71,10 +74,11 @@ class Saver:
     def holding(self, folder: Path, resume: Resume) -> Iterator[Path | None]:
         """Keep other runs out of the folder, and give the checkpoint that this one starts from."""
         args = self.trainer.args
-        check_output_folder(folder, True, None)
+        resume = args.resume_from_checkpoint if resume is None else resume
+        check_output_folder(folder, True, None)  # the lock needs a writable folder
         with self._lock(folder):
-            from_all(None)  # the first process may have had a save to finish
-            resume = args.resume_from_checkpoint if resume is None else resume
+            for leftover in folder.glob(f"{SCRATCH_PREFIX}*") if args.should_save else ():  # of a killed save
+                shutil.rmtree(leftover, ignore_errors=True)
             start = check_output_folder(folder, args.overwrite_output_dir or folder in self.owned, resume)
             kept = step_of(start) if start and start.resolve().parent == folder.resolve() else None
             self.folder, self._held, self.last = folder, folder.resolve(), start
@@ -85,7 +89,7 @@ class Saver:
                 logger.warning("%s. Resuming from %s.", damage, start)
             try:
                 yield start
-                from_all(None)  # every process has read the best checkpoint, which a save may now remove
+                all_gather(None)  # every process has read the best checkpoint, which a save may now remove
                 self._is_finished = self._has_reached_its_end
             finally:
                 self._held, self._left[folder.resolve()] = None, _last_save(folder)
@@ -98,12 +102,10 @@ class Saver:
             # The stock loop then ends by deleting all but the best, and takes `checkpoint-5-copy` for one of them.
             refuse_foreign(each for each in folder.glob("checkpoint-[0-9]*") if step_of(each) is None and each.is_dir())
         with TemporaryDirectory() as scratch:
-            for part in filter(None, (trainer.model, trainer.processing_class)):
-                part.ship_code(scratch)
-            names = [file.name for file in Path(scratch).iterdir()]
-            check_replaceable(
-                folder, names + [f"{ADAPTER_FOLDER}/adapter_config.json"] * bool(trainer.args.lora_rank), Path(scratch)
-            )
+            trainer.model.ship_code(scratch)
+            trainer.processing_class.ship_code(scratch)
+            adapter = [f"{ADAPTER_FOLDER}/adapter_config.json"] if trainer.args.lora_rank else []
+            check_replaceable(folder, [*os.listdir(scratch), *adapter], Path(scratch))
 
     def note_end_of_loop(self) -> None:
         """Record whether the training loop has any steps or time left."""
@@ -116,28 +118,23 @@ class Saver:
     def _remove_temporary_checkpoints(self) -> None:
         for checkpoint in step_checkpoints(self.folder):
             if not damage_of(checkpoint) and settings_of(checkpoint).get(_TEMPORARY) and not foreign_files(checkpoint):
-                remove(checkpoint)
+                remove_folder(checkpoint)
         if not Path(self.trainer.state.best_model_checkpoint or "").exists():
             self.trainer.state.best_model_checkpoint = None
 
     @contextmanager
-    def staging(self, folder: Path, name: str = "") -> Iterator[Path]:
-        """A place to write, which becomes `folder / name` if all goes well."""
-        with self._lock(folder):
-            try:
-                (folder / STAGE / name).mkdir(parents=True, exist_ok=True)
-                yield folder / STAGE / name
-                if self.trainer.args.should_save:
-                    commit(folder, replaceable=("README.md", name))  # the card's writer keeps a person's own
-            except Exception as error:
-                shutil.rmtree(folder / STAGE, ignore_errors=True)
-                # Each library reports a full disk in its own way, and `tokenizers` with a plain Exception.
-                if not isinstance(error, OSError | RuntimeError | SafetensorError) and type(error) is not Exception:
-                    raise
-                whole = whole_checkpoints(self.folder)
-                remedy = f" Then resume_from_checkpoint goes on from {whole[-1]}." if whole else ""
-                said = f"Could not save {folder / name}: {error}. If the disk is full, make room.{remedy}"
-                raise OSError(said) from error
+    def writing(self, folder: Path) -> Iterator[None]:
+        """Lock a folder for a save, and explain a full disk."""
+        try:
+            with self._lock(folder):
+                yield
+        except Exception as error:
+            # Each library reports a full disk in its own way, and `tokenizers` with a plain Exception.
+            if not isinstance(error, OSError | RuntimeError | SafetensorError) and type(error) is not Exception:
+                raise
+            whole = whole_checkpoints(self.folder)
+            remedy = f" Then resume_from_checkpoint goes on from {whole[-1]}." if whole else ""
+            raise OSError(f"Could not save in {folder}: {error}. If the disk is full, make room.{remedy}") from error
 
     def save_model(self, folder: Path) -> None:
         trainer = self.trainer
@@ -147,37 +144,43 @@ class Saver:
                 raise UsageError(f"{name} is not finite at step {step}, so nothing is saved. Lower learning_rate.")
         if not trainer.args.should_save:
             return
-        if folder.parent.name == STAGE:  # part of a checkpoint
+        if any(part.startswith(SCRATCH_PREFIX) for part in folder.parts):  # a checkpoint is being written
             self._write_model(folder)
-            settings = {**self.settings, _TEMPORARY: not trainer.args.keeps_checkpoints}
-            (folder / SETTINGS_FILE).write_text(json.dumps(settings, indent=2), encoding="utf-8")
-            for name, array in self.arrays.items():
-                np.save(folder / name, array)
             return
-        with self.staging(folder) as stage:
-            self._check_still_ours(folder)
-            check_model_files(folder)
-            if has_card := (folder / "README.md").is_file():  # PEFT adds to it
-                shutil.copyfile(folder / "README.md", stage / "README.md")
-            for name in () if trainer.args.overwrite_output_dir else saved_files(folder):
-                if name.startswith(f"{ADAPTER_FOLDER}/"):
-                    (stage / ADAPTER_FOLDER).mkdir(exist_ok=True)
-                    shutil.copyfile(folder / name, stage / name)
-            self._write_model(stage)
-            if is_by_a_person(folder / "README.md"):
-                (stage / "README.md").unlink()
-            trainer.state.save_to_json(stage / STATE_FILE)
-            if has_card or trainer.args.push_to_hub:
-                write_card(trainer, stage)
-        if folder.resolve() in self._left:
-            self._left[folder.resolve()] = _last_save(folder)
-        if self._is_finished and folder.resolve() == self.folder.resolve() and not trainer.args.keeps_checkpoints:
-            with self._lock(folder):
+        with self.writing(folder):
+            self._replace_model(folder)
+            if folder.resolve() in self._left:
+                self._left[folder.resolve()] = _last_save(folder)
+            if self._is_finished and folder.resolve() == self.folder.resolve() and not trainer.args.keeps_checkpoints:
                 self._remove_temporary_checkpoints()
-            self._is_finished = False  # any later checkpoint there is another run's
+                self._is_finished = False  # any later checkpoint there is another run's
+
+    def _replace_model(self, folder: Path) -> None:
+        trainer, args, has_card = self.trainer, self.trainer.args, (folder / CARD_FILE).is_file()
+        self._check_still_ours(folder)
+        check_model_files(folder)
+        old = [
+            name
+            for name in saved_files(folder)
+            if args.overwrite_output_dir or Path(name).parent.name != ADAPTER_FOLDER
+        ]
+        # A model that the user gave PEFT's adapters saves those alone.
+        is_whole = trainer.adapter or not hasattr(trainer.model, "peft_config")
+        key_file, replaced = ("config.json", old) if is_whole else ("adapter_config.json", [])
+        with staged(folder, key_file, replaced, checked=[CARD_FILE]) as stage:
+            self._write_model(stage)
+            trainer.state.save_to_json(stage / STATE_FILE)
+            if has_card:
+                (stage / CARD_FILE).unlink(missing_ok=True)  # PEFT writes one
+            if (
+                (has_card or args.push_to_hub)
+                and not is_peft_wrapped(trainer.model)
+                and not is_by_a_person(folder / CARD_FILE)
+            ):
+                (stage / CARD_FILE).write_text(card_of(trainer), encoding="utf-8")
 
     def _check_still_ours(self, folder: Path) -> None:
-        """The lock ends with training, so another run may have saved there since."""
+        """Refuse to replace a model that another run has saved since this one's lock ended with its training."""
         found = _last_save(folder)
         if found and self._left.get(folder.resolve(), found) != found and not self.trainer.args.overwrite_output_dir:
             raise UsageError(
@@ -186,7 +189,7 @@ class Saver:
             )
 
     def _write_model(self, stage: Path) -> None:
-        """Under LoRA that is an ordinary merged model, and beside it the adapter that resuming reads."""
+        """Write the stock files. Under LoRA they hold a merged model, beside the adapter that resuming reads."""
         trainer, model, adapter = self.trainer, self.trainer.model, self.trainer.adapter
         trainer.model = adapter.merged_model() if adapter else model
         try:
@@ -208,25 +211,37 @@ class Saver:
         callbacks = [*trainer.callback_handler.callbacks, trainer.control]
         exportable = [each for each in callbacks if isinstance(each, ExportableState)]
         state.stateful_callbacks |= TrainerState(stateful_callbacks=exportable).stateful_callbacks
-        with self.staging(folder.parent, folder.name) as stage:
+        with self.writing(self.folder), staged_path(folder) if args.should_save else nullcontext() as own:
+            writer = args.process_index - args.local_process_index if args.save_on_each_node else 0
+            stage = cast(Path, all_gather(own)[writer])
             trainer.save_model(str(stage), _internal_call=True)
             if not only_model:
                 trainer._save_optimizer_and_scheduler(str(stage))
                 trainer._save_scaler(str(stage))
                 trainer._save_rng_state(str(stage))
             if args.should_save:
-                state.save_to_json(stage / STATE_FILE)
-                if not (self.folder / "config.json").exists():  # for `subfolder=`, code is read from the root
-                    trainer.model.ship_code(stage.parent)
-                    trainer.processing_class.ship_code(stage.parent)
-            from_all(None)  # every process has written its generators
+                self._write_run_files(stage)
+            all_gather(None)  # every process has written its generators
         if args.should_save:
             for stale in set(self._stale) - {folder}:
-                remove(stale)
-            *older, _ = step_checkpoints(folder.parent)
-            excess = len(older) + 1 - (args.save_total_limit or len(older) + 1)
-            for old in [each for each in older if step_of(each) != best_step][: max(excess, 0)]:
-                remove(old)
+                remove_folder(stale)
+            *older, _ = step_checkpoints(self.folder)
+            excess = max(len(older) + 1 - args.save_total_limit, 0) if args.save_total_limit else 0
+            for old in [each for each in older if step_of(each) != best_step][:excess]:
+                remove_folder(old)
         self.last, self._stale = folder, []
-        from_all(None)  # a process that ends or reads the best checkpoint must find it whole
+        all_gather(None)  # a process that ends or reads the best checkpoint must find it whole
         return folder
+
+    def _write_run_files(self, stage: Path) -> None:
+        self.trainer.state.save_to_json(stage / STATE_FILE)
+        settings = {**self.settings, _TEMPORARY: not self.trainer.args.keeps_checkpoints}
+        (stage / SETTINGS_FILE).write_text(json.dumps(settings, indent=2), encoding="utf-8")
+        for name, array in self.arrays.items():
+            np.save(stage / name, array)
+        if not (self.folder / "config.json").exists():  # for `subfolder=`, code is read from the root
+            code = [file.name for file in stage.glob("*.py")]
+            check_replaceable(self.folder, code, stage)
+            for name in code:
+                with staged_path(self.folder / name) as new:
+                    shutil.copyfile(stage / name, new)

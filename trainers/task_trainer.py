@@ -33,8 +33,8 @@ from .data.loaders import EVALUATION_SEED
 from .data.multitask_examples import MultiTaskExamples, by_task
 from .data.task_examples import TaskExamples
 from .dialogue_trainer import DialogueTrainer
-from .freezing import frozen
 from .lora import is_peft_wrapped, plain_model
+from .parameter_groups import frozen
 from .tasks.acts import ActsTraining
 from .tasks.base import TaskBatches, TrainingTask
 from .tasks.intent import IntentTraining
@@ -43,7 +43,7 @@ from .tasks.selection import choose_tasks, label_finder
 
 logger = logging.getLogger(__name__)
 
-_MOST_EPOCHS = 50  # that `min_steps` can ask for
+_MAX_EPOCHS = 50  # that `min_steps` can ask for
 AnyExamples = TaskExamples | MultiTaskExamples
 
 
@@ -94,9 +94,9 @@ class TaskTrainer(DialogueTrainer[AnyExamples]):
         if training:
             self._add_labels(records)
         tasks = self.taught if training else [self.task(name) for name in self.model.tasks]
-        if self.is_multitask and not (
-            tasks := [each for each in tasks if any(map(each.evaluator.targets_of, records))]
-        ):
+        if self.is_multitask:
+            tasks = [each for each in tasks if any(map(each.evaluator.targets_of, records))]
+        if not tasks:
             raise UsageError(f"The data has no label for any of this model's heads: {', '.join(self.model.tasks)}.")
         parts = {}
         for task in tasks:
@@ -121,12 +121,14 @@ class TaskTrainer(DialogueTrainer[AnyExamples]):
             raise UsageError("Candidates are for the response head, and that is not among those to train.")
         if self.is_multitask:
             self.model.add_heads(self.processing_class, names)
-            logger.info("Heads: %s.", ", ".join(names))
         self.taught = [self.task(name) for name in names]
         for task in self.taught:
             task.fit_config(every)
             task.evaluator.check_labels(records)
             task.learn_labels(every)
+            if self.is_multitask:
+                count = sum(bool(task.evaluator.find_targets(record)) for record in records)
+                logger.info("Head for %s: %d dialogues, %d dev.", task.name, count, len(task.dev_records()))
         if self.candidates is not None:
             self.model.build_index(self.processing_class, self.candidates[:1])  # a mistake must show before training
             cast(ResponseTraining, self.task("response")).candidates = self.candidates
@@ -181,7 +183,7 @@ class TaskTrainer(DialogueTrainer[AnyExamples]):
             return args.num_train_epochs
         batch = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
         needed = math.ceil(args.min_steps / math.ceil(len(self.train_examples) / batch))
-        if (needed := min(needed, _MOST_EPOCHS)) > args.num_train_epochs:
+        if (needed := min(needed, _MAX_EPOCHS)) > args.num_train_epochs:
             logger.warning("The data is small, so min_steps=%d raises the epochs to %d.", args.min_steps, needed)
         return max(args.num_train_epochs, needed)
 
@@ -236,7 +238,7 @@ class TaskTrainer(DialogueTrainer[AnyExamples]):
         return join_metrics(metrics, self.is_multitask)
 
     def predictions(self, examples: AnyExamples, evaluated: Evaluated) -> Predicted:
-        """For a multi-task model, two dictionaries hold each task's predictions and its labels under its name."""
+        """Return predictions and labels. For a multi-task model, each is a dictionary keyed by task."""
         batches = self._batches_by_task(evaluated).items()
         pairs = {name: self.task(name).predictions(own, self.answered[name]) for name, own in batches}
         if not self.is_multitask:

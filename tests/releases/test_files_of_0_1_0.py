@@ -150,9 +150,8 @@ def test_ids_and_answers_are_the_same(pinned, name):
 
 def test_an_int8_export_gives_a_text_the_same_vector_in_any_batch(pinned):
     pipe, texts = todkit.load(INT8), ["yes", "a taxi to the station please", "for how many nights"]
-    together = pipe.model.embed(**pipe.tokenizer.encode_dialogues(texts, None, "pt"))
-    alone = [pipe.model.embed(**pipe.tokenizer.encode_dialogue(text, None, "pt"))[0].tolist() for text in texts]
-    assert together.tolist() == alone
+    embed = pipe.model.predictor(pipe.tokenizer).embed_texts
+    assert embed(texts).tolist() == [embed([text])[0].tolist() for text in texts]
 
 
 def test_int8_scores_are_the_same_but_for_each_processor_s_rounding(pinned):

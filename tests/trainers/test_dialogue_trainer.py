@@ -131,7 +131,7 @@ def test_every_metric_has_its_direction(job, backbones, tmp_path):
     higher = ("accuracy", "recall", "f1", "_of_", "bleu", "distinct", "auc", "persona_rate")
     trainer = build(job, backbones, tmp_path, **{"predict_with_generate": True} if job == "persona" else {})
     trainer.evaluate()
-    for name in trainer.publisher.scores["eval"]:
+    for name in trainer.scores["eval"]:
         try:
             is_greater = trainer.arguments_class(str(tmp_path), metric_for_best_model=name).greater_is_better
         except UsageError:

@@ -53,7 +53,7 @@ POINTS = {
     "in the optimizer's file": ("torch", "save", 6),
     "in the generators' file": ("torch", "save", 8),
     "in the state": ("transformers.TrainerState", "save_to_json", 2),
-    "while the step before is deleted": ("todkit.trainers.whole_saves", "remove", 1),
+    "while the step before is deleted": ("todkit.trainers.saving", "remove_folder", 1),
     "in the final save": ("transformers.PreTrainedModel", "save_pretrained", 5),
 }
 

@@ -6,7 +6,7 @@ from peft import LoraConfig
 from transformers import TrainerCallback
 
 from tests.runs import Gradients, broken_and_whole, build
-from todkit.trainers.muon import levelled, step_matrices
+from todkit.trainers.muon import orthogonalize, step_matrices
 
 
 class Weights(TrainerCallback):
@@ -28,10 +28,10 @@ def watched(job, backbones, folder, **arguments):
 
 
 @pytest.mark.parametrize("shape", [(6, 6), (6, 20), (20, 6)])
-def test_levelling_keeps_the_directions_and_evens_out_their_sizes(shape):
+def test_orthogonalizing_keeps_the_directions_and_evens_out_their_sizes(shape):
     left, _, right = torch.linalg.svd(torch.randn(2, *shape), full_matrices=False)
     sizes = torch.logspace(0, -2.5, 6) * torch.tensor([[1e-3], [1e3]])
-    found = left.mT @ levelled(left * sizes[:, None] @ right) @ right.mT
+    found = left.mT @ orthogonalize(left * sizes[:, None] @ right) @ right.mT
     values = found.diagonal(dim1=1, dim2=2)
     torch.testing.assert_close(found, values.diag_embed(), atol=1e-3, rtol=0)
     assert ((values - 1).abs() < 0.6).all()
@@ -39,7 +39,7 @@ def test_levelling_keeps_the_directions_and_evens_out_their_sizes(shape):
 
 def test_a_large_gradient_with_one_direction_does_not_overshoot():
     gradient = torch.randn(384, 1) * torch.randn(3072)
-    assert torch.linalg.matrix_norm(levelled(gradient[None]), 2) < 1.6
+    assert torch.linalg.matrix_norm(orthogonalize(gradient[None]), 2) < 1.6
 
 
 @pytest.mark.parametrize("fused", [False, True])
@@ -56,8 +56,8 @@ def test_a_step_that_overflows_fp16_moves_nothing(fused):
         assert weight.isfinite().all() and weight.equal(before) != moves
 
 
-def test_levelling_leaves_zeros_alone():
-    assert not levelled(torch.zeros(1, 3, 4)).any()
+def test_orthogonalizing_leaves_zeros_alone():
+    assert not orthogonalize(torch.zeros(1, 3, 4)).any()
 
 
 @pytest.mark.parametrize("job", ["causal-response", "all", "persona"])
@@ -69,7 +69,9 @@ def test_only_the_layers_matrices_take_muon_steps(job, backbones, tmp_path):
     assert all(torch.equal(weights[1][name], stock[name]) for name in start.keys() - matrices)
     for name in matrices:
         momentum = 0.8 * 0.2 * first[name] + 0.2 * second[name]
-        step = 5e-3 * 0.2 * max(start[name].shape) ** 0.5 * levelled((0.8 * momentum + 0.2 * second[name])[None])[0]
+        step = (
+            5e-3 * 0.2 * max(start[name].shape) ** 0.5 * orthogonalize((0.8 * momentum + 0.2 * second[name])[None])[0]
+        )
         torch.testing.assert_close(weights[1][name] - weights[2][name], step, atol=1e-5, rtol=0)
 
 
@@ -116,14 +118,14 @@ def test_a_checkpoint_that_lost_its_settings_resumes_with_muon(backbones, tmp_pa
     assert build("response", backbones, tmp_path, max_steps=2, muon_factor=5).train(True).global_step == 2
 
 
-def test_a_run_from_before_muon_goes_on_without_it(backbones, tmp_path, caplog):
+def test_a_run_from_before_muon_resumes_with_its_own_flags(backbones, tmp_path):
     arguments = {"max_steps": 2, "per_device_train_batch_size": 3, "save_strategy": "steps", "save_steps": 1}
     (whole := build("response", backbones, tmp_path / "old", **arguments)).train()
     file = tmp_path / "old/checkpoint-1/run_settings.json"
     file.write_text(json.dumps({k: v for k, v in json.loads(file.read_text()).items() if k != "muon_factor"}))
-    resumed = build("response", backbones, tmp_path / "new", muon_factor=5, **arguments)
-    resumed.train(resume_from_checkpoint=str(file.parent))
-    assert "goes on without it" in caplog.text
+    with pytest.raises(ValueError, match=r"muon_factor was 0\.0 and is 5"):
+        build("response", backbones, tmp_path / "new", muon_factor=5, **arguments).train(file.parent)
+    (resumed := build("response", backbones, tmp_path / "new", **arguments)).train(file.parent)
     torch.testing.assert_close(resumed.model.state_dict(), whole.model.state_dict(), atol=0, rtol=0)
 
 

@@ -37,9 +37,8 @@ def parameters(function):
 @pytest.mark.parametrize("name", [name for name in todkit.__all__ if name.endswith("Trainer")])
 def test_only_the_base_overrides_private_methods_and_only_the_listed_ones(name):
     lineage = getattr(todkit, name).__mro__
-    *own, base = lineage[: lineage.index(Trainer)]
-    assert base is DialogueTrainer and len(own) <= 2
-    assert PRIVATE & vars(base).keys() == OVERRIDDEN.keys()
+    own = set(lineage[: lineage.index(Trainer)]) - {DialogueTrainer}
+    assert DialogueTrainer in lineage and PRIVATE & vars(DialogueTrainer).keys() == OVERRIDDEN.keys()
     assert not any(PRIVATE & vars(each).keys() for each in own)
 
 

@@ -11,9 +11,10 @@ from transformers import AutoConfig
 
 import todkit
 from tests.dialogues import chat, write_lines
+from tests.exports import saved
 from tests.multitask import all_and_singles
 from tests.runs import NO_DROPOUT, Signal, build, sample
-from tests.tasks import CAUSAL, HOTEL, blank_model, marked, trainer_for, turn
+from tests.tasks import CAUSAL, HOTEL, blank_model, lively_model, marked, trainer_for, turn
 from tests.trainers.data.test_streams import Stream
 from todkit.cli.main import main
 
@@ -123,7 +124,7 @@ def test_the_command_says_what_its_figures_describe(flags, learnt, backbone, tmp
 
 
 def test_the_overlap_with_a_large_corpus_is_estimated_from_few_hashes(backbones, tmp_path, monkeypatch):
-    monkeypatch.setattr("todkit.trainers.overlap._MOST", 100)
+    monkeypatch.setattr("todkit.evaluation.overlap._MOST", 100)
     rows = [[turn("user", str(number), intent="xy"[number % 2])] for number in range(800)]
     trainer = build(
         "intent", backbones, tmp_path, train=lambda _: rows[:400], max_steps=1, per_device_eval_batch_size=400
@@ -152,7 +153,7 @@ def test_a_stream_learns_a_late_label_or_stops_and_names_it(job, backbones, tmp_
 
     config = train()
     assert "late" in (config.ontology["area"] if job == "tracker" else config.labels)
-    monkeypatch.setattr("todkit.trainers.data.dividing._MOST_SCANNED", 1)
+    monkeypatch.setattr("todkit.trainers.data.dividing._MAX_SCANNED", 1)
     with pytest.raises(todkit.DataError, match=f"'{LATE[job][1]}'.*start of the stream"):
         train()
 
@@ -203,3 +204,33 @@ def test_a_head_that_gets_no_labels_keeps_its_answers(data, taught, backbone, to
     todkit.TodBertMultiTaskTrainer(model, args, train_dataset=data, processing_class=tokenizer).train()
     after, own = model.answer(tokenizer, [HOTEL])[0], {"intent": {"intent", "score"}, "response": {"responses"}}[taught]
     assert {key for key in before if before[key] != after[key]} <= own and before != after
+
+
+def test_a_recipe_that_replaces_a_trained_head_does_not_lose_its_intents(backbone, tokenizer, tmp_path):
+    old = saved(lively_model("intent", backbone, tokenizer, labels=["old", "x"]), tokenizer, tmp_path / "old")
+
+    def labels_after(rows, **config):
+        model = todkit.TodBertForIntentRecognition.from_backbone(old, tokenizer, **config)
+        return trainer_for("intent", model, tokenizer, tmp_path / "new", rows).model.labels
+
+    recipe = todkit.get_recipe("intent").config | {"max_context_length": 64}
+    with pytest.raises(todkit.DataError, match=r"lacks 'old'.*without a recipe's config"):
+        labels_after(ROWS[:6], **recipe)
+    assert labels_after(ROWS[:6]) == ["old", "x", "y", "z"]
+    assert labels_after([*ROWS[:6], [turn("user", "a", intent="old")]], **recipe) == ["old", "oos", "x", "y", "z"]
+    assert labels_after(ROWS[:6], **recipe, labels=None) == ["oos", "x", "y", "z"]
+
+
+@pytest.mark.parametrize("job", ["intent", "all", "pretrain", "persona"])
+def test_the_error_says_so_if_every_usable_dialogue_is_in_the_evaluation_data(job, backbones, tmp_path):
+    data = sample(job, 3)
+    with pytest.raises(todkit.DataError, match="3 training dialogues are also in the evaluation data"):
+        build(job, backbones, tmp_path, train=lambda _: [*data, "hello"], options={"eval_dataset": data})
+
+
+def test_it_says_so_for_a_large_corpus_too(backbones, tmp_path, monkeypatch):
+    monkeypatch.setattr("todkit.trainers.data.examples._SAMPLE", 20)
+    data = [chat(f"{number} nights", "yes") for number in range(60)]
+    trainer = build("pretrain", backbones, tmp_path, train=lambda _: ["hello", *data], options={"eval_dataset": data})
+    with pytest.raises(todkit.DataError, match="Every usable training dialogue is also in the evaluation data"):
+        trainer.train()

@@ -14,9 +14,9 @@ import transformers
 from transformers import TrainerCallback
 
 from tests.runs import build
+from todkit.configuration.ownership import saved_files
 from todkit.errors import UsageError
 from todkit.trainers.output_folder import whole_checkpoints
-from todkit.trainers.whole_saves import locked
 
 RUN = {"dropout": True, "max_steps": 4, "per_device_train_batch_size": 2, "save_strategy": "steps", "save_steps": 2}
 OWN_FILES = ["notes.txt", "model-old.safetensors", "todkit_script.py"]
@@ -54,7 +54,7 @@ def files_of(folder):
 
 
 def shown(files):
-    return {name: data for name, data in files.items() if not name.startswith("_")}
+    return {name: data for name, data in files.items() if not name.startswith(("_", "."))}
 
 
 def put(files, folder):
@@ -79,7 +79,7 @@ def overwriting(backbones, tmp_path):
     return files_of(tmp_path / "out"), new
 
 
-def test_a_kill_at_any_file_leaves_the_old_model_or_the_new_one(overwriting, watching, tmp_path):
+def test_a_kill_at_any_file_leaves_no_mixture_that_loads_and_the_save_can_be_repeated(overwriting, watching, tmp_path):
     (old, trainer), folder, states = overwriting, tmp_path / "out", []
     with watching(lambda _: states.append(files_of(folder))):
         trainer.save_model()
@@ -89,12 +89,13 @@ def test_a_kill_at_any_file_leaves_the_old_model_or_the_new_one(overwriting, wat
     assert not {"responses.index", "adapter/adapter_config.json"} & new.keys()
     assert f"transformers>={'.'.join(transformers.__version__.split('.')[:2])},<".encode() in new["README.md"]
     assert len(states) > 2 * len(new)
-    for state in states:
-        assert shown(state) in (old, new) or "model.safetensors" not in state
-        if shown(state) != old:
-            with locked(again := put(state, tmp_path / "again")):
-                pass
-            assert files_of(again) == new
+    mixtures = [state for state in states if shown(state) not in (old, new)]
+    assert len(mixtures) > len(new) and not any("config.json" in state for state in mixtures)
+    for state in mixtures:
+        again = put({name: data for name, data in state.items() if not name.startswith(".")}, tmp_path / "again")
+        assert shown(state).keys() - saved_files(again) == {*OWN_FILES, "README.md"}
+    trainer.save_model(again := put(mixtures[len(mixtures) // 2], tmp_path / "again"))
+    assert {name for name in files_of(again) if not name.startswith(".")} == new.keys()
 
 
 @pytest.mark.parametrize("size", [1, 2000], ids=["in any file", "in the tokenizer or the weights"])

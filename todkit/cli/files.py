@@ -3,13 +3,13 @@
 import argparse
 import json
 import logging
-import os
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
+from ..configuration.staging import staged_path
 from ..corpora.options import ReadOptions
 from ..corpora.records import split_name
 from ..corpora.sources import Findings, locate, stream
@@ -47,7 +47,7 @@ def inspect(parser: argparse.ArgumentParser, words: list[str]) -> None:
 
 @contextmanager
 def _printing_to(output: str | None) -> Iterator[None]:
-    """The file appears only once it is whole."""
+    """Send what is printed to a new file, which appears only once it is whole."""
     if output is None:
         yield
         return
@@ -56,14 +56,8 @@ def _printing_to(output: str | None) -> Iterator[None]:
         raise UsageError(f"convert writes plain JSON Lines, which {output} does not look like. End it in .jsonl.")
     if path.exists():
         raise UsageError(f"{output} exists. Delete it, or name another file.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    part = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        with part.open("w", encoding="utf-8", newline="\n") as file, redirect_stdout(file):
-            yield
-        part.replace(path)
-    finally:
-        part.unlink(missing_ok=True)
+    with staged_path(path) as new, new.open("w", encoding="utf-8", newline="\n") as file, redirect_stdout(file):
+        yield
 
 
 def convert(parser: argparse.ArgumentParser, words: list[str]) -> None:

@@ -34,6 +34,7 @@ class Splits:
     test: Records = ()
     learnt_last: Records = ()  # the dev dialogues that were taken from small training data
     synonyms: Synonyms = field(default_factory=dict)
+    copies: int = 0  # the training dialogues that were left out, as they are also in the evaluation data
 
 
 def separate_marked(sources: Sequence[Records]) -> list[Splits]:
@@ -96,4 +97,6 @@ def divide(
     if 0 < len(unseen) < len(train):
         logger.info("Left out %d training dialogues that also occur in the evaluation data.", len(train) - len(unseen))
     last = without_overlap(held, chain(test, *marked)) if held and len(train) + len(held) <= SMALL_DATA else ()
-    return Splits(unseen, join(dev_parts), test, last, merge_synonyms(map(synonyms_of, sources)))
+    return Splits(
+        unseen, join(dev_parts), test, last, merge_synonyms(map(synonyms_of, sources)), len(train) - len(unseen)
+    )

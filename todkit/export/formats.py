@@ -2,16 +2,14 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import torch
 from transformers import AutoModel
 
-from ..configuration.staging import share_weights
+from ..configuration.staging import staged
 from ..dialogue import Json
 from ..errors import UsageError
 from ..inference.onnx_export import is_onnx_export
@@ -53,10 +51,11 @@ def export_model(
         raise UsageError(
             f"int8 weights exist only in ONNX, not in {format}. Choose the onnx format, or leave int8 out."
         )
-    with _whole_or_nothing(Path(output_dir)) as folder, torch.no_grad():
+    if (target := Path(output_dir)).exists() and (not target.is_dir() or any(target.iterdir())):
+        raise UsageError(f"{target} exists and is not an empty folder. Choose a new one; an export overwrites nothing.")
+    with staged(target.resolve(), "config.json") as folder, torch.no_grad():
         write = partial(write_onnx, int8=True) if int8 else _WRITERS[format]
         exported = write(*_load(os.fspath(model)), folder)
-        share_weights(folder, "tokenizer.json")
     if exported.dropped:
         logger.warning("The %s format has no place for %s.", format, " or ".join(exported.dropped))
     return {"output_dir": os.fspath(output_dir), "format": format, "int8": int8, **exported._asdict()}
@@ -80,22 +79,3 @@ def _load(name: str) -> tuple[TodBertPreTrainedModel, TodBertTokenizer]:
         raise UsageError(f"{name} lacks the tokenizer that its model was made with. Save that tokenizer there.")
     tokenizer.max_dialogue_length = model.config.window
     return model, tokenizer
-
-
-@contextmanager
-def _whole_or_nothing(target: Path) -> Iterator[Path]:
-    """A folder to write in, whose contents reach `target` only if the block succeeds."""
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise UsageError(f"{target} exists and is not an empty folder. Choose a new one; an export overwrites nothing.")
-    resolved = target.resolve()
-    nearest = next(path for path in (resolved, *resolved.parents) if path.exists())  # on the target's file system
-    with TemporaryDirectory(prefix=".todkit-export-", dir=nearest) as scratch:
-        folder = Path(scratch, "export")
-        folder.mkdir()
-        yield folder
-        if nearest == resolved:  # it may be a mount point or the working directory, so it is filled, not replaced
-            for path in list(folder.iterdir()):
-                path.rename(resolved / path.name)
-        else:
-            resolved.parent.mkdir(parents=True, exist_ok=True)
-            folder.rename(resolved)

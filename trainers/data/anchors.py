@@ -8,7 +8,7 @@ from ...dialogue import Message
 from ...errors import UsageError
 from ...tokenization.todbert import TodBertTokenizer
 
-_LONGEST = 32  # tokens, about as many as a request has
+_MAX_LENGTH = 32  # tokens, about as many as a request has
 
 
 class Anchors:
@@ -17,11 +17,11 @@ class Anchors:
     def __init__(self, tokenizer: TodBertTokenizer, window: int, count: int, texts: Sequence[str] = ()) -> None:
         if isinstance(texts, str) or not all(isinstance(text, str) for text in texts):
             raise UsageError("anchor_texts must be a list of strings, each one sentence or request.")
-        self.tokenizer, self.window, self.count = tokenizer, min(window, _LONGEST), count
+        self.tokenizer, self.window, self.count = tokenizer, min(window, _MAX_LENGTH), count
         self.texts = [text for text in texts if text.strip()]
 
     def draw(self, messages: Sequence[Message], generator: np.random.Generator) -> list[list[int]]:
-        """Each utterance as the opening turn of a user, which is how an intent model reads a request."""
+        """Return each utterance as the opening turn of a user, which is how an intent model reads a request."""
         own = [each["content"] for each in messages if each["role"] == "user"] or [messages[0]["content"]]
         pools = (self.texts if self.texts and generator.random() < 0.75 else own for _ in range(self.count))
         texts = (pool[generator.integers(len(pool))] for pool in pools)

@@ -1,7 +1,7 @@
 """Keep a Trainer's evaluation data out of its training data, be that a list, a large Dataset or a stream."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sized
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -16,7 +16,6 @@ from ..job_trainer import JobTrainer
 from .examples import (
     CheckedRecords,
     Dialogues,
-    checked_records,
     checked_stream,
     in_memory,
     is_large,
@@ -25,34 +24,40 @@ from .examples import (
 )
 
 # Before the first step a stream is read this far for its labels, or as far as the run can reach, up to the second.
-_FEWEST_SCANNED, _MOST_SCANNED = 100_000, 1_000_000
+_MIN_SCANNED, _MAX_SCANNED = 100_000, 1_000_000
 _EXAMPLES_OF_A_LABEL = 16
 _CHECKED_FOR_COPIES = 20
 
 
-def divide_for(trainer: JobTrainer, dev: Dialogues | Mapping[str, Dialogues] | None) -> tuple[Splits, HeldOut]:
-    """Return the Trainer's splits, and what must still be skipped in data that is read only when it is due.
+def divide_data(trainer: JobTrainer) -> None:
+    """Take the evaluation data out of `train_dataset`. It becomes `eval_dataset` unless the user gave one.
 
-    For a stream, `train` holds the dialogues that stand for it. Dialogues that are all in the evaluation data are
-    trained on, as that is how one checks that a model can fit them.
+    Dialogues that are all in the evaluation data are trained on, as that is how one checks that a model can fit them.
     """
-    data = trainer.train_dataset
+    data, dev = trainer.train_dataset, None if trainer.eval_dataset is trainer.splits.dev else trainer.eval_dataset
     sets = [] if dev is None else dev.values() if isinstance(dev, Mapping) else [dev]
     given = [record for each in sets for record in (checked_stream(each) if is_stream(each) else in_memory(each))]
     if is_stream(data):
-        return _divide_stream(trainer, given)
-    checked_records(data)  # refuses what is not a dataset
-    if trainer.reads_lazily and is_large(data):
-        marked = separate_marked([data])[0] if isinstance(data, Dataset | list | tuple) else Splits(data)
-        own = in_memory(marked.dev)
-        held_out = HeldOut.of(chain(given, own, in_memory(marked.test)))
-        is_all = all(map(held_out.holds, spaced_records(marked.train, _CHECKED_FOR_COPIES)))
-        splits = Splits(marked.train, draw(own, trainer.dev_size, HOLD_OUT_SEED)[0])
-        return splits, HeldOut() if is_all else held_out
-    records = in_memory(data)
-    splits = trainer.divide(records, None if dev is None else given)
-    train = CheckedRecords(splits.train or separate_marked([records])[0].train)
-    return replace(splits, train=train, synonyms=synonyms_of(data)), HeldOut()
+        splits, trainer.held_out = _divide_stream(trainer, given)
+    elif trainer.reads_lazily and isinstance(data, Sized) and is_large(data):
+        splits, trainer.held_out = _divide_lazily(data, given, trainer.dev_size)
+    else:
+        records = in_memory(data)
+        splits, trainer.held_out = trainer.divide(records, None if dev is None else given), HeldOut()
+        if not splits.train:
+            splits = replace(splits, train=separate_marked([records])[0].train, copies=0)
+        splits = replace(splits, train=CheckedRecords(splits.train), synonyms=synonyms_of(data))
+    trainer.splits, trainer.train_dataset = splits, data if is_stream(data) else splits.train
+    trainer.eval_dataset = splits.dev or None if dev is None else dev
+
+
+def _divide_lazily(data: Dialogues, given: list[Record], dev_size: int) -> tuple[Splits, HeldOut]:
+    """Return the splits of a large corpus, and what must still be skipped when a dialogue is due."""
+    marked = separate_marked([data])[0] if isinstance(data, Dataset | list | tuple) else Splits(data)
+    dev = in_memory(marked.dev)
+    held_out = HeldOut.of(chain(given, dev, in_memory(marked.test)))
+    is_all = all(map(held_out.holds, spaced_records(marked.train, _CHECKED_FOR_COPIES)))
+    return Splits(marked.train, draw(dev, dev_size, HOLD_OUT_SEED)[0]), HeldOut() if is_all else held_out
 
 
 def scan(trainer: JobTrainer) -> Iterator[Record]:
@@ -61,11 +66,11 @@ def scan(trainer: JobTrainer) -> Iterator[Record]:
     reach = args.max_steps * args.train_batch_size * args.gradient_accumulation_steps * args.world_size
     if hasattr(stream, "set_epoch"):
         stream.set_epoch(0)
-    return islice(checked_stream(stream), min(max(reach, _FEWEST_SCANNED), _MOST_SCANNED) + args.stream_buffer_size)
+    return islice(checked_stream(stream), min(max(reach, _MIN_SCANNED), _MAX_SCANNED) + args.stream_buffer_size)
 
 
 def _divide_stream(trainer: JobTrainer, given: list[Record]) -> tuple[Splits, HeldOut]:
-    """The first buffer stands for a stream, with some examples of each label that comes later."""
+    """Let the first buffer stand for a stream, with some examples of each label that comes later."""
     kept, marked, size = list[Record](), list[Record](), trainer.args.stream_buffer_size
     counts, held_out = Counter[str](), HeldOut.of(given)
     for record in scan(trainer):

@@ -36,7 +36,8 @@ Example = TypeVar("Example")
 
 WHOLE_DIGEST = "the data's digest"
 _SAMPLE = 1000  # dialogues that stand for a corpus of twice as many or more
-_RARE = 0.05
+_MAX_UNUSABLE_SHARE = 0.05
+_DRAWS_PER_DIALOGUE = 20  # before it is taken as certain that none can be trained on
 CHECKED_DIALOGUES = 200
 _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -60,7 +61,7 @@ def is_stream(dialogues: object) -> bool:
 
 
 def is_large(dialogues: Dialogues) -> bool:
-    """Whether a sample stands for the dialogues until they are needed."""
+    """Tell whether a sample stands for the dialogues until they are needed."""
     return len(dialogues) >= 2 * _SAMPLE
 
 
@@ -76,14 +77,14 @@ def checked_stream(dialogues: Iterable[Dialogue]) -> Iterator[Record]:
 
 
 def checked_records(dialogues: Dialogues) -> Iterator[Record]:
-    """Every dialogue of a dataset, checked as it is reached."""
+    """Return every dialogue of a dataset, checked as it is reached."""
     if isinstance(dialogues, str | Mapping) or not hasattr(dialogues, "__len__"):
         raise DataError("A dataset must be a list or a Dataset of dialogues. `todkit.load_dialogues` reads files.")
     return iter(dialogues) if isinstance(dialogues, CheckedRecords) else checked_stream(dialogues)
 
 
 def spaced_records(dialogues: Dialogues, count: int) -> Iterator[Record]:
-    """That many evenly spaced records, or up to twice as many."""
+    """Return that many evenly spaced records, or up to twice as many."""
     places = range(0, len(dialogues), max(len(dialogues) // count, 1))
     if isinstance(dialogues, CheckedRecords):
         return iter(dialogues[:: places.step])
@@ -95,8 +96,8 @@ def spaced_records(dialogues: Dialogues, count: int) -> Iterator[Record]:
 
 
 @contextmanager
-def _without_collections() -> Iterator[None]:
-    """Making many records sets off garbage collections that find nothing, and take as long as the work."""
+def _gc_disabled() -> Iterator[None]:
+    """Pause garbage collection, which finds nothing while many records are made, and takes as long as the work."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -106,9 +107,9 @@ def _without_collections() -> Iterator[None]:
             gc.enable()
 
 
-@_without_collections()
+@_gc_disabled()
 def in_memory(dialogues: Dialogues) -> CheckedRecords:
-    """Every record. Where a sample of a large Dataset is as `load_dialogues` left it, so is the rest."""
+    """Return every record. Where a sample of a large Dataset is as `load_dialogues` left it, so is the rest."""
     if isinstance(dialogues, datasets.Dataset) and is_large(dialogues) and dialogues.features == FEATURES:
         table = dialogues.with_format("arrow")[:]
         ids, splits, personas, messages = (table[name].to_pylist() for name in ("id", "split", "personas", "messages"))
@@ -145,7 +146,7 @@ class Examples(Dataset[Example], ABC):
         self.is_sampled = False
 
     def over(self, dialogues: Dialogues) -> Self:
-        """The same job's examples for other dialogues, of which there may be none."""
+        """Return the same job's examples for other dialogues, of which there may be none."""
         other = copy.copy(self)
         other.dialogues, other.is_sampled = dialogues, False
         other.index()
@@ -164,7 +165,7 @@ class Examples(Dataset[Example], ABC):
         return {WHOLE_DIGEST: digest.hexdigest()[:12]}
 
     def token_counts(self, tokenizer: PreTrainedTokenizerBase, dialogues: int) -> np.ndarray:
-        """How often each id occurs in about that many evenly spaced dialogues."""
+        """Return how often each id occurs in about that many evenly spaced dialogues."""
         records = spaced_records(self.sample if self.is_sampled else self.dialogues, dialogues)
         texts = [message["content"] for record in records for message in record["messages"]]
         ids = np.fromiter(chain.from_iterable(tokenizer.encode_texts(texts)), np.int64)
@@ -178,13 +179,13 @@ class Examples(Dataset[Example], ABC):
     @abstractmethod
     def __len__(self) -> int: ...
 
-    @abstractmethod
     def draw(self, index: int, generator: np.random.Generator) -> Example:
-        """One example, with all its random choices taken from `generator`."""
+        """Return one example, with all its random choices taken from `generator`."""
+        raise NotImplementedError
 
     @abstractmethod
     def collate(self, examples: list[Example]) -> Batch:
-        """The model's keyword arguments for a batch."""
+        """Return the model's keyword arguments for a batch."""
 
 
 class DialogueExamples(Examples[Example]):
@@ -194,7 +195,10 @@ class DialogueExamples(Examples[Example]):
     def is_usable(self, record: Record) -> bool: ...
 
     def index(self) -> None:
-        if self.is_sampled and (share := fmean(not self.is_usable(each) for each in self.sample)) <= _RARE:
+        if (
+            self.is_sampled
+            and (share := fmean(not self.is_usable(each) for each in self.sample)) <= _MAX_UNUSABLE_SHARE
+        ):
             self.usable: Sequence[int] = range(len(self.dialogues))
             self.left_out = f"about {share:.1%}" if share else ""
         else:
@@ -210,8 +214,8 @@ class DialogueExamples(Examples[Example]):
         return len(self.usable)
 
     def record(self, index: int, generator: np.random.Generator) -> Record:
-        """An example's dialogue, or a random other one if it proves unusable or is held out."""
-        while True:
+        """Return an example's dialogue, or a random other one if it proves unusable or is held out."""
+        for _ in range(_DRAWS_PER_DIALOGUE * len(self)):
             try:
                 record = _checked(self.usable[index], self.dialogues[self.usable[index]])
                 if self.is_usable(record) and not self.held_out.holds(record):
@@ -219,6 +223,7 @@ class DialogueExamples(Examples[Example]):
             except DataError as error:
                 logger.warning("%s. Another is drawn in its place.", error)
             index = int(generator.integers(len(self)))
+        raise DataError("Every usable training dialogue is also in the evaluation data. Evaluate on other dialogues.")
 
 
 def pad_tensors(rows: Sequence[Sequence[int] | np.ndarray], fill: int = 0) -> tuple[Tensor, Tensor]:
@@ -230,7 +235,7 @@ def pad_tensors(rows: Sequence[Sequence[int] | np.ndarray], fill: int = 0) -> tu
 def warn_of_unknown_text(
     examples: Examples, tokenizer: PreTrainedTokenizerBase, above: float = 0.05, remedy: str = _MULTILINGUAL
 ) -> None:
-    """A vocabulary for another script gives the unknown token, or spells out every word in letters or bytes."""
+    """Warn if the vocabulary is for another script, so that text becomes the unknown token, letters or bytes."""
     counts = examples.token_counts(tokenizer, CHECKED_DIALOGUES)
     used = counts.nonzero()[0].tolist()
     tokens = {tokenizer.convert_ids_to_tokens(each): counts[each] for each in used}

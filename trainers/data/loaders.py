@@ -10,7 +10,6 @@ from itertools import count, filterfalse, islice
 
 import torch
 from torch.utils.data import DataLoader, IterableDataset
-from transformers import PreTrainedModel
 
 from ...corpora.splits import HeldOut
 from ...dialogue import Dialogue, Record
@@ -24,16 +23,11 @@ from .sampling import EpochBatches, Keys
 EVALUATION_SEED = 0
 
 
-def planned(model: PreTrainedModel, batch: Batch) -> Batch:
-    """The last step for every batch on the CPU: the model works out what it would else read from the device."""
-    return model.planned(batch) if hasattr(model, "planned") else batch
-
-
 def collate_batch(trainer: JobTrainer, job: Examples[Example], keep: bool, examples: list[Example]) -> Batch:
     batch = job.collate(examples) if trainer.data_collator == trainer.collate else trainer.data_collator(examples)
     if not isinstance(batch, Mapping) or "input_ids" not in batch:
         raise UsageError("data_collator must return the model's arguments, as trainer.collate(examples) does.")
-    collated = Collated[Example](planned(trainer.model, dict(batch)))
+    collated = Collated[Example](trainer.model.planned(dict(batch)))
     collated.examples = examples if keep else ()
     return collated
 
@@ -103,14 +97,11 @@ def training_loader(trainer: JobTrainer, size: int, skipped: int) -> DataLoader[
 
 
 def evaluation_loader(trainer: JobTrainer, given: Dialogues | None) -> DataLoader[Batch]:
-    named = trainer.eval_dataset if isinstance(trainer.eval_dataset, Mapping) and isinstance(given, str) else {}
-    dialogues = (
-        trainer.eval_dataset
-        if given is None
-        else named[given]
-        if named and given in named
-        else trainer.read_data(given, "test", "dev")
-    )
+    dialogues = trainer.eval_dataset
+    if isinstance(dialogues, Mapping) and isinstance(given, str) and given in dialogues:
+        dialogues = dialogues[given]
+    elif given is not None:
+        dialogues = trainer.read_data(given, "test", "dev")
     if dialogues is None:
         raise UsageError("Evaluation needs an eval_dataset.")
     examples = trainer.build_examples(list(checked_stream(dialogues)) if is_stream(dialogues) else dialogues, False)

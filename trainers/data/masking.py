@@ -19,7 +19,7 @@ class Masker:
         self.words = np.flatnonzero(self.is_word)
 
     def __call__(self, tokens: list[int], generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """The corrupted ids, and labels that hold the true id at chosen positions."""
+        """Return the corrupted ids, and labels that hold the true id at chosen positions."""
         ids = np.array(tokens)
         choice, action = generator.random((2, len(ids)))
         chosen = (choice < self.probability) & self.is_word[ids]

@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from ...modeling_tod.multitask import TodBertForMultiTask
 
 Bundle = list[tuple[str, Item[object]]]  # each with its job
-TEXTS_FOR_A_DIALOGUE = 8
-_DIALOGUES_FOR_A_DEAL, _MOST_PASSES = 4, 8
+TEXT_GROUP_SIZE = 8
+_DIALOGUES_PER_TEXT_GROUP, _MAX_PASSES = 4, 8
 
 
-@lru_cache(maxsize=_MOST_PASSES)
+@lru_cache(maxsize=_MAX_PASSES)
 def _shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
     return np.random.default_rng([seed, epoch, 2]).permutation(count)
 
@@ -32,7 +32,7 @@ def by_task(bundles: Sequence[Bundle]) -> dict[str, list[Item[object]]]:
 
 
 class MultiTaskExamples(Examples[Bundle]):
-    """An example is all that the heads ask of one dialogue, or of a few single texts, which each epoch deals anew.
+    """An example is all that the heads ask of one dialogue, or of a few single texts, grouped anew each epoch.
 
     Beside many dialogues, an epoch of training passes over few texts several times, so that most steps have some.
     """
@@ -56,30 +56,27 @@ class MultiTaskExamples(Examples[Bundle]):
                 keys = text_keys if len(record["messages"]) == 1 else dialogue_keys
                 keys.setdefault(id(record), []).append((job, index))
         self._dialogues, self._texts = list(dialogue_keys.values()), list(text_keys.values())
-        self._deals = math.ceil(len(self._texts) / TEXTS_FOR_A_DIALOGUE)
-        wanted = len(self._dialogues) // _DIALOGUES_FOR_A_DEAL // max(self._deals, 1)
-        self._passes = min(max(wanted, 1), _MOST_PASSES) if training else 1
+        self._groups = math.ceil(len(self._texts) / TEXT_GROUP_SIZE)
+        wanted = len(self._dialogues) // _DIALOGUES_PER_TEXT_GROUP // max(self._groups, 1)
+        self._passes = min(max(wanted, 1), _MAX_PASSES) if training else 1
 
     def over(self, dialogues: Dialogues) -> Self:
         parts = {job: examples.over(dialogues) for job, examples in self.parts.items()}
         return type(self)(dialogues, self.seed, self.model, parts, self.training)
 
     def __len__(self) -> int:
-        return len(self._dialogues) + self._passes * self._deals
+        return len(self._dialogues) + self._passes * self._groups
 
     def __getitem__(self, key: tuple[int, int]) -> Bundle:
         epoch, index = key
         if index < len(self._dialogues):
             keys = self._dialogues[index]
         else:
-            done, deal = divmod(index - len(self._dialogues), self._deals)
-            epoch, start = epoch * self._passes + done, deal * TEXTS_FOR_A_DIALOGUE
-            dealt = _shuffled(len(self._texts), self.seed, epoch)[start : start + TEXTS_FOR_A_DIALOGUE]
-            keys = [each for number in dealt for each in self._texts[number]]
+            done, group = divmod(index - len(self._dialogues), self._groups)
+            epoch, start = epoch * self._passes + done, group * TEXT_GROUP_SIZE
+            drawn = _shuffled(len(self._texts), self.seed, epoch)[start : start + TEXT_GROUP_SIZE]
+            keys = [each for number in drawn for each in self._texts[number]]
         return [(job, self.parts[job][epoch, own]) for job, own in keys]
-
-    def draw(self, index: int, generator: np.random.Generator) -> Bundle:
-        return self[int(generator.integers(2**32)), index]
 
     def collate(self, examples: list[Bundle]) -> Batch:
         return self.model.join_batches(

@@ -63,7 +63,7 @@ class ReplyExamples(DialogueExamples[list[Passage]]):
         ]
 
     def is_related(self, message: Message, persona: dict[str, list[str]]) -> bool:
-        """The label r: the message's own, else the rule's. Nothing relates to an empty persona."""
+        """Return the label r: the message's own, else the rule's. Nothing relates to an empty persona."""
         if not persona:
             return False
         return (

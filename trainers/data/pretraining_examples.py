@@ -12,7 +12,7 @@ from ...dialogue import Message, Record
 from ...errors import DataError
 from ...modeling_tod.kernels.token_loss import IGNORE
 from ...tokenization.todbert import TodBertTokenizer
-from ...tokenization.windows import Window
+from ...tokenization.windows import Window, cut_windows
 from .anchors import Anchors
 from .examples import Batch, DialogueExamples, Dialogues, pad_tensors
 from .masking import Masker
@@ -34,7 +34,7 @@ class NegativePool:
     def draw(
         self, response: str, count: int, generator: np.random.Generator, also_true: Iterable[str] = ()
     ) -> list[str]:
-        """Up to `count` other turns from the response's cluster, or from the corpus if the cluster is too small."""
+        """Draw up to `count` other turns from the response's cluster, or from the corpus if that is too small."""
         own = self._index[response]
         true = {own, *(self._index[text] for text in also_true)}
         candidates = np.flatnonzero(self.clusters == self.clusters[own])
@@ -74,7 +74,7 @@ class PreTrainingExamples(DialogueExamples[Example]):
     ) -> None:
         super().__init__(dialogues, seed)
         self.tokenizer, self.window, self.with_responses = tokenizer, config.window, bool(config.rcl_weight)
-        self.turn_causal, self.anchors = config.turn_causal, anchors
+        self.encoder, self.turn_causal, self.anchors = tokenizer.turn_encoder, config.turn_causal, anchors
         self.masker = Masker(tokenizer, mlm_probability) if config.mlm_weight else None
         self.extra_negatives = extra_negatives * self.with_responses
         self.index()
@@ -86,7 +86,7 @@ class PreTrainingExamples(DialogueExamples[Example]):
         super().index()
         self.negatives = None
         if self.extra_negatives and not self.is_sampled:
-            self.negatives = NegativePool(messages[-1]["content"] for messages in self.answered_prefixes())
+            self.negatives = NegativePool(self.replies())
 
     def is_usable(self, record: Record) -> bool:
         messages = record["messages"]
@@ -95,11 +95,10 @@ class PreTrainingExamples(DialogueExamples[Example]):
     def response_ids(self, text: str) -> list[int]:
         return self.tokenizer.dialogue_ids([{"role": "assistant", "content": text}], self.window)
 
-    def answered_prefixes(self) -> Iterator[list[Message]]:
-        """Every context, with its response as the last message."""
+    def replies(self) -> Iterator[str]:
+        """Yield every assistant turn that answers a user turn."""
         for record in self.records():
-            for position in reply_positions(record["messages"]):
-                yield record["messages"][: position + 1]
+            yield from (record["messages"][position]["content"] for position in reply_positions(record["messages"]))
 
     def draw(self, index: int, generator: np.random.Generator) -> Example:
         messages = self.record(index, generator)["messages"]
@@ -124,7 +123,7 @@ class PreTrainingExamples(DialogueExamples[Example]):
         return Example(corrupted, labels, [self.response_ids(text) for text in responses], turn_mask, anchors)
 
     def _random_replies(self, generator: np.random.Generator, true: list[str]) -> list[str]:
-        """Extra negatives from a corpus that has not been read, and so has no pool."""
+        """Draw extra negatives from a corpus that has not been read, and so has no pool."""
         records = (
             self.record(index, generator) for index in generator.integers(len(self), size=4 * self.extra_negatives)
         )
@@ -132,13 +131,14 @@ class PreTrainingExamples(DialogueExamples[Example]):
         return list(islice((text for text in texts if text not in true), self.extra_negatives))
 
     def windows(self, messages: list[Message]) -> list[Window]:
-        """The windows that hold a dialogue's contexts, each of which ends at a user turn that is answered."""
+        """Return the windows that hold a dialogue's contexts, each of which ends at a user turn that is answered."""
         if not (ends := [position - 1 for position in reply_positions(messages)]):
             return []
-        return self.tokenizer.windows(self.tokenizer.encode_turns(messages), ends, self.window, self.turn_causal)
+        turns = self.encoder.encode_turns(messages)
+        return cut_windows(turns, ends, self.window, self.turn_causal, self.encoder.cls_token_id)
 
     def _end_of_window(self, messages: list[Message], generator: np.random.Generator) -> int:
-        """MLM alone reads the whole dialogue, or a random stretch of one that is longer than the window."""
+        """Return where MLM alone stops reading: at the end, or at random in a dialogue longer than the window."""
         ends = np.cumsum([len(ids) + 1 for ids in self.tokenizer.encode_texts([m["content"] for m in messages])])
         fitting = max(int((ends + 2 <= self.window).sum()), 1)
         return int(generator.integers(fitting, len(messages) + 1))

@@ -14,9 +14,9 @@ from ...configuration.checks import own_fields
 from ...jobs import job_of
 from ..data.examples import is_stream
 from ..job_trainer import JobTrainer
-from ..lora import is_peft_wrapped
 from ..muon import factor_of
 
+CARD_FILE = "README.md"
 _MARK = "<!-- todkit rewrites this card on each push. Delete this line to keep your edits. -->"
 _STOCK_MARK = "This model card has been generated automatically"
 _HUB_ID = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
@@ -27,7 +27,7 @@ _NOT_SETTINGS = re.compile(r".*_token_id|labels|ontology|schema|synonyms|heads|h
 
 
 def _as_text(value: str | float) -> str:
-    """A user's words, so that neither Markdown nor HTML reads anything into them."""
+    """Return a user's words, so that neither Markdown nor HTML reads anything into them."""
     escaped = html.escape(" ".join(str(value).split()), quote=False)
     return re.sub(r"[\\`*\[\]|#~$:@]|(?<![^\W_])_|_(?![^\W_])", lambda match: f"&#{ord(match[0])};", escaped)
 
@@ -38,7 +38,7 @@ def _listed(value: str | list[str] | None) -> list[str]:
 
 def _declared_licence(base: str) -> str | None:
     try:
-        return ModelCard.load(Path(base, "README.md") if Path(base).is_dir() else base).data.license
+        return ModelCard.load(Path(base, CARD_FILE) if Path(base).is_dir() else base).data.license
     except (OSError, ValueError, HTTPError, YAMLError):
         return None
 
@@ -56,7 +56,7 @@ def _settings(trainer: JobTrainer) -> dict[str, object]:
 
 
 def is_by_a_person(card: Path) -> bool:
-    """Whether a README is neither our card nor the stock one that a Trainer writes for an adapter."""
+    """Tell whether a README is neither our card nor the stock one that a Trainer writes for an adapter."""
     text = card.read_text(encoding="latin-1") if card.is_file() else _MARK
     return _MARK not in text and not (_STOCK_MARK in text and "library_name: peft" in text)
 
@@ -89,19 +89,9 @@ def card_of(trainer: JobTrainer) -> str:
         base=base and (base if on_hub else Path(base).absolute().name),  # a local path is nobody else's business
         labels=trainer.known_labels,
         version=transformers.__version__.split("."),
-        data="not recorded"
-        if data is None
-        else "a stream of dialogues"
-        if is_stream(data)
-        else f"{len(data):,} dialogues",
+        data="a stream of dialogues" if is_stream(data) else f"{len(data):,} dialogues" if data else "not recorded",
         sources=_listed(details.get("dataset") or details.get("dataset_tags")),
         settings=_settings(trainer),
         scores=trainer.scores,
         is_own_licence=bool(own_licence),
     )
-
-
-def write_card(trainer: JobTrainer, stage: Path) -> None:
-    """Write the card that is to replace the one beside `stage`. An adapter that is saved alone has PEFT's."""
-    if not is_peft_wrapped(trainer.model) and not is_by_a_person(stage.parent / "README.md"):
-        (stage / "README.md").write_text(card_of(trainer), encoding="utf-8")

@@ -1,7 +1,7 @@
 """Push loadable checkpoints with a model card, and leave the local ones whole if that fails."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,11 +18,11 @@ from ..lora import is_peft_wrapped
 logger = logging.getLogger(__name__)
 
 # Files that only some models have, and that would mislead beside the weights of another.
-_OF_ONE_MODEL = [INDEX_FILE, "adapter/adapter_config.json", "adapter/adapter_model.safetensors"]
+_OPTIONAL_FILES = [INDEX_FILE, "adapter/adapter_config.json", "adapter/adapter_model.safetensors"]
 
 
 @contextmanager
-def reaching_hub(consequence: str) -> Iterator[None]:
+def explain_hub_errors(consequence: str) -> Iterator[None]:
     try:
         yield
     except HTTPError as error:
@@ -37,36 +37,20 @@ class Publisher:
         self.trainer = trainer
         self._pushes: list[Future[CommitInfo]] = []
 
-    def push(
-        self,
-        message: str | None,
-        blocking: bool,
-        token: str | None,
-        revision: str | None,
-        private: bool | None,
-        details: Mapping[str, object],
-    ) -> CommitInfo | Future[CommitInfo] | None:
-        """Upload the saved model with a new card, to a repository that is made if need be."""
-        trainer, args = self.trainer, self.trainer.args
-        if not trainer.is_world_process_zero():
-            return None
-        if trainer.hub_model_id is None:
-            trainer.init_hf_repo(token, private)
-        write_card: Callable[..., None] = trainer.create_model_card
-        write_card(**{"model_name": trainer.hub_model_id.rpartition("/")[2], **details})
-        api = HfApi(token=token or args.hub_token)
-        pushed = api.run_as_future(self.upload_model, api, message, revision or args.hub_revision)
-        return pushed.result() if blocking else pushed
+    def push_model(self, message: str | None, token: str | None, revision: str | None) -> Future[CommitInfo]:
+        """Start to upload the saved model."""
+        api = HfApi(token=token or self.trainer.args.hub_token)
+        return api.run_as_future(self._upload_model, api, message, revision or self.trainer.args.hub_revision)
 
-    def upload_model(self, api: HfApi, message: str | None, revision: str | None) -> CommitInfo:
-        """Commit the output folder's model, card and handler. The user's other files there stay at home."""
+    def _upload_model(self, api: HfApi, message: str | None, revision: str | None) -> CommitInfo:
+        """Commit the output folder's model, card and handler. The user's other files there are not uploaded."""
         trainer, folder = self.trainer, Path(self.trainer.args.output_dir)
         paths = [*(folder / name for name in saved_files(folder)), *folder.glob("README.md")]
         if "tensorboard" in trainer.args.report_to:  # the Hub plots these
             paths += folder.glob("runs/*/events.out.tfevents.*")
         files: dict[str, Path | bytes] = {path.relative_to(folder).as_posix(): path for path in paths}
         files |= {} if is_peft_wrapped(trainer.model) else endpoint_files(folder)  # an adapter alone cannot run there
-        outdated = set(api.list_repo_files(trainer.hub_model_id, revision=revision)) & {*_OF_ONE_MODEL} - files.keys()
+        outdated = set(api.list_repo_files(trainer.hub_model_id, revision=revision)) & {*_OPTIONAL_FILES} - files.keys()
         operations = [CommitOperationDelete(name) for name in outdated]
         additions = [CommitOperationAdd(name, content) for name, content in files.items()]
         return api.create_commit(
@@ -83,7 +67,7 @@ class Publisher:
         trainer.callback_handler.on_push_begin(args, trainer.state, trainer.control)
         trainer.save_model(_internal_call=True)
         api, message = HfApi(token=args.hub_token), f"Training in progress, step {trainer.state.global_step}"
-        self._pushes = [api.run_as_future(self.upload_model, api, message, args.hub_revision)]
+        self._pushes = [api.run_as_future(self._upload_model, api, message, args.hub_revision)]
         if args.hub_strategy in ("checkpoint", "all_checkpoints"):
             push = api.upload_folder(
                 repo_id=trainer.hub_model_id,
@@ -91,7 +75,7 @@ class Publisher:
                 path_in_repo="last-checkpoint" if args.hub_strategy == "checkpoint" else checkpoint.name,
                 commit_message=message,
                 revision=args.hub_revision,
-                delete_patterns=_OF_ONE_MODEL,
+                delete_patterns=_OPTIONAL_FILES,
                 run_as_future=True,
             )
             self._pushes.append(push)

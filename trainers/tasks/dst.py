@@ -57,7 +57,7 @@ class StateTraining(TrainingTask[StateLabel]):
         return records
 
     def _complete_schema(self, values: Mapping[str, list[str]]) -> None:
-        """A slot that only the data has is known by its name, and is copied from the text."""
+        """Add what only the data has. Such a slot is known by its name, and is copied from the text."""
         known, warn = self.processor.ontology, self.evaluator.warn_once
         if new := sorted(values.keys() - set(known.slots)):
             if len(new) == len(values) and known.slots:

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
+from ...corpora.findings import short_list
 from ...corpora.records import to_record
 from ...dialogue import Record, in_words
 from ...errors import DataError, UsageError
@@ -27,8 +28,8 @@ logger = logging.getLogger(__name__)
 
 _EXAMPLES_IN_A_PROTOTYPE = 16
 _SHORT_EXAMPLES = 128
-_FEWEST_TO_CHOOSE_AGAIN = 100  # dev turns, to raise the threshold of a model that is trained further
-_FEWEST_OUT_OF_SCOPE = 5  # with fewer in the dev data, the threshold is chosen without them
+_MIN_TURNS_TO_RAISE_THRESHOLD = 100  # dev turns, to raise the threshold of a model that is trained further
+_MIN_OUT_OF_SCOPE = 5  # with fewer in the dev data, the threshold is chosen without them
 
 
 def name_as_words(label: str) -> str:
@@ -48,7 +49,7 @@ def _gibberish() -> list[str]:
 
 
 def _loss_of_mistakes(head: nn.Module, inputs: tuple[Batch, ...], outputs: TodBertTaskOutput) -> None:
-    """A linear head's hook, for data that lacks some of its intents: a turn that it answers rightly teaches nothing.
+    """Count only wrong answers in a linear head's loss. This is its hook for data that lacks some of its intents.
 
     The usual loss would go on raising the data's intents, until they were the answer to every text.
     """
@@ -83,6 +84,12 @@ class IntentTraining(TrainingTask[str]):
         config, labels = self.config, {label for _, label in self._examples(records)}
         if len(known := labels.union(config.labels or [])) < 2:
             raise DataError(f"The data has one intent, {known.pop()!r}. Add a second, or out-of-scope turns.")
+        if lost := sorted(set(self.task.discarded_labels) - labels - {config.oos_label}):
+            raise DataError(
+                f"The data lacks {short_list(map(repr, lost))}, which the checkpoint knew, and head={config.head!r} "
+                "has replaced its trained head. To keep that, call from_backbone(checkpoint, tokenizer) without a "
+                "recipe's config. Or add examples of those intents, or drop them by giving from_backbone labels=None."
+            )
         rows = self.head.weight if self.has_prototypes else self.head.bias  # an untrained label's row is still zero
         learnt = {label for label, row in zip(config.labels or [], rows, strict=False) if row.any()}
         labels |= {config.oos_label} if self.has_prototypes else set()
@@ -184,7 +191,7 @@ class IntentTraining(TrainingTask[str]):
             self._learn_gibberish()
 
     def choose_thresholds(self) -> None:
-        """A model that is trained further keeps a lower threshold, unless the dev data can speak for all intents."""
+        """Choose the threshold. An earlier, lower one stays, unless the dev data is large and has every intent."""
         if not self.has_prototypes:
             return
         config, dev, earlier = self.config, self.dev_records(), self._earlier_threshold
@@ -192,7 +199,11 @@ class IntentTraining(TrainingTask[str]):
         if not dev:
             logger.warning("With no dev data, the out-of-scope threshold is chosen on the training data.")
         chosen = self.choose_oos_threshold(dev or in_memory(self.trainer.splits.train))
-        if earlier is not None and earlier < chosen and (self._dev_turns < _FEWEST_TO_CHOOSE_AGAIN or self._absent):
+        if (
+            earlier is not None
+            and earlier < chosen
+            and (self._dev_turns < _MIN_TURNS_TO_RAISE_THRESHOLD or self._absent)
+        ):
             config.oos_threshold = earlier
             logger.info("Kept the earlier threshold, %.3f, which refuses less.", earlier)
         if self.trainer.splits.learnt_last:  # the last stage must bring out-of-scope examples below the real threshold
@@ -221,19 +232,13 @@ class IntentTraining(TrainingTask[str]):
             raise UsageError('Only head="prototypes" has a threshold. The linear head learns out-of-scope as a class.')
         self._count_in_scope(records)
         config, (vectors, numbers) = self.config, self._embed_turns(records)
-        oos, cosines, numbers = (
-            config.label2id[config.oos_label],
-            self.head.cosines(vectors).detach().cpu(),
-            numbers.cpu(),
-        )
+        numbers = numbers.cpu()
+        oos, cosines = config.label2id[config.oos_label], self.head.cosines(vectors).detach().cpu()
         cosines[:, oos] = -1
-        inside, (best, named) = (numbers != oos) & (numbers != IGNORE), cosines.max(1)
-        scores, is_right, outside = (
-            best[inside].numpy(),
-            (named == numbers)[inside].numpy(),
-            best[numbers == oos].numpy(),
-        )
-        if len(outside) >= _FEWEST_OUT_OF_SCOPE:
+        inside, (best, predicted) = (numbers != oos) & (numbers != IGNORE), cosines.max(1)
+        scores, outside = best[inside].numpy(), best[numbers == oos].numpy()
+        is_right = (predicted == numbers)[inside].numpy()
+        if len(outside) >= _MIN_OUT_OF_SCOPE:
             threshold = choose_threshold(scores, is_right, outside)
         elif len(config.labels) == 2:  # one intent has no near misses, and was trained against out-of-scope turns
             threshold = config.oos_margin

@@ -20,13 +20,13 @@ from ..arguments import PersonaSparseTrainingArguments
 from ..data.examples import CHECKED_DIALOGUES, Batch, Dialogues, Evaluated, Predicted, pad_tensors, warn_of_unknown_text
 from ..data.persona_examples import Passage, Reply, ReplyExamples, TextExamples
 from ..dialogue_trainer import DialogueTrainer
-from ..evaluating import shared_work
+from ..evaluating import map_over_processes
 from ..lora import plain_model
 
 logger = logging.getLogger(__name__)
 
-_REPLIES_AT_ONCE = 32
-_FEWEST_OF_A_KIND = 10  # related and unrelated dev replies, to calibrate on
+_GENERATION_BATCH_SIZE = 32
+_MIN_CALIBRATION_REPLIES = 10  # related and unrelated dev replies, to calibrate on
 PersonaExamples = ReplyExamples | TextExamples
 
 
@@ -60,7 +60,7 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
         return self.args.stage == "persona"
 
     def stream_labels(self, record: Record) -> set[str] | None:
-        """The attribute values of the dialogue's personas."""
+        """Return the attribute values of the dialogue's personas."""
         if self.args.stage == "lm" or not self.model.config.attribute_embeddings:
             return None
         pairs = (pair for each in (record["personas"] or {}).values() for pair in as_persona(each).items())
@@ -147,8 +147,8 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
             return torch.stack([logits, batch["persona_related"]], 1)[_has_persona(batch)]
 
         with self.accelerator.autocast():
-            rows = torch.cat(shared_work(self, list(self.get_eval_dataloader(dialogues)), "Calibrating", read))
-        if min(related := int(rows[:, 1].sum()), len(rows) - related) < _FEWEST_OF_A_KIND:
+            rows = torch.cat(map_over_processes(self, list(self.get_eval_dataloader(dialogues)), "Calibrating", read))
+        if min(related := int(rows[:, 1].sum()), len(rows) - related) < _MIN_CALIBRATION_REPLIES:
             logger.warning("α is not calibrated: %d of the %d dev replies show the persona.", related, len(rows))
             return
         fitted = LogisticRegression().fit(rows[:, :1].numpy(), rows[:, 1].numpy())
@@ -167,9 +167,8 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
         counts = {"reply_loss": int((batch["labels"] != IGNORE).sum())}
         if "lm_labels" in batch:
             is_term = batch["lm_labels"][batch["reply_contexts"], 1:] != IGNORE
-            counts["lm_loss"] = int(
-                (is_term & (torch.arange(is_term.shape[1]) < batch["context_lengths"][:, None] - 1)).sum()
-            )
+            in_context = torch.arange(is_term.shape[1]) < batch["context_lengths"][:, None] - 1
+            counts["lm_loss"] = int((is_term & in_context).sum())
         if self.model.config.fixed_alpha is None:
             counts["predictor_loss"] = int(_has_persona(batch).sum())
         return counts
@@ -180,32 +179,22 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
     def job_metrics(
         self, examples: PersonaExamples, losses: dict[str, float], evaluated: Evaluated
     ) -> dict[str, float]:
-        """Each metric over all replies, and with the prefix `related_` over the persona-related ones."""
+        """Return each metric over all replies, and with the prefix `related_` over the persona-related ones."""
         if self.args.stage == "lm":
             return {"perplexity": _perplexity(losses["lm_loss"])}
-        columns = [
-            (
-                outputs.reply_losses,
-                (batch["labels"] != IGNORE).sum(1),
-                batch["persona_related"],
-                _has_persona(batch),
-                outputs.alpha,
-            )
-            for batch, outputs in evaluated
-        ]
-        surprise, tokens, related, has_persona, alpha = map(torch.cat, zip(*columns, strict=True))
+        nll, alpha = (torch.cat([outputs[name] for _, outputs in evaluated]) for name in ("reply_losses", "alpha"))
+        tokens = torch.cat([(batch["labels"] != IGNORE).sum(1) for batch, _ in evaluated])
+        related = torch.cat([batch["persona_related"] for batch, _ in evaluated])
+        has_persona = torch.cat([_has_persona(batch) for batch, _ in evaluated])
         metrics: dict[str, float] = {}
         for prefix, chosen in (("", torch.ones_like(related)), ("related_", related)):
             metrics[f"{prefix}replies"] = int(chosen.sum())
             if chosen.any():
-                metrics[f"{prefix}perplexity"] = _perplexity(float(surprise[chosen].sum() / tokens[chosen].sum()))
+                metrics[f"{prefix}perplexity"] = _perplexity(float(nll[chosen].sum() / tokens[chosen].sum()))
                 metrics[f"{prefix}alpha"] = float(alpha[chosen].mean())
-        replies = (
-            reply for batch, _ in evaluated for each in batch.examples for part in each for reply in part.replies
-        )
-        metrics["word_perplexity"] = _perplexity(
-            float(surprise.sum()) / sum(len(words(each.text)) + 1 for each in replies)
-        )
+        passages = (passage for batch, _ in evaluated for example in batch.examples for passage in example)
+        word_count = sum(len(words(reply.text)) + 1 for passage in passages for reply in passage.replies)
+        metrics["word_perplexity"] = _perplexity(float(nll.sum()) / word_count)
         is_predicted = self.args.eval_alpha is None and self.model.config.fixed_alpha is None
         if is_predicted and len(related[has_persona].unique()) == 2:
             from sklearn.metrics import roc_auc_score  # slow to import
@@ -217,7 +206,7 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
         return metrics
 
     def predictions(self, examples: PersonaExamples, evaluated: Evaluated) -> Predicted:
-        """For each reply or text, the likeliest id at each place, or the generated ids, and the true ids."""
+        """Return for each reply or text the likeliest id at each place, or the generated ids, and the true ids."""
 
         def likeliest(index: int) -> list[tuple[list[int], list[int]]]:
             batch = examples.collate([examples[0, index]])  # type: ignore[list-item]
@@ -229,7 +218,9 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
             texts, replies = self._written
             rows = list(zip(self.processing_class.encode_texts(texts), (each.labels for each in replies), strict=True))
         else:
-            rows = [row for part in shared_work(self, range(len(examples)), "Predicting", likeliest) for row in part]
+            rows = [
+                row for part in map_over_processes(self, range(len(examples)), "Predicting", likeliest) for row in part
+            ]
         return pad_tensors([own for own, _ in rows], IGNORE)[0], pad_tensors([true for _, true in rows], IGNORE)[0]
 
     def score_replies(self, texts: Sequence[str], references: Sequence[Reply]) -> dict[str, float]:
@@ -242,7 +233,7 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
         return metrics
 
     def rank_candidates(self, examples: ReplyExamples) -> dict[str, float]:
-        """How often the true reply is likelier, token for token, than every other that its message lists."""
+        """Return how often the true reply is likelier, token for token, than every other that its message lists."""
 
         def is_first(asked: Passage) -> float:
             (reply,) = asked.replies
@@ -256,7 +247,7 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
 
         passages = (passage for index in range(len(examples)) for passage in examples[0, index])
         asked = [each._replace(replies=[reply]) for each in passages for reply in each.replies if reply.rivals]
-        return {"hits_at_1": 100 * fmean(shared_work(self, asked, "Ranking", is_first))} if asked else {}
+        return {"hits_at_1": 100 * fmean(map_over_processes(self, asked, "Ranking", is_first))} if asked else {}
 
     def write_replies(self, examples: ReplyExamples) -> tuple[list[str], list[Reply]]:
         """Generate a reply in place of each true one, with the model's `generation_config`. Gives both."""
@@ -266,12 +257,11 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
             drawn = [examples[0, index] for index in range(first, min(first + size, len(examples)))]
             inputs, texts = self.on_device(examples.collate(drawn)), []
             encoded = self.model.get_encoder()(**inputs, alpha=self.args.eval_alpha)
-            for start in range(0, len(encoded.alpha), _REPLIES_AT_ONCE):
-                part = encoded.for_replies(slice(start, start + _REPLIES_AT_ONCE))
-                texts += [
-                    own[0].answer["response"] for own in generate_replies(self.model, self.processing_class, part)
-                ]
+            for start in range(0, len(encoded.alpha), _GENERATION_BATCH_SIZE):
+                part = encoded.for_replies(slice(start, start + _GENERATION_BATCH_SIZE))
+                generated = generate_replies(self.model, self.processing_class, part)
+                texts += [own[0].answer["response"] for own in generated]
             return texts, [reply for example in drawn for passage in example for reply in passage.replies]
 
-        parts = shared_work(self, range(0, len(examples), size), "Generating", write)
+        parts = map_over_processes(self, range(0, len(examples), size), "Generating", write)
         return [text for texts, _ in parts for text in texts], [reply for _, replies in parts for reply in replies]

@@ -19,21 +19,13 @@ from ...evaluation.ranking import k_of_100
 from ...modeling_tod.kernels.token_loss import IGNORE
 from ..arguments import TodBertTrainingArguments
 from ..data.anchors import Anchors
-from ..data.examples import (
-    Batch,
-    Dialogues,
-    Evaluated,
-    Predicted,
-    is_stream,
-    pad_tensors,
-    warn_of_unknown_text,
-)
+from ..data.examples import Batch, Dialogues, Evaluated, Predicted, is_stream, pad_tensors, warn_of_unknown_text
 from ..data.loaders import EVALUATION_SEED
 from ..data.pretraining_examples import Example, PreTrainingExamples
 from ..dialogue_trainer import DialogueTrainer
-from ..evaluating import shared_work
-from ..freezing import frozen
+from ..evaluating import map_over_processes
 from ..lora import digest_of, plain_model
+from ..parameter_groups import frozen
 from ..ranking import count_pairs
 
 logger = logging.getLogger(__name__)
@@ -96,9 +88,8 @@ class TodBertPreTrainer(DialogueTrainer[PreTrainingExamples]):
         self._has_sampled_prior = False
         if self.model.has_new_head and config.mlm_weight:
             self._set_word_prior(examples)
-        if not config.rcl_weight or (
-            len(examples.negatives.texts) > 1 if examples.negatives else examples.extra_negatives
-        ):
+        has_extra_negatives = len(examples.negatives.texts) > 1 if examples.negatives else examples.extra_negatives
+        if not config.rcl_weight or has_extra_negatives:
             return
         if self.args.per_device_train_batch_size < 2 and not self.gathers_negatives:
             raise UsageError(
@@ -127,9 +118,8 @@ class TodBertPreTrainer(DialogueTrainer[PreTrainingExamples]):
                 self._backbone = deepcopy(encoder).eval().requires_grad_(False)
             settings["the backbone's digest"] = digest_of([*self._backbone.state_dict().values()][-1])
         if examples and examples.anchors and examples.anchors.texts:
-            settings["the anchor texts' digest"] = hashlib.sha256(repr(examples.anchors.texts).encode()).hexdigest()[
-                :12
-            ]
+            digest = hashlib.sha256(repr(examples.anchors.texts).encode())
+            settings["the anchor texts' digest"] = digest.hexdigest()[:12]
         with frozen(encoder, self.args.frozen_layers, embeddings=False):
             yield settings
 
@@ -154,14 +144,14 @@ class TodBertPreTrainer(DialogueTrainer[PreTrainingExamples]):
     def job_metrics(
         self, examples: PreTrainingExamples, losses: dict[str, float], evaluated: Evaluated[Example]
     ) -> dict[str, float]:
-        if not any(examples.answered_prefixes()):
+        if not any(examples.replies()):
             return {}
         contexts, responses = self._pairs(examples)
         return k_of_100(contexts.numpy(), responses.numpy())
 
     def predictions(self, examples: PreTrainingExamples, evaluated: Evaluated[Example]) -> Predicted:
-        """The vectors of all contexts and of their responses. Without any reply, each dialogue's vector."""
-        if any(examples.answered_prefixes()):
+        """Return the vectors of all contexts and of their responses. Without any reply, each dialogue's vector."""
+        if any(examples.replies()):
             contexts, responses = self._pairs(examples)
             return (contexts, responses), torch.arange(len(contexts))
         records = filter(examples.is_usable, examples.records())
@@ -169,21 +159,17 @@ class TodBertPreTrainer(DialogueTrainer[PreTrainingExamples]):
         return vectors, torch.arange(len(vectors))
 
     def _pairs(self, examples: PreTrainingExamples) -> tuple[Tensor, Tensor]:
-        prefixes = list(examples.answered_prefixes())
-        if examples.turn_causal:
-            windows = [window for record in examples.records() for window in examples.windows(record["messages"])]
-            contexts = self._vectors([each.ids for each in windows], [each.turn_mask for each in windows])
-        else:
-            contexts = self.embed([self.processing_class.dialogue_ids(each[:-1], examples.window) for each in prefixes])
-        return contexts, self.embed([examples.response_ids(messages[-1]["content"]) for messages in prefixes])
+        windows = [window for record in examples.records() for window in examples.windows(record["messages"])]
+        contexts = self._vectors([each.ids for each in windows], [each.turn_mask for each in windows])
+        return contexts, self.embed([examples.response_ids(text) for text in examples.replies()])
 
     def embed(self, rows: list[list[int]]) -> Tensor:
-        """A vector for each row of ids. Equal rows are encoded once."""
+        """Return a vector for each row of ids. Equal rows are encoded once."""
         distinct = {row: index for index, row in enumerate(dict.fromkeys(map(tuple, rows)))}
         return self._vectors(list(distinct))[[distinct[tuple(row)] for row in rows]]
 
     def _vectors(self, rows: Sequence[Sequence[int]], turn_masks: list[list[int]] | None = None) -> Tensor:
-        """Vectors whose dot products order pairs as the model's similarity does."""
+        """Return vectors whose dot products order pairs as the model's similarity does."""
         size, encoder = self.args.eval_batch_size, plain_model(self.model).base_model
 
         def embed(start: int) -> Tensor:
@@ -191,7 +177,7 @@ class TodBertPreTrainer(DialogueTrainer[PreTrainingExamples]):
             tensors += [pad_tensors(turn_masks[start : start + size], 0)[0]] if turn_masks else []
             return encoder.embed(*map(self.on_device, tensors)).float()
 
-        vectors = torch.cat(shared_work(self, range(0, len(rows), size), "Embedding", embed))
+        vectors = torch.cat(map_over_processes(self, range(0, len(rows), size), "Embedding", embed))
         return normalize(vectors) if self.model.config.similarity == "cosine" else vectors
 
 

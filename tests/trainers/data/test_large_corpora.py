@@ -41,7 +41,7 @@ def test_the_first_steps_read_a_sample_and_their_own_dialogues(arguments, backbo
     data = Endless()
     trainer = build("pretrain", backbones, tmp_path, train=lambda _: data, **RUN, **arguments)
     trainer.train()
-    assert data.readings == 21 + 2 * 4 * (1 + arguments.get("extra_negatives", 0))
+    assert data.readings == 22 + 2 * 4 * (1 + arguments.get("extra_negatives", 0))
     assert len(set(map(tuple, trainer.train_examples[0, 0].responses))) == 1 + arguments.get("extra_negatives", 0)
 
 

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 import torch
 
@@ -42,7 +43,7 @@ def trainer_of(model, tokenizer, folder, train=None, dev=None, **arguments):
 )
 def test_the_data_decides_the_heads(data, named, expected, backbone, tokenizer, tmp_path):
     trainer = trainer_of(blank(backbone, tokenizer), tokenizer, tmp_path, data, heads=named)
-    assert list(trainer.model.parts) == expected
+    assert list(trainer.model.tasks) == expected
 
 
 def test_a_named_head_without_labels_is_refused(backbone, tokenizer, tmp_path):
@@ -134,7 +135,7 @@ def test_training_other_heads_keeps_the_replies(backbone, tokenizer, tmp_path):
     steps = {"max_steps": 2, "learning_rate": 1e-2, "eval_strategy": "steps", "eval_steps": 1}
     trainer_of(model, tokenizer, tmp_path / "second", TEXTS, [HOTEL], heads=["intent"], **steps).train()
     assert model.index.texts == first.index.texts
-    model.check_index(tokenizer, model.index)
+    np.testing.assert_allclose(model.index.vectors, model.build_index(tokenizer, model.index.texts).vectors, atol=1e-5)
 
 
 def test_each_file_gives_dev_data_and_flags_add_to_the_recipe(backbone, tmp_path, capsys):
@@ -144,7 +145,7 @@ def test_each_file_gives_dev_data_and_flags_add_to_the_recipe(backbone, tmp_path
     run = ["--model", backbone, "--output_dir", str(tmp_path / "out"), "--max_steps=1", "--overwrite_output_dir"]
     more = ["--max_eval_dialogues=2", "--oos_label=none", '--head_defaults={"intent": {"oos_margin": 0.3}}']
     assert main(["train", "all", *files, *run, *more]) == 0
-    assert "intent (18 dialogues, 2 dev), response (198 dialogues, 2 dev)" in capsys.readouterr().err
+    assert "intent: 18 dialogues, 2 dev.\nHead for response: 198 dialogues, 2 dev." in capsys.readouterr().err
     config = todkit.load(tmp_path / "out").model.part("intent").config
     assert (config.head, config.oos_label, config.oos_margin) == ("prototypes", "none", 0.3)
 

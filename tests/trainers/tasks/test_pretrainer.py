@@ -141,7 +141,7 @@ def test_unusable_dialogues_are_counted_aloud(make_trainer, dialogues, caplog):
         ({"data": [chat("a", "b")]}, "at least two usable dialogues"),
         ({"data": ["hello", "a taxi"]}, "None of the 2 dialogues has an assistant turn"),
         ({"data": [chat("a", "b"), {"text": "a"}]}, 'Dialogue 2 of the dataset: .* no "messages"'),
-        ({"data": "logs.jsonl"}, "load_dialogues"),
+        ({"data": "logs.jsonl"}, "logs.jsonl: no such file"),
         ({"negative_sampling": "kmeans"}, "extra_negatives is 0"),
         ({"early_stopping_patience": 1, "eval_steps": 2, "save_steps": 3}, "saves whenever it evaluates"),
         ({"label_smoothing_factor": 0.1}, "no label smoothing"),
@@ -154,7 +154,7 @@ def test_bad_input_is_refused_before_training(make_trainer, options, message):
 
 
 def test_a_folder_that_holds_a_checkpoint_is_overwritten_only_when_told(make_trainer, tmp_path):
-    first = make_trainer(max_steps=2)
+    first = make_trainer(max_steps=2, save_steps=2)
     first.train()
     first.save_model()
     before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}

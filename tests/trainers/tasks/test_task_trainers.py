@@ -10,6 +10,8 @@ from transformers import AutoModel
 
 import todkit
 from tests.tasks import CAUSAL, HOTEL, TASKS, TAXI, blank_model, lively_model, trainer_for, turn
+from todkit.corpora.records import to_record
+from todkit.evaluation.tasks.acts import ActsEvaluator
 from todkit.trainers.tasks.intent import name_as_words
 
 NO_DROPOUT = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
@@ -83,8 +85,10 @@ def test_frozen_layers_stay_and_the_head_has_its_own_rate(make_trainer):
 def test_data_without_the_labels_gets_a_record_that_has_them(task, make_trainer):
     with pytest.raises(todkit.DataError, match="A valid record: ") as error:
         make_trainer(task, train=["a taxi"])
-    trainer_class = getattr(todkit, TASKS[task][1])
-    trainer_class.check_labels([json.loads(str(error.value).partition("record: ")[2])], make_trainer(task).model.config)
+    trainer = make_trainer(task)
+    assert trainer.task(trainer.job).evaluator.find_targets(
+        to_record(json.loads(str(error.value).partition("record: ")[2]))
+    )
 
 
 @pytest.mark.parametrize(
@@ -118,7 +122,7 @@ def test_dev_data_is_held_out_when_none_is_given(make_trainer):
 
 def test_tagging_labels_a_turn_and_next_acts_the_turn_before_it():
     tags, coming = (
-        todkit.TodBertActTrainer.targets_of({"messages": TAXI}, todkit.TodBertActsConfig(next_acts=is_next))
+        ActsEvaluator(todkit.TodBertActsConfig(next_acts=is_next)).find_targets({"messages": TAXI})
         for is_next in (False, True)
     )
     assert tags == {0: [], 3: ["inform"], 4: ["book"]}
@@ -205,7 +209,7 @@ def test_the_saved_index_holds_the_training_replies_or_the_given_ones(make_train
     trainer.save_model()
     model = AutoModel.from_pretrained(tmp_path / "out")
     assert model.index.texts == ["bye", "where"]
-    model.check_index(tokenizer, model.index)
+    assert_close(model.index.vectors, model.build_index(tokenizer, model.index.texts).vectors)
     trainer.candidates = ["hotel"]
     trainer.train()
     assert trainer.model.answer(tokenizer, ["a"])[0]["responses"][0]["text"] == "hotel"

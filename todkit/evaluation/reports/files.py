@@ -9,6 +9,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ...configuration.staging import staged_path
 from ...errors import UsageError
 
 PAGE = "report.html"
@@ -37,10 +38,8 @@ def _as_text(cell: Cell) -> Cell:
 
 
 def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    part = path.with_name(f".{path.name}.part")
-    part.write_bytes(content)
-    part.replace(path)
+    with staged_path(path) as new:
+        new.write_bytes(content)
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
