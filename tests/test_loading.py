@@ -42,10 +42,11 @@ def test_a_checkpoint_and_its_onnx_export_load_from_a_hubs_subfolders(backbone, 
     todkit.export_model(folder, tmp_path / "repo/onnx", "onnx")
     code = f"""
 import json, huggingface_hub as hub, todkit
+from todkit.inference.onnx_export import OnnxPipeline
 hub.create_repo("me/bot")
 commit = hub.upload_folder(repo_id="me/bot", folder_path={str(tmp_path / "repo")!r}).oid
 pipes = [todkit.load("me/bot", subfolder=each, revision=commit, top_k=2) for each in ("torch", "onnx")]
-print(json.dumps([[hasattr(pipe.model, "graph"), pipe("a taxi")] for pipe in pipes]))
+print(json.dumps([[isinstance(pipe, OnnxPipeline), pipe("a taxi")] for pipe in pipes]))
 """
     with serve() as hub:
         loaded = run_against(hub, code, tmp_path / "reader")

@@ -17,12 +17,10 @@ __version__ = "0.2.0"
 if not Path(__file__).with_name("trainers").is_dir():
     __path__.append(str(Path(__file__).parents[1]))
 
-# The stub lists the public names for type checkers and for us. A job's classes are public without a line there.
+# The stub lists the public names for type checkers and for us. A job's model and Trainer need no line there.
 _STUB = Path(__file__).with_suffix(".pyi").read_text(encoding="utf-8")
 _PATHS = [f"{module}:{name}" for module, name in re.findall(r"^from \.(\S+) import (\w+)", _STUB, re.MULTILINE)]
-_PATHS += [
-    part.path for job in JOBS.values() for part in (job.config, job.model, job.trainer, job.pipeline, job.tokenizer)
-]
+_PATHS += [part.path for job in JOBS.values() for part in (job.model, job.trainer)]
 _PUBLIC = {path.partition(":")[2]: Lazy[object](path) for path in _PATHS}
 __all__ = sorted(_PUBLIC)
 

@@ -15,9 +15,9 @@ from .dialogue import Dialogue, plain
 from .errors import DataError, UsageError
 from .evaluation.reports import text_map
 from .evaluation.reports.files import PAGE, check_folder, write_page, write_table
+from .inference.pipeline import BasePipeline, TaskPipeline
 from .loading import load
-from .pipelines.dialogue import DialoguePipeline
-from .pipelines.discovery.grouping import MOST_IN_TREE, Grouping, group
+from .pipelines.discovery.grouping import MOST_IN_TREE, group
 from .pipelines.discovery.naming import name_groups
 from .pipelines.discovery.requests import embed, is_small_talk, request_of, words_of
 from .trainers.recipes import get_recipe
@@ -93,22 +93,15 @@ def _requests(dialogues: Iterable[Dialogue]) -> list[str]:
     return texts
 
 
-def _encoder(model: str | os.PathLike[str] | DialoguePipeline | None) -> DialoguePipeline:
-    pipe = model if isinstance(model, DialoguePipeline) else load(model or str(get_recipe("intent").backbone))
-    if not hasattr(pipe.model.base_model, "embed"):
-        raise UsageError(f"{pipe.model.name_or_path} writes replies. Finding intents needs an encoder, such as MiniLM.")
-    return pipe
-
-
 def _by_size(groups: np.ndarray, uses: np.ndarray) -> np.ndarray:
-    """The same groups, numbered from the largest."""
+    """Renumber the groups, from the largest."""
     ranks = np.argsort(np.argsort(-np.bincount(groups[groups >= 0], uses[groups >= 0]), kind="stable"))
     return np.append(ranks, -1)[groups]
 
 
-def _describe(texts: Sequence[str], uses: np.ndarray, grouping: Grouping) -> list[DiscoveredIntent]:
-    order = np.argsort(-grouping.fit, kind="stable")
-    rows = [order[grouping.groups[order] == number] for number in range(grouping.groups.max() + 1)]
+def _describe(texts: Sequence[str], uses: np.ndarray, groups: np.ndarray, fit: np.ndarray) -> list[DiscoveredIntent]:
+    order = np.argsort(-fit, kind="stable")
+    rows = [order[groups[order] == number] for number in range(groups.max() + 1)]
     members = [[texts[row] for row in each] for each in rows]
     return [
         DiscoveredIntent(name, int(uses[each].sum()), keywords, own[:_TYPICAL], own[_TYPICAL:][::-1][:_BORDERLINE])
@@ -120,7 +113,7 @@ def discover_intents(
     dialogues: Iterable[Dialogue],
     n_intents: int | None = None,
     *,
-    model: str | os.PathLike[str] | DialoguePipeline | None = None,
+    model: str | os.PathLike[str] | BasePipeline | None = None,
     seed: int = 0,
 ) -> Discovery:
     """Group users' requests into intents, and name each from its own words. Labels in the data are not read.
@@ -146,12 +139,14 @@ def discover_intents(
         raise DataError(f"The data has {len(requests)} different requests, too few for {n_intents} intents.")
     if blank := sum(count for text, count in counts.items() if not text.strip()):
         logger.warning("%d dialogues have no text from the user, and get no row in %s.", blank, TABLE)
-    pipe = _encoder(model)
+    pipe = model if isinstance(model, BasePipeline) else load(model or str(get_recipe("intent").backbone))
+    if not isinstance(pipe, TaskPipeline):
+        raise UsageError(f"{pipe.model.name_or_path} writes replies. Finding intents needs an encoder, such as MiniLM.")
     logger.info("Embedding %d different requests with %s.", len(requests), pipe.model.name_or_path)
     vectors, uses = embed(pipe, requests), np.array([counts[text] for text in requests])
     groups, fit = group(vectors, uses, n_intents, seed)
     groups = _by_size(groups, uses)
-    intents = _describe(requests, uses, Grouping(groups, fit))
+    intents = _describe(requests, uses, groups, fit)
     names = [*(intent.name for intent in intents), OUTLIER]
     label_of |= {text: names[number] for text, number in zip(requests, groups, strict=True)}
     points = text_map.map_points(vectors, groups, requests, seed)

@@ -41,7 +41,6 @@ class Job:
     summary: str  # for --help
     task: str  # the name that `transformers.pipeline` takes
     model_type: str
-    config: Lazy[type[PreTrainedConfig]]
     model: Lazy[type[PreTrainedModel]]
     trainer: Lazy[type[DialogueTrainer]]
     card: str = "task.md"  # its model card's template, in trainers/hub/cards
@@ -63,6 +62,9 @@ class Job:
     label_key: str | None = None  # where a message has its true label, for `predict --with_input`
     has_heads: bool = False  # its model holds a head for each of several other jobs, and gives all their answers
 
+    def config(self) -> type[PreTrainedConfig]:
+        return self.model().config_class
+
     @property
     def is_task(self) -> bool:
         """Whether its model is TOD-BERT under one or more heads."""
@@ -74,7 +76,6 @@ _PRETRAIN = Job(
     "adapt an encoder to dialogues that have no labels, before you train it for a task",
     "dialogue-embedding",
     "todbert",
-    Lazy("configuration.todbert:TodBertConfig"),
     Lazy("modeling_tod.pretraining:TodBertForPreTraining"),
     Lazy("trainers.tasks.pretraining:TodBertPreTrainer"),
     "encoder.md",
@@ -89,7 +90,6 @@ _INTENT = Job(
     "name what the user wants, or answer that it is out of scope",
     "dialogue-intent",
     "todbert_intent",
-    Lazy("configuration.tasks:TodBertIntentConfig"),
     Lazy("modeling_tod.intent:TodBertForIntentRecognition"),
     Lazy("trainers.task_trainer:TodBertIntentTrainer"),
     "intent.md",
@@ -105,7 +105,6 @@ _ENTITIES = Job(
     "find the things that the user names, such as a city or a date",
     "dialogue-entities",
     "todbert_entities",
-    Lazy("configuration.tasks:TodBertEntitiesConfig"),
     Lazy("modeling_tod.entities:TodBertForEntities"),
     Lazy("trainers.task_trainer:TodBertEntityTrainer"),
     "entities.md",
@@ -121,7 +120,6 @@ _ACTS = Job(
     "name what a turn does, such as request or offer",
     "dialogue-acts",
     "todbert_acts",
-    Lazy("configuration.tasks:TodBertActsConfig"),
     Lazy("modeling_tod.acts:TodBertForDialogueActs"),
     Lazy("trainers.task_trainer:TodBertActTrainer"),
     "acts.md",
@@ -145,7 +143,6 @@ _DST = Job(
     "track the dialogue state, which is all that the user has asked for so far",
     "dialogue-state",
     "todbert_dst",
-    Lazy("configuration.tasks:TodBertDSTConfig"),
     Lazy("modeling_tod.dst:TodBertForDST"),
     Lazy("trainers.task_trainer:TodBertDSTTrainer"),
     "dst.md",
@@ -163,7 +160,6 @@ _RESPONSE = Job(
     "choose the best reply from a list",
     "response-selection",
     "todbert_response",
-    Lazy("configuration.tasks:TodBertResponseConfig"),
     Lazy("modeling_tod.response:TodBertForResponseSelection"),
     Lazy("trainers.task_trainer:TodBertResponseTrainer"),
     "response.md",
@@ -182,12 +178,11 @@ _ALL = Job(
     "give every answer that the data has labels for, from one model",
     "dialogue-understanding",
     "todbert_multitask",
-    Lazy("configuration.multitask:TodBertMultiTaskConfig"),
     Lazy("modeling_tod.multitask:TodBertForMultiTask"),
     Lazy("trainers.task_trainer:TodBertMultiTaskTrainer"),
     "multitask.md",
     Lazy("pipelines.tasks:DialogueUnderstandingPipeline"),
-    training_flags=("ontology", "schema", "candidates", "oos_label"),
+    training_flags=("ontology", "schema", "candidates"),
     answers_for_reply=True,
     answer_flags=("every_turn", "oos_threshold", "top_k", "details", "schema", "candidates", "without_closing_turn"),
     sample="entities",
@@ -198,7 +193,6 @@ _PERSONA = Job(
     "write replies in a persona",
     "persona-chat",
     "persona_sparse",
-    Lazy("configuration.persona:PersonaSparseConfig"),
     Lazy("modeling_tod.persona:PersonaSparseEncoderDecoder"),
     Lazy("trainers.tasks.persona:PersonaSparseTrainer"),
     "persona.md",
@@ -226,10 +220,7 @@ JOBS = {job.name: job for job in (_PRETRAIN, *_TASKS, _PERSONA, _LM)}
 
 
 def job_of(settings: Mapping[str, Json]) -> Job | None:
-    """The job of the checkpoint with this config, or None if the model is not one of ours."""
-    fitting = [
-        job
-        for job in JOBS.values()
-        if job.model_type == settings.get("model_type") and job.marks.items() <= settings.items()
-    ]
+    """Return the job of the checkpoint with this config, or None if the model is not one of ours."""
+    of_type = (job for job in JOBS.values() if job.model_type == settings.get("model_type"))
+    fitting = (job for job in of_type if job.marks.items() <= settings.items())
     return max(fitting, key=lambda job: len(job.marks), default=None)

@@ -2,22 +2,18 @@
 
 import logging
 import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields, replace
-from typing import cast
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
 
-from transformers import PreTrainedModel, PreTrainedTokenizerBase, set_seed
+from transformers import PreTrainedModel, PreTrainedTokenizerBase, TrainingArguments, set_seed
 
 from .configuration.multitask import check_head_names
-from .corpora.candidates import read_candidates
 from .corpora.division import Splits
 from .corpora.inputs import Data
-from .corpora.ontology import read_ontology
-from .corpora.options import ReadOptions
+from .corpora.splits import Records
 from .dialogue import Json
 from .errors import DataError, UsageError
-from .inference.response_index import ResponseIndex
-from .inference.schema_files import read_schema
 from .jobs import JOBS, Job, job_of
 from .loading import check_model_name
 from .modeling_tod.backbones.checkpoints import read_config
@@ -28,10 +24,10 @@ from .trainers.data.examples import in_memory
 from .trainers.dialogue_trainer import DialogueTrainer
 from .trainers.flags import apply_flags, build_arguments, merge_heads
 from .trainers.last_stage import BEFORE_LAST_STAGE
-from .trainers.output_folder import Resume, check_output_folder
+from .trainers.output_folder import check_output_folder
 from .trainers.recipes import Recipe, get_recipe
 from .trainers.tasks.selection import choose_tasks, label_finder
-from .training_data import TrainingData, sources_of
+from .training_data import TrainingData, separate_flags
 
 logger = logging.getLogger(__name__)
 
@@ -63,30 +59,14 @@ def train(
         flags: Any flag of the command, such as `max_minutes=10`, `test_data=...` or `columns={"text": "Body"}`.
             `ontology`, `schema` and `candidates` take a file or the values themselves.
     """
-    if job not in JOBS:
+    if not (row := JOBS.get(job)):
         raise UsageError(f"There is no job {job!r}. Choose one of: {', '.join(JOBS)}.")
-    for flag, owner in {flag: each.name for each in reversed(JOBS.values()) for flag in each.training_flags}.items():
-        if flags.get(flag) is not None and flag not in JOBS[job].training_flags and flag != "oos_label":
-            raise UsageError(f"--{flag} is for `train {owner}`, not `train {job}`.")
-
-    def take(*names: str) -> dict[str, object]:
-        return {name: value for name in names if (value := flags.pop(name, None)) is not None}
-
-    reading = ReadOptions(**take(*(each.name for each in fields(ReadOptions))))  # type: ignore[arg-type]
-    source = TrainingData(
-        JOBS[job], data, reading, eval_data, **take(*(each.name for each in fields(TrainingData)[4:]))
-    )  # type: ignore[arg-type]
-    own = take("ontology", "schema", "candidates", "tokenizer", *JOBS[job].training_flags)
-    plan = _choose_settings(
-        JOBS[job],
-        recipe,
-        model and os.path.expanduser(model),
-        own,
-        flags | {"output_dir": os.path.expanduser(output_dir)},
-    )
-    trainer = _build_trainer(source, plan, own)
+    source, settings = separate_flags(row, flags | {"data": data, "eval_data": eval_data})
+    settings["output_dir"] = os.path.expanduser(output_dir)
+    plan = _apply_flags(row, _choose_recipe(row, recipe, model), source, settings)
+    trainer = _build_trainer(row, plan, source)
     trainer.card_details |= {"dataset": source.names, "recipe": recipe}
-    report = _run(trainer, scores_before=not JOBS[job].is_task)
+    report = _run(trainer, scores_before=not row.is_task)
     if on_report and trainer.is_world_process_zero():
         on_report(report)
     if trainer.args.push_to_hub:
@@ -94,94 +74,71 @@ def train(
     trained = trainer.model
     for wrapper in ("forward", "_original_forward"):  # of mixed precision; Accelerate would also undo our decorators
         vars(trained).pop(wrapper, None)
-    pipe = JOBS[job].pipeline()(trained.eval(), trainer.processing_class, task=JOBS[job].task, device=trained.device)
+    pipe = row.pipeline()(trained.eval(), trainer.processing_class, task=row.task, device=trained.device)
     pipe.report = report
     return pipe
 
 
-def _is_path(value: object) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
-def _choose_settings(
-    job: Job, name: str, model: str | None, own: Mapping[str, object], given: Mapping[str, object]
-) -> Recipe:
-    """Return the recipe with the flags laid over it. Mistakes that need no data show here."""
-    recipe, flags = (
-        get_recipe("lm-from-scratch" if job.name == "lm" and not model else job.name, name),
-        cast(dict[str, Json], dict(given)),
-    )
-    check_output_folder(
-        str(flags["output_dir"]),
-        bool(flags.get("overwrite_output_dir")),
-        cast(Resume, flags.get("resume_from_checkpoint")),
-    )
+def _choose_recipe(job: Job, name: str, model: str | os.PathLike[str] | None) -> Recipe:
+    """Return the named recipe, with `model` as its backbone."""
+    recipe = get_recipe("lm-from-scratch" if job.name == "lm" and not model else job.name, name)
     if model:
-        check_model_name(model)
+        check_model_name(model := os.path.expanduser(model))
         with opening(model):  # a recipe's config would replace a trained head, or change the vectors that it reads
             is_trained = name == "fast" and not job.prepares_for and job_of(read_config(model)) is job
         config = {key: each for key, each in recipe.config.items() if not is_trained or key.startswith("head_")}
         recipe = replace(recipe, backbone=model, config=config)
-    heads: dict[str, dict[str, Json]] = {"intent": {"oos_label": str(own["oos_label"])}} if "oos_label" in own else {}
-    if schema := own.get("schema"):
-        files = cast(list[str], sources_of(schema))
-        heads["dst"] = {"head": "schema", "schema": cast(Json, read_schema(*files) if _is_path(files[0]) else schema)}
-    if job.has_heads:
-        recipe.config["head_defaults"] = merge_heads(job.config()(**recipe.config).head_defaults or {}, heads)
-        check_head_names(flags.get("heads") or [], "--heads")
-    else:
-        recipe.config.update(heads.get("dst", {}))
-    if "tokenizer" in own and recipe.backbone:
+    logger.info("Recipe %s, from %s. --recipe and --model choose others.", name, recipe.backbone or "scratch")
+    return recipe
+
+
+def _apply_flags(job: Job, recipe: Recipe, source: TrainingData, flags: dict[str, Json]) -> Recipe:
+    """Return the recipe with the flags laid over it, among them those that set a head's fields."""
+    if source.tokenizer and recipe.backbone:
         raise UsageError("--tokenizer is for `train lm` from scratch. A checkpoint brings its own tokenizer.")
     if "tokenizer" in job.training_flags and flags.setdefault("stage", job.name) != job.name:
         raise UsageError("The job sets the stage. Drop --stage.")
-    logger.info("Recipe %s, from %s. --recipe and --model choose others.", name, recipe.backbone or "scratch")
+    tracker: Mapping[str, Json] = {"head": "schema", "schema": source.read_schema()} if source.schema else {}
+    if job.has_heads:
+        check_head_names(flags.get("heads") or [], "--heads")
+        intent = {"oos_label": flags.pop("oos_label")} if "oos_label" in flags else {}
+        defaults = job.config()(**recipe.config).head_defaults or {}
+        recipe.config["head_defaults"] = merge_heads(defaults, {"intent": intent, "dst": tracker})
+    else:
+        recipe.config.update(tracker)
+    if "eval_steps" in flags:
+        recipe.arguments.setdefault("eval_strategy", "steps")
     return apply_flags(job, recipe, {"save_total_limit": Default(2)} | flags)
 
 
-def _build_trainer(source: TrainingData, plan: Recipe, own: Mapping[str, object]) -> DialogueTrainer:
-    job, arguments, more = source.job, plan.arguments, dict[str, Sequence[str]]()
-    ontology, candidates = own.get("ontology"), cast(str, own.get("candidates"))
-    ontology = read_ontology(cast(str, ontology)) if _is_path(ontology) else ontology
-    if _is_path(candidates):
-        more["candidates"] = (
-            ResponseIndex.load(candidates).texts if ResponseIndex.is_in(candidates) else read_candidates(candidates)
-        )
-    elif candidates is not None:
-        more["candidates"] = candidates
-    if source.anchor_data is not None:
-        more["anchor_texts"] = source.anchor_texts()
-    config, named = job.config()(**plan.config), cast(list[str] | None, arguments.get("heads"))
-    seed = next((each for name in ("data_seed", "seed") if isinstance(each := arguments.get(name), int)), 42)
-    splits = source.divide(
-        label_finder(config, named) if job.is_task else None, cast(float, arguments.get("dev_share", 0.1)), seed
-    )
-    if "eval_steps" in arguments:
-        arguments.setdefault("eval_strategy", "steps")
+def _build_trainer(job: Job, plan: Recipe, source: TrainingData) -> DialogueTrainer:
+    """Check the flags and then the data, and only then download and build the model."""
+    args, config = build_arguments(job, **plan.arguments), job.config()(**plan.config)
+    check_output_folder(args.output_dir, args.overwrite_output_dir, args.resume_from_checkpoint)
+    ontology, texts = source.read_ontology(), source.read_trainer_texts()
+    splits = source.divide(job, args, label_finder(config, args.heads) if job.is_task else None)
     if not splits.dev:
-        arguments.pop("eval_strategy", None)
-        if arguments.pop("early_stopping_patience", None):
+        if args.early_stopping_patience:
             logger.warning("Early stopping is off, as it needs held-out dialogues.")
-    if job.is_task and not job.has_heads:  # before any download
-        choose_tasks(in_memory(splits.train), config, None, "train dialogues")
-    args = build_arguments(job, **arguments)
+        args = build_arguments(job, **plan.arguments | {"eval_strategy": "no", "early_stopping_patience": None})
+    if job.is_task and not job.has_heads:
+        for name, dialogues in {"train": splits.train, **_held_out(splits)}.items():
+            choose_tasks(in_memory(dialogues), config, None, f"{name} dialogues")
     set_seed(args.seed)
-    model, tokenizer = _build_model(job, plan, splits, cast(str | None, own.get("tokenizer")))
+    model, tokenizer = _build_model(job, plan, splits, source.tokenizer)
     if job.has_heads:
-        args.heads = choose_tasks(in_memory(splits.train), model.config, named, "train dialogues")
-        model.add_heads(tokenizer, args.heads)
-    for name, held_out in (("dev", splits.dev), ("test", splits.test)) if job.is_task else ():
-        if held_out and not job.has_heads:
-            choose_tasks(in_memory(held_out), model.config, None, f"{name} dialogues")
-        elif held_out and not any(map(label_finder(model.config, list(model.tasks)), held_out)):
-            raise DataError(f"The {name} dialogues have no label for any of the heads: {', '.join(model.tasks)}.")
+        _add_heads(model, tokenizer, splits, args)
     if ontology:
         model.add_values(tokenizer, ontology, new_slots=True)
-    return job.trainer()(model, args, None, splits, None, tokenizer, **more)
+    return job.trainer()(model, args, train_dataset=splits, processing_class=tokenizer, **texts)
+
+
+def _held_out(splits: Splits) -> dict[str, Records]:
+    return {name: dialogues for name, dialogues in (("dev", splits.dev), ("test", splits.test)) if dialogues}
 
 
 def _build_model(
-    job: Job, plan: Recipe, splits: Splits, tokenizer_name: str | None
+    job: Job, plan: Recipe, splits: Splits, tokenizer_name: str | Path | None
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     if plan.backbone:
         with opening(plan.backbone):
@@ -190,23 +147,38 @@ def _build_model(
         if job.name == "intent":  # here only a flag replaces a trained head, so its labels are meant to go
             model.task("intent").discarded_labels = ()
     else:
-        check_model_name(tokenizer_name or "")
-        try:
-            tokenizer = tokenizer_name and job.tokenizer().from_pretrained(tokenizer_name)
-        except ValueError as error:
-            raise UsageError(f"--tokenizer {tokenizer_name} holds no tokenizer that loads: {error}") from error
-        tokenizer = tokenizer or job.tokenizer().from_characters(each for each in splits.train if each["messages"])
+        tokenizer = _new_tokenizer(job, tokenizer_name, splits.train)
         model = job.model().from_scratch(tokenizer, **plan.config)
     if plan.generation:
         model.generation_config.update(**plan.generation)
     return model, tokenizer
 
 
+def _new_tokenizer(job: Job, name: str | Path | None, dialogues: Records) -> PreTrainedTokenizerBase:
+    if not name:
+        return job.tokenizer().from_characters(each for each in dialogues if each["messages"])
+    check_model_name(name := os.path.expanduser(name))
+    try:
+        return job.tokenizer().from_pretrained(name)
+    except ValueError as error:
+        raise UsageError(f"--tokenizer {name} holds no tokenizer that loads: {error}") from error
+
+
+def _add_heads(
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, splits: Splits, args: TrainingArguments
+) -> None:
+    """Give a multi-task model the heads that the data teaches, one of which the held-out data must score."""
+    args.heads = choose_tasks(in_memory(splits.train), model.config, args.heads, "train dialogues")
+    model.add_heads(tokenizer, args.heads)
+    for name, dialogues in _held_out(splits).items():
+        if not any(map(label_finder(model.config, list(model.tasks)), dialogues)):
+            raise DataError(f"The {name} dialogues have no label for any of the heads: {', '.join(model.tasks)}.")
+
+
 def _run(trainer: DialogueTrainer, scores_before: bool) -> Report:
     """Train and save. Return the held-out metrics after that, and perhaps those from before."""
-    args, splits = trainer.args, trainer.splits
-    held_out = {name: data for name, data in (("dev", splits.dev), ("test", splits.test)) if data}
-    scores: dict[str, dict[str, Json]] = {name: {} for name in held_out}
+    args, held_out = trainer.args, _held_out(trainer.splits)
+    scores: dict[str, Report] = {name: {} for name in held_out}
 
     def score(moment: str) -> None:
         for name, dialogues in held_out.items():
@@ -219,5 +191,7 @@ def _run(trainer: DialogueTrainer, scores_before: bool) -> Report:
     score("after")
     trainer.save_state()
     logger.info("Saved to %s.", args.output_dir)
-    run = {"output_dir": args.output_dir, "steps": trainer.state.global_step, "minutes": round(minutes, 2)}
-    return run | ({"dev_figures": BEFORE_LAST_STAGE.removeprefix("dev, ")} if trainer.held_out_metrics else {}) | scores
+    report: Report = {"output_dir": args.output_dir, "steps": trainer.state.global_step, "minutes": round(minutes, 2)}
+    if trainer.held_out_metrics:
+        report["dev_figures"] = BEFORE_LAST_STAGE.removeprefix("dev, ")
+    return report | scores

@@ -1,62 +1,88 @@
-"""Decide which dialogues `train` learns from and which it holds out."""
+"""Read the data that `train` is given, and divide it into training, dev and test dialogues."""
 
 import logging
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import Annotated, cast
 
+from pydantic import Field, PositiveInt, TypeAdapter, ValidationError
+from transformers import TrainingArguments
+
+from .configuration.schema import tidy_schema
+from .corpora.candidates import read_candidates
 from .corpora.division import Splits, divide
 from .corpora.inputs import Data, read_data
 from .corpora.loading import fitting_split, read_sample
+from .corpora.ontology import read_ontology
 from .corpora.options import ReadOptions
 from .corpora.splits import LabelsOf, Records, draw_fraction, draw_shots, join
+from .dialogue import Json
 from .errors import DataError, UsageError
-from .jobs import Job
+from .inference.response_index import ResponseIndex
+from .inference.schema_files import read_schema
+from .jobs import JOBS, Job
 
 logger = logging.getLogger(__name__)
 
 
-def sources_of(data: Data) -> list[Data]:
-    """Return a list of paths as it is, and anything else as one source."""
-    if isinstance(data, list | tuple) and data and all(isinstance(each, str | os.PathLike) for each in data):
-        return list(data)
-    return [] if data is None else [data]
+def _paths_in(data: Data) -> list[str | os.PathLike[str]]:
+    """Return the paths that `data` names, which are none if it is the data itself."""
+    given = data if isinstance(data, list | tuple) else [data]
+    return list(given) if all(isinstance(each, str | os.PathLike) for each in given) else []
 
 
-@dataclass
+def _sources_of(data: Data) -> Sequence[Data]:
+    return [] if data is None else _paths_in(data) or [data]
+
+
+@dataclass(frozen=True)
 class TrainingData:
-    """The arguments of `train` that name its data."""
+    """The arguments of `train` that name data and other files."""
 
-    job: Job
-    data: Data
     reading: ReadOptions
+    data: Data = None
     eval_data: Data = None
     test_data: Data = None
     anchor_data: Data = None
-    max_eval_dialogues: int | None = None
-    shots: int | None = None
-    fraction: float | None = None
-
-    def __post_init__(self) -> None:
-        counts = [each for each in (self.max_eval_dialogues, self.shots) if each is not None]
-        if any(each < 1 for each in counts) or not (
-            self.fraction is None or (0 < self.fraction <= 1 and not self.shots)
-        ):
-            raise UsageError(
-                "max_eval_dialogues and shots count from 1. fraction is a share to give in place of shots."
-            )
+    schema: Data = None
+    ontology: Path | dict[str, object] | None = None
+    candidates: Path | list[str] | None = None
+    tokenizer: str | Path | None = None
+    max_eval_dialogues: PositiveInt | None = None
+    shots: PositiveInt | None = None
+    fraction: Annotated[float, Field(gt=0, le=1)] | None = None
 
     @property
     def names(self) -> list[str]:
         """What a model card calls the training data. It names no folders."""
-        if not (sources := sources_of(self.data)):
+        if self.data is None:
             return ["todkit's sample of model-written dialogues"]
-        return [Path(each).name for each in sources if isinstance(each, str | os.PathLike)]
+        return [Path(each).name for each in _paths_in(self.data)]
 
-    def _read_apart(self, data: Data, *splits: str, prose: bool) -> Records:
-        """Other data need not be in the training data's format, so that serves only where the content does not tell."""
+    def read_schema(self) -> Json:
+        return cast(Json, read_schema(*files) if (files := _paths_in(self.schema)) else tidy_schema(self.schema))
+
+    def read_ontology(self) -> Mapping[str, object] | None:
+        return read_ontology(self.ontology) if isinstance(self.ontology, Path) else self.ontology
+
+    def read_trainer_texts(self) -> dict[str, Sequence[str]]:
+        """Return the Trainer's `candidates`, or its `anchor_texts`: each line and turn of `anchor_data`."""
+        if self.anchor_data is not None:
+            records = self._read_other(self.anchor_data, "train", prose=True)
+            texts = (message["content"] for record in records for message in record["messages"])
+            return {"anchor_texts": [line for text in texts for line in text.splitlines()]}
+        if isinstance(file := self.candidates, Path):
+            return {
+                "candidates": ResponseIndex.load(file).texts if ResponseIndex.is_in(file) else read_candidates(file)
+            }
+        return {} if file is None else {"candidates": file}
+
+    def _read_other(self, data: Data, *splits: str, prose: bool) -> Records:
+        """Read data that need not be in the training data's `format`, which serves only if detection fails."""
         parts = []
-        for source in sources_of(data):
+        for source in _sources_of(data):
             try:
                 parts.append(read_data(source, *splits, options=replace(self.reading, format=None), prose=prose))
             except DataError:
@@ -65,41 +91,48 @@ class TrainingData:
                 parts.append(read_data(source, *splits, options=self.reading, prose=prose))
         return join(parts)
 
-    def anchor_texts(self) -> list[str]:
-        """Return each line of prose, and each turn, in the training part of `anchor_data`."""
-        records = self._read_apart(self.anchor_data, "train", prose=True)
-        return [
-            line for record in records for message in record["messages"] for line in message["content"].splitlines()
-        ]
-
-    def divide(self, labels_of: LabelsOf | None, dev_share: float, seed: int) -> Splits:
-        job, given, prose = self.job, sources_of(self.data), self.job.reads_prose
-        if not given:
+    def divide(self, job: Job, args: TrainingArguments, labels_of: LabelsOf | None) -> Splits:
+        """Read the dialogues, hold out dev data, and draw `shots` or `fraction` from the rest."""
+        paths, prose = _paths_in(self.data), job.reads_prose
+        if not (sources := [read_data(each, options=self.reading, prose=prose) for each in _sources_of(self.data)]):
             logger.info("No DATA given: using the embedded sample of model-written dialogues.")
-        sources = [read_data(each, options=self.reading, prose=prose) for each in given] or [read_sample(job.sample)]
-        if (
-            len(given) == 1
-            and isinstance(path := given[0], str | os.PathLike)
-            and not Path(path).expanduser().is_file()
-        ):
-            fitting_split(path, sources[0], "train")  # refuses a folder or a corpus that has none
-        dev = None if self.eval_data is None else self._read_apart(self.eval_data, "dev", "test", prose=prose)
-        test, size = (
-            self._read_apart(self.test_data, "test", "dev", prose=prose),
-            self.max_eval_dialogues or job.trainer().dev_size,
-        )
+            sources = [read_sample(job.sample)]
+        if len(paths) == 1 and not Path(paths[0]).expanduser().is_file():
+            fitting_split(paths[0], sources[0], "train")  # refuses a folder or a corpus that has none
+        dev = None if self.eval_data is None else self._read_other(self.eval_data, "dev", "test", prose=prose)
+        test = self._read_other(self.test_data, "test", "dev", prose=prose)
+        share, size = getattr(args, "dev_share", 0.1), self.max_eval_dialogues or job.trainer().dev_size
         splits = divide(
-            sources, dev, test, dev_share=dev_share, dev_size=size, labels_of=labels_of, by_source=job.has_heads
+            sources, dev, test, dev_share=share, dev_size=size, labels_of=labels_of, by_source=job.has_heads
         )
         if not splits.train:
             raise DataError("Every training dialogue also occurs in the evaluation data. Evaluate on other dialogues.")
         if not splits.dev:
             logger.info("Too few dialogues to hold any out: no evaluation. --eval_data names some.")
-        classes, few = labels_of or (lambda _: [""]), None
-        if self.shots:
-            few = draw_shots(splits.train, self.shots, seed, classes)
-        elif self.fraction:
-            few = draw_fraction(splits.train, self.fraction, seed, classes)
-        splits = replace(splits, train=few, learnt_last=()) if few else splits  # with no labels at all, the job says so
+        seed = args.seed if args.data_seed is None else args.data_seed
+        if few := self._draw(splits.train, seed, labels_of or (lambda _: [""])):  # with no labels, the job says so
+            splits = replace(splits, train=few, learnt_last=())
         logger.info("Dialogues: %d to train on, %d dev, %d test.", len(splits.train), len(splits.dev), len(splits.test))
         return splits
+
+    def _draw(self, dialogues: Records, seed: int, labels_of: LabelsOf) -> Records:
+        if self.shots:
+            return draw_shots(dialogues, self.shots, seed, labels_of)
+        return draw_fraction(dialogues, self.fraction, seed, labels_of) if self.fraction else ()
+
+
+def separate_flags(job: Job, flags: Mapping[str, object]) -> tuple[TrainingData, dict[str, Json]]:
+    """Check the flags that name data. Return those, and the rest, which set training arguments and config fields."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    for other in JOBS.values():
+        if foreign := given.keys() & set(other.training_flags) - set(job.training_flags):
+            raise UsageError(f"--{min(foreign)} is for `train {other.name}`, not `train {job.name}`.")
+    if given.keys() >= {"shots", "fraction"}:
+        raise UsageError("Give --shots or --fraction, not both.")
+    try:
+        source = TypeAdapter(TrainingData).validate_python(given | {"reading": given})
+    except ValidationError as error:
+        name = next(part for part in error.errors()[-1]["loc"] if part != "reading")
+        raise UsageError(f"{name} cannot be {given[str(name)]!r:.60}. {error.errors()[-1]['msg']}.") from None
+    taken = {each.name for each in (*fields(TrainingData), *fields(ReadOptions))}
+    return source, {name: cast(Json, value) for name, value in flags.items() if name not in taken}

@@ -57,9 +57,10 @@ def test_inspect_counts_what_was_read_and_what_was_not(run, tmp_path):
 
 
 text = st.text(max_size=12)
+label = st.from_regex(r"[a-zé北][a-z_.-]{0,8}", fullmatch=True)  # reading tidies the spaces and marks of a label
 message = st.fixed_dictionaries(
     {"role": st.sampled_from(["user", "assistant"]), "content": text},
-    optional={"intent": text, "acts": st.lists(text, max_size=2), "state": st.dictionaries(text, text, max_size=2)},
+    optional={"intent": label, "acts": st.lists(label, max_size=2), "state": st.dictionaries(label, text, max_size=2)},
 )
 record = st.fixed_dictionaries(
     {"messages": st.lists(message, min_size=1, max_size=3)},

@@ -83,11 +83,13 @@ def test_a_model_that_suggests_needs_replies(refusal, tasks, backbone, tmp_path)
         assert f"holds no replies to suggest. Give the output_dir of `todkit train {job}`" in refusal(folder)
 
 
-def test_a_busy_or_impossible_port_is_named(refusal, tasks):
+def test_a_busy_or_impossible_port_is_named(refusal, tasks, capsys):
     with socket.create_server(("127.0.0.1", 0)) as busy:
         port = busy.getsockname()[1]
         assert f"Port {port} of 127.0.0.1 is in use" in refusal(tasks["intent"], "--port", port)
-    assert "ports end at 65535" in refusal(tasks["intent"], "--port", 70000)
+    with pytest.raises(SystemExit):
+        refusal(tasks["intent"], "--port", 70000)
+    assert "a port from 0 to 65535" in capsys.readouterr().err
 
 
 def test_without_fastapi_the_message_names_the_extra(refusal, tasks, monkeypatch):

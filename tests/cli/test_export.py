@@ -16,10 +16,10 @@ def test_predict_answers_from_an_onnx_export(todkit_, backbone, tokenizer, tmp_p
 
 def test_export_says_what_it_drops_and_what_it_refuses(todkit_, backbone, tokenizer, tmp_path):
     checkpoint = saved(lively_model("tracker", backbone, tokenizer), tokenizer, tmp_path / "checkpoint")
-    status, _, notes = todkit_("export", checkpoint, tmp_path / "bert", "--format", "bert")
+    status, _, notes = todkit_("export", checkpoint, tmp_path / "stock", "--format", "transformers")
     assert status == 0
     assert "no place for the task head" in notes
     for model, flag, reason in [(checkpoint, ["--int8"], "only in ONNX"), (tmp_path / "absent", [], "no such folder")]:
-        status, printed, notes = todkit_("export", model, tmp_path / "other", "--format", "bert", *flag)
+        status, printed, notes = todkit_("export", model, tmp_path / "other", "--format", "transformers", *flag)
         assert (status, printed) == (2, [])
         assert reason in notes

@@ -87,14 +87,36 @@ def test_wrong_names(line, files, capsys):
     assert_refused(line, capsys)
 
 
-def test_keyword_flags_take_only_json(files, capsys):
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--gradient_checkpointing_kwargs nope", "expected a JSON object"),
+        ("--seed 1.5", "expected a whole number, not '1.5'"),
+        ("--learning_rate fast", "expected a number, not 'fast'"),
+        ("--overwrite_output_dir b.jsonl", "put DATA before the flags"),
+    ],
+)
+def test_a_flags_value_must_have_its_fields_type(flags, message, capsys):
     with pytest.raises(SystemExit):
-        main(shlex.split(TRAIN + "--gradient_checkpointing_kwargs nope"))
-    assert "expected a JSON object" in capsys.readouterr().err
+        main(shlex.split(TRAIN + flags))
+    assert message in capsys.readouterr().err
+
+
+def test_flags_take_the_types_of_their_fields(monkeypatch):
+    given = {}
+    monkeypatch.setattr("todkit.training.train", lambda **flags: given.update(flags))
+    line = """train all --output_dir 7 --heads intent,dst --head_weights '{"dst": 2}' --learning-rate 1e-4 --bf16 False
+        --max_minutes None --run_name 12 --resume_from_checkpoint --turn_causal --seed 1 --oos_label 0 --packed no"""
+    assert main(shlex.split(line)) == 0
+    expected = {"output_dir": "7", "heads": ["intent", "dst"], "head_weights": {"dst": 2}, "learning_rate": 1e-4}
+    expected |= {"bf16": False, "max_minutes": None, "run_name": "12", "resume_from_checkpoint": True}
+    expected |= {"turn_causal": True, "seed": 1, "oos_label": "0", "packed": False}
+    assert repr({name: given[name] for name in expected}) == repr(expected)
+    assert "weight_decay" not in given
 
 
 def test_a_fault_of_ours_is_not_blamed_on_the_user(files, monkeypatch):
-    monkeypatch.setattr("todkit.modeling_tod.intent.TodBertForIntentRecognition.read", lambda *_: int("ours"))
+    monkeypatch.setattr("todkit.inference.processors.intent.IntentProcessor.decode", lambda *_: int("ours"))
     with pytest.raises(ValueError, match="ours"):
         main(["predict", "model", "a.jsonl"])
 

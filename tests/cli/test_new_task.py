@@ -1,4 +1,4 @@
-"""A new task is a model file, a task file and a row of the table of jobs. Here one is added to a copy of the source."""
+"""A new task is four short files and a row of the table of jobs. Here one is added to a copy of the source."""
 
 import json
 import os
@@ -12,73 +12,110 @@ from tests.tasks import turn
 
 ROOT = Path(__file__).parents[2]
 
-MODEL_FILE = """
+# Text handling, in NumPy: from the head's outputs to an answer.
+PROCESSOR = """
+from .base import Processor
+
+
+class MannersProcessor(Processor):
+    name = "manners"
+
+    def decode(self, outputs, rows, options):
+        return list(outputs["logits"])
+
+    def answer(self, turn, results, beliefs, options):
+        return {"polite": bool(results[0][0] > self.config.polite_from)}
+
+    def empty_answer(self, options):
+        return {"polite": None}
+"""
+# The config, the head, the `Task` that joins it to the processor, and the model's public name.
+MODEL = """
 from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
-from transformers.utils import can_return_tuple
 
 from ..configuration.todbert import TodBertConfig
+from ..inference.processors.manners import MannersProcessor
+from .heads.labels import TodBertTaskOutput
+from .labelled import TodBertLabelModel
 from .layout import pool
-from .task import TodBertTaskModel, TodBertTaskOutput
+from .task import Task
 
 
 class TodBertMannersConfig(TodBertConfig):
     model_type = "todbert_manners"
-    polite_from: float = 0.5
+    polite_from: float = 0.0
 
 
-class TodBertForManners(TodBertTaskModel):
-    config_class = TodBertMannersConfig
-    auto_classes = {"AutoModel": "TodBertForManners"}
-
-    def __init__(self, config):
-        super().__init__(config)
-        self.head = nn.Linear(config.hidden_size, 1)
-        self.post_init()
-
-    @can_return_tuple
-    def forward(self, input_ids, attention_mask=None, labels=None, turn_mask=None, cache=None, layout=None):
-        states, layout = self.token_states(input_ids, layout, cache, attention_mask=attention_mask, turn_mask=turn_mask)
-        logits = self.head(pool(states, layout))[:, 0]
-        loss = None if labels is None else binary_cross_entropy_with_logits(logits, labels)
+class MannersHead(nn.Linear):
+    def forward(self, states, layout, config, batch):
+        logits = super().forward(pool(states, layout)).float()
+        loss = binary_cross_entropy_with_logits(logits, batch["labels"]) if "labels" in batch else None
         return TodBertTaskOutput(loss=loss, logits=logits)
 
-    def read(self, outputs, windows):
-        return [{"polite": share > self.config.polite_from} for share in outputs.logits.sigmoid().tolist()]
 
-    def no_answer(self):
-        return {"polite": None}
+class MannersTask(Task):
+    processor_class = MannersProcessor
+
+    def build_head(self):
+        return MannersHead(self.config.hidden_size, 1)
+
+
+class TodBertForManners(TodBertLabelModel):
+    config_class, task_class = TodBertMannersConfig, MannersTask
+    auto_classes = {"AutoModel": "TodBertForManners"}
 """
-TASK_FILE = """
+# The true labels in a record, and the metrics.
+EVALUATOR = """
+from .base import Evaluator
+
+
+class MannersEvaluator(Evaluator):
+    name, needs, example = "manners", "a user turn", '{"messages": [{"role": "user", "content": "A taxi, please."}]}'
+
+    def find_targets(self, record):
+        return {n: "please" in each["content"] for n, each in enumerate(record["messages"]) if each["role"] == "user"}
+
+    def metrics(self, rows, predictor):
+        return {"accuracy": 100 * sum(row.target == row.answer["polite"] for row in rows) / len(rows)}
+"""
+# From those labels to tensors, and the Trainer's public name.
+TRAINING = """
 import torch
 
-from .task import TaskTrainer
+from ..task_trainer import TaskTrainer
+from .base import TrainingTask
+
+
+class MannersTraining(TrainingTask):
+    name = "manners"
+
+    def encode_targets(self, items, inputs):
+        return {"labels": torch.tensor([[float(target)] for item in items for target in item.targets])}
 
 
 class TodBertMannersTrainer(TaskTrainer):
-    model_type, needs, example = "todbert_manners", "a user turn", ""
-
-    @staticmethod
-    def targets_of(record, config):
-        return {n: "please" in each["content"] for n, each in enumerate(record["messages"]) if each["role"] == "user"}
-
-    def encode_targets(self, items, inputs, training):
-        return {"labels": torch.tensor([float(target) for item in items for target in item.targets])}
-
-    def score(self, evaluated):
-        right = [target == answer["polite"] for target, answer in self.targets_and_answers(evaluated)]
-        return {"accuracy": 100 * sum(right) / len(right)}
+    job = "manners"
 """
 ROW = """
 JOBS["manners"] = Job(
     "manners",
     "whether a user says please",
     "dialogue-manners",
-    Lazy("todkit.modeling_tod.manners:TodBertMannersConfig"),
-    Lazy("todkit.modeling_tod.manners:TodBertForManners"),
-    Lazy("todkit.trainers.tasks.manners:TodBertMannersTrainer"),
+    "todbert_manners",
+    Lazy("modeling_tod.manners:TodBertForManners"),
+    Lazy("trainers.tasks.manners:TodBertMannersTrainer"),
+    processor=Lazy("inference.processors.manners:MannersProcessor"),
+    evaluator=Lazy("evaluation.tasks.manners:MannersEvaluator"),
+    training=Lazy("trainers.tasks.manners:MannersTraining"),
 )
 """
+FILES = {
+    "todkit/inference/processors/manners.py": PROCESSOR,
+    "modeling_tod/manners.py": MODEL,
+    "todkit/evaluation/tasks/manners.py": EVALUATOR,
+    "trainers/tasks/manners.py": TRAINING,
+}
 USE = """
 import json, sys
 import todkit
@@ -89,7 +126,8 @@ backbone, data = sys.argv[1:]
 flags = ["--model", backbone, "--output_dir=out", "--max_steps=30", "--polite_from=0.4"]
 flags += ["--learning_rate=3e-3", "--head_learning_rate=3e-2"]
 assert main(["train", "manners", data, *flags]) == 0
-assert main(["evaluate", "out", data]) == main(["predict", "out", data]) == 0
+todkit.export_model("out", "onnx", "onnx")
+assert main(["evaluate", "out", data]) == main(["evaluate", "onnx", data]) == main(["predict", "out", data]) == 0
 pipe = todkit.load("out")
 assert type(pipe.model) is todkit.TodBertForManners and pipe.model.config.polite_from == 0.4
 args = todkit.TodBertTaskArguments("out")
@@ -98,11 +136,11 @@ print(json.dumps([pipe.conversation().user("a taxi please"), pipeline("dialogue-
 """
 
 
-def test_a_task_added_in_three_places_trains_loads_and_predicts(backbone, tmp_path):
+def test_a_new_task_trains_loads_predicts_and_exports(backbone, tmp_path):
     for package in ROOT.glob("*/__init__.py"):
         shutil.copytree(package.parent, tmp_path / package.parent.name)
-    (tmp_path / "modeling_tod/manners.py").write_text(MODEL_FILE)
-    (tmp_path / "trainers/tasks/manners.py").write_text(TASK_FILE)
+    for path, text in FILES.items():
+        (tmp_path / path).write_text(text)
     with (tmp_path / "todkit/jobs.py").open("a") as table:
         table.write(ROW)
 
@@ -111,8 +149,8 @@ def test_a_task_added_in_three_places_trains_loads_and_predicts(backbone, tmp_pa
     command, environment = [sys.executable, "-c", USE, backbone, data], os.environ | {"PYTHONPATH": str(tmp_path)}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    report, metrics, *answers, live = map(json.loads, done.stdout.splitlines())
-    assert (report["steps"], metrics["accuracy"]) == (30, 100)
+    report, metrics, exported, *answers, live = map(json.loads, done.stdout.splitlines())
+    assert (report["steps"], metrics["accuracy"], exported["accuracy"]) == (30, 100, 100)
     assert [answer["polite"] for answer in answers] == [True, False] * 4
     assert live == [{"polite": True}, {"polite": False}]
     assert "model that gives whether a user says please." in (tmp_path / "out/README.md").read_text()

@@ -63,11 +63,16 @@ def test_a_multi_task_model_fills_the_cards_of_the_single_ones(backbone, tokeniz
 def test_a_cut_is_reported_from_the_first_token_that_is_lost(fields, backbone, tokenizer):
     tasks = Tasks(pipelines_of({"intent": lively_model("intent", backbone, tokenizer, **fields)}, tokenizer))
     # Of 64 positions, [CLS] and two markers take three, and "where to" takes two more.
-    assert tasks.results(chat("taxi " * 61))["cut"] is None
-    assert tasks.results(chat("taxi " * 62))["cut"] == {"tokens": 62, "read": 61}
-    assert tasks.results(chat("hotel " * 99, "where to", "taxi " * 59))["cut"] is None
-    assert tasks.results(chat("a taxi", "where to", "taxi " * 60))["cut"] == {"tokens": 60, "read": 59}
-    assert tasks.results(chat("a taxi", "where " * 70))["cut"] == {"tokens": 70, "read": 62}
+    assert not tasks.results(chat("taxi " * 61))["truncated"]
+    assert tasks.results(chat("taxi " * 62))["truncated"]
+    assert not tasks.results(chat("hotel " * 99, "where to", "taxi " * 59))["truncated"]
+    assert tasks.results(chat("a taxi", "where to", "taxi " * 60))["truncated"]
+
+
+def test_a_cut_is_reported_only_for_the_last_message(backbone, tokenizer):
+    tasks = Tasks(pipelines_of({"all": all_and_singles(backbone, tokenizer)[0]}, tokenizer))
+    assert not tasks.results(chat("taxi " * 99, "where to"))["truncated"]
+    assert tasks.results(chat("a taxi", "where " * 70))["truncated"]
 
 
 def test_a_schema_goes_only_to_the_model_that_takes_one(client, pipes):

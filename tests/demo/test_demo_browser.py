@@ -173,8 +173,9 @@ def test_a_multi_task_model_has_a_card_for_each_head_and_labels_each_turn(visit,
 def test_a_job_that_is_added_to_the_table_gets_a_card(visit, backbone, tokenizer, monkeypatch):
     monkeypatch.setitem(JOBS, "manners", replace(JOBS["intent"], name="manners"))
     model = lively_model("intent", backbone, tokenizer)
-    model.no_answer = lambda: {"polite": None}
-    model.read = lambda _, windows: [{"polite": "please" in window.turns[-1].text} for window in windows]
+    processor = model.processors["intent"]
+    processor.empty_answer = lambda options: {"polite": None}
+    processor.answer = lambda turn, *_: {"polite": "please" in turn.text}
     visitor = visit({"manners": JOBS["manners"].pipeline()(model, tokenizer)})
     visitor.send("a taxi please")
     visitor.shows(".card h2, .card .name, .card .value", ["Manners", "polite", "true"])
@@ -226,7 +227,7 @@ def test_marked_slots_have_a_legend_of_their_colour(visit, bot):
 def test_a_turn_that_is_cut_says_so(visit, bot):
     visitor = visit(bot)
     visitor.play(chat("taxi " * 99 + "please", "where to"))
-    visitor.shows(".cut", ["Too long for the model, which read only the last 61 of 100 tokens."])
+    visitor.shows(".cut", ["Too long for the model, which read only a part of it."])
     expect(visitor.tab.locator(".user .cut")).to_be_visible()
 
 

@@ -21,4 +21,4 @@ def test_a_collapsed_model_is_at_chance():
 
 
 def test_fewer_pairs_than_a_block_are_named_for_their_number():
-    assert k_of_100(np.eye(7), np.eye(7), ks=[1]) == {"1_of_7": 100}
+    assert k_of_100(np.eye(7), np.eye(7)) == {"1_of_7": 100, "3_of_7": 100}

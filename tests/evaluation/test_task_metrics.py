@@ -6,11 +6,11 @@ from sklearn.metrics import f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from todkit.configuration.ontology import alternatives, value_key
-from todkit.evaluation.entities import entity_metrics
 from todkit.evaluation.labels import (
-    act_metrics,
     choose_act_cutoffs,
     choose_threshold,
+    count_labels,
+    f1_metrics,
     intent_metrics,
     threshold_without_examples,
 )
@@ -33,8 +33,9 @@ acts = st.sets(st.sampled_from("abcd"))
 def test_act_f1_is_scikit_learns(turns):
     gold, predicted = zip(({"a"}, {"b"}), *turns, strict=True)
     binarize = MultiLabelBinarizer().fit(gold + predicted).transform
-    expected = {f"{k}_f1": 100 * f1_score(binarize(gold), binarize(predicted), average=k) for k in ("micro", "macro")}
-    assert act_metrics(gold, predicted) == pytest.approx(expected)
+    expected = [100 * f1_score(binarize(gold), binarize(predicted), average=kind) for kind in ("micro", "macro")]
+    scores = f1_metrics(count_labels(zip(gold, predicted, strict=True), str))
+    assert [scores["f1"], scores["macro_f1"]] == pytest.approx(expected)
 
 
 def test_state_metrics_by_hand():
@@ -96,7 +97,8 @@ def test_calibration_weighs_each_bins_gap_by_its_size():
 def test_an_entity_counts_only_with_its_exact_ends_and_kind():
     gold, said = {("city", 0, 3), ("city", 5, 9), ("day", 10, 12)}, {("city", 0, 3), ("city", 5, 8)}
     expected = {"f1": 100 / 3, "precision": 100 / 3, "recall": 100 / 3, "macro_f1": 25}
-    assert entity_metrics([(gold, said), (set(), {("day", 10, 12)})]) == pytest.approx(expected)
+    counts = count_labels([(gold, said), (set(), {("day", 10, 12)})], lambda span: span[0])
+    assert f1_metrics(counts) == pytest.approx(expected)
 
 
 def test_an_act_that_is_given_too_rarely_gets_a_lower_cutoff_and_a_rare_act_keeps_its_own():

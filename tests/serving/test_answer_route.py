@@ -131,14 +131,15 @@ def test_what_is_waiting_shares_batches_up_to_the_budget(budget, batches, make_p
 
 def test_a_mistake_or_a_fault_fails_no_other_request_and_no_text_is_logged(make_pipeline, caplog, monkeypatch):
     pipe = make_pipeline("intent")
-    read = pipe.model.read
+    processor = pipe.model.processors["intent"]
+    decode = processor.decode
 
-    def failing(outputs, windows, **options):
+    def failing(outputs, windows, options):
         if any(each.text == SECRET for window in windows for each in window.turns):
             raise KeyError(SECRET)
-        return read(outputs, windows, **options)
+        return decode(outputs, windows, options)
 
-    monkeypatch.setattr(pipe.model, "read", failing)
+    monkeypatch.setattr(processor, "decode", failing)
     caplog.set_level("INFO")
     bodies = [{"text": "north"}, {"messages": [turn("cat", SECRET)]}, {"text": SECRET}]
     bodies += [{"text": "two", "oos_threshold": 0.5}, {"text": "bye"}]

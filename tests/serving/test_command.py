@@ -19,9 +19,9 @@ from todkit.serving.access import check_access
 SERVE = """
 import sys
 from todkit.cli.main import main
-from todkit import TodBertForIntentRecognition as Model
-read = Model.read
-Model.read = lambda *given, **options: (sys.stdin.read(), read(*given, **options))[1]
+from todkit.inference.processors.intent import IntentProcessor
+decode = IntentProcessor.decode
+IntentProcessor.decode = lambda *given: (sys.stdin.read(), decode(*given))[1]
 sys.exit(main())
 """
 
@@ -67,7 +67,6 @@ def test_mistakes_are_told_before_anything_is_served(backbone, tmp_path, capsys,
         mistakes = [
             ([missing, "--host", "0.0.0.0"], "--no_token"),
             ([missing, "--token", ""], "The token must be"),
-            ([missing, "--port", "70000"], "ports end at"),
             *(([missing, "--host", host], "no such folder") for host in ("localhost", "::1", "127.0.0.2")),
             ([backbone, backbone], "would both be served as"),
             ([backbone, "--port", str(taken.getsockname()[1])], "Give another --host or --port"),
@@ -75,3 +74,6 @@ def test_mistakes_are_told_before_anything_is_served(backbone, tmp_path, capsys,
         for words, cause in mistakes:
             assert main(["serve", *words]) == 2
             assert cause in capsys.readouterr().err
+    with pytest.raises(SystemExit):
+        main(["serve", missing, "--port", "70000"])
+    assert "a port from 0 to 65535" in capsys.readouterr().err

@@ -53,7 +53,7 @@ def test_a_known_conversation_costs_only_its_new_exchange_and_a_repeat_nothing(m
     for dialogues in ([HOTEL[:3], TAXI[:2]], [HOTEL[:5], TAXI[:3]], [HOTEL[:5]]):
         answers_of(engine, dialogues)
     assert counts == [11 + 6, 7 + 4]
-    assert [window.answered for window in engine.plan(Question(HOTEL[:7])).windows] == [[6]]
+    assert [row.answered for rows in engine.plan(Question(HOTEL[:7])).step.work for row in rows["dst"]] == [[6]]
 
 
 def test_a_message_that_differs_only_in_its_services_is_another_conversation(make_pipeline):

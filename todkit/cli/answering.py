@@ -16,7 +16,7 @@ from .files import reading
 
 
 def own_flags(options: argparse.Namespace, job: Job) -> dict[str, Json]:
-    """The values of those of the job's own flags that were given."""
+    """Return the job's own flags that were given, and refuse those of other jobs."""
     special = {flag for each in JOBS.values() for flag in each.answer_flags}
     given = {flag: value for flag, value in vars(options).items() if flag in special and value is not None}
     if foreign := given.keys() - set(job.answer_flags):
@@ -31,14 +31,13 @@ def own_flags(options: argparse.Namespace, job: Job) -> dict[str, Json]:
 def read_to_answer(options: argparse.Namespace, *splits: str, prose: bool = False) -> Records:
     """Return the dialogues of `evaluate` and `predict`: from each source, the first of these splits that it has."""
     cache = "torch" in sys.modules  # beside an ONNX export, importing `datasets` would take longer than answering
-    records = join(
-        [read_data(each, *splits, options=reading(options), prose=prose, cache=cache) for each in options.data]
-    )
+    parts = [read_data(each, *splits, options=reading(options), prose=prose, cache=cache) for each in options.data]
+    records = join(parts)
     return take(records, range(min(len(records), options.max_dialogues or len(records))))
 
 
 def parse_persona(text: str) -> dict[str, list[str]]:
-    """JSON, or text as `read_persona` takes it, or a file of either."""
+    """Read a persona from JSON, from text as `read_persona` takes it, or from a file of either."""
     try:
         if text.endswith((".json", ".jsonl", ".txt")):
             text = Path(text).read_text(encoding="utf-8-sig")

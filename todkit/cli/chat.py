@@ -4,15 +4,16 @@ import argparse
 import contextlib
 import json
 import sys
-
-from torch import Tensor
+from functools import partial
 
 from ..dialogue import Json, Message
 from ..errors import UsageError
 from ..inference.pipeline import BasePipeline
 from ..jobs import JOBS
 from ..loading import identify, load
-from ..tokenization.persona import PersonaSparseTokenizer
+from ..serving.engines.engine import Question
+from ..serving.engines.replies import ReplyEngine
+from ..serving.limits import Limits
 from .answering import own_flags, parse_persona
 from .main import share
 
@@ -24,37 +25,23 @@ _COMMANDS = """\
 /quit"""
 
 
-class _Printer:
-    """A streamer that prints a reply as it grows."""
-
-    def __init__(self, tokenizer: PersonaSparseTokenizer) -> None:
-        self.tokenizer, self.shown = tokenizer, ""
-        self.ids: list[int] = []
-
-    def put(self, ids: Tensor) -> None:
-        self.ids += ids.flatten().tolist()
-        self._show(self.tokenizer.decode_reply(self.ids).rstrip("\ufffd "))  # a character may be only half written
-
-    def end(self) -> None:
-        self._show(self.tokenizer.decode_reply(self.ids))
-
-    def _show(self, text: str) -> None:
-        print(text[len(self.shown) :], end="", flush=True)
-        self.shown = max(self.shown, text, key=len)
-
-
 class _Chat:
-    def __init__(self, answer: BasePipeline, persona: Json = None, alpha: Json = None) -> None:
-        self.answer, self.persona, self.alpha = answer, persona or {}, alpha
+    def __init__(self, pipe: BasePipeline, sample: bool, persona: Json = None, alpha: Json = None) -> None:
+        self.engine, self.persona, self.alpha = ReplyEngine(pipe, Limits()), persona or {}, alpha
+        self.decoding: dict[str, Json] = {"num_beams": 1, "do_sample": True} if sample else {"num_beams": 1}
         self.messages: list[Message] = []
 
     def reply(self, text: str) -> None:
+        """Print the reply as it is written."""
         self.messages.append({"role": "user", "content": text})
-        print("bot> ", end="", flush=True)
-        streamer = _Printer(self.answer.tokenizer)
-        answer = self.answer(self.messages, persona=self.persona, alpha=self.alpha, streamer=streamer, num_beams=1)
-        print(f"  [α {answer['alpha']:.2f}]", flush=True)
-        self.messages.append({"role": "assistant", "content": str(answer["response"])})
+        options, show = (
+            self.decoding | {"persona": self.persona, "alpha": self.alpha},
+            partial(print, end="", flush=True),
+        )
+        show("bot> ")
+        (result,) = self.engine.answer([self.engine.plan(Question(self.messages, options, on_text=show))])
+        show(f"  [α {result.answer['alpha']:.2f}]\n")
+        self.messages.append({"role": "assistant", "content": result.answer["response"]})
 
     def obey(self, command: str, value: str) -> str:
         """Carry out a command, and say what holds now."""
@@ -72,10 +59,9 @@ class _Chat:
         return _COMMANDS
 
 
-def chat(parser: argparse.ArgumentParser, words: list[str]) -> None:
-    options = parser.parse_args(words)
+def chat(options: argparse.Namespace) -> None:
     given = own_flags(options, identify(options.model, JOBS["persona"]))
-    talk = _Chat(load(options.model, do_sample=True) if options.sample else load(options.model), **given)
+    talk = _Chat(load(options.model), options.sample, **given)
     print(_COMMANDS, talk.obey("/persona", ""), sep="\n", file=sys.stderr)
     if sys.stdin.isatty():
         with contextlib.suppress(ImportError):

@@ -3,17 +3,19 @@
 import argparse
 import logging
 
+from ..demo.app import create_app
+from ..demo.listening import listen_on
 from ..demo.tasks import processors_of
 from ..errors import UsageError
 from ..inference.pipeline import BasePipeline
 from ..loading import identify, load
-from .listening import check_installed, check_port
+from ..serving.listening import address_of, server_for
 
 logger = logging.getLogger(__name__)
 
 
 def load_pipelines(names: list[str]) -> dict[str, BasePipeline]:
-    """Each checkpoint's pipeline, by job. No weights are read until every name has been checked."""
+    """Return each model's pipeline, by job. No weights are read until every name has been checked."""
     chosen: dict[str, str] = {}
     for name in names:
         job = identify(name)
@@ -40,17 +42,8 @@ def load_pipelines(names: list[str]) -> dict[str, BasePipeline]:
     return pipelines
 
 
-def demo(parser: argparse.ArgumentParser, words: list[str]) -> None:
-    options = parser.parse_args(words)
-    check_port(options.port)
-    check_installed("The demo", "demo")
-    pipelines = load_pipelines(options.models)
-
-    from ..demo.app import create_app  # these three import the extra's packages
-    from ..demo.listening import listen_on
-    from ..serving.listening import address_of, server_for
-
-    server = server_for(create_app(pipelines))
+def demo(options: argparse.Namespace) -> None:
+    server = server_for(create_app(load_pipelines(options.models)))
     with listen_on(options.port) as listener:
         logger.info("Open this address in a browser. Ctrl-C stops the demo.")
         print(f"{address_of(listener)}/", flush=True)

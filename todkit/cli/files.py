@@ -30,8 +30,7 @@ def print_json(value: Mapping[str, object], indent: int | None = None, flush: bo
     print(json.dumps(value, ensure_ascii=not is_utf8, indent=indent, default=str), flush=flush)
 
 
-def inspect(parser: argparse.ArgumentParser, words: list[str]) -> None:
-    options = parser.parse_intermixed_args(words)
+def inspect(options: argparse.Namespace) -> None:
     summary, formats = Summary(), Counter[str]()
     left_out: dict[str, list[object]] = {"skipped": [], "files_without_dialogues": [], "notes": []}
     for source in options.data:
@@ -60,8 +59,7 @@ def _printing_to(output: str | None) -> Iterator[None]:
         yield
 
 
-def convert(parser: argparse.ArgumentParser, words: list[str]) -> None:
-    options = parser.parse_intermixed_args(words)
+def convert(options: argparse.Namespace) -> None:
     wanted, count = options.split and split_name(options.split), 0
     with _printing_to(options.output):
         for source in options.data:

@@ -6,11 +6,14 @@ Nothing here imports torch: a command's module is loaded only when it runs.
 import argparse
 import contextlib
 import logging
+import math
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
+from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 
 from .. import __version__
 from ..corpora.format_table import FORMATS
@@ -27,37 +30,24 @@ that affects training. A flag overrides the recipe. For example:
   --per_device_train_batch_size 64  --early_stopping_patience 3  --resume_from_checkpoint
   --overwrite_output_dir  --push_to_hub --hub_model_id NAME  --lora_rank 8
 """
-# Each command is the function of its name in this module.
-_MODULES = {"inspect": "files", "convert": "files", "pretrain": "training", "train": "training", "demo": "demo"}
-_MODULES |= {"evaluate": "evaluating", "predict": "predicting", "export": "exporting", "chat": "chat"}
-_MODULES |= {"discover": "discovering", "serve": "serve"}
+# Each command is the function of its name, in the module of its name or else in this one.
+_MODULES = {"inspect": "files", "convert": "files", "pretrain": "train"}
+_SERVER_PACKAGES = ("cachetools", "fastapi", "prometheus_client", "uvicorn")
 _DATA = "a file, folder, archive or glob, or the name of a published corpus"
 _CHECKPOINT = "a trained model: its folder, or its name on the Hub"
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not {text!r}")
-    return int(text)
-
-
-def _whole(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"expected a whole number, not {text!r}")
-    return int(text)
-
-
-def share(text: str) -> float:
+def _number(kind: Callable[[str], float], lowest: float, highest: float, expected: str, text: str) -> float:
     with contextlib.suppress(ValueError):
-        if 0 <= float(text) <= 1:
-            return float(text)
-    raise argparse.ArgumentTypeError(f"expected a number between 0 and 1, not {text!r}")
+        if lowest <= kind(text) <= highest:
+            return kind(text)
+    raise argparse.ArgumentTypeError(f"expected {expected}, not {text!r}")
 
 
-def _fraction(text: str) -> float:
-    if not share(text):
-        raise argparse.ArgumentTypeError("a fraction of 0 leaves nothing to train on")
-    return share(text)
+_count = partial(_number, int, 1, math.inf, "a whole number above 0")
+_whole = partial(_number, int, 0, math.inf, "a whole number")
+_port = partial(_number, int, 0, 65535, "a port from 0 to 65535")
+share = partial(_number, float, 0, 1, "a number between 0 and 1")
 
 
 def _pairs(text: str) -> dict[str, str]:
@@ -113,7 +103,7 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
 
 
 def build_parsers() -> dict[str, argparse.ArgumentParser]:
-    """The parser of each command, and under "" the one that chooses among them."""
+    """Return the parser of each command, and under "" the one that chooses among them."""
     root = argparse.ArgumentParser(prog="todkit", description="Train and use dialogue models.")
     root.add_argument("--version", action="version", version=f"todkit {__version__}")
     commands = root.add_subparsers(metavar="COMMAND", required=True)
@@ -126,6 +116,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
 
     pretraining_flags = "  --mlm_weight 0  --max_context_length 128  --pooling cls  --extra_negatives 2"
     pretrain = command("pretrain", JOBS["pretrain"].summary, _MORE_FLAGS + pretraining_flags)
+    pretrain.set_defaults(job="pretrain")
     _add_training_options(pretrain)
     pretrain.add_argument(
         "--anchor_data",
@@ -148,12 +139,11 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
         metavar="NAME",
         help="for lm from scratch: the tokenizer to use (default: one token per character)",
     )
-    few = train.add_mutually_exclusive_group()
-    few.add_argument(
+    train.add_argument(
         "--shots", type=_count, metavar="K", help="train on only K dialogues for each intent, entity, slot or act"
     )
-    few.add_argument(
-        "--fraction", type=_fraction, metavar="F", help="train on only this share of the dialogues, as in 0.1"
+    train.add_argument(
+        "--fraction", type=share, metavar="F", help="train on only this share of the dialogues, as in 0.1"
     )
     train.add_argument(
         "--ontology", metavar="FILE", help="for dst: a JSON file of slots and values to add to those in DATA"
@@ -168,6 +158,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
 
     evaluate = command("evaluate", "score a model on labelled data, and print the metrics as JSON")
     predict = command("predict", "print a model's answer to each dialogue, one JSON line each")
+    predict.set_defaults(keep_blank=True)  # line n of the output answers line n of a file of texts
     chat = command("chat", "talk to a persona model in the terminal")
     for parser in (evaluate, predict, chat):
         parser.add_argument("model", metavar="MODEL", help=_CHECKPOINT)
@@ -271,7 +262,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
 
     demo = command("demo", "try your models in a web page on 127.0.0.1")
     demo.add_argument("models", nargs="+", metavar="MODEL", help="trained models, at most one for each job")
-    demo.add_argument("--port", type=_count, help="the port to listen on (default: the first free one from 7860)")
+    demo.add_argument("--port", type=_port, help="the port to listen on (default: the first free one from 7860)")
 
     serve = command("serve", "serve models over HTTP, to Rasa's and OpenAI's clients too")
     serve.add_argument(
@@ -283,7 +274,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
         help="the address to listen on; one that other machines can reach needs a token (default: 127.0.0.1)",
     )
     serve.add_argument(
-        "--port", type=_whole, default=8000, help="the port to listen on; 0 takes any free one (default: 8000)"
+        "--port", type=_port, default=8000, help="the port to listen on; 0 takes any free one (default: 8000)"
     )
     access = serve.add_mutually_exclusive_group()
     access.add_argument("--token", metavar="T", help="a secret that requests must carry (default: $TODKIT_TOKEN)")
@@ -312,6 +303,16 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     return {"": root, **commands.choices}
 
 
+def _run(command: str, parser: argparse.ArgumentParser, words: list[str]) -> None:
+    if command in ("pretrain", "train"):
+        import_module(".train", __package__).add_job_flags(parser, words)
+    options = parser.parse_intermixed_args(words)
+    if command in ("serve", "demo") and (missing := [name for name in _SERVER_PACKAGES if not find_spec(name)]):
+        raise UsageError(f'todkit {command} needs {missing[0]}. Install it with: pip install "todkit[{command}]"')
+    module = import_module(f".{_MODULES.get(command, command)}", __package__)
+    getattr(module, "train" if command == "pretrain" else command)(options)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     parsers = build_parsers()
@@ -323,7 +324,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     notes.addHandler(handler)
     notes.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)  # one process speaks
     try:
-        getattr(import_module(f".{_MODULES[words[0]]}", __package__), words[0])(parsers[words[0]], words[1:])
+        _run(words[0], parsers[words[0]], words[1:])
         sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`. Python would complain again when it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

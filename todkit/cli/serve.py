@@ -10,14 +10,15 @@ from dataclasses import fields
 from ..errors import UsageError
 from ..loading import check_model_name, load
 from ..serving.access import check_access, parse_origin
+from ..serving.app import create_app
 from ..serving.limits import Limits
-from .listening import check_installed, check_port
+from ..serving.listening import address_of, listen, server_for
 
 logger = logging.getLogger(__name__)
 
 
 def model_names(sources: list[str]) -> dict[str, str]:
-    """Each source by the name that requests give it: a folder's own name, or the name on the Hub."""
+    """Return each source by the name that requests give it: a folder's own name, or the name on the Hub."""
     named: dict[str, str] = {}
     for source in map(os.path.expanduser, sources):
         check_model_name(source)
@@ -28,18 +29,11 @@ def model_names(sources: list[str]) -> dict[str, str]:
     return named
 
 
-def serve(parser: argparse.ArgumentParser, words: list[str]) -> None:
-    options = parser.parse_args(words)
+def serve(options: argparse.Namespace) -> None:
     token = os.environ.get("TODKIT_TOKEN") if options.token is None and not options.no_token else options.token
     check_access(options.host, token, options.no_token)
     origins = [parse_origin(url) for url in options.allow_origin]
-    check_port(options.port)
-    check_installed("The server", "serve")
     pipelines = {name: load(source) for name, source in model_names(options.models).items()}
-
-    from ..serving.app import create_app  # these two import the extra's packages
-    from ..serving.listening import address_of, listen, server_for
-
     limits = Limits(**{limit.name: getattr(options, limit.name) for limit in fields(Limits)})
     server = server_for(create_app(pipelines, limits, token, origins, options.host))
     with listen(options.host, options.port) as listener:

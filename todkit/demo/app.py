@@ -14,7 +14,7 @@ from .tasks import Tasks
 
 
 def create_app(pipelines: Mapping[str, BasePipeline]) -> FastAPI:
-    """`pipelines` is keyed by the name of each job."""
+    """Serve the page and these pipelines, which are keyed by job."""
     app = FastAPI(
         openapi_url=None,  # its page loads scripts from another host
         telemetry={"logs": False, "tracing": False, "metrics": False},  # it would record what visitors typed

@@ -11,7 +11,7 @@ _USUAL_PORTS = range(7860, 7960)
 
 
 def listen_on(port: int | None) -> socket.socket:
-    """Without a `port`, the first usual one that is free."""
+    """Listen on `port`, or without one on the first usual port that is free."""
     for each in _USUAL_PORTS if port is None else [port]:
         with suppress(UsageError):  # its advice names --host, which the demo lacks
             return listen(_HOST, each)

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict
@@ -13,7 +13,7 @@ from ..serving import bodies
 from ..serving.bodies import AsciiJson, Share, check_turns
 from ..serving.guard import GuardedRoute
 from ..serving.refusals import Refusal
-from .persona import reply_to
+from ..tokenization.personas import read_persona
 from .schemas import typed_schema
 
 logger = logging.getLogger(__name__)
@@ -47,9 +47,10 @@ class PersonaBody(_DialogueBody):
 
 @router.get("/models")
 async def models(request: Request) -> Response:
-    """What the page needs before the first turn."""
+    """Return what the page needs before the first turn."""
     tasks, persona = request.app.state.tasks, request.app.state.persona
-    return AsciiJson({"cards": tasks.blank_cards(), "schema": tasks.own_schema, "has_persona": persona is not None})
+    cards = [tasks.card(job, {}) for job in tasks.processors]
+    return AsciiJson({"cards": cards, "schema": tasks.own_schema, "has_persona": persona is not None})
 
 
 @router.post("/schema")
@@ -63,21 +64,23 @@ async def answer_tasks(body: TasksBody, request: Request) -> Response:
         raise Refusal(404, "The demo is running without a task model. Start it with one, or reload the page.")
     messages = body.checked_messages(request)
     schema = None if body.schema_text is None else typed_schema(body.schema_text)
-    return await _in_turn(request, lambda: tasks.results(messages, schema))
+    return AsciiJson(await _in_turn(request, lambda: tasks.results(messages, schema)))
 
 
 @router.post("/persona")
 async def answer_in_persona(body: PersonaBody, request: Request) -> Response:
     if (pipe := request.app.state.persona) is None:
         raise Refusal(404, "The demo is running without a persona model. Start it with one, or reload the page.")
-    messages = body.checked_messages(request)
-    return await _in_turn(request, lambda: reply_to(pipe, messages, body.persona, body.alpha))
+    messages, persona = body.checked_messages(request), read_persona(body.persona)
+    answer = await _in_turn(request, lambda: pipe(messages, persona=persona, alpha=body.alpha))
+    reason = "no persona" if not persona else "predicted" if body.alpha is None else None  # why α is not the visitor's
+    return AsciiJson({"text": answer["response"], "alpha": answer["alpha"], "reason": reason})
 
 
-async def _in_turn(request: Request, answer: Callable[[], object]) -> Response:
+async def _in_turn(request: Request, answer: Callable[[], Mapping[str, object]]) -> Mapping[str, object]:
     """Run `answer` in the models' thread, after those that came before it."""
     try:
-        return AsciiJson(await asyncio.get_running_loop().run_in_executor(request.app.state.thread, answer))
+        return await asyncio.get_running_loop().run_in_executor(request.app.state.thread, answer)
     except UsageError:
         raise
     except Exception as error:

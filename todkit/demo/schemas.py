@@ -8,7 +8,7 @@ from ..serving.routes.answer import AnswerBody
 
 
 def typed_schema(text: str) -> Schema:
-    """The slots in some JSON. The text itself must never reach a pipeline, which would take it for a file's name."""
+    """Parse a schema. The text itself must never reach a pipeline, which would take it for a file's name."""
     try:
         schema = tidy_schema(json.loads(text))
     except json.JSONDecodeError as error:

@@ -1,28 +1,16 @@
 """What the Tasks tab shows after a turn."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypedDict
 
 from ..configuration.schema import Schema
 from ..dialogue import Message
+from ..inference.answers import Answer
 from ..inference.pipeline import BasePipeline, TaskPipeline
+from ..inference.predictor import DialogueState
 from ..inference.processors.base import Processor
 from ..jobs import JOBS
 
 SUGGESTIONS = 3
-
-
-class Card(TypedDict):
-    job: str
-    title: str
-    turn: int | None  # the message that the answer is for, if the job has answered any
-    for_reply: bool  # the answer describes the assistant's reply to that message, and not the message
-    answer: dict[str, object]
-
-
-class Results(TypedDict):
-    cards: list[Card]
-    truncated: bool  # a model left part of the last message unread
 
 
 def processors_of(job: str, pipe: BasePipeline) -> dict[str, Processor]:
@@ -48,27 +36,27 @@ class Tasks:
         """The slots that are tracked until a visitor gives others, or None if no model takes a schema."""
         return next((each.config.schema or {} for each in self.processors.values() if _reads_schemas(each)), None)
 
-    def blank_cards(self) -> list[Card]:
-        return [self._card(job, [], each.empty_answer({})) for job, each in self.processors.items()]
-
-    def results(self, messages: Sequence[Message], schema: Schema | None = None) -> Results:
-        answers: dict[str, Mapping[str, object]] = {}
+    def results(self, messages: Sequence[Message], schema: Schema | None = None) -> dict[str, object]:
+        """Return each job's card, and whether a model left part of the last message unread."""
+        latest: dict[str, Mapping[int, Answer]] = {}  # each job's last answer, by the message that it is for
         for name, pipe in self.pipelines.items():
-            processors = processors_of(name, pipe)
-            options: dict[str, object] = {"top_k": SUGGESTIONS} if "response" in processors else {}
-            if schema and any(map(_reads_schemas, processors.values())):
-                options["schema"] = schema
-            answers |= dict.fromkeys(processors, pipe(messages, **options))
-        cards = [self._card(job, [each["role"] for each in messages], answers[job]) for job in self.processors]
-        is_cut = (card["turn"] == len(messages) - 1 and "truncated" in answers[card["job"]] for card in cards)
-        return {"cards": cards, "truncated": any(is_cut)}
+            processors, predictor = processors_of(name, pipe), pipe.predictor
+            given: dict[str, object] = {"top_k": SUGGESTIONS} if "response" in processors else {}
+            if any(map(_reads_schemas, processors.values())):
+                given["schema"] = schema
+            options = predictor.prepare(pipe.with_defaults(given))
+            (state,) = predictor.advance([predictor.plan(DialogueState(), messages, options)], options)
+            latest |= {job: state.answers[each.name] for job, each in processors.items()}
+        truncated = any("truncated" in own.get(len(messages) - 1, {}) for own in latest.values())
+        return {"cards": [self.card(job, latest[job]) for job in self.processors], "truncated": truncated}
 
-    def _card(self, job: str, roles: Sequence[str], answer: Mapping[str, object]) -> Card:
-        processor = self.processors[job]
+    def card(self, job: str, answers: Mapping[int, Mapping[str, object]]) -> dict[str, object]:
+        """Return the card for a job's latest answer, or a blank one."""
+        turn, empty = max(answers, default=None), self.processors[job].empty_answer({})
         return {
             "job": job,
             "title": JOBS[job].title or job.capitalize(),
-            "turn": max(processor.answered_turns(roles), default=None),
-            "for_reply": JOBS[job].answers_for_reply,
-            "answer": {key: answer[key] for key in processor.empty_answer({})},  # several heads may share one answer
+            "turn": turn,
+            "for_reply": JOBS[job].answers_for_reply,  # the answer describes the assistant's reply to that turn
+            "answer": empty if turn is None else {key: answers[turn][key] for key in empty},
         }

@@ -1,17 +1,20 @@
-"""Intents and acts: their metrics, and the choice of their thresholds."""
+"""Metrics of intents, acts and entities, and the choice of thresholds."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+Label = TypeVar("Label")
+
 _CUTOFFS = np.array(sorted(np.linspace(-2, 2, 17), key=abs))  # logits, those nearest to even odds first
-_FEWEST_OF_AN_ACT = 10
-_DOUBT = 1.0  # true acts that a cutoff must gain for each squared unit that it moves
+_MIN_ACT_EXAMPLES = 10
+_CUTOFF_PENALTY = 1.0  # true acts that a cutoff must gain for each squared unit that it moves
 
 
 def intent_metrics(gold: Sequence[str], predicted: Sequence[str], oos_label: str = "oos") -> dict[str, float]:
-    """Percentages: `accuracy` on all rows, and with out-of-scope rows among them, CLINC150's other three."""
+    """Return percentages: `accuracy` on all rows, and with out-of-scope rows among them, CLINC150's other three."""
     truth, answers = np.array(gold, dtype=object), np.array(predicted, dtype=object)
     right, is_out = truth == answers, truth == oos_label
     shares = {"accuracy": right}
@@ -24,23 +27,38 @@ def intent_metrics(gold: Sequence[str], predicted: Sequence[str], oos_label: str
     return {name: 100 * float(share.mean()) for name, share in shares.items() if len(share)}
 
 
-def act_metrics(gold: Sequence[Collection[str]], predicted: Sequence[Collection[str]]) -> dict[str, float]:
-    """F1 in percent: `micro_f1` over all acts of all turns, and `macro_f1`, the mean over the acts that occur."""
-    hits: Counter[str] = Counter()
-    sizes: Counter[str] = Counter()  # 2·TP + FP + FN
-    for truth, answer in zip(map(set, gold), map(set, predicted), strict=True):
-        hits.update(truth & answer)
-        sizes.update([*truth, *answer])
-    if not sizes:
-        return {"micro_f1": 100.0, "macro_f1": 100.0}
+class LabelCounts(NamedTuple):
+    """How often each class is true, predicted, and both."""
+
+    true: Counter[str]
+    predicted: Counter[str]
+    right: Counter[str]
+
+
+def count_labels(turns: Iterable[tuple[Set[Label], Set[Label]]], class_of: Callable[[Label], str]) -> LabelCounts:
+    """Count the labels of (true, predicted) pairs by class. A label is right only if both sets have it."""
+    counts = LabelCounts(Counter(), Counter(), Counter())
+    for true, predicted in turns:
+        for counter, labels in zip(counts, (true, predicted, true & predicted), strict=True):
+            counter.update(map(class_of, labels))
+    return counts
+
+
+def f1_metrics(counts: LabelCounts) -> dict[str, float]:
+    """Return percentages. `f1` counts all labels alike, and `macro_f1` is the mean over the classes that occur."""
+    true, predicted, right = counts
+    if not (sizes := true + predicted):
+        return dict.fromkeys(("f1", "precision", "recall", "macro_f1"), 100.0)
     return {
-        "micro_f1": 200 * hits.total() / sizes.total(),
-        "macro_f1": 200 * sum(hits[act] / sizes[act] for act in sorted(sizes)) / len(sizes),
+        "f1": 200 * right.total() / sizes.total(),
+        "precision": 100 * right.total() / max(predicted.total(), 1),
+        "recall": 100 * right.total() / max(true.total(), 1),
+        "macro_f1": 200 * sum(right[name] / sizes[name] for name in sorted(sizes)) / len(sizes),
     }
 
 
 def choose_act_cutoffs(logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """For [turns, acts] logits and booleans, the logit above which each act is best given, for micro F1.
+    """Return the logit above which each act is best given for micro F1, from [turns, acts] logits and booleans.
 
     At the best F1, giving an act is worth it where its chance is above half of that F1. So each act's cutoff can be
     chosen alone, and the F1 worked out again. An act with few examples keeps 0, and the others move only on evidence.
@@ -50,13 +68,13 @@ def choose_act_cutoffs(logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
     chosen = np.zeros_like(acts)
     for _ in range(5):
         f1 = 2 * hits[chosen, acts].sum() / max(counts[chosen, acts].sum() + truth.sum(), 1)
-        gains = hits - f1 / 2 * counts - _DOUBT * _CUTOFFS[:, None] ** 2
-        chosen = gains.argmax(0) * (truth.sum(0) >= _FEWEST_OF_AN_ACT)
+        gains = hits - f1 / 2 * counts - _CUTOFF_PENALTY * _CUTOFFS[:, None] ** 2
+        chosen = gains.argmax(0) * (truth.sum(0) >= _MIN_ACT_EXAMPLES)
     return _CUTOFFS[chosen]
 
 
 def choose_threshold(in_scope: np.ndarray, is_right: np.ndarray, out_of_scope: np.ndarray) -> float:
-    """The score below which to answer out-of-scope, for the best sum of in-scope accuracy and out-of-scope recall.
+    """Return the out-of-scope threshold with the best sum of in-scope accuracy and out-of-scope recall.
 
     `in_scope` and `out_of_scope` hold each row's best score, and `is_right` whether an in-scope row's best intent is
     its own. The threshold lies halfway between two scores, and of equally good ones the lowest is taken.
@@ -69,7 +87,7 @@ def choose_threshold(in_scope: np.ndarray, is_right: np.ndarray, out_of_scope: n
 
 
 def threshold_without_examples(right: np.ndarray, near_misses: np.ndarray) -> float:
-    """The same where there are no out-of-scope rows: a score that refuses at most 1% of the `right` answers' scores.
+    """Return a threshold that refuses at most 1% of the `right` answers' scores, for data with no out-of-scope rows.
 
     A few right answers put that too high. So it is also at most the median of `near_misses`, the scores that rows would
     have if their own intent were unknown.

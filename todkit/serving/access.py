@@ -9,7 +9,7 @@ from ..errors import UsageError
 
 
 def is_loopback(host: str) -> bool:
-    """No name is looked up, so any but `localhost` counts as public."""
+    """Tell whether only this machine reaches a host. No name is looked up, so all but `localhost` count as public."""
     try:
         return ip_address(host).is_loopback
     except ValueError:
@@ -39,7 +39,7 @@ def parse_origin(url: str) -> str:
 
 
 def is_token(given: object, token: str) -> bool:
-    """Digests are compared, so the time that this takes tells nothing of the token, not even its length."""
+    """Compare in constant time. Hashing first hides the token's length too."""
     if not isinstance(given, str):
         return False
     theirs, ours = (sha256(each.encode(errors="surrogatepass")).digest() for each in (given, token))

@@ -1,4 +1,4 @@
-"""Keep other sites out of a server with no token. Any page that is open in a browser can send requests to it."""
+"""Host and Origin checks for a server with no token, to which any page that is open in a browser can send requests."""
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress

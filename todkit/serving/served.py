@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping
+from functools import partial
 
 from starlette.requests import ClientDisconnect, Request
 
@@ -33,7 +34,7 @@ class Served:
         return result
 
     async def events(self, question: Question, request: Request, streams: bool = False) -> AsyncIterator[str | Result]:
-        """The result, and with `streams` each piece of a reply before it. A client that leaves gives its place up."""
+        """Yield the result, and with `streams` each piece of a reply before it. A client may leave meanwhile."""
         if unknown := question.options.keys() - set(self.engine.options):
             known = ", ".join(self.engine.options)
             raise Refusal(400, f"The model {self.name!r} has no option {min(unknown)!r}. It has: {known}.")
@@ -46,15 +47,9 @@ class Served:
             self.waiting -= 1
             arrived.put_nowait(outcome)
 
-        def deliver(outcome: Result | Exception) -> None:
-            loop.call_soon_threadsafe(end, outcome)
-
-        def write(text: str) -> None:
-            loop.call_soon_threadsafe(arrived.put_nowait, text)
-
-        question.on_text = write if streams else None
+        question.on_text = partial(loop.call_soon_threadsafe, arrived.put_nowait) if streams else None
         self.waiting += 1
-        self.worker.submit(question, deliver)
+        self.worker.submit(question, partial(loop.call_soon_threadsafe, end))
         watching = asyncio.create_task(_watch(request, question, arrived))
         try:
             while isinstance(event := await arrived.get(), str):

@@ -9,7 +9,7 @@ from starlette.requests import ClientDisconnect
 
 from .engines.engine import Engine, P, Question, Result
 
-Deliver = Callable[[Result | Exception], None]
+Deliver = Callable[[Result | Exception], object]
 
 
 class Worker(Generic[P]):
@@ -37,14 +37,12 @@ class Worker(Generic[P]):
 
     def _work(self) -> None:
         for batch in self._batches():
-            groups: dict[str, list[tuple[P, Deliver]]] = {}
-            for group, plan, deliver in batch:
-                groups.setdefault(group, []).append((plan, deliver))
-            for together in groups.values():
+            for together in batch.values():
                 self._answer(together)
 
-    def _batches(self) -> Iterator[list[tuple[str, P, Deliver]]]:
-        batch: list[tuple[str, P, Deliver]] = []
+    def _batches(self) -> Iterator[dict[str, list[tuple[P, Deliver]]]]:
+        """Plan the questions that wait, and yield them by group whenever the budget is spent or none is left."""
+        batch: dict[str, list[tuple[P, Deliver]]] = {}
         tokens = 0
         while taken := self._queue.get():
             question, deliver = taken
@@ -57,12 +55,12 @@ class Worker(Generic[P]):
             else:
                 if batch and tokens + plan.tokens > self.engine.limits.batch_tokens:
                     yield batch
-                    batch, tokens = [], 0
-                batch.append((group, plan, deliver))
+                    batch, tokens = {}, 0
+                batch.setdefault(group, []).append((plan, deliver))
                 tokens += plan.tokens
             if self._queue.empty():
                 yield batch
-                batch, tokens = [], 0
+                batch, tokens = {}, 0
         yield batch
 
     def _answer(self, together: list[tuple[P, Deliver]]) -> None:

@@ -17,9 +17,8 @@ logger = logging.getLogger(__name__)
 def _evaluators(config: TodBertConfig, named: Sequence[str] | None) -> dict[str, Evaluator]:
     """Return the evaluator of each task that a model with this config may be trained on."""
     if not hasattr(config, "head_config"):
-        return {
-            name: JOBS[name].evaluator()(config) for name in HEAD_CONFIGS if JOBS[name].model_type == config.model_type
-        }
+        evaluator = next(job for job in JOBS.values() if job.model_type == config.model_type).evaluator()
+        return {evaluator.name: evaluator(config)}
     return {
         name: JOBS[name].evaluator()(config.head_config(name)) for name in HEAD_CONFIGS if name in (named or [name])
     }

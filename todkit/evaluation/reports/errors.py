@@ -1,14 +1,14 @@
 """The files of `todkit evaluate --report`: report.html, errors.csv and labels.csv."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ...dialogue import Record
 from ...errors import UsageError
-from .files import PAGE, check_folder, write_page, write_table
-from .outcomes import Label, LabelFigures, Outcome, Review, confused, label_figures, likely_mislabelled, tradeoffs
+from .files import PAGE, Cell, check_folder, write_page, write_table
+from .outcomes import LabelFigures, Outcome, Review, confused, label_figures, likely_mislabelled, tradeoffs
 
 ERRORS, LABELS = "errors.csv", "labels.csv"
 _MARK = b'<meta name="generator" content="todkit evaluate">'
@@ -30,12 +30,14 @@ def _error(outcome: Outcome, is_suspect: bool, record: Record) -> Error:
     return Error(outcome, is_suspect, record["id"] or str(outcome.dialogue + 1), last["content"], before)
 
 
-def _joined(labels: Iterable[Label]) -> str:
-    return "; ".join(sorted(map(str, labels)))
+def _table_row(error: Error) -> tuple[Cell, ...]:
+    outcome, confidence = error.outcome, error.outcome.confidence and round(error.outcome.confidence, 4)
+    true, said = ("; ".join(sorted(map(str, labels))) for labels in (outcome.true, outcome.predicted))
+    return error.id, outcome.turn, error.text, true, said, confidence, int(error.is_suspect), "\n".join(error.before)
 
 
 def check_report_folder(folder: Path) -> None:
-    """An earlier report may be replaced. Anything else with one of its names, such as a user's labels.csv, may not."""
+    """Refuse to replace any file but an earlier report's, such as a user's own labels.csv."""
     check_folder(folder)
     if (folder / PAGE).is_file() and _MARK in (folder / PAGE).read_bytes():
         return
@@ -47,7 +49,7 @@ def check_report_folder(folder: Path) -> None:
 def write_report(
     folder: Path, model: str, data: str, metrics: Mapping[str, float], review: Review, records: Sequence[Record]
 ) -> None:
-    """The page has the first entries of each list, and the tables have all."""
+    """Write a report. The page has the first entries of each list, and the tables have all."""
     rows = zip(review.outcomes, likely_mislabelled(review.outcomes), strict=True)
     errors = [_error(each, is_suspect, records[each.dialogue]) for each, is_suspect in rows if not each.is_right]
     errors.sort(key=lambda each: -(each.outcome.confidence or 0))
@@ -69,20 +71,5 @@ def write_report(
         tradeoffs=tradeoffs(review.cutoff) if review.cutoff else [],
     )
     write_table(folder / LABELS, LabelFigures._fields, labels)
-    write_table(
-        folder / ERRORS,
-        ("id", "turn", "text", "label", "predicted", "confidence", "likely_wrong_label", "before"),
-        (
-            (
-                each.id,
-                each.outcome.turn,
-                each.text,
-                _joined(each.outcome.true),
-                _joined(each.outcome.predicted),
-                each.outcome.confidence and round(each.outcome.confidence, 4),
-                int(each.is_suspect),
-                "\n".join(each.before),
-            )
-            for each in errors
-        ),
-    )
+    header = ("id", "turn", "text", "label", "predicted", "confidence", "likely_wrong_label", "before")
+    write_table(folder / ERRORS, header, map(_table_row, errors))

@@ -7,23 +7,12 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from ...configuration.staging import staged_path
 from ...errors import UsageError
 
 PAGE = "report.html"
 # Text that already has our apostrophe gets another, so that taking one off always gives the text back.
 _FORMULA = re.compile(r"'*(\s*[-=+@＝＋－＠]|[\t\r\n])")
-_PAGES = Environment(
-    loader=FileSystemLoader(Path(__file__).with_name("pages")),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_PAGES.filters["thousands"] = "{:,}".format
-_PAGES.filters["tenths"] = lambda value: "–" if value is None else f"{value:.1f}"
 
 Cell = str | float | None
 
@@ -43,7 +32,7 @@ def _write(path: Path, content: bytes) -> None:
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-    """A CSV file in which a text that a spreadsheet would run as a formula has an apostrophe before it."""
+    """Write a CSV file in which a text that a spreadsheet would run as a formula has an apostrophe before it."""
     table = io.StringIO()
     csv.writer(table).writerow(header)
     # Unquoted, a text would be cut at ";" where that is the separator, and its second half could be a formula.
@@ -53,4 +42,9 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]
 
 
 def write_page(folder: Path, template: str, **values: object) -> None:
-    _write(folder / PAGE, _PAGES.get_template(template).render(values).encode(errors="replace"))
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined  # scoring an ONNX export must not need it
+
+    loader = FileSystemLoader(Path(__file__).with_name("pages"))
+    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    pages.filters |= {"thousands": "{:,}".format, "tenths": lambda value: "–" if value is None else f"{value:.1f}"}
+    _write(folder / PAGE, pages.get_template(template).render(values).encode(errors="replace"))

@@ -1,15 +1,18 @@
 """A model's answers beside the true labels, for any task, and what can be counted from them."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
+from ..labels import count_labels
+
 _REFUSED = np.array([0, 1, 2, 3, *range(5, 100, 5)]) / 100  # shares of the turns
-_USUAL = 0.25  # a usual confidence is above this share of those of right answers
-_FEWEST_RIGHT = 3  # answers with a label, for their confidence to be the label's usual one
+_USUAL_QUANTILE = 0.25  # a usual confidence is above this share of those of right answers
+_MIN_RIGHT = 3  # answers with a label, for their confidence to be the label's usual one
 
 
 class Label(NamedTuple):
@@ -83,11 +86,8 @@ def _percent(part: int, whole: int) -> float | None:
 
 
 def label_figures(outcomes: Iterable[Outcome]) -> list[LabelFigures]:
-    """Counts and percentages for each label's name. Those with the most errors come first."""
-    true, predicted, right = Counter[str](), Counter[str](), Counter[str]()
-    for each in outcomes:
-        for counts, labels in ((true, each.true), (predicted, each.predicted), (right, each.true & each.predicted)):
-            counts.update(label.name for label in labels)
+    """Return counts and percentages for each label's name. Those with the most errors come first."""
+    true, predicted, right = count_labels(((each.true, each.predicted) for each in outcomes), attrgetter("name"))
     figures = []
     for name in true | predicted:
         due, said, hits = true[name], predicted[name], right[name]
@@ -97,7 +97,7 @@ def label_figures(outcomes: Iterable[Outcome]) -> list[LabelFigures]:
 
 
 def confused(outcome: Outcome) -> Iterator[tuple[Label | None, Label | None]]:
-    """Pairs of a label that was missed and one given in its place. None stands for no such partner."""
+    """Yield pairs of a label that was missed and one given in its place. None stands for no such partner."""
     changed = {label.name for label in (outcome.true ^ outcome.predicted) - outcome.carried}
     missed, extra = (
         sorted(label for label in side if label.name in changed)
@@ -111,15 +111,17 @@ def confused(outcome: Outcome) -> Iterator[tuple[Label | None, Label | None]]:
 
 
 def likely_mislabelled(outcomes: Sequence[Outcome]) -> list[bool]:
-    """The errors of which the model is as sure as it usually is when it gives the same labels and is right."""
+    """Mark the errors of which the model is as sure as it usually is when it gives the same labels and is right."""
     by_name, every = defaultdict[str, list[float]](list), list[float]()
     for each in outcomes:
         if each.is_right and each.confidence is not None:
             every.append(each.confidence)
             for label in each.predicted:
                 by_name[label.name].append(each.confidence)
-    usual = {name: np.quantile(scores, _USUAL) for name, scores in by_name.items() if len(scores) >= _FEWEST_RIGHT}
-    overall = np.quantile(every, _USUAL) if len(every) >= _FEWEST_RIGHT else np.inf
+    usual = {
+        name: np.quantile(scores, _USUAL_QUANTILE) for name, scores in by_name.items() if len(scores) >= _MIN_RIGHT
+    }
+    overall = np.quantile(every, _USUAL_QUANTILE) if len(every) >= _MIN_RIGHT else np.inf
 
     def is_suspect(outcome: Outcome) -> bool:
         if not outcome.is_new_error or not outcome.disputes or outcome.confidence is None:
@@ -131,7 +133,7 @@ def likely_mislabelled(outcomes: Sequence[Outcome]) -> list[bool]:
 
 
 def tradeoffs(cutoff: Cutoff) -> list[Tradeoff]:
-    """Percentages at thresholds that refuse ever more of the turns, and at the model's own."""
+    """Return percentages at thresholds that refuse ever more of the turns, and at the model's own."""
     scores, is_right, is_outside, current = cutoff
     steps = np.floor(1000 * np.quantile(scores.astype(float), _REFUSED).clip(0)) / 1000
     rows = []

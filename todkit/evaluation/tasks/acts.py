@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from ...dialogue import Record
 from ...inference.backend import sigmoid
 from ...inference.predictor import Predictor
-from ..labels import act_metrics
+from ..labels import count_labels, f1_metrics
 from ..reports.outcomes import Outcome, Review
 from .base import Answered, Evaluator, confidence_of, label_set
 
@@ -41,9 +41,9 @@ class ActsEvaluator(Evaluator[Acts]):
                 )
 
     def metrics(self, rows: Sequence[Answered[Acts]], predictor: Predictor) -> dict[str, float]:
-        gold, known = [row.target for row in rows], set(self.config.labels)
-        unknown = self.count_unknown(act for acts in gold for act in set(acts) - known)
-        return act_metrics(gold, [row.answer["acts"] for row in rows]) | {"unknown_labels": unknown}
+        unknown = self.count_unknown(act for row in rows for act in set(row.target).difference(self.config.labels))
+        scores = f1_metrics(count_labels(((set(row.target), set(row.answer["acts"])) for row in rows), str))
+        return {"micro_f1": scores["f1"], "macro_f1": scores["macro_f1"], "unknown_labels": unknown}
 
     def review(self, rows: Sequence[Answered[Acts]], predictor: Predictor) -> Review:
         """The confidence of an error is that of its surest wrong act, given or withheld."""

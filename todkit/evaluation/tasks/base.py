@@ -88,11 +88,12 @@ class Evaluator(Generic[Target]):
             for turn, target in sorted(self.targets_of(records[number]).items())
         ]
 
+    def pair_states(self, records: Sequence[Record], states: Sequence[DialogueState]) -> list[Answered[Target]]:
+        return self.pair(records, {number: each.answers.get(self.name, {}) for number, each in enumerate(states)})
+
     def answer(self, predictor: Predictor, records: Sequence[Record]) -> list[Answered[Target]]:
         """Answer the labelled turns of these records."""
-        return self.pair(
-            records, dict(enumerate(each.answers[self.name] for each in answer_records(predictor, records)))
-        )
+        return self.pair_states(records, answer_records(predictor, records))
 
     def warn_once(self, message: str) -> None:
         if message not in self._warned:
@@ -115,5 +116,5 @@ def answer_records(predictor: Predictor, records: Iterable[Record], batch_size: 
 
 
 def join_metrics(by_task: Mapping[str, Mapping[str, float]], is_multitask: bool) -> dict[str, float]:
-    """A multi-task model's metrics start with their task's name, as in `intent_accuracy`."""
+    """Join the tasks' metrics. A multi-task model's start with their task's name, as in `intent_accuracy`."""
     return {f"{task}_" * is_multitask + name: each for task, own in by_task.items() for name, each in own.items()}

@@ -1,15 +1,17 @@
 """Evaluation of entities."""
 
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 
 from ...corpora.entities import entities_of
 from ...dialogue import Entity, Record
 from ...inference.predictor import Predictor
-from ..entities import Span, entity_metrics
+from ..labels import count_labels, f1_metrics
 from ..reports.outcomes import Label, Outcome, Review
 from .base import Answered, Evaluator
 
 Entities = list[Entity]
+Span = tuple[str, int, int]  # a kind of entity, its start and its end
 
 
 def spans_of(entities: Iterable[Entity]) -> set[Span]:
@@ -34,7 +36,7 @@ class EntitiesEvaluator(Evaluator[Entities]):
     def metrics(self, rows: Sequence[Answered[Entities]], predictor: Predictor) -> dict[str, float]:
         turns = [(spans_of(row.target), spans_of(row.answer["entities"])) for row in rows]
         unknown = (kind for true, _ in turns for kind, _, _ in sorted(true) if kind not in self.config.labels)
-        return entity_metrics(turns) | {"unknown_labels": self.count_unknown(unknown)}
+        return f1_metrics(count_labels(turns, itemgetter(0))) | {"unknown_labels": self.count_unknown(unknown)}
 
     def review(self, rows: Sequence[Answered[Entities]], predictor: Predictor) -> Review:
         """A label is a kind with its text. Where a turn has those twice, the span's start tells them apart."""

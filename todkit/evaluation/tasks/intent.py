@@ -38,11 +38,8 @@ class IntentEvaluator(Evaluator[str]):
             disputes = true in names and config.oos_label not in (true, said)  # those errors are the threshold's
             outcomes.append(Outcome(dialogue, turn, label_set(true), label_set(said), answer["score"], disputes))
         logits, truths = np.array([row.answer["raw"] for row in rows]), np.array([row.target for row in rows])
-        is_oos, has_cosines, is_outside = (
-            names == config.oos_label,
-            config.head == "prototypes",
-            truths == config.oos_label,
-        )
+        is_oos, is_outside = names == config.oos_label, truths == config.oos_label
+        has_cosines = config.head == "prototypes"
         scores = logits * config.temperature if has_cosines else np.exp(log_softmax(logits))
         # A prototype head has its threshold in the out-of-scope column.
         current = round(float(scores[0, is_oos][0]), 6) if has_cosines and is_oos.any() else None

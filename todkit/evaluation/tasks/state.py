@@ -24,7 +24,7 @@ class StateLabel(NamedTuple):
 
 
 def _true_labels(true: State, said: Mapping[str, str]) -> Iterator[Label]:
-    """A slot that the model has right takes the model's spelling."""
+    """Yield the true labels. A slot that the model has right takes the model's spelling."""
     for slot, values in true.items():
         yield Label(slot, said[slot] if slot in said and is_right(said[slot], values, value_key) else "|".join(values))
 
@@ -57,9 +57,8 @@ class StateEvaluator(Evaluator[StateLabel]):
         slots = {*ontology.slots, *(slot for true, _ in pairs for slot in true.state)}
         named = {name for true, _ in pairs for name in true.services}
         own = {name: {slot for slot in slots if self._service_of(slot) == name} for name in named}
-        if frames := [
-            (own[name], true.state, said["state"]) for true, said in pairs for name in true.services if own[name]
-        ]:
+        frames = [(own[name], true.state, said["state"]) for true, said in pairs for name in true.services if own[name]]
+        if frames:
             metrics["frame_accuracy"] = frame_accuracy(frames, value_key)
         metrics["calibration_error"] = calibration_error(
             (said["slots"][slot]["score"], is_right(value, true.state.get(slot, ()), value_key))
@@ -78,9 +77,8 @@ class StateEvaluator(Evaluator[StateLabel]):
             earlier = outcomes[-1].true ^ outcomes[-1].predicted if goes_on else frozenset()
             true = frozenset(_true_labels(target.state, answer["state"]))
             errors = true ^ (said := frozenset(Label(*each) for each in answer["state"].items()))
-            confidence = confidence_of(
-                cast(dict[str, float], answer["raw"]), {each.name for each in errors - earlier or errors}
-            )
+            wrong_slots = {each.name for each in errors - earlier or errors}
+            confidence = confidence_of(cast(dict[str, float], answer["raw"]), wrong_slots)
             disputes = target.state.keys() <= {*(self.config.schema or ()), *(self.config.ontology or ())}
             outcomes.append(Outcome(dialogue, turn, true, said, confidence, disputes, errors & earlier))
         return Review("slot", outcomes)

@@ -5,13 +5,12 @@ import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
-import torch
-from torch.nn.functional import normalize
 from tqdm import tqdm
 
 from ...dialogue import Message
+from ...inference.backend import normalize
 from ...inference.locks import answering
-from ..dialogue import DialoguePipeline
+from ...inference.pipeline import TaskPipeline
 
 READ_CHARACTERS = 1000  # a long message opens with its request, and ends with signatures and quoted mail
 _BATCH_SIZE = 64
@@ -39,33 +38,31 @@ _OPENERS = re.compile(r"^/\w+(@\w+)?$|(?i:\b(hi|hello|hey|dear|my name is|this i
 
 
 def words_of(text: str) -> list[str]:
-    """Runs of letters, in lower case. `\\w` would cut a word at each combining mark, as Hindi's vowels are."""
+    """Return the runs of letters, in lower case. `\\w` would cut a word at each combining mark, as in Hindi."""
     text = unicodedata.normalize("NFKC", text[:READ_CHARACTERS]).lower()
     runs = "".join(each if unicodedata.category(each)[0] in "LM" else " " for each in text).split()
     return [run for run in runs if run[0].isalpha()]  # an emoji leaves a lone mark
 
 
 def is_small_talk(words: Sequence[str]) -> bool:
-    """Whether the words are only greetings, thanks and openers such as "I have a question"."""
+    """Tell whether the words are only greetings, thanks and openers such as "I have a question"."""
     return len(words) <= _LONGEST_SMALL_TALK and bool(_SMALL_TALK.fullmatch(" ".join(words) + " "))
 
 
 def request_of(messages: Sequence[Message]) -> str:
-    """The first user turn that has words besides small talk. Failing that, the first that is not blank."""
+    """Return the first user turn that has words besides small talk. Failing that, the first that is not blank."""
     said = [each["content"] for each in messages if each["role"] == "user" and each["content"].strip()]
     asking = (text for text in said if (words := words_of(_OPENERS.sub("", text))) and not is_small_talk(words))
     return next(asking, said[0] if said else "")
 
 
-@torch.no_grad()
-def embed(pipe: DialoguePipeline, texts: Sequence[str]) -> np.ndarray:
-    """[texts, hidden] unit vectors from the pipeline's encoder. Its answers, as lists, take eight times the room."""
-    vectors = np.empty((len(texts), pipe.model.config.hidden_size), np.float32)
+def embed(pipe: TaskPipeline, texts: Sequence[str]) -> np.ndarray:
+    """Return [texts, hidden] unit vectors from the pipeline's encoder."""
+    vectors, predictor = np.empty((len(texts), pipe.model.config.hidden_size), np.float32), pipe.predictor
     # Like lengths share a batch. The longest go first, as ever larger batches could not reuse freed memory.
     order = np.argsort([-len(text) for text in texts])
     for start in tqdm(range(0, len(texts), _BATCH_SIZE), "Embedding", leave=False, disable=None):
         rows = order[start : start + _BATCH_SIZE]
-        inputs = pipe.tokenizer.encode_dialogues([texts[row][:READ_CHARACTERS] for row in rows], return_tensors="pt")
         with answering():
-            vectors[rows] = normalize(pipe.model.base_model.embed(**inputs.to(pipe.device)).float()).cpu().numpy()
+            vectors[rows] = normalize(predictor.embed_texts([texts[row][:READ_CHARACTERS] for row in rows]))
     return vectors

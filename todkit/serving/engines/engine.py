@@ -18,7 +18,7 @@ class Question:
     dialogue: Dialogue
     options: dict[str, Json] = field(default_factory=dict)
     stop: Sequence[str] = ()  # a reply ends before the first of these texts
-    on_text: Callable[[str], None] | None = None  # is given a reply piece by piece, in the worker's thread
+    on_text: Callable[[str], object] | None = None  # is given a reply piece by piece, in the worker's thread
     is_abandoned: bool = False  # nobody waits for the answer any more
 
 

@@ -87,23 +87,13 @@ async def _from_models(text: str, models: list[Served], request: Request) -> _Pa
 
     answers = await asyncio.gather(*map(ask, models))
     outside = models[0].engine.model.processors["intent"].config.oos_label if "intent" in models[0].keys else None
-    return _Parsed(
-        [
-            (_FALLBACK if each["intent"] == outside else each["intent"], each["score"])
-            for each in answers[0].get("ranking", ())
-        ],
-        [
-            {
-                "entity": each["entity"],
-                "start": each["start"],
-                "end": each["end"],
-                "value": each["value"],
-                "confidence_entity": each["score"],
-                "extractor": "todkit",
-            }
-            for each in answers[-1].get("entities", ())
-        ],
-    )
+    ranking = [(each["intent"], each["score"]) for each in answers[0].get("ranking", ())]
+    entities: list[Json] = [
+        {key: each[key] for key in ("entity", "start", "end", "value")}
+        | {"confidence_entity": each["score"], "extractor": "todkit"}
+        for each in answers[-1].get("entities", ())
+    ]
+    return _Parsed([(_FALLBACK if name == outside else name, score) for name, score in ranking], entities)
 
 
 @router.post("/model/parse")

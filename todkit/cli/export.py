@@ -8,8 +8,7 @@ from ..loading import check_model_name
 from ..pipelines.loading import opening
 
 
-def export(parser: argparse.ArgumentParser, words: list[str]) -> None:
-    options = parser.parse_intermixed_args(words)
+def export(options: argparse.Namespace) -> None:
     check_model_name(options.model)
     with opening(options.model):
         print(json.dumps(export_model(options.model, options.output_dir, options.format, options.int8)))

@@ -21,7 +21,7 @@ _BATCH_SIZE = 16
 
 
 def _before_last_reply(record: Record) -> Record:
-    """Logs and test sets end with the true reply. The model's takes its place, in its speaker's persona."""
+    """Drop a closing assistant turn, so that the model answers in its place and in its speaker's persona."""
     *context, last = record["messages"]
     if not context or last["role"] != "assistant":
         return record
@@ -30,7 +30,7 @@ def _before_last_reply(record: Record) -> Record:
 
 
 def _labels_of_all(messages: Sequence[Mapping[str, object]], turn: int, answer: Answer) -> dict[str, object]:
-    """The true label for each key of a multi-task answer. A user turn's acts may be those of the turn before it."""
+    """Return the true label for each key of a multi-task answer. A user turn's acts may be the turn's before it."""
     own = {key: each[key] for each in messages[max(turn - 1, 0) : turn] for key in ("acts",) if key in each}
     own |= {key: value for key, value in messages[turn].items() if key in ("intent", "entities", "state", "acts")}
     if turn + 1 < len(messages) and messages[turn + 1]["role"] == "assistant":
@@ -39,7 +39,7 @@ def _labels_of_all(messages: Sequence[Mapping[str, object]], turn: int, answer: 
 
 
 def _with_input(answer: Answer, record: Record, turn: int | None, job: Job) -> dict[str, object]:
-    """The answer, after the text of the turn that it is for and that turn's true label."""
+    """Return the answer, after the text of the turn that it is for and that turn's true label."""
     messages: Sequence[Mapping[str, object]] = record["messages"]
     if "turns" in answer:
         return {"turns": [_with_input(each, record, each["turn"], job) for each in answer["turns"]]}
@@ -57,14 +57,11 @@ def _last_answered(pipe: BasePipeline, question: Record) -> int | None:
     roles = [message["role"] for message in question["messages"]]
     if not isinstance(pipe, TaskPipeline):
         return len(roles) - 1
-    return max(
-        (turn for each in pipe.predictor.processors.values() for turn in each.answered_turns(roles)), default=None
-    )
+    processors = pipe.predictor.processors.values()
+    return max((turn for each in processors for turn in each.answered_turns(roles)), default=None)
 
 
-def predict(parser: argparse.ArgumentParser, words: list[str]) -> None:
-    parser.set_defaults(keep_blank=True)  # line n of the output answers line n of a file of texts
-    options = parser.parse_intermixed_args(words)
+def predict(options: argparse.Namespace) -> None:
     pipe = load(options.model, dtype=options.dtype, batch_size=_BATCH_SIZE)
     job = job_of(pipe.model.config.to_dict())
     assert job, "`load` gives a model of ours"

@@ -34,8 +34,7 @@ def _read(source: str, options: argparse.Namespace) -> Records:
     return load_dialogues(source, **asdict(replace(reading(options), format="texts")))
 
 
-def discover(parser: argparse.ArgumentParser, words: list[str]) -> None:
-    options = parser.parse_intermixed_args(words)
+def discover(options: argparse.Namespace) -> None:
     check_output(folder := Path(options.output_dir).expanduser(), options.overwrite_output_dir)
     dialogues = chain.from_iterable([_read(source, options) for source in options.data])
     found = discover_intents(dialogues, options.n_intents, model=options.model)
