@@ -35,7 +35,7 @@ from recording import minutes_so_far, named_by_arguments, record
 
 import todkit
 from todkit.dialogue import Json
-from todkit.modeling_tod.heads.carrying import NUM_AGES
+from todkit.modeling_tod.heads.carryover import NUM_AGES
 
 USER_TURNS, SLOTS, VALUES, INTENTS = 10, 30, 60, 150  # about SGD's, MultiWOZ's and CLINC150's
 MAX_WAITING = 64

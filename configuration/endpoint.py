@@ -8,8 +8,8 @@ import transformers
 from huggingface_hub import CommitInfo
 
 from .endpoint_handler import EndpointHandler
+from .hub import PushesPrivately
 from .ownership import CODE_MARK
-from .visibility import PushesPrivately
 
 
 def _default_files() -> dict[str, bytes]:

@@ -1,4 +1,4 @@
-"""Find a checkpoint's files, in a folder or on the Hub."""
+"""Find a checkpoint's files, in a folder or on the Hub, and push them privately."""
 
 import os
 from collections.abc import Mapping
@@ -26,3 +26,17 @@ def find_file(name: str | os.PathLike[str], file: str, hub: HubOptions) -> Path 
         errors.HFValidationError,
     ):
         return None
+
+
+class PushesPrivately:
+    """Mixin that makes a new repository private unless `private=False`, as a checkpoint holds training data."""
+
+    def push_to_hub(self, repo_id: str, *, private: bool | None = None, **kwargs: object) -> str:
+        return super().push_to_hub(repo_id, private=private is not False, **kwargs)  # type: ignore[misc]
+
+    def save_pretrained(
+        self, save_directory: str | os.PathLike[str], *args: object, **kwargs: object
+    ) -> tuple[str, ...] | None:
+        if kwargs.get("private") is None and kwargs.get("visibility") is None:
+            kwargs["private"] = True  # only a push reads it
+        return super().save_pretrained(save_directory, *args, **kwargs)  # type: ignore[misc]

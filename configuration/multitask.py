@@ -2,14 +2,9 @@
 
 from ..dialogue import Json
 from ..errors import UsageError
-from .checks import own_fields
-from .tasks import (
-    TodBertActsConfig,
-    TodBertDSTConfig,
-    TodBertEntitiesConfig,
-    TodBertIntentConfig,
-    TodBertResponseConfig,
-)
+from .checks import check_type, own_fields
+from .dst import TodBertDSTConfig
+from .tasks import TodBertActsConfig, TodBertEntitiesConfig, TodBertIntentConfig, TodBertResponseConfig
 from .todbert import TodBertConfig
 
 HEAD_CONFIGS: dict[str, type[TodBertConfig]] = {
@@ -31,12 +26,11 @@ def check_head_names(names: object, owner: str) -> None:
         raise UsageError(f"{owner} may name {', '.join(HEAD_CONFIGS)}. It is {names!r}.")
 
 
-def check_head_numbers(numbers: object, owner: str) -> None:
+def check_head_numbers(numbers: dict[str, float], owner: str) -> None:
     check_head_names(numbers, owner)
-    if not isinstance(numbers, dict) or not all(
-        isinstance(each, int | float) and each >= 0 for each in numbers.values()
-    ):
-        raise UsageError(f'{owner} gives jobs a number of 0 or more, as in {{"acts": 0.01}}. It is {numbers!r}.')
+    check_type(owner, numbers, dict[str, int | float], 'gives jobs a number, as in {"acts": 0.01}')
+    if min(numbers.values(), default=0) < 0:
+        raise UsageError(f"{owner} gives jobs a number of 0 or more, not {numbers!r}.")
 
 
 class TodBertMultiTaskConfig(TodBertConfig):
@@ -60,26 +54,23 @@ class TodBertMultiTaskConfig(TodBertConfig):
         check_head_numbers(self.head_weights or {}, "head_weights")
         for name in ("heads", "head_defaults"):
             check_head_names(given := getattr(self, name) or {}, name)
-            if not isinstance(given, dict) or not all(isinstance(each, dict) for each in given.values()):
-                raise UsageError(
-                    f'{name} gives jobs their fields, as in {{"dst": {{"head": "tracker"}}}}, not {given!r}.'
-                )
+            check_type(name, given, dict[str, dict], 'gives jobs their fields, as in {"dst": {"head": "tracker"}}')
         for job, settings in (*(self.heads or {}).items(), *(self.head_defaults or {}).items()):
             if unknown := sorted(set(settings) - set(_head_fields(job))):
                 raise UsageError(f"The {job} head has no field {unknown[0]!r}. It has: {', '.join(_head_fields(job))}.")
 
     def head_config(self, job: str) -> TodBertConfig:
-        """The config of one head. It is the same object on each call, and changes to it are saved with this one."""
-        opened = self.__dict__.setdefault("_opened", {})
-        if job not in opened:
+        """Return one head's config. It is the same object on each call, and changes to it are saved with this one."""
+        configs = self.__dict__.setdefault("_head_configs", {})
+        if job not in configs:
             own = (self.heads or {}).get(job, (self.head_defaults or {}).get(job, {}))
-            opened[job] = HEAD_CONFIGS[job](**{name: getattr(self, name) for name in _SHARED}, **own)
-        vars(opened[job]).update({name: getattr(self, name) for name in _SHARED})
-        return opened[job]
+            configs[job] = HEAD_CONFIGS[job](**{name: getattr(self, name) for name in _SHARED}, **own)
+        vars(configs[job]).update({name: getattr(self, name) for name in _SHARED})
+        return configs[job]
 
     def to_dict(self) -> dict[str, Json]:
         settings = super().to_dict()
-        opened = settings.pop("_opened", {})
-        for job in opened.keys() & (self.heads or {}).keys():
-            settings["heads"][job] = {name: getattr(opened[job], name) for name in _head_fields(job)}
+        configs = settings.pop("_head_configs", {})
+        for job in configs.keys() & (self.heads or {}).keys():
+            settings["heads"][job] = {name: getattr(configs[job], name) for name in _head_fields(job)}
         return settings

@@ -18,18 +18,18 @@ _SAME = {word: str(number) for number, word in enumerate(_NUMBERS)} | {
 
 
 def spelling(text: str) -> str:
-    """What is left of a value without letter case, spaces, apostrophes and an hour's leading zero."""
+    """Normalize a text: drop letter case, spaces, apostrophes and an hour's leading zero."""
     key = text.casefold().translate(_SQUEEZED)
     return key[1:] if key[:1] == "0" and key[2:3] == ":" else _SAME.get(key, key)
 
 
 def value_key(value: str) -> str:
-    """The `spelling` by which a value is found in text, which leaves out a leading "the"."""
+    """Return the `spelling` by which a value is found in text, which leaves out a leading "the"."""
     return spelling(value[4:] if value[:4].lower() == "the " else value)
 
 
 def alternatives(value: Json) -> list[str]:
-    """The values that a label accepts: `a|b` or a list accepts either, and an unset slot has none."""
+    """Return the values that a label accepts: `a|b` or a list accepts either, and an unset slot has none."""
     if isinstance(value, Mapping):
         raise UsageError(f'A slot\'s value must be text, not {value!r}. Flatten it, as in {{"hotel-area": "north"}}.')
     if isinstance(value, list | tuple):
@@ -65,6 +65,6 @@ class Ontology:
         self.sizes = [len(values) for values in self.values]
 
     def index(self, slot: int, value: Json) -> int | None:
-        """The number of the first value that a label accepts, or None if the slot has none of them."""
+        """Return the index of the first value that a label accepts, or None if the slot has none of them."""
         found = (self.indices[slot].get(value_key(each)) for each in alternatives(value) or [NONE])
         return next((index for index in found if index is not None), None)

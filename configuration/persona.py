@@ -103,15 +103,12 @@ class PersonaSparseConfig(VersionedConfig):
     def check(self) -> None:
         check_choice(self, "routing", "separate", "joint")
         check_choice(self, "predictor", "mean", "match")
-        check_range(self, "initializer_range", *["n_inner"] * (self.n_inner is not None))
-        check_range(self, "lm_weight", "predictor_weight")
+        check_range(self, "initializer_range", "n_inner", "lm_weight", "predictor_weight")
         check_range(self, "persona_gain", "persona_layer_share", "merge_divisor", "alpha_power", at_least=1e-6)
         check_range(self, "max_context_length", "max_persona_length", "max_reply_length", at_least=2)
         check_range(self, "n_positions", at_least=8)
         check_range(self, "n_embd", "n_layer", "n_head", "attribute_vocab_size", at_least=1)
         check_range(self, "resid_pdrop", "embd_pdrop", "attn_pdrop", below=1)
-        for name in ("fixed_alpha", "persona_layer_share", "label_alpha_share"):
-            if not 0 <= (getattr(self, name) or 0) <= 1:
-                raise UsageError(f"{name} must be between 0 and 1, not {getattr(self, name)!r}.")
+        check_range(self, "fixed_alpha", "persona_layer_share", "label_alpha_share", at_most=1)
         if self.n_embd % self.n_head and self.backbone_settings is None:
             raise UsageError(f"n_embd ({self.n_embd}) must be a multiple of n_head ({self.n_head}).")

@@ -2,7 +2,7 @@
 
 Code on the Hub must be one flat folder. A shipped module may lie at any depth, and imports our other modules as
 `from ..folder.module import X` at the top of the file. Those lines are rewritten to the flat names. What it imports
-under `TYPE_CHECKING` is left out.
+under `TYPE_CHECKING`, or finds with `pkgutil.resolve_name`, is left out.
 """
 
 import inspect
@@ -18,6 +18,7 @@ from .ownership import CODE_MARK
 from .staging import staged
 
 _PREFIX = "todkit_"
+_WEIGHT_PATTERNS = ("model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors")
 _RELATIVE_IMPORT = re.compile(r"^from (\.[\w.]+) import", re.MULTILINE)
 _ONLY_FOR_TYPES = re.compile(r"^if TYPE_CHECKING:\n(    .*\n|\n)+", re.MULTILINE)
 
@@ -47,12 +48,7 @@ class ShipsCode(PushesEndpoint):
     # Auto class name -> name of a class in the module that sets this attribute
     auto_classes: ClassVar[dict[str, str]]
     # Files of an earlier model that must go, even if this save writes none of their names.
-    replaced_files: ClassVar[tuple[str, ...]] = (
-        "model.safetensors",
-        "model.safetensors.index.json",
-        "model-*-of-*.safetensors",
-        "generation_config.json",
-    )
+    replaced_files: ClassVar[tuple[str, ...]] = (*_WEIGHT_PATTERNS, "generation_config.json")
 
     def ship_code(self, folder: str | os.PathLike[str]) -> dict[str, str]:
         """Write the source files into `folder`, and return the `auto_map` that points at them."""

@@ -10,7 +10,7 @@ Synonyms = dict[str, dict[str, str]]
 
 
 def synonym_key(text: str) -> str:
-    """A spelling without its letter case, direction marks and the width of its spaces."""
+    """Normalize a spelling: drop letter case, direction marks and the width of spaces."""
     return " ".join(unicodedata.normalize("NFKC", visible_text(text)).casefold().split())
 
 

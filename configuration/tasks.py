@@ -1,26 +1,19 @@
-"""The configurations of TOD-BERT's tasks. The defaults are the paper's heads."""
+"""The configurations of TOD-BERT's tasks, except state tracking. The defaults are the paper's heads."""
 
-from typing import cast
-
-from ..dialogue import Json
 from ..errors import UsageError
-from .checks import check_choice, check_range
-from .ontology import tidy_ontology
-from .schema import tidy_schema
+from .checks import check_choice, check_range, check_type
 from .synonyms import tidy_synonyms
 from .todbert import TodBertConfig
 
 
 class TodBertLabelConfig(TodBertConfig):
-    """What tasks with a list of labels share. `id2label` follows `labels`, which a Trainer fills from its data."""
+    """The base of tasks with a list of labels. `id2label` follows `labels`, which a Trainer fills from its data."""
 
     labels: list[str] | None = None
 
     def check(self) -> None:
         super().check()
-        labels = self.labels or []
-        if isinstance(labels, str) or not all(isinstance(label, str) for label in labels):
-            raise UsageError(f"labels must be a list of strings, not {labels!r}.")
+        check_type("labels", labels := self.labels or [], list[str] | tuple[str, ...], "must be a list of strings")
         if len(set(labels)) < len(labels):
             raise UsageError(f"labels holds {next(label for label in labels if labels.count(label) > 1)!r} twice.")
         if labels:
@@ -62,7 +55,7 @@ class TodBertIntentConfig(TodBertLabelConfig):
     def check(self) -> None:
         super().check()
         check_choice(self, "head", "linear", "prototypes")
-        check_range(self, "oos_margin", *["oos_threshold"] * (self.oos_threshold is not None), at_least=-1, below=1.01)
+        check_range(self, "oos_margin", "oos_threshold", at_least=-1, at_most=1)
 
 
 class TodBertActsConfig(TodBertLabelConfig):
@@ -107,36 +100,6 @@ class TodBertEntitiesConfig(TodBertLabelConfig):
     def check(self) -> None:
         super().check()
         self.synonyms = tidy_synonyms(self.synonyms or {})
-
-
-class TodBertDSTConfig(TodBertConfig):
-    """Dialogue state tracking.
-
-    Args:
-        head: `"cosine"` is the paper's cos(G_j(F(X)), F(v)) / `temperature`. `"tracker"` carries or changes each
-            slot's value at every user turn, and can copy a value from the text. `"schema"` is a tracker that knows
-            a slot only by its name, description and values, and so can be given new slots after training.
-        ontology: Each slot's values, besides `none` and `dontcare`. A Trainer adds those of its data.
-        schema: For that head, the slots to track when a call names none. A Trainer adds those of its data.
-        max_value_length: The most tokens that a tracker finds or copies as one value.
-        scorer: `"spans"`, in which each slot scores the tokens directly. Trackers of format 1 load with `"attention"`.
-    """
-
-    model_type = "todbert_dst"
-
-    head: str = "cosine"
-    ontology: dict[str, list[str]] | None = None
-    schema: dict[str, Json] | list[Json] | None = None
-    max_value_length: int = 10
-    scorer: str = "spans"
-
-    def check(self) -> None:
-        super().check()
-        check_choice(self, "head", "cosine", "tracker", "schema")
-        check_choice(self, "scorer", "attention", "spans")
-        check_range(self, "max_value_length", at_least=1)
-        self.ontology = tidy_ontology(self.ontology or {})
-        self.schema = cast(dict[str, Json], tidy_schema(self.schema or {})) or None
 
 
 class TodBertResponseConfig(TodBertConfig):

@@ -82,7 +82,6 @@ class TodBertConfig(VersionedConfig):
         return cast(int, self.dense_layers[-1]["out_features"]) if self.dense_layers else self.hidden_size
 
     def check(self) -> None:
-        self._check_dense_layers()
         check_choice(self, "pooling", "cls", "last_turn")
         check_choice(self, "similarity", "dot", "cosine")
         check_range(self, "mlm_weight", "rcl_weight", "anchor_weight", "initializer_range")
@@ -91,13 +90,8 @@ class TodBertConfig(VersionedConfig):
         check_range(self, "hidden_dropout_prob", "attention_probs_dropout_prob", below=1)
         if not self.mlm_weight and not self.rcl_weight:
             raise UsageError("mlm_weight and rcl_weight are both 0, which leaves nothing to train. Raise one of them.")
-        if self.hidden_size % self.num_attention_heads:
-            raise UsageError(
-                f"hidden_size ({self.hidden_size}) must be a multiple of num_attention_heads "
-                f"({self.num_attention_heads})."
-            )
-
-    def _check_dense_layers(self) -> None:
+        if (width := self.hidden_size) % (heads := self.num_attention_heads):
+            raise UsageError(f"hidden_size ({width}) must be a multiple of num_attention_heads ({heads}).")
         for layer in self.dense_layers or ():
             is_whole = isinstance(layer, dict) and layer.keys() == {"out_features", "bias", "activation"}
             if not is_whole or layer["activation"] not in DENSE_ACTIVATIONS:

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
+from torch.utils._pytree import tree_map_only
 
 from ..inference.backend import Arrays, Cache
 from ..tokenization.turns import pad_rows
@@ -25,18 +26,16 @@ def to_tensors(arrays: Mapping[str, np.ndarray]) -> dict[str, Tensor]:
 
 
 def to_arrays(tensors: Mapping[str, Tensor]) -> Arrays:
-    """NumPy has no bf16, so floats become float32."""
+    """Convert tensors to arrays. NumPy has no bf16, so floats become float32."""
     widened = ((name, each.float() if each.is_floating_point() else each) for name, each in tensors.items())
     return {name: each.detach().cpu().numpy() for name, each in widened}
 
 
 def to_device(batch: Mapping[str, Tensor], device: torch.device) -> Mapping[str, Tensor]:
-    """Move a batch, and those nested in it. Offloaded weights have no device, and fetch their inputs themselves."""
+    """Move a nested batch to a device. Offloaded weights are on `meta`, and their hooks move the inputs."""
     if device.type in ("meta", "cpu"):
         return batch
-    return {
-        name: each.to(device) if isinstance(each, Tensor) else to_device(each, device) for name, each in batch.items()
-    }
+    return tree_map_only(Tensor, lambda tensor: tensor.to(device), batch)
 
 
 def replace_tensors(module: nn.Module, tensors: Mapping[str, Tensor]) -> None:
@@ -62,7 +61,7 @@ def without_dropout(model: nn.Module) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class TorchBackend:
-    """See `Backend`."""
+    """Implements `Backend` for a PyTorch model."""
 
     model: TodBertPreTrainedModel
     pads_rows = False
@@ -88,7 +87,7 @@ class TorchBackend:
         return (normalize(vectors) if self.model.config.similarity == "cosine" else vectors).cpu().numpy()
 
     def new_cache(self, max_bytes: int | None = None) -> Cache | None:
-        # It is found by name, as only todkit's own callers keep a cache, and a checkpoint's code need not include it.
+        # Resolved by name, so that checkpoints do not ship it. Only todkit's own callers keep a cache.
         cache_class = resolve_name("todkit.modeling_tod.backbones.turn_cache:TurnCache")
         return cache_class(max_bytes) if self.model.config.turn_causal else None
 

@@ -1,32 +1,27 @@
 """Dialogue state tracking."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
 from transformers.utils import can_return_tuple
 
+from ..configuration.dst import TodBertDSTConfig
 from ..configuration.ontology import Ontology
-from ..configuration.tasks import TodBertDSTConfig
 from ..dialogue import Json, in_words
 from ..errors import UsageError
+from ..inference.backend import Cache
 from ..inference.processors.state import StateProcessor
+from ..tokenization.todbert import TodBertTokenizer
 from .backend import replace_tensors
 from .heads.attention_tracker import AttentionTrackerHead
-from .heads.carrying import TodBertDSTOutput, writable
-from .heads.schema import SchemaHead
-from .heads.slot_cosines import CosineHead
-from .heads.tracker import TrackerHead
+from .heads.carryover import TodBertDSTOutput, slots_in_loss
+from .heads.state import CosineHead, SchemaHead, TrackerHead
+from .kernels.packing import tensor_arguments
 from .layout import Layout
 from .task import Task, TodBertTaskModel
-from .todbert import Batch, given
-
-if TYPE_CHECKING:
-    from ..tokenization.todbert import TodBertTokenizer
-    from .backbones.turn_cache import TurnCache
+from .todbert import Batch
 
 
 class StateTask(Task):
@@ -35,11 +30,8 @@ class StateTask(Task):
 
     def __init__(self, config: TodBertDSTConfig) -> None:
         super().__init__(config)
-        self.head_fields = (
-            "head",
-            "max_value_length",
-            *{"tracker": ["scorer", "ontology"], "cosine": ["ontology"]}.get(config.head, []),
-        )
+        own_fields = {"tracker": ("scorer", "ontology"), "cosine": ("ontology",)}.get(config.head, ())
+        self.head_fields = ("head", "max_value_length", *own_fields)
         self.inputs = {"tracker": ("spans",), "schema": ("spans", "asked")}.get(config.head, ())
         self.tables = () if config.head == "schema" else ("value_vectors", "value_rows", "value_of")
 
@@ -53,15 +45,16 @@ class StateTask(Task):
     def plan(self, batch: Batch, as_padded: bool = False) -> Layout:
         layout = super().plan(batch, as_padded)
         if self.processor.is_tracker and (labels := batch.get("labels")) is not None:
-            written = writable(labels, batch.get("previous_labels", 0 * labels))
+            written = slots_in_loss(labels, batch.get("previous_labels", 0 * labels))
             layout["write_pairs"] = written[:, batch.get("slot_numbers", slice(None))].nonzero().T.contiguous()
         return layout
 
-    def forget_vectors(self) -> None:
+    def clear_caches(self) -> None:
         self.processor.encoded_schemas = {}
 
     def start_head(self, model: TodBertTaskModel, tokenizer: TodBertTokenizer, settings: Mapping[str, Json]) -> None:
-        config, (own, other) = self.config, ("schema", "ontology")[:: 1 if self.processor.reads_schemas else -1]
+        config = self.config
+        own, other = ("schema", "ontology") if self.processor.reads_schemas else ("ontology", "schema")
         if getattr(config, other) and getattr(config, other) != settings.get(other):
             raise UsageError(
                 f'head="{config.head}" takes its slots as {own}, not as {other}. Only head="schema" reads a schema.'
@@ -118,19 +111,18 @@ class TodBertForDST(TodBertTaskModel):
         labels: Tensor | None = None,
         previous_labels: Tensor | None = None,
         spans: Tensor | None = None,
-        cache: TurnCache | None = None,
+        cache: Cache | None = None,
         layout: Layout | None = None,
         **schema: Tensor,
     ) -> TodBertDSTOutput:
         """Score the values of every slot. A Trainer's `collate` builds the arguments from text.
 
         Args:
-            labels: [turns, slots], the number of each slot's value in `model.ontology`, or -100.
+            labels: [turns, slots], the index of each slot's value in `model.ontology`, or -100.
             previous_labels: For a tracker, the same for the user turn before. By default every slot was unset.
             spans: For a tracker, [batch, length, max_value_length] from `Mentions`.
             schema: For the schema head, the slots to track and what each turn says of their services.
         """
         if not self.ontology.slots and self.config.head != "schema":
             raise UsageError("The model has no slots. Train it, or give its config an ontology.")
-        batch = given(input_ids=input_ids, attention_mask=attention_mask, turn_mask=turn_mask, spans=spans, **schema)
-        return self.forward_task({**batch, **given(labels=labels, previous_labels=previous_labels)}, cache, layout)
+        return self.forward_task(tensor_arguments(locals()) | schema, cache, layout)

@@ -21,8 +21,8 @@ class TodBertForEntities(TodBertLabelModel):
     Offsets count the code points of the turn's text, and `end` is exclusive.
 
     `forward` scores *units*: words, numbers and signs. `units` is [units, 4], each one's row, first and last column,
-    and place among the units that share a token. `logits` is [units, 5 + kinds], for the BIOES tags and then for each
-    kind. `labels` is [units, 2], each one's tag and the place of its kind in `config.labels`, or -100.
+    and rank among the units that share a token. `logits` is [units, 5 + kinds], for the BIOES tags and then for each
+    kind. `labels` is [units, 2], each one's tag and the index of its kind in `config.labels`, or -100.
     """
 
     config_class, task_class = TodBertEntitiesConfig, EntitiesTask

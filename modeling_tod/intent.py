@@ -1,9 +1,7 @@
 """Intent recognition."""
 
-from __future__ import annotations
-
 import os
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -13,14 +11,12 @@ from ..configuration.hub import HubOptions
 from ..configuration.migrations import migrate_reads_history
 from ..configuration.tasks import TodBertIntentConfig
 from ..errors import UsageError
+from ..inference.backend import Cache
 from ..inference.processors.intent import IntentProcessor
 from ..tokenization.turns import pad_rows
 from .heads.labels import LabelHead, PrototypeHead, TodBertTaskOutput
 from .labelled import LabelTask, TodBertLabelModel
 from .layout import Layout
-
-if TYPE_CHECKING:
-    from .backbones.turn_cache import TurnCache
 
 
 class IntentTask(LabelTask):
@@ -55,16 +51,15 @@ class TodBertForIntentRecognition(TodBertLabelModel):
         token_type_ids: Tensor | None = None,
         labels: Tensor | None = None,
         turn_mask: Tensor | None = None,
-        cache: TurnCache | None = None,
+        cache: Cache | None = None,
         layout: Layout | None = None,
         inputs_embeds: None = None,
         output_hidden_states: bool | None = None,
         output_attentions: bool | None = None,
     ) -> TodBertTaskOutput:
-        """`labels` [turns] holds each intent's place in `config.labels`, or -100. `token_type_ids` are not read.
+        """Score the intents. `labels` [turns] holds indices in `config.labels`, or -100. `token_type_ids` are ignored.
 
-        A row without markers, as `tokenizer(text)` and the `text-classification` pipeline make it, is read as a user's
-        turn.
+        A row without markers, as `tokenizer(text)` and the `text-classification` pipeline make it, is a user's turn.
         """
         if layout is None and turn_mask is None:
             input_ids, attention_mask = self._add_markers(input_ids, attention_mask)

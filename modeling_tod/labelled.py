@@ -1,9 +1,6 @@
-"""What the tasks with a list of labels share."""
-
-from __future__ import annotations
+"""The base of the tasks that have a list of labels."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -11,15 +8,13 @@ from transformers.utils import can_return_tuple
 
 from ..dialogue import Json
 from ..errors import UsageError
+from ..inference.backend import Cache
+from ..tokenization.todbert import TodBertTokenizer
 from .backend import replace_tensors
 from .heads.labels import LabelHead, TodBertTaskOutput
+from .kernels.packing import tensor_arguments
 from .layout import Layout
 from .task import Task, TodBertTaskModel
-from .todbert import given
-
-if TYPE_CHECKING:
-    from ..tokenization.todbert import TodBertTokenizer
-    from .backbones.turn_cache import TurnCache
 
 
 class LabelTask(Task):
@@ -59,7 +54,7 @@ class TodBertLabelModel(TodBertTaskModel):
         attention_mask: Tensor | None = None,
         labels: Tensor | None = None,
         turn_mask: Tensor | None = None,
-        cache: TurnCache | None = None,
+        cache: Cache | None = None,
         layout: Layout | None = None,
         inputs_embeds: None = None,
         output_hidden_states: bool | None = None,
@@ -69,11 +64,8 @@ class TodBertLabelModel(TodBertTaskModel):
         """Score the turns that `turn_mask` marks, or else each row's last. The class describes its `labels`."""
         if inputs_embeds is not None:
             raise UsageError("This model finds turns by their markers, so it takes input_ids only.")
-        wanted = self.bert.wanted(output_hidden_states, output_attentions) if cache is None else {}
-        batch = given(
-            input_ids=input_ids, attention_mask=attention_mask, turn_mask=turn_mask, labels=labels, units=units
-        )
-        return self.forward_task(batch, cache, layout, **wanted)
+        flags = self.bert.output_flags(output_hidden_states, output_attentions) if cache is None else {}
+        return self.forward_task(tensor_arguments(locals()), cache, layout, **flags)
 
     @property
     def labels(self) -> list[str]:

@@ -1,9 +1,10 @@
-"""Where a batch's tokens, turns and answers lie. The host works this out, so that a device only has to compute."""
+"""The indices of a batch's tokens, turns and answers. The host computes them, so that a device never has to."""
 
 from typing import NamedTuple, NotRequired, TypedDict
 
 import torch
 from torch import Tensor
+from torch.utils._pytree import tree_map
 
 from ..configuration.todbert import TodBertConfig
 from ..errors import UsageError
@@ -13,31 +14,31 @@ from .kernels.packing import pack_rows, scatter
 class Layout(TypedDict):
     """*Tokens* are the real tokens of a padded batch, row after row. An *answer* is a turn that gets a vector.
 
-    The *grid* is what a masked attention call sees: rows that several sequences may share.
+    The *grid* is the input of a masked attention call: rows of *cells*, into which several sequences may be packed.
     """
 
     lengths: Tensor  # [batch]
     indices: Tensor  # [tokens]: in the flattened batch
-    positions: Tensor  # [tokens]: for the position embeddings, from 0
-    seen: Tensor  # [tokens]: how many of its sequence's tokens each one attends to
+    positions: Tensor  # [tokens]: position ids, from 0
+    key_counts: Tensor  # [tokens]: how many of its sequence's tokens each one attends to
     ages: Tensor  # [tokens]: 2 for each exchange so far, less 1 outside a user turn
-    cells: Tensor  # [tokens]: in the flattened grid
-    grid: Tensor  # [3, rows, width]: each cell's token, its sequence counted from 1, and its `seen`; 0 for padding
-    answer_rows: Tensor  # [answers]: in the batch
+    cells: Tensor  # [tokens]: indices in the flattened grid
+    grid: Tensor  # [3, rows, width]: each cell's token, its sequence counted from 1, and its key count; 0 for padding
+    answer_rows: Tensor  # [answers]: each one's row in the batch
     answer_ages: Tensor  # [answers]: the age of the user turn that ends the answer's exchange
-    pooled: Tensor  # [2, pairs]: an answer, and a token whose state goes into its vector
+    pooled: Tensor  # [2, pairs]: an answer, and a token that is pooled into its vector
     pooled_counts: Tensor  # [answers]
-    read: NotRequired[Tensor]  # the only tokens whose last states are needed
-    marked: NotRequired[Tensor]  # those of them that were asked for besides the pooled ones
-    masked: NotRequired[Tensor]  # the indices of the MLM labels, in the flattened labels
-    response_groups: NotRequired[Tensor]  # [responses]: numbers that are equal for equal responses
-    written: NotRequired[Tensor]  # [2, pairs]: an answer, and a slot that the tracker learns to write there
-    shared: NotRequired[Tensor]  # [tokens]: among those of a pass that several heads share
-    projected: NotRequired[Tensor]  # [answers, hidden]: the answers' vectors after any dense layers
+    output_tokens: NotRequired[Tensor]  # the only tokens whose final states are needed
+    requested_tokens: NotRequired[Tensor]  # those of them that `read_mask` marks
+    mlm_indices: NotRequired[Tensor]  # of the masked tokens, in the flattened labels
+    response_groups: NotRequired[Tensor]  # [responses]: equal responses share a group id
+    write_pairs: NotRequired[Tensor]  # [2, pairs]: an answer, and a slot that the tracker learns to write there
+    shared_tokens: NotRequired[Tensor]  # [tokens]: indices among the tokens of a pass that several heads share
+    projected: NotRequired[Tensor]  # [answers, hidden]: the answers' vectors after the dense layers
 
 
 class Turns(NamedTuple):
-    """What the markers of a padded batch say. It is made of operators that ONNX can trace."""
+    """The turn structure of a padded batch."""
 
     exchange: Tensor  # [batch, length]: counted from 1 in each row
     in_user_turn: Tensor  # [batch, length]
@@ -47,9 +48,10 @@ class Turns(NamedTuple):
 
 
 def find_turns(config: TodBertConfig, input_ids: Tensor, real: Tensor, turn_mask: Tensor) -> Turns:
-    """`turn_mask` marks the markers of the turns to answer, and a row with no mark answers its last.
+    """Find turns from their markers, with operators that ONNX can trace.
 
-    The exchanges are those of `dialogue.exchanges`, read from ids. `[CLS]` is a turn of the first.
+    `turn_mask` marks the markers of the turns to answer, and a row with no mark answers its last. The exchanges are
+    those of `dialogue.exchanges`, and `[CLS]` is a turn of the first.
     """
     rank = real.long().cumsum(1) - 1
     is_first = real & (rank == 0)
@@ -83,7 +85,7 @@ def plan(
     read_mask: Tensor | None = None,
     as_padded: bool = False,
 ) -> Layout:
-    """The layout of a padded batch of ids or word vectors, on their device. Word vectors count as one turn.
+    """Plan the layout of a padded batch of ids or embeddings, on their device. Embeddings count as one turn.
 
     With `as_padded`, or on a backbone that cannot be packed, the grid is the batch as it is.
     """
@@ -106,12 +108,12 @@ def plan(
 
     exchange = turns.exchange.flatten()[indices]
     order = sequence * (width + 1) + exchange
-    seen = torch.searchsorted(order, order, right=True) - first if config.turn_causal else lengths[sequence]
+    key_counts = torch.searchsorted(order, order, right=True) - first if config.turn_causal else lengths[sequence]
     cells, shape = indices, tuple(real.shape)
     if config.packed and not as_padded:
         starts, rows, row_width = pack_rows(lengths.tolist())
         cells, shape = torch.tensor(starts)[sequence] + token - first, (rows, row_width)
-    grid = token.new_zeros(3, shape[0] * shape[1]).index_copy_(1, cells, torch.stack([token, sequence + 1, seen]))
+    grid = token.new_zeros(3, shape[0] * shape[1]).index_copy_(1, cells, torch.stack([token, sequence + 1, key_counts]))
 
     answers, columns = turns.pooled.nonzero().unbind(1)
     pooled = torch.searchsorted(indices, turns.rows[answers] * width + columns)
@@ -120,7 +122,7 @@ def plan(
         "indices": indices,
         # BERT numbers a row's padding too, and the other encoders only its tokens.
         "positions": column.contiguous() if config.backbone_settings is None else token - first,
-        "key_counts": seen,
+        "key_counts": key_counts,
         "ages": 2 * exchange - (~turns.in_user_turn).flatten()[indices].long(),
         "cells": cells.clone(),
         "grid": grid.unflatten(1, shape),
@@ -132,20 +134,16 @@ def plan(
     if read_mask is not None:
         marked = read_mask.cpu().flatten()[indices] != 0
         layout["requested_tokens"], layout["output_tokens"] = token[marked], token[marked.index_fill(0, pooled, True)]
-    return on_device(layout, tokens.device)
-
-
-def on_device(layout: Layout, device: torch.device) -> Layout:
-    return {name: each.to(device, non_blocking=True) for name, each in layout.items()}  # type: ignore[attr-defined,return-value]
+    return tree_map(lambda tensor: tensor.to(tokens.device, non_blocking=True), layout)
 
 
 def pool(states: Tensor, layout: Layout) -> Tensor:
     """Return each answer's vector."""
-    return layout["projected"] if "projected" in layout else mean_states(states, layout)
+    return layout["projected"] if "projected" in layout else mean_pool(states, layout)
 
 
-def mean_states(states: Tensor, layout: Layout) -> Tensor:
-    """[tokens, hidden] -> [answers, hidden]"""
+def mean_pool(states: Tensor, layout: Layout) -> Tensor:
+    """Average the pooled tokens' states: [tokens, hidden] -> [answers, hidden]."""
     (answers, tokens), counts = layout["pooled"].unbind(), layout["pooled_counts"]
     wide = states.index_select(0, tokens).to(torch.promote_types(states.dtype, torch.float32))
     sums = wide.new_zeros(counts.shape[0], wide.shape[1]).index_add(0, answers, wide)
@@ -153,5 +151,5 @@ def mean_states(states: Tensor, layout: Layout) -> Tensor:
 
 
 def unpack(packed: Tensor, layout: Layout, shape: torch.Size) -> Tensor:
-    """[tokens, ...] -> [batch, length, ...], with zeros as padding."""
+    """Pad [tokens, ...] back to [batch, length, ...], with zeros."""
     return scatter(packed, layout["indices"], shape[:2])

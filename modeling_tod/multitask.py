@@ -1,10 +1,8 @@
 """One encoder under the heads of several tasks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import ClassVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +10,9 @@ from transformers.utils import ModelOutput, can_return_tuple
 
 from ..configuration.multitask import TodBertMultiTaskConfig, check_head_names
 from ..errors import UsageError
+from ..inference.backend import Cache
 from ..inference.shared_rows import share_rows, unpadded_rows
+from ..tokenization.todbert import TodBertTokenizer
 from .acts import TodBertForDialogueActs
 from .backbones.encoder import Inputs
 from .backend import to_device, to_tensors
@@ -23,10 +23,6 @@ from .layout import Layout, plan
 from .response import TodBertForResponseSelection
 from .task import TodBertTaskModel
 from .todbert import Batch
-
-if TYPE_CHECKING:
-    from ..tokenization.todbert import TodBertTokenizer
-    from .backbones.turn_cache import TurnCache
 
 _MODELS: dict[str, type[TodBertTaskModel]] = {
     "intent": TodBertForIntentRecognition,
@@ -98,7 +94,7 @@ class TodBertForMultiTask(TodBertTaskModel):
     def loss_weights(self) -> dict[str, float]:  # type: ignore[override]
         return {f"{job}_loss": (self.config.head_weights or {}).get(job, 1.0) for job in _MODELS}
 
-    def layout_of(self, batch: Batch, as_padded: bool = False) -> Layout:
+    def plan_layout(self, batch: Batch, as_padded: bool = False) -> Layout:
         return plan(self.config, batch["input_ids"], batch.get("attention_mask"))
 
     def join_batches(self, batches: Mapping[str, Batch]) -> dict[str, Tensor]:
@@ -112,7 +108,7 @@ class TodBertForMultiTask(TodBertTaskModel):
             parts[job] = {**batch, "layout": {**self.task(job).plan(batch), "shared_tokens": tokens}}
         return {**to_tensors(inputs), "parts": cast(Tensor, parts)}
 
-    def run_tasks(self, batches: Mapping[str, Batch], cache: TurnCache | None) -> Mapping[str, Batch]:
+    def run_tasks(self, batches: Mapping[str, Batch], cache: Cache | None) -> Mapping[str, Batch]:
         return self(**to_device(self.join_batches(batches), self.device), cache=cache, return_dict=True)
 
     @can_return_tuple
@@ -121,7 +117,7 @@ class TodBertForMultiTask(TodBertTaskModel):
         input_ids: Tensor,
         attention_mask: Tensor | None = None,
         parts: Mapping[str, Batch] | None = None,
-        cache: TurnCache | None = None,
+        cache: Cache | None = None,
         layout: Layout | None = None,
     ) -> TodBertMultiTaskOutput:
         """Run each head in `parts` on its own batch. A Trainer's `collate` builds these arguments."""

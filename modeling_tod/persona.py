@@ -1,26 +1,20 @@
 """PersonaSparse: an encoder-decoder that writes replies in a persona, with a dial α for how much of it shows."""
 
-import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import ClassVar, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, pad
-from transformers import (
-    DynamicCache,
-    EncoderDecoderCache,
-    GenerationConfig,
-    GenerationMixin,
-    PreTrainedModel,
-)
+from transformers import DynamicCache, EncoderDecoderCache, GenerationMixin, PreTrainedModel
 from transformers import initialization as init
 from transformers.generation.utils import GenerateOutput
 from transformers.utils import ModelOutput, can_return_tuple
 
-from ..configuration.migrations import migrate_config
+from ..configuration.checks import split_options
 from ..configuration.persona import PersonaSparseConfig
 from ..configuration.shipping import ShipsCode
 from ..dialogue import Dialogue
@@ -28,19 +22,15 @@ from ..errors import UsageError
 from ..inference.answers import Answer
 from ..tokenization.persona import PersonaSparseTokenizer
 from ..tokenization.personas import Persona
-from .backbones.checkpoints import check_same_words, read_config, read_weights, split_options
-from .backbones.decoder_conversion import check_same_logits, decoder_fields, decoder_weights, read_decoder
 from .heads.persona_predictor import MatchPredictor
-from .kernels.packing import gather, scatter
+from .kernels.packing import gather, scatter, tensor_arguments
 from .kernels.token_loss import IGNORE, token_losses
 from .losses.persona import predictor_loss, weighted_mean
-from .persona_layout import Inputs, PersonaLayout, plan, tensors_among
+from .persona_layout import Inputs, PersonaLayout, plan
 from .persona_replies import write_replies
 from .persona_stack import Alpha, PersonaSparseEncoderOutput, PersonaSparseStack, alpha_per_reply, alpha_values
 
-logger = logging.getLogger(__name__)
-
-_LONGEST_DEFAULT_REPLY = 64
+_DEFAULT_MAX_NEW_TOKENS = 64
 
 
 @dataclass
@@ -67,10 +57,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
     base_model_prefix = "transformer"
     supports_gradient_checkpointing = True
     _supports_sdpa = True
-    auto_classes: ClassVar = {
-        "AutoModel": "PersonaSparseEncoderDecoder",
-        "AutoModelForSeq2SeqLM": "PersonaSparseEncoderDecoder",
-    }
+    auto_classes: ClassVar = dict.fromkeys(("AutoModel", "AutoModelForSeq2SeqLM"), "PersonaSparseEncoderDecoder")
 
     def __init__(self, config: PersonaSparseConfig) -> None:
         super().__init__(config)
@@ -78,11 +65,11 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         self.transformer = PersonaSparseStack(config)
         self.lm_head = nn.Linear(config.n_embd, config.vocab_size, bias=False)
         self._no_split_modules = [type(self.transformer.layers[0]).__name__, MatchPredictor.__name__]
-        self._tied_weights_keys = {"lm_head.weight": self._words_name}
+        self._tied_weights_keys = {"lm_head.weight": self.embedding_weight_name}
         self.post_init()
 
     @property
-    def _words_name(self) -> str:
+    def embedding_weight_name(self) -> str:
         return next(f"{name}.weight" for name, each in self.named_modules() if each is self.get_input_embeddings())
 
     def _init_weights(self, module: nn.Module) -> None:
@@ -95,7 +82,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
     def activation_checkpointing_enable(
         self, activation_checkpointing_kwargs: dict[str, object] | None = None, *args: object, **options: object
     ) -> None:
-        """Never reentrant: that kind gives no gradient to the keys that a layer hands from encoder to decoder."""
+        """Enable non-reentrant checkpointing. The reentrant kind gives no gradient to the encoder's keys."""
         settings = (activation_checkpointing_kwargs or {}) | {"use_reentrant": False}
         super().activation_checkpointing_enable(settings, *args, **options)
 
@@ -110,7 +97,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
 
     @classmethod
     def from_scratch(cls, tokenizer: PersonaSparseTokenizer, **fields: object) -> Self:
-        """A model with random weights that fits a `PersonaSparseTokenizer`. `fields` are config fields."""
+        """Build a model with random weights for a `PersonaSparseTokenizer`. `fields` are config fields."""
         if not hasattr(tokenizer, "persona_ids"):
             raise UsageError("The tokenizer must be a PersonaSparseTokenizer. Its from_pretrained wraps any other.")
         fields = split_options(fields, PersonaSparseConfig)[1]
@@ -129,47 +116,9 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
             tokenizer: The checkpoint's `PersonaSparseTokenizer`.
             options: Config fields, `dtype`, and download options such as `revision` and `token`.
         """
-        name = os.fspath(name)
-        hub, overrides = split_options(options, PersonaSparseConfig, fixed=("n_head", "n_layer", "backbone_settings"))
-        saved = migrate_config(read_config(name, (), **hub))
-        stock = None if saved["model_type"] == PersonaSparseConfig.model_type else read_decoder(name, saved, hub)
-        check_same_words(name, saved, tokenizer)
-        if (dtype := overrides.pop("dtype", None)) == "auto":
-            dtype = saved.get("dtype") or saved.get("torch_dtype")
-        own = PersonaSparseConfig.__annotations__.keys() - {"is_encoder_decoder", "pretrained_init", "stage"}
-        settings = decoder_fields(stock) if stock else {key: saved[key] for key in own & saved.keys()}
-        model = cls.from_scratch(tokenizer, **settings | overrides)
-        model.name_or_path = model.config.name_or_path = name
-        if stock is None:
-            if (earlier := saved.get("predictor", "mean")) != model.config.predictor and saved.get("stage") != "lm":
-                logger.warning("%s's predictor of α starts anew. To keep it, set predictor to %r.", name, earlier)
-            model.generation_config = GenerationConfig.from_pretrained(name, **hub)
-            model.fit_tokenizer(tokenizer)
-        if model.config.pretrained_init:
-            weights = decoder_weights(stock) if stock else read_weights(PersonaSparseEncoderDecoder, name, (), **hub)
-            model._take_weights(weights, tokenizer)
-            if stock and model.config.backbone_settings:
-                check_same_logits(name, model, stock)
-        model.config.dtype = getattr(torch, dtype) if isinstance(dtype, str) else dtype
-        for weight in model.parameters():  # `to` would also round the table of rotary frequencies
-            weight.data = weight.data.to(model.config.dtype)
-        return model
-
-    @torch.no_grad()
-    def _take_weights(self, weights: dict[str, Tensor], tokenizer: PersonaSparseTokenizer) -> None:
-        """Copy a backbone's weights. The separator starts as a line break, the model's own way to end a turn."""
-        line_break = tokenizer.encode_texts(["\n"])[0] or [tokenizer.get_vocab().get("[SEP]", 0)]
-        for key, target in self.state_dict().items():
-            source = weights.get(key, target)
-            is_words = key in (self._words_name, "lm_head.weight")
-            grows = (is_words or key == "transformer.attributes.weight") and len(source) <= len(target)
-            if source.shape != (target[: len(source)] if grows else target).shape:
-                raise UsageError(f"The config does not fit {self.name_or_path} at {key}. A shape cannot be changed.")
-            target[: len(source)] = source
-            if is_words:
-                target[len(source) :] = source.mean(0)
-                if tokenizer.eos_token_id >= len(source):
-                    target[tokenizer.eos_token_id] = source[line_break[-1]]
+        # Resolved by name, so that checkpoints do not ship the conversion code.
+        start = resolve_name("todkit.modeling_tod.backbones.decoder_conversion:start_from_decoder")
+        return start(cls, os.fspath(name), tokenizer, options)
 
     @torch.no_grad()
     def fit_tokenizer(self, tokenizer: PersonaSparseTokenizer) -> None:
@@ -180,7 +129,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
             settings.eos_token_id, settings.decoder_start_token_id = tokenizer.eos_token_id, tokenizer.reply_start_id
             settings.bos_token_id, settings.pad_token_id = tokenizer.bos_token_id, tokenizer.pad_token_id
         config.reply_opening_length = len(tokenizer.reply_opening("assistant").ids)
-        longest = self.generation_config.max_new_tokens or _LONGEST_DEFAULT_REPLY
+        longest = self.generation_config.max_new_tokens or _DEFAULT_MAX_NEW_TOKENS
         self.generation_config.max_new_tokens = min(longest, config.windows["max_reply_length"])
         self.generation_config._from_model_config = False
         if (missing := len(tokenizer.attribute_values) + 1 - len(table.weight)) > 0:
@@ -192,14 +141,14 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         return {"reply_loss": 1.0, "lm_loss": self.config.lm_weight, "predictor_loss": self.config.predictor_weight}
 
     def planned(self, batch: Inputs) -> dict[str, Tensor | PersonaLayout]:
-        """Add a `layout` to the batch. It holds the indices that `forward` needs, so that a GPU need not wait.
+        """Add a `layout` to the batch: the indices that `forward` needs, computed ahead so that a GPU need not wait.
 
         A collator calls this last. Plan a batch again if its ids, masks or labels change.
         """
         return {**batch, "layout": plan(self.config, batch, None, None)}
 
     def generate(self, *args: object, alpha: Alpha | None = None, **options: object) -> GenerateOutput | Tensor:
-        """Stock `generate`, with `alpha` as one number or one for each dialogue."""
+        """Run the stock `generate`, with `alpha` as one number or one for each dialogue."""
         # The stock method would repeat a tensor for beams as if it had a row for each dialogue.
         listed = None if alpha is None else alpha_values(alpha, torch.float64).tolist()
         return super().generate(*args, alpha=listed, **options)
@@ -217,7 +166,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
 
     @staticmethod
     def create_masks_for_generate(attention_mask: Tensor | None, **_: object) -> Tensor | None:
-        """Under a static cache `generate` would make the mask square. Routing builds its own."""
+        """Leave the mask as it is. Under a static cache `generate` would make it square, and routing builds its own."""
         return attention_mask
 
     @can_return_tuple
@@ -263,9 +212,9 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
                 counts once for each reply that sees it.
             persona_related: [replies], the label r. Gives L_W over the replies that have a persona.
             skip_logits: Compute logits only inside the losses. The default in training mode when there is a loss.
-            layout: From `planned`. Without it, or with `encoder_outputs` or a cache, it is worked out here.
+            layout: From `planned`. Without it, or with `encoder_outputs` or a cache, it is computed here.
         """
-        inputs = tensors_among(locals())
+        inputs = tensor_arguments(locals())
         if output_attentions or output_hidden_states:
             raise UsageError("PersonaSparse returns no attentions or per-layer states. `get_encoder()` gives E_C.")
         if cache is not None and not isinstance(cache, EncoderDecoderCache):
@@ -284,10 +233,10 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         if layout is None or encoder_outputs is not None or cache is not None:
             layout = plan(self.config, inputs, encoder_outputs, None if cache is None else int(cache.get_seq_length()))
         if not has_replies:
-            return self._language_model(inputs, layout, skip_logits)
+            return self._forward_lm(inputs, layout, skip_logits)
 
         encoded = encoder_outputs or self.transformer(**inputs | {"alpha": alpha}, layout=layout)
-        used, indices = self._alpha_in_use(encoded, alpha, persona_related), layout["reply_indices"]
+        used, indices = self._select_alpha(encoded, alpha, persona_related), layout["reply_indices"]
         ids = self._shift_right(inputs["labels"]) if decoder_input_ids is None else decoder_input_ids
         own_keys = None if cache is None else cache.self_attention_cache
         states = self.transformer.decode(ids, layout, encoded, used, own_keys)
@@ -312,14 +261,16 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
             **losses,
         )
 
-    def _alpha_in_use(self, encoded: PersonaSparseEncoderOutput, alpha: Alpha | None, related: Tensor | None) -> Tensor:
+    def _select_alpha(self, encoded: PersonaSparseEncoderOutput, alpha: Alpha | None, related: Tensor | None) -> Tensor:
         if isinstance(alpha, list | tuple) and alpha:  # `generate` has repeated the dialogues for beams, but not α
             alpha = [value for value in alpha for _ in range(max(len(encoded.alpha) // len(alpha), 1))]
         if alpha is not None:
             return alpha_per_reply(alpha, encoded.has_persona)
         if self.training and related is not None and self.config.label_alpha_share:
-            told = torch.rand_like(encoded.alpha) < self.config.label_alpha_share
-            return torch.where(told, (related.bool() & encoded.has_persona).to(encoded.alpha.dtype), encoded.alpha)
+            uses_label = torch.rand_like(encoded.alpha) < self.config.label_alpha_share
+            return torch.where(
+                uses_label, (related.bool() & encoded.has_persona).to(encoded.alpha.dtype), encoded.alpha
+            )
         return encoded.alpha
 
     def _shift_right(self, labels: Tensor) -> Tensor:
@@ -328,7 +279,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         return pad(labels.clamp(min=0), (1, -1), value=self.config.decoder_start_token_id)
 
     def _token_losses(self, terms: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, ...]:
-        """−log P for each pair of states and targets, in one call, which writes the vocabulary's gradient once."""
+        """Return −log P for each pair of states and targets. One call computes the vocabulary's gradient only once."""
         states, targets = [torch.cat(parts) for parts in zip(*terms, strict=True)]
         if self.lm_head.weight.device == states.device:
             losses = token_losses(states, self.lm_head.weight, None, targets)
@@ -336,9 +287,9 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
             losses = cross_entropy(self.lm_head(states).float(), targets, reduction="none")
         return losses.split([each.shape[0] for _, each in terms])
 
-    def _language_model(self, inputs: Inputs, layout: PersonaLayout, skip_logits: bool) -> PersonaSparseOutput:
+    def _forward_lm(self, inputs: Inputs, layout: PersonaLayout, skip_logits: bool) -> PersonaSparseOutput:
         ids, indices, loss = inputs["input_ids"], layout["indices"], None
-        states, _ = self.transformer.read(self.transformer.embed(ids, indices), layout)
+        states, _ = self.transformer.encode(self.transformer.embed(ids, indices), layout)
         if "lm_labels" in inputs:
             (losses,) = self._token_losses(
                 [_lm_terms(scatter(states, indices, ids.shape), inputs["lm_labels"], layout)]

@@ -1,4 +1,4 @@
-"""Where PersonaSparse's tokens lie. The host works this out, so that a device only has to compute."""
+"""The indices of PersonaSparse's tokens. The host computes them, so that a device never has to."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -16,8 +16,8 @@ Inputs = Mapping[str, Tensor]
 
 
 class PersonaLayout(TypedDict, total=False):
-    """*Tokens* are the real ones, end to end. A *place* is in a flattened padded input, and a *cell* in a flattened
-    *grid*, which is what an attention call sees. A grid holds the number of each cell's sequence, and 0 for padding.
+    """*Tokens* are the real ones, packed. *Indices* are into a flattened padded input, and *cells* into a flattened
+    *grid*, the input of an attention call. A grid holds the number of each cell's sequence, and 0 for padding.
     """
 
     lengths: Tensor  # [sequences]: the encoder reads the contexts, then the personas
@@ -40,21 +40,17 @@ class PersonaLayout(TypedDict, total=False):
     lm_weights: Tensor  # [terms]: how many replies see that token
 
 
-def tensors_among(arguments: Mapping[str, object]) -> dict[str, Tensor]:
-    return {name: each for name, each in arguments.items() if isinstance(each, Tensor)}
-
-
-def _tokens(mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Each real token's place, its row, and its rank in that row, wherever the padding is."""
+def _find_tokens(mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Return each real token's index, its row, and its rank in that row, wherever the padding is."""
     rows, columns = mask.nonzero().T.contiguous()
-    return rows * mask.shape[1] + columns, rows, _ranks(rows)
+    return rows * mask.shape[1] + columns, rows, _rank_in_rows(rows)
 
 
-def _ranks(rows: Tensor) -> Tensor:
+def _rank_in_rows(rows: Tensor) -> Tensor:
     return torch.arange(len(rows), device=rows.device) - torch.searchsorted(rows, rows)
 
 
-def _checked(config: PersonaSparseConfig, positions: Tensor) -> Tensor:
+def _check_positions(config: PersonaSparseConfig, positions: Tensor) -> Tensor:
     if (positions >= config.n_positions).any():
         raise UsageError(
             f"The text runs past the model's {config.n_positions} positions. `tokenizer.encode_dialogue` cuts "
@@ -63,7 +59,7 @@ def _checked(config: PersonaSparseConfig, positions: Tensor) -> Tensor:
     return positions
 
 
-def _mask(inputs: Inputs, prefix: str = "") -> Tensor:
+def _get_mask(inputs: Inputs, prefix: str = "") -> Tensor:
     ids = inputs[f"{prefix}input_ids"]
     if ids.ndim != 2:
         raise UsageError(f"Expected {prefix}input_ids of shape [batch, length], not {list(ids.shape)}.")
@@ -71,31 +67,37 @@ def _mask(inputs: Inputs, prefix: str = "") -> Tensor:
 
 
 def _plan_sequences(config: PersonaSparseConfig, mask: Tensor) -> PersonaLayout:
-    (indices, sequences, ranks), lengths = _tokens(mask), mask.sum(1)
+    (indices, sequences, ranks), lengths = _find_tokens(mask), mask.sum(1)
     starts, rows, width = pack_rows(lengths.tolist())
     cells = lengths.new_tensor(starts)[sequences] + ranks
     grid = cells.new_zeros(rows * width).index_copy(0, cells, sequences).view(rows, width)
-    return {"lengths": lengths, "indices": indices, "positions": _checked(config, ranks), "cells": cells, "grid": grid}
+    return {
+        "lengths": lengths,
+        "indices": indices,
+        "positions": _check_positions(config, ranks),
+        "cells": cells,
+        "grid": grid,
+    }
 
 
 @torch.compiler.disable
 def plan_encoder(config: PersonaSparseConfig, inputs: Inputs) -> PersonaLayout:
-    mask, arange = _mask(inputs), partial(torch.arange, device=inputs["input_ids"].device)
-    personas = _mask(inputs, "persona_") if "persona_input_ids" in inputs else mask[:1, :0]
+    mask, arange = _get_mask(inputs), partial(torch.arange, device=inputs["input_ids"].device)
+    personas = _get_mask(inputs, "persona_") if "persona_input_ids" in inputs else mask[:1, :0]
     rows = inputs.get("reply_contexts", arange(len(mask)))
     if "reply_personas" not in inputs and len(personas) not in (1, len(rows)):
         raise UsageError(f"Give one persona, or one for each of {len(rows)} replies, not {len(personas)}.")
     chosen = inputs.get("reply_personas", arange(len(rows)) % len(personas))
-    layout, context_indices = _plan_sequences(config, stack_padded(mask, personas)), _tokens(mask)[0]
+    layout, context_indices = _plan_sequences(config, stack_padded(mask, personas)), _find_tokens(mask)[0]
 
-    _, owners, ranks = _tokens(personas)
+    _, owners, ranks = _find_tokens(personas)
     if config.persona_comes_first:
         layout["positions"][len(context_indices) :] -= personas.sum(1)[owners]
     reads = mask.new_zeros(len(mask), len(personas)).index_put((rows, chosen), mask.new_ones(()))[:, owners]
-    if config.routing == "joint":  # a first token soaks up spare attention, and one softmax needs only one such
+    if config.routing == "joint":  # a first token is an attention sink, and one softmax needs only one
         reads &= ranks > 0
     readers, read = reads.nonzero().T.contiguous()
-    lengths, keys = mask.sum(1), (readers, _ranks(readers))
+    lengths, keys = mask.sum(1), (readers, _rank_in_rows(readers))
     widths = align_width(int(lengths.max())), align_width(int(reads.sum(1).max()))
     # Padding points at the tokens that follow, not all at one, whose gradient would be added up serially.
     memory = ((lengths.cumsum(0) - lengths)[:, None] + arange(sum(widths))) % len(layout["indices"])
@@ -112,18 +114,20 @@ def plan_encoder(config: PersonaSparseConfig, inputs: Inputs) -> PersonaLayout:
 
 
 def _plan_replies(
-    config: PersonaSparseConfig, real: Tensor, rows: Tensor, seen: Tensor, contexts: int, past: int | None
+    config: PersonaSparseConfig, real: Tensor, rows: Tensor, visible: Tensor, contexts: int, past: int | None
 ) -> PersonaLayout:
     if len(real) != len(rows):
         raise UsageError(f"Got {len(real)} replies for {len(rows)} contexts.")
     if (rows.diff() < 0).any():
         raise UsageError("reply_contexts must not decrease: put the replies to one context next to each other.")
-    indices, replies, steps = _tokens(real)
+    indices, replies, steps = _find_tokens(real)
     width = align_width(int(rows[replies].bincount(minlength=1).max())) if past is None else real.shape[1]
-    cells = rows[replies] * width + _ranks(rows[replies])
+    cells = rows[replies] * width + _rank_in_rows(rows[replies])
     return {
         "reply_indices": indices,
-        "reply_positions": _checked(config, steps + (past or 0) + seen[replies] * (config.routing == "joint")),
+        "reply_positions": _check_positions(
+            config, steps + (past or 0) + visible[replies] * (config.routing == "joint")
+        ),
         "reply_cells": cells,
         "reply_grid": cells.new_zeros(contexts * width).index_copy(0, cells, replies).view(contexts, width),
     }
@@ -131,7 +135,7 @@ def _plan_replies(
 
 def _plan_lm(inputs: Inputs, weights: Tensor) -> PersonaLayout:
     """Pair each labelled token, but for a row's first, with the state before it. `weights` go by row and rank."""
-    indices, rows, ranks = _tokens(inputs.get("attention_mask", torch.ones_like(weights)))
+    indices, rows, ranks = _find_tokens(inputs.get("attention_mask", torch.ones_like(weights)))
     weights = weights[rows, ranks] * (inputs["lm_labels"].flatten()[indices] != IGNORE) * (ranks > 0)
     (scored,) = weights.nonzero(as_tuple=True)
     return {"lm_indices": torch.stack([indices[scored - 1], indices[scored]]), "lm_weights": weights[scored]}
@@ -139,24 +143,24 @@ def _plan_lm(inputs: Inputs, weights: Tensor) -> PersonaLayout:
 
 @torch.compiler.disable
 def plan(config: PersonaSparseConfig, inputs: Inputs, encoded: Inputs | None, past: int | None) -> PersonaLayout:
-    """The layout of `forward`'s arguments. `encoded` is the encoder's output, and `past` the length of the cache."""
+    """Plan the layout of `forward`'s arguments. `encoded` is the encoder's output, and `past` the cache's length."""
     labels, lm_labels, ids = (inputs.get(name) for name in ("labels", "lm_labels", "decoder_input_ids"))
     if ids is not None:
-        real = _mask(inputs, "decoder_")[:, -ids.shape[1] :]
+        real = _get_mask(inputs, "decoder_")[:, -ids.shape[1] :]
     elif labels is not None:  # a reply ends at its last label
         real = (labels != IGNORE).flip(1).cumsum(1).flip(1) > 0
     else:
-        layout = _plan_sequences(config, _mask(inputs))
+        layout = _plan_sequences(config, _get_mask(inputs))
         return layout if lm_labels is None else layout | _plan_lm(inputs, torch.ones_like(lm_labels))
     is_shared = "reply_contexts" in (encoded or inputs)
     if past is not None and (is_shared or not inputs.get("decoder_attention_mask", real).all()):
         raise UsageError("A cache needs one unpadded reply for each context.")
     layout = PersonaLayout() if encoded else plan_encoder(config, inputs)
     known = encoded or layout
-    seen, contexts = known["context_lengths"], len(known["memory_personas"])
-    rows = known.get("reply_contexts", torch.arange(contexts, device=seen.device))
-    layout |= _plan_replies(config, real, rows, seen, contexts, past)
+    visible, contexts = known["context_lengths"], len(known["memory_personas"])
+    rows = known.get("reply_contexts", torch.arange(contexts, device=visible.device))
+    layout |= _plan_replies(config, real, rows, visible, contexts, past)
     if lm_labels is not None:
-        sees = torch.arange(lm_labels.shape[1], device=seen.device) < seen[:, None]
+        sees = torch.arange(lm_labels.shape[1], device=visible.device) < visible[:, None]
         layout |= _plan_lm(inputs, torch.zeros_like(lm_labels).index_add(0, rows, sees.long()))
     return layout

@@ -1,4 +1,4 @@
-"""From dialogues to a persona model's replies, for the pipeline, the server, the Endpoints handler and evaluation."""
+"""Generate a persona model's replies, for the pipeline, the server, the Endpoints handler and evaluation."""
 
 from __future__ import annotations
 
@@ -10,17 +10,17 @@ from transformers.utils import logging
 
 from ..dialogue import Dialogue
 from ..inference.answers import Answer
+from ..tokenization.persona import PersonaSparseTokenizer
 from ..tokenization.personas import Persona
+from .persona_stack import PersonaSparseEncoderOutput
 
 if TYPE_CHECKING:
-    from ..tokenization.persona import PersonaSparseTokenizer
     from .persona import PersonaSparseEncoderDecoder
-    from .persona_stack import PersonaSparseEncoderOutput
 
 logger = logging.get_logger(__name__)
 
 
-class WrittenReply(NamedTuple):
+class GeneratedReply(NamedTuple):
     answer: Answer
     ids: list[int]  # as generated, from the token that starts the decoder
     prompt_tokens: int
@@ -31,7 +31,7 @@ def generate_replies(
     tokenizer: PersonaSparseTokenizer,
     encoded: PersonaSparseEncoderOutput,
     **options: object,
-) -> list[list[WrittenReply]]:
+) -> list[list[GeneratedReply]]:
     """Generate `num_return_sequences` replies for each encoded context. `options` go to `generate`."""
     alphas, lengths = encoded.alpha.tolist(), encoded.context_lengths  # before `generate` repeats them for beams
     prompts = (lengths + (encoded.memory_personas >= 0).sum(1)).tolist()
@@ -39,8 +39,8 @@ def generate_replies(
     options |= {"attention_mask": lengths[:, None] > 0, "tokenizer": tokenizer, "return_dict_in_generate": False}
     sequences = model.generate(encoder_outputs=encoded, **options).unflatten(0, (len(alphas), -1)).tolist()
     return [
-        [WrittenReply({"response": tokenizer.decode_reply(ids), "alpha": round(alpha, 6)}, ids, prompt) for ids in own]
-        for own, alpha, prompt in zip(sequences, alphas, prompts, strict=True)
+        [GeneratedReply({"response": tokenizer.decode_reply(ids), "alpha": round(alpha, 6)}, ids, size) for ids in own]
+        for own, alpha, size in zip(sequences, alphas, prompts, strict=True)
     ]
 
 
@@ -52,7 +52,7 @@ def write_replies(
     personas: Sequence[Persona],
     alpha: float | None = None,
     **options: object,
-) -> list[list[WrittenReply]]:
+) -> list[list[GeneratedReply]]:
     """Reply to each dialogue in its persona. For None, that is the one that its record gives the assistant."""
     tokenizer.windows = model.config.windows
     batch = tokenizer.encode_dialogues(dialogues, personas, "pt").to(model.device)

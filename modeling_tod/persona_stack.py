@@ -1,4 +1,4 @@
-"""The one stack that is PersonaSparse's encoder and its decoder. Its layers are the backbone's own."""
+"""The stack of layers that PersonaSparse's encoder and decoder share."""
 
 import math
 from collections.abc import Sequence
@@ -16,10 +16,10 @@ from .backbones.decoder import Decoder, Keys
 from .heads.persona_predictor import MatchPredictor, Tokens, mean_logits
 from .kernels.attention import group_runs, looped_attention
 from .kernels.device import takes_device_path
-from .kernels.packing import gather, scatter, stack_padded
+from .kernels.packing import gather, scatter, stack_padded, tensor_arguments
 from .kernels.routes import MASKED_SCORE, Route, attention, repeat_kv
 from .losses.persona import persona_boost, separate_routing
-from .persona_layout import PersonaLayout, plan_encoder, tensors_among
+from .persona_layout import PersonaLayout, plan_encoder
 
 Alpha = float | Sequence[float] | Tensor
 
@@ -40,7 +40,7 @@ class PersonaSparseEncoderOutput(ModelOutput):
     alpha_logits: Tensor = None  # type: ignore[assignment]  # the predictor's output
 
     def for_replies(self, replies: slice) -> "PersonaSparseEncoderOutput":
-        """These replies, each with its own copy of its context, as `generate` needs them."""
+        """Select these replies, each with its own copy of its context, as `generate` needs them."""
         rows = replies if self.reply_contexts is None else self.reply_contexts[replies]
         of_contexts = ("last_hidden_state", "memory", "memory_personas")
         parts = {name: value for name, value in self.items() if name != "reply_contexts"}
@@ -54,7 +54,7 @@ def alpha_values(alpha: Alpha, dtype: torch.dtype) -> Tensor:
 
 
 def alpha_per_reply(alpha: Alpha, has_persona: Tensor) -> Tensor:
-    """A number, or one number for each reply, as a checked [replies] tensor that is 0 where there is no persona."""
+    """Check α, which is one number or one for each reply. Return it as [replies], with 0 where there is no persona."""
     if isinstance(alpha, float | int) and 0 <= alpha <= 1:
         return has_persona * float(alpha)
     values = alpha_values(alpha, torch.float32).to(has_persona.device)
@@ -63,13 +63,13 @@ def alpha_per_reply(alpha: Alpha, has_persona: Tensor) -> Tensor:
     return values * has_persona
 
 
-def _earlier(grid: Tensor) -> Tensor:
-    """[rows, 1, width, width]: a cell sees those of its own sequence up to itself. Padding comes last in a row."""
+def _causal_mask(grid: Tensor) -> Tensor:
+    """Return [rows, 1, width, width]: a cell sees its own sequence up to itself. Padding comes last in a row."""
     return (grid[:, None, :, None] == grid[:, None, None, :]).tril()
 
 
 class PersonaSparseStack(nn.Module):
-    """Calling it encodes. `decode` runs the same blocks with attention routing. Dense layers see real tokens only."""
+    """`forward` encodes, and `decode` runs the same layers with attention routing. Both work on packed tokens."""
 
     main_input_name = "input_ids"
 
@@ -94,24 +94,23 @@ class PersonaSparseStack(nn.Module):
         # Words are looked up in the padded shape, from which hooks such as NEFTune's read the length.
         return gather(self.backbone.stock.get_input_embeddings()(ids).flatten(0, 1), indices)
 
-    def read(self, embedded: Tensor, layout: PersonaLayout) -> tuple[Tensor, Keys]:
-        """Run packed sequences through the layers, causally. Gives the final states, and each layer's keys."""
+    def encode(self, embedded: Tensor, layout: PersonaLayout) -> tuple[Tensor, Keys]:
+        """Run packed sequences through the layers, causally. Return the final states, and each layer's keys."""
         cells, grid = layout["cells"], layout["grid"]
         keys: Keys = {}
-        if at_once := takes_device_path(embedded.device):
-            visible = _earlier(grid)
+        if is_device_path := takes_device_path(embedded.device):
+            visible = _causal_mask(grid)
         else:
             lengths = [each for each in layout["lengths"].tolist() if each]
 
         def attend(layer: int, query: Tensor, key: Tensor, value: Tensor, rate: float) -> Tensor:
             keys[layer] = key, value
             key, value = repeat_kv(key, query.shape[1]), repeat_kv(value, query.shape[1])
-            if not at_once:
+            if not is_device_path:
                 return looped_attention(query, key, value, group_runs(lengths, lengths), rate, causal=True)
             query, key, value = (scatter(each, cells, grid.shape).transpose(1, 2) for each in (query, key, value))
-            return gather(
-                scaled_dot_product_attention(query, key, value, visible, rate).transpose(1, 2).flatten(0, 1), cells
-            )
+            mixed = scaled_dot_product_attention(query, key, value, visible, rate)
+            return gather(mixed.transpose(1, 2).flatten(0, 1), cells)
 
         return self.backbone(embedded, layout["positions"], attend), keys
 
@@ -125,7 +124,10 @@ class PersonaSparseStack(nn.Module):
         **kwargs: object,  # under any other name, `generate` would hold the personas back
     ) -> PersonaSparseEncoderOutput:
         """Encode contexts and personas in one pass, and set α. The arguments are those of the model's `forward`."""
-        config, inputs = self.config, tensors_among(kwargs | {"input_ids": input_ids, "attention_mask": attention_mask})
+        config, inputs = (
+            self.config,
+            tensor_arguments(kwargs | {"input_ids": input_ids, "attention_mask": attention_mask}),
+        )
         if layout is None or "memory_tokens" not in layout:
             layout = plan_encoder(config, inputs)
         ids = stack_padded(input_ids, inputs.get("persona_input_ids", input_ids[:1, :0]))
@@ -135,15 +137,15 @@ class PersonaSparseStack(nn.Module):
             weights = gather(inputs["attribute_weights"].flatten(0, 1), indices).to(embedded.dtype)[:, :, None]
             attributes = (self.attributes(gather(inputs["attribute_ids"].flatten(0, 1), indices)) * weights).sum(1)
             embedded = embedded + pad(attributes, (0, 0, 0, embedded.shape[0] - indices.shape[0]))
-        states, keys = self.read(embedded, layout)
+        states, keys = self.encode(embedded, layout)
         if config.routing == "separate":
-            keys = self.backbone.keys_of(states, layout["positions"])
-        # Under autocast, rotated keys are wider than their values.
+            keys = self.backbone.project_keys(states, layout["positions"])
+        # Under autocast, rotated keys have a wider dtype than their values.
         memory = [torch.stack([key.to(value.dtype), value], 1) for key, value in keys.values()]
         if config.predictor == "match":
             opens_turn = gather(ids.flatten(), layout["indices"]).eq(config.eos_token_id or 0)
             alpha_logits = self.predictor(Tokens(states, words, opens_turn), layout, config.reply_opening_length)
-            predicted = alpha_logits.detach().sigmoid()  # it stays a probability, which the replies' loss would bend
+            predicted = alpha_logits.detach().sigmoid()  # detached, as the reply loss would miscalibrate it
         else:
             alpha_logits = mean_logits(self.predictor, states, layout)
             predicted = alpha_logits.sigmoid()
@@ -168,42 +170,38 @@ class PersonaSparseStack(nn.Module):
         alpha: Tensor,
         cache: Cache | None,
     ) -> Tensor:
-        """Final states of the replies' real tokens, [tokens, hidden]. `cache` holds the replies' own earlier keys."""
+        """Return the replies' final states, [tokens, hidden]. `cache` holds the replies' own earlier keys."""
         config, cells, grid = self.config, layout["reply_cells"], layout["reply_grid"]
-        owners, replies, memory = (
-            encoded.memory_personas[:, None, None],
-            grid[:, None, :, None],
-            encoded.memory.unbind(1),
-        )
+        owners, replies = encoded.memory_personas[:, None, None], grid[:, None, :, None]
+        memory = encoded.memory.unbind(1)
         widths, alpha = [encoded.memory.shape[4] - owners.shape[3], owners.shape[3]], gather(alpha, replies)
         past = 0 if cache is None else int(cache.get_seq_length())
         visible = (
             owners == encoded.reply_personas[replies],
             torch.arange(widths[0], device=grid.device) < encoded.context_lengths[replies],
-            pad(_earlier(grid), (past, 0), value=True),
+            pad(_causal_mask(grid), (past, 0), value=True),
         )
         biases = [torch.where(each, 0.0, MASKED_SCORE) for each in visible]
         if config.routing == "joint":
             biases[0] = biases[0] + persona_boost(alpha, config.persona_gain, config.alpha_power)
         biases = [each.to(encoded.memory.dtype) for each in biases]
-        first_reader = config.n_layer - math.ceil(config.persona_layer_share * config.n_layer)
+        first_persona_layer = config.n_layer - math.ceil(config.persona_layer_share * config.n_layer)
 
-        def on_grid(packed: Tensor) -> Tensor:
+        def to_grid(packed: Tensor) -> Tensor:
             # With a cache no cell is padding.
-            return (scatter(packed, cells, grid.shape) if cache is None else packed.unflatten(0, grid.shape)).transpose(
-                1, 2
-            )
+            rows = scatter(packed, cells, grid.shape) if cache is None else packed.unflatten(0, grid.shape)
+            return rows.transpose(1, 2)
 
         def attend(layer: int, query: Tensor, key: Tensor, value: Tensor, rate: float) -> Tensor:
-            query, key, value = on_grid(query.to(value.dtype)), on_grid(key.to(value.dtype)), on_grid(value)
-            if cache is not None:  # a static one also returns its unused room
+            query, key, value = to_grid(query.to(value.dtype)), to_grid(key.to(value.dtype)), to_grid(value)
+            if cache is not None:  # a static cache also returns its unused positions
                 key, value = (each[:, :, : past + grid.shape[1]] for each in cache.update(key, value, layer))
             context, persona = (part.unbind(1) for part in memory[layer].split(widths, 3))
             routes = [Route(k, v, bias) for (k, v), bias in zip((persona, context, (key, value)), biases, strict=True)]
             if config.routing == "separate":
                 mixed = separate_routing(query, routes, alpha, rate, config.merge_divisor)
             else:
-                mixed = attention(query, routes[layer < first_reader :], rate)
+                mixed = attention(query, routes[layer < first_persona_layer :], rate)
             mixed = mixed.transpose(1, 2).flatten(0, 1)
             return gather(mixed, cells) if cache is None else mixed
 

@@ -11,12 +11,13 @@ from transformers.utils import ModelOutput, can_return_tuple
 from ..configuration.todbert import TodBertConfig
 from ..errors import UsageError
 from .backbones.encoder import Inputs
-from .heads.ranking import joined, plan_pairs, ranking_loss, split_vectors
-from .heads.vocabulary import HEAD, VocabularyHead
+from .heads.masked_lm import MLM_HEAD_PREFIX, MaskedLMHead
+from .heads.ranking import plan_pairs, ranking_loss, split_vectors
+from .kernels.packing import stack_padded, tensor_arguments
 from .kernels.token_loss import IGNORE
 from .layout import Layout, plan, pool, unpack
 from .losses.pretraining import anchor_loss
-from .todbert import Batch, PlannedBatch, TodBertModel, TodBertPreTrainedModel, either, given
+from .todbert import Batch, PlannedBatch, TodBertModel, TodBertPreTrainedModel, select_input
 
 
 @dataclass
@@ -46,39 +47,39 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
         "AutoModelForMaskedLM": "TodBertForPreTraining",
         "AutoModelForPreTraining": "TodBertForPreTraining",
     }
-    # True while the head is one that `from_backbone` made up, which knows nothing of word frequencies yet.
+    # True while the MLM head is one that `from_backbone` initialized, which does not know word frequencies yet.
     has_new_head = False
 
     def __init__(self, config: TodBertConfig) -> None:
         super().__init__(config)
         self.bert = TodBertModel(config)
-        self.cls = nn.ModuleDict({"predictions": VocabularyHead(config, self.get_input_embeddings().embedding_dim)})
+        self.cls = nn.ModuleDict({"predictions": MaskedLMHead(config, self.get_input_embeddings().embedding_dim)})
         self._tied_weights_keys = {
-            f"{HEAD}decoder.weight": f"bert.{self.bert.words_name}",
-            f"{HEAD}decoder.bias": f"{HEAD}bias",
+            f"{MLM_HEAD_PREFIX}decoder.weight": f"bert.{self.bert.embedding_weight_name}",
+            f"{MLM_HEAD_PREFIX}decoder.bias": f"{MLM_HEAD_PREFIX}bias",
         }
         self.post_init()
 
     def _init_weights(self, module: nn.Module) -> None:
         super()._init_weights(module)
-        if isinstance(module, VocabularyHead):
+        if isinstance(module, MaskedLMHead):
             init.zeros_(module.bias)
 
     @property
-    def words_head(self) -> VocabularyHead:
-        return cast(VocabularyHead, self.cls["predictions"])
+    def mlm_head(self) -> MaskedLMHead:
+        return cast(MaskedLMHead, self.cls["predictions"])
 
     def get_output_embeddings(self) -> nn.Linear:
-        return self.words_head.decoder
+        return self.mlm_head.decoder
 
     def set_output_embeddings(self, new_embeddings: nn.Linear) -> None:
-        self.words_head.decoder = new_embeddings
-        self.words_head.bias = new_embeddings.bias
+        self.mlm_head.decoder = new_embeddings
+        self.mlm_head.bias = new_embeddings.bias
 
     @torch.no_grad()
     def set_word_prior(self, counts: Tensor) -> None:
         """Start the output bias at the log frequency of each word, which gradient steps take very long to reach."""
-        self.words_head.decoder.bias.copy_(((counts + 0.1) / (counts + 0.1).sum()).log())
+        self.mlm_head.decoder.bias.copy_(((counts + 0.1) / (counts + 0.1).sum()).log())
         self.has_new_head = False
 
     def planned(self, batch: Batch) -> PlannedBatch:
@@ -87,13 +88,11 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
         layout = plan(self.config, ids, batch.get("anchor_attention_mask"), None, 0 * ids)
         return super().planned(batch) | {"anchor_layout": layout}
 
-    def layout_of(self, batch: Batch, as_padded: bool = False) -> Layout:
-        tokens = either(batch.get("input_ids"), batch.get("inputs_embeds"))
+    def plan_layout(self, batch: Batch, as_padded: bool = False) -> Layout:
+        tokens = select_input(batch.get("input_ids"), batch.get("inputs_embeds"))
         masked = batch.get("labels", tokens.new_full(tokens.shape[:2], IGNORE)) != IGNORE
         masked = masked & (batch["attention_mask"] != 0) if "attention_mask" in batch else masked
-        names = ("attention_mask", "response_input_ids", "response_attention_mask", "turn_mask")
-        mask, responses, response_mask, turn_mask = map(batch.get, names)
-        layout = plan_pairs(self.config, tokens, mask, responses, response_mask, turn_mask, masked, as_padded)
+        layout = plan_pairs(self.config, batch, masked, as_padded)
         layout["mlm_indices"] = masked.flatten().nonzero()[:, 0]
         return layout
 
@@ -132,31 +131,27 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
                 give `anchor_loss`.
             layout, anchor_layout: From `planned`.
         """
-        tokens, responses = either(input_ids, inputs_embeds), response_input_ids
+        batch = tensor_arguments(locals())
+        tokens, responses = select_input(input_ids, inputs_embeds), response_input_ids
         if responses is not None and (input_ids is None or position_ids is not None):
             raise UsageError("Ranking responses (RCL) needs input_ids, and takes no position_ids.")
-        wanted, (count, width) = self.bert.wanted(output_hidden_states, output_attentions), tokens.shape[:2]
-        if layout is None or wanted:
-            masks = given(
-                attention_mask=attention_mask, response_attention_mask=response_attention_mask, turn_mask=turn_mask
-            )
-            batch = given(input_ids=input_ids, inputs_embeds=inputs_embeds, labels=labels, response_input_ids=responses)
-            layout = self.layout_of({**batch, **masks}, as_padded=bool(wanted))
+        flags, (count, width) = self.bert.output_flags(output_hidden_states, output_attentions), tokens.shape[:2]
+        if layout is None or flags:
+            layout = self.plan_layout(batch, as_padded=bool(flags))
         if skip_logits is None:
             skip_logits = self.training and (labels is not None or responses is not None)
         if not skip_logits:
             layout = layout.copy()
             del layout["output_tokens"]
-        rows = joined(tokens, responses)
+        rows = tokens if responses is None else stack_padded(tokens, responses)
         if token_type_ids is not None and responses is not None:
-            token_type_ids = joined(token_type_ids, 0 * responses)
-        states, inner = self.bert.encode(Inputs(rows, token_type_ids, position_ids), layout, None, **wanted)
+            token_type_ids = stack_padded(token_type_ids, 0 * responses)
+        states, inner = self.bert.encode(Inputs(rows, token_type_ids, position_ids), layout, None, **flags)
 
         losses, outputs = {}, {}
         if labels is not None:
-            losses["mlm_loss"] = self.words_head(
-                states.index_select(0, layout["requested_tokens"]), labels.flatten()[layout["mlm_indices"]]
-            )
+            masked = states.index_select(0, layout["requested_tokens"])
+            losses["mlm_loss"] = self.mlm_head(masked, labels.flatten()[layout["mlm_indices"]])
         contexts, replies = split_vectors(pool(states, self.bert.project(states, layout)), rows.shape[0] - count)
         if return_vectors:
             outputs = {"context_vectors": contexts, "response_vectors": replies}
@@ -166,10 +161,10 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
             vectors = self.bert.embed(anchor_input_ids, anchor_attention_mask, layout=anchor_layout)
             losses["anchor_loss"] = anchor_loss(vectors, anchor_vectors)
         if not skip_logits:
-            logits = self.words_head(unpack(states, layout, rows.shape)[:count, :width])
-            outputs["logits"] = (
-                logits if attention_mask is None else logits.masked_fill_(attention_mask[..., None] == 0, 0)
-            )
+            logits = self.mlm_head(unpack(states, layout, rows.shape)[:count, :width])
+            if attention_mask is not None:
+                logits.masked_fill_(attention_mask[..., None] == 0, 0)
+            outputs["logits"] = logits
         terms = [self.loss_weights[name] * value for name, value in losses.items()]
         return TodBertPreTrainingOutput(
             loss=torch.stack(terms).sum() if terms else None,

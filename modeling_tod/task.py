@@ -1,4 +1,4 @@
-"""The one model of TOD-BERT's tasks: an encoder, and a head for each task that it holds."""
+"""The base model of TOD-BERT's tasks: an encoder, and a head for each task that it holds."""
 
 from __future__ import annotations
 
@@ -14,7 +14,9 @@ from ..configuration.hub import HUB_OPTIONS, INDEX_FILE, HubOptions
 from ..configuration.todbert import TodBertConfig
 from ..dialogue import Json
 from ..errors import UsageError
+from ..inference.backend import Cache
 from ..inference.processors.base import Processor
+from ..tokenization.todbert import TodBertTokenizer
 from .backbones.encoder import Inputs
 from .backend import to_device
 from .kernels.packing import stack_padded
@@ -23,8 +25,6 @@ from .todbert import Batch, TodBertModel, TodBertPreTrainedModel
 
 if TYPE_CHECKING:
     from ..inference.response_index import ResponseIndex
-    from ..tokenization.todbert import TodBertTokenizer
-    from .backbones.turn_cache import TurnCache
 
 
 class Task:
@@ -45,19 +45,19 @@ class Task:
         raise NotImplementedError
 
     def plan(self, batch: Batch, as_padded: bool = False) -> Layout:
-        """Lay out a batch. The last layer computes only the pooled tokens, unless the head has `inputs` of its own."""
+        """Plan a batch's layout. The last layer computes only the pooled tokens, unless the head has `inputs`."""
         ids = batch["input_ids"]
         read_mask = None if self.inputs else 0 * ids
         return plan(self.config, ids, batch.get("attention_mask"), batch.get("turn_mask"), read_mask, as_padded)
 
     def start_head(self, model: TodBertTaskModel, tokenizer: TodBertTokenizer, settings: Mapping[str, Json]) -> None:
-        """Start an untrained head over the encoder of a checkpoint with these settings."""
+        """Initialize a new head on the encoder of a checkpoint whose config.json is `settings`."""
 
     def load_files(self, name: str | os.PathLike[str], hub: HubOptions) -> None:
         """Read what a checkpoint holds for this task besides its config and weights."""
 
-    def forget_vectors(self) -> None:
-        """Drop what the processor has kept of the encoder's outputs, as the weights may change."""
+    def clear_caches(self) -> None:
+        """Drop the encoder outputs that the processor has cached, as the weights may change."""
 
 
 class TodBertTaskModel(TodBertPreTrainedModel):
@@ -71,7 +71,7 @@ class TodBertTaskModel(TodBertPreTrainedModel):
         super().__init__(config)
         self.bert, self.tasks = TodBertModel(config), dict[str, Task]()
         self._build_heads()
-        self.register_load_state_dict_post_hook(TodBertTaskModel._forget_vectors)
+        self.register_load_state_dict_post_hook(TodBertTaskModel._clear_caches)
         self.post_init()
 
     def _build_heads(self) -> None:
@@ -102,12 +102,12 @@ class TodBertTaskModel(TodBertPreTrainedModel):
         if self.index is not None:
             self.index.save(folder / INDEX_FILE)
 
-    def _forget_vectors(self, *_: object) -> None:
+    def _clear_caches(self, *_: object) -> None:
         for task in self.tasks.values():
-            task.forget_vectors()
+            task.clear_caches()
 
     def train(self, mode: bool = True) -> Self:
-        self._forget_vectors()
+        self._clear_caches()
         return super().train(mode)
 
     @property
@@ -120,12 +120,10 @@ class TodBertTaskModel(TodBertPreTrainedModel):
 
     def task(self, name: str) -> Task:
         if name not in self.tasks:
-            raise UsageError(
-                f"This model has no {name} head. It has: {', '.join(self.tasks) or 'none, until trained'}."
-            )
+            raise UsageError(f"This model has no {name} head. It has: {', '.join(self.tasks) or 'none yet'}.")
         return self.tasks[name]
 
-    def layout_of(self, batch: Batch, as_padded: bool = False) -> Layout:
+    def plan_layout(self, batch: Batch, as_padded: bool = False) -> Layout:
         return next(iter(self.tasks.values())).plan(batch, as_padded)
 
     def run_head(self, name: str, states: Tensor, layout: Layout, batch: Batch) -> ModelOutput:
@@ -134,25 +132,23 @@ class TodBertTaskModel(TodBertPreTrainedModel):
             batch = {**batch, "schema_vectors": vectors}
         return self.heads[name](states, self.bert.project(states, layout), self.tasks[name].config, batch)
 
-    def run_tasks(self, batches: Mapping[str, Batch], cache: TurnCache | None) -> Mapping[str, Batch]:
-        return {
-            name: self(**to_device(batch, self.device), cache=cache, return_dict=True)
-            for name, batch in batches.items()
-        }
+    def run_tasks(self, batches: Mapping[str, Batch], cache: Cache | None) -> Mapping[str, Batch]:
+        ((name, batch),) = batches.items()
+        return {name: self(**to_device(batch, self.device), cache=cache, return_dict=True)}
 
-    def forward_task(self, batch: Batch, cache: TurnCache | None, layout: Layout | None, **wanted: bool) -> ModelOutput:
-        """Run the encoder and the only head. `wanted` names the encoder's inner states to return too."""
+    def forward_task(self, batch: Batch, cache: Cache | None, layout: Layout | None, **flags: bool) -> ModelOutput:
+        """Run the encoder and the only head. `flags` ask for hidden states and attentions."""
         ((name, task),) = self.tasks.items()
         rows = [batch[side] for side in ("input_ids", "response_input_ids") if side in batch]
         if not rows or not batch.keys() >= set(task.inputs):
             needed = ", ".join(("input_ids", *task.inputs))
             raise UsageError(f"This model reads {needed}. For text, call model.answer(tokenizer, dialogues).")
-        layout = task.plan(batch, as_padded=bool(wanted)) if layout is None or wanted else layout
-        states, inner = self.bert.encode(Inputs(stack_padded(*rows) if rows[1:] else rows[0]), layout, cache, **wanted)
+        layout = task.plan(batch, as_padded=bool(flags)) if layout is None or flags else layout
+        states, inner = self.bert.encode(Inputs(stack_padded(*rows) if rows[1:] else rows[0]), layout, cache, **flags)
         outputs = self.run_head(name, states, layout, batch)
         return type(outputs)(**outputs, **inner) if inner else outputs
 
-    # What changes without training. Each needs the model to have that task.
+    # Changes that need no training. Each needs the model to have that task.
 
     def add_intents(self, tokenizer: TodBertTokenizer, examples: Mapping[str, Sequence[str]]) -> None:
         """Add intents without training, as in `{"lost_key": ["I lost my key"]}`. They can be answers at once."""

@@ -1,16 +1,15 @@
 """TOD-BERT's encoder. It takes and returns padded batches like stock BERT. Inside, only real tokens are computed."""
 
-from __future__ import annotations
-
 import os
+from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from copy import copy
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self, cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import normalize, pad
 from transformers import PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 from transformers.utils import can_return_tuple
@@ -20,16 +19,16 @@ from ..configuration.todbert import TodBertConfig
 from ..dialogue import Dialogue
 from ..errors import UsageError
 from ..inference.answers import Answer
+from ..inference.backend import Cache
 from ..inference.predictor import Predictor
 from ..inference.processors.base import Processor
 from ..inference.processors.embedding import EmbeddingProcessor
-from .backbones.dense import DenseLayers
+from ..tokenization.todbert import TodBertTokenizer
 from .backbones.encoder import Backbone, Inputs
 from .backend import TorchBackend, to_device
-from .layout import Layout, mean_states, plan, pool, unpack
+from .layout import Layout, mean_pool, plan, pool, unpack
 
 if TYPE_CHECKING:
-    from ..tokenization.todbert import TodBertTokenizer
     from .backbones.turn_cache import TurnCache
 
 Batch = Mapping[str, Tensor]
@@ -54,7 +53,7 @@ class TodBertPreTrainedModel(ShipsCode, PreTrainedModel):
             tokenizer: The checkpoint's `TodBertTokenizer`.
             options: Config fields, `dtype`, and download options such as `revision` and `token`.
         """
-        # It is found by name, so that the code which is saved with a checkpoint does not include it.
+        # Resolved by name, so that checkpoints do not ship the conversion code.
         return resolve_name("todkit.modeling_tod.backbones.starting:start_from_backbone")(cls, name, tokenizer, options)
 
     @property
@@ -79,36 +78,47 @@ class TodBertPreTrainedModel(ShipsCode, PreTrainedModel):
         predictor = self.predictor(tokenizer)
         return predictor.answer(dialogues, predictor.prepare(options | {"every_turn": every_turn}), batch_size)
 
-    def run_tasks(self, batches: Mapping[str, Batch], cache: TurnCache | None) -> Mapping[str, Batch]:
+    def run_tasks(self, batches: Mapping[str, Batch], cache: Cache | None) -> Mapping[str, Batch]:
         """Return each task's outputs for its batch, which is on the CPU."""
         vectors = self.base_model.embed(**to_device(batches["embedding"], self.device)).float()
         return {"embedding": {"context_vectors": normalize(vectors) if self.config.similarity == "cosine" else vectors}}
 
-    def wanted(self, output_hidden_states: bool | None, output_attentions: bool | None) -> dict[str, bool]:
-        """Those of the two options that are on, by the caller's word or else the config's."""
+    def output_flags(self, output_hidden_states: bool | None, output_attentions: bool | None) -> dict[str, bool]:
+        """Return those of the two flags that are on. One that is None is taken from the config."""
         options = {"output_hidden_states": output_hidden_states, "output_attentions": output_attentions}
         return {name: True for name, on in options.items() if (getattr(self.config, name) if on is None else on)}
 
     def planned(self, batch: Batch) -> PlannedBatch:
-        """Add a `layout` to the batch. It holds the indices that `forward` needs, so that a GPU need not wait.
+        """Add a `layout` to the batch: the indices that `forward` needs, computed ahead so that a GPU need not wait.
 
         A collator calls this last. Plan a batch again if its ids, masks or labels change.
         """
-        return {**batch, "layout": self.layout_of(batch)}
+        return {**batch, "layout": self.plan_layout(batch)}
 
-    def layout_of(self, batch: Batch) -> Layout:
+    def plan_layout(self, batch: Batch) -> Layout:
         masks = (batch.get(name) for name in ("attention_mask", "turn_mask", "read_mask"))
         return plan(self.config, batch["input_ids"], *masks)
 
 
-def given(**arguments: Tensor | None) -> Batch:
-    return {name: value for name, value in arguments.items() if value is not None}
-
-
-def either(input_ids: Tensor | None, inputs_embeds: Tensor | None) -> Tensor:
-    if len(tokens := given(ids=input_ids, vectors=inputs_embeds)) != 1:
+def select_input(input_ids: Tensor | None, inputs_embeds: Tensor | None) -> Tensor:
+    if len(given := [each for each in (input_ids, inputs_embeds) if each is not None]) != 1:
         raise UsageError("Give exactly one of input_ids and inputs_embeds.")
-    return next(iter(tokens.values()))
+    return given[0]
+
+
+class DenseLayers(nn.Sequential):
+    """The layers after a sentence encoder's pooling. A narrower output is zero-padded, which changes no similarity."""
+
+    def __init__(self, config: TodBertConfig) -> None:
+        super().__init__()
+        width = config.hidden_size
+        for layer in config.dense_layers or ():
+            linear = nn.Linear(width, width := cast(int, layer["out_features"]), bool(layer["bias"]))
+            self.append(nn.Sequential(OrderedDict(linear=linear, activation=getattr(nn, str(layer["activation"]))())))
+        self.zeros = config.hidden_size - width
+
+    def forward(self, input: Tensor) -> Tensor:
+        return pad(super().forward(input), (0, self.zeros))
 
 
 class TodBertModel(TodBertPreTrainedModel):
@@ -118,7 +128,7 @@ class TodBertModel(TodBertPreTrainedModel):
     _keys_to_ignore_on_load_unexpected: ClassVar = [r"^cls\.", r"pooler\."]
 
     def __init__(self, config: TodBertConfig, add_pooling_layer: bool = False) -> None:
-        """`add_pooling_layer` is taken for code written against stock BERT. Its pooler is not used."""
+        """`add_pooling_layer` is accepted for code written against stock BERT, and has no effect."""
         super().__init__(config)
         config.check()  # `from_pretrained` sets its keyword arguments after the config's own check
         self.backbone = Backbone(config, self)
@@ -128,7 +138,7 @@ class TodBertModel(TodBertPreTrainedModel):
         self.post_init()
 
     def _replicate_for_data_parallel(self) -> Self:
-        """`nn.DataParallel` copies modules only, so its replica would otherwise run the first device's layers."""
+        """Also replicate the backbone. `nn.DataParallel` copies only modules, and the backbone is not one."""
         replica = super()._replicate_for_data_parallel()
         replica.backbone = copy(self.backbone)
         replica.backbone.stock = self.backbone.stock._replicate_for_data_parallel()
@@ -149,8 +159,8 @@ class TodBertModel(TodBertPreTrainedModel):
         self.backbone.stock.set_input_embeddings(value)
 
     @property
-    def words_name(self) -> str:
-        """The name of the table of word vectors among the weights."""
+    def embedding_weight_name(self) -> str:
+        """The name of the input embedding's weight in the state dict."""
         return next(f"{name}.weight" for name, each in self.named_modules() if each is self.get_input_embeddings())
 
     @property
@@ -159,29 +169,25 @@ class TodBertModel(TodBertPreTrainedModel):
 
     def project(self, states: Tensor, layout: Layout) -> Layout:
         """Return the layout with the answers' vectors, if dense layers follow the pooling."""
-        return (
-            layout | {"projected": self.dense_layers(mean_states(states, layout))}
-            if self.config.dense_layers
-            else layout
-        )
+        if not self.config.dense_layers:
+            return layout
+        return layout | {"projected": self.dense_layers(mean_pool(states, layout))}
 
     def encode(
-        self, inputs: Inputs, layout: Layout, cache: TurnCache | None = None, **wanted: bool
+        self, inputs: Inputs, layout: Layout, cache: Cache | None = None, **flags: bool
     ) -> tuple[Tensor, dict[str, tuple[Tensor, ...]]]:
-        """The [tokens, hidden] states that heads read, and the inner states that are `wanted`.
+        """Return [tokens, hidden] final states, and the hidden states and attentions that `flags` ask for.
 
         Those need a layout that was planned `as_padded`.
         """
-        if cache and (not self.config.turn_causal or inputs.tokens.ndim != 2 or wanted):
+        if cache and (not self.config.turn_causal or inputs.tokens.ndim != 2 or flags):
             raise UsageError("A cache needs turn_causal and input_ids, and keeps no inner states.")
         self.backbone.stock.training = self.training
-        if not wanted:
-            return self.backbone.encode_tokens(self.config, inputs, layout, cache), {}
-        outputs, real = self.backbone.forward_grid(self.config, inputs, layout, **wanted), layout["grid"][1] > 0
+        if not flags:
+            return self.backbone.encode_tokens(self.config, inputs, layout, cast("TurnCache | None", cache)), {}
+        outputs, real = self.backbone.forward_grid(self.config, inputs, layout, **flags), layout["grid"][1] > 0
         masks = {"hidden_states": real[..., None], "attentions": real[:, None, :, None]}
-        inner = {
-            name: tuple(each * masks[name] for each in outputs[name]) for name in masks if f"output_{name}" in wanted
-        }
+        inner = {name: tuple(each * masks[name] for each in outputs[name]) for name in masks if outputs.get(name)}
         return outputs.last_hidden_state[real], inner
 
     @can_return_tuple
@@ -196,7 +202,7 @@ class TodBertModel(TodBertPreTrainedModel):
         output_attentions: bool | None = None,
         read_mask: Tensor | None = None,
         turn_mask: Tensor | None = None,
-        cache: TurnCache | None = None,
+        cache: Cache | None = None,
         layout: Layout | None = None,
     ) -> BaseModelOutputWithPooling:
         """Encode a padded batch. States at padding are zero.
@@ -209,16 +215,17 @@ class TodBertModel(TodBertPreTrainedModel):
             cache: For turn-causal attention. Exchanges that it holds are not encoded again.
             layout: From `planned`.
         """
-        tokens, wanted = either(input_ids, inputs_embeds), self.wanted(output_hidden_states, output_attentions)
-        if layout is None or wanted:
-            layout = plan(self.config, tokens, attention_mask, turn_mask, read_mask, as_padded=bool(wanted))
-        states, inner = self.encode(Inputs(tokens, token_type_ids, position_ids), layout, cache, **wanted)
+        tokens, flags = (
+            select_input(input_ids, inputs_embeds),
+            self.output_flags(output_hidden_states, output_attentions),
+        )
+        if layout is None or flags:
+            layout = plan(self.config, tokens, attention_mask, turn_mask, read_mask, as_padded=bool(flags))
+        states, inner = self.encode(Inputs(tokens, token_type_ids, position_ids), layout, cache, **flags)
         last = (
             states[layout["requested_tokens"]] if "requested_tokens" in layout else unpack(states, layout, tokens.shape)
         )
-        return BaseModelOutputWithPooling(
-            last_hidden_state=last, pooler_output=pool(states, self.project(states, layout)), **inner
-        )
+        return BaseModelOutputWithPooling(last, pool(states, self.project(states, layout)), **inner)
 
     def embed(
         self,
@@ -227,6 +234,6 @@ class TodBertModel(TodBertPreTrainedModel):
         turn_mask: Tensor | None = None,
         layout: Layout | None = None,
     ) -> Tensor:
-        """The `pooler_output` alone, which spares most of the last layer."""
+        """Return only the `pooler_output`, which skips most of the last layer."""
         options = {"read_mask": torch.zeros_like(input_ids), "turn_mask": turn_mask, "layout": layout}
         return self(input_ids, attention_mask, **options, return_dict=True).pooler_output

@@ -1,9 +1,9 @@
 # The public names. `__init__.py` reads these lines, so each imports one name.
 
+from .configuration.dst import TodBertDSTConfig as TodBertDSTConfig
 from .configuration.multitask import TodBertMultiTaskConfig as TodBertMultiTaskConfig
 from .configuration.persona import PersonaSparseConfig as PersonaSparseConfig
 from .configuration.tasks import TodBertActsConfig as TodBertActsConfig
-from .configuration.tasks import TodBertDSTConfig as TodBertDSTConfig
 from .configuration.tasks import TodBertEntitiesConfig as TodBertEntitiesConfig
 from .configuration.tasks import TodBertIntentConfig as TodBertIntentConfig
 from .configuration.tasks import TodBertResponseConfig as TodBertResponseConfig

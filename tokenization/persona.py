@@ -1,12 +1,14 @@
 """The tokenizer of PersonaSparse."""
 
+import logging
 import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self, TypedDict
 
 import numpy as np
+from jinja2 import TemplateError
 from tokenizers import Tokenizer, decoders, models
 from torch import Tensor
 from transformers import AutoTokenizer, BatchEncoding, TokenizersBackend
@@ -17,8 +19,9 @@ from ..configuration.shipping import ShipsCode
 from ..dialogue import Dialogue, Message, is_learnt, messages_of
 from ..errors import UsageError
 from .personas import FACTS, Persona, as_persona, next_responder, persona_lines, persona_of, window_starts
-from .turn_format import TurnFormat, read_turn_format
 from .turns import EncodesText, pad_rows
+
+logger = logging.getLogger(__name__)
 
 SEPARATOR = "_SPE"
 SYSTEM_PROMPT = "You are chatting with a friend. Answer briefly."
@@ -27,6 +30,38 @@ _LOST = "{} lacks tokenizer.json or tokenizer_config.json. Copy both from where 
 _MARKER = re.compile(r"<\S+>")
 _UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"  # scripts that are written without spaces
 _SPACE_IN_UNSPACED_TEXT = re.compile(f"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])")
+
+
+class TurnFormat(TypedDict):
+    """The ids that a chat template puts between turns. With them, users' text never goes through the template."""
+
+    start: list[int]  # before a first turn, which is the user's
+    user: list[int]  # from the end of a reply to the user's text. Its first token ends a reply.
+    assistant: list[int]  # from the end of the user's text to a reply. Its last token starts the decoder.
+    system: list[int]  # before an instruction, which is how the persona is given
+
+
+def _template_ids(tokenizer: TokenizersBackend, roles: list[str], system_prompt: str | None) -> list[list[int]]:
+    messages = [{"role": "system", "content": system_prompt}] * (system_prompt is not None)
+    messages += [{"role": role, "content": f"TURN{number}TEXT"} for number, role in enumerate(roles)]
+    parts = re.split(r"TURN\dTEXT", tokenizer.apply_chat_template(messages, tokenize=False))
+    return [tokenizer.encode(part, add_special_tokens=False) for part in parts]
+
+
+def read_turn_format(tokenizer: TokenizersBackend, system_prompt: str | None) -> TurnFormat | None:
+    """Read a chat template's turn format. Return None without a template, or if ordinary words mark its turns."""
+    if not tokenizer.chat_template:
+        return None
+    try:
+        system = _template_ids(tokenizer, ["system", "user"], None)[0]
+    except TemplateError:  # a model without that role is given the persona by the user
+        system, system_prompt = _template_ids(tokenizer, ["user"], None)[0], None
+    start, assistant, user, *_ = _template_ids(tokenizer, ["user", "assistant", "user"], system_prompt)
+    ends_on_marker = bool(user) and not tokenizer.decode(user[:1], skip_special_tokens=True)
+    if not (ends_on_marker and assistant) or tokenizer.decode(assistant[-1:], skip_special_tokens=True).strip():
+        logger.warning("%s's chat template is not used, as it does not mark turns by tokens.", tokenizer.name_or_path)
+        return None
+    return {"start": start, "user": user, "assistant": assistant, "system": system}
 
 
 class Turn(NamedTuple):
@@ -80,9 +115,7 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
         """Load a saved `PersonaSparseTokenizer`, or wrap any other checkpoint's, as `from_tokenizer` does."""
         if "attribute_values" in (saved := get_tokenizer_config(name, **kwargs)):
             if system_prompt != SYSTEM_PROMPT:
-                raise UsageError(
-                    f"{name} keeps the system_prompt that it was trained with. Set it on a stock backbone."
-                )
+                raise UsageError(f"{name} keeps the system_prompt that it was trained with. Set it on a stock model.")
             return super().from_pretrained(name, *args, **kwargs)
         if not saved and "routing" in PersonaSparseConfig.get_config_dict(name, **kwargs)[0]:
             raise UsageError(_LOST.format(name))
@@ -128,7 +161,7 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
                 self._attribute_ids[pair] = len(self.attribute_values)
 
     def _attribute_weights(self, persona: dict[str, list[str]]) -> dict[int, float]:
-        """Keys add up, and the values of one key are averaged. An unknown value adds nothing."""
+        """Return each known attribute's weight. Keys add up, and the values of one key are averaged."""
         weights = {}
         for key, values in persona.items():
             known = [number for value in values if (number := self._attribute_ids.get((key, value)))]
@@ -136,7 +169,7 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
         return weights
 
     def opening(self, role: str | None) -> list[int]:
-        """The ids between a turn of this role and the text before it."""
+        """Return the ids between a turn of this role and the text before it."""
         if self.turn_format is None:
             return [self.eos_token_id]
         return self.turn_format["user"] if role == "user" else self.turn_format["assistant"]
@@ -146,7 +179,7 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
         return self.opening("assistant")[-1]
 
     def reply_opening(self, role: str) -> Turn:
-        """What ends the context of a reply: its turn's opening, but for the token that starts the decoder."""
+        """Return the end of a reply's context: its turn's opening, without the token that starts the decoder."""
         return Turn(self.opening(role)[:-1], {})
 
     def encode_turns(self, dialogue: Dialogue, messages: Sequence[Message]) -> list[Turn]:
@@ -157,20 +190,18 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
         return turns
 
     def contexts(self, turns: Sequence[Turn]) -> tuple[list[Turn], list[int]]:
-        """The turns as context, each cut to its newest tokens, and the first turn of the context that each one ends."""
+        """Cut each turn to its newest tokens. Also return the first turn of the context that each one ends."""
         window, cut = self.windows["max_context_length"], []
         if self.turn_format:
             window -= len(self.turn_format["start"]) + max(len(self.opening(role)) for role in ("user", "assistant"))
         for turn in turns:
             if (room := window - (length := len(self.opening(turn.role)))) < 1:
-                raise UsageError(
-                    f"max_context_length must be {1 - room} higher, to hold the chat format and one token."
-                )
+                raise UsageError(f"max_context_length must be {1 - room} higher, for the chat format and one token.")
             cut.append(turn._replace(ids=turn.ids[:length] + turn.ids[length:][-room:]))
         return cut, window_starts([len(turn.ids) for turn in cut], window)
 
     def as_context(self, turns: Sequence[Turn], role: str = "assistant") -> list[Turn]:
-        """Turns from `contexts`, with what a chat format puts before them and before the reply of `role`."""
+        """Add what a chat format puts before turns from `contexts`, and before the reply of `role`."""
         if not self.turn_format:
             return list(turns)
         first, *rest = turns
@@ -181,15 +212,13 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
     def is_truncated(self, dialogue: Dialogue, persona: Persona = None) -> bool:
         """Tell whether `encode_dialogue` leaves part of the last message, or of the target persona, unread."""
         messages, longest = messages_of(dialogue), self.windows["max_persona_length"]
-        last, persona = (
-            self.encode_turns(dialogue, messages[-1:]),
-            next_responder(dialogue, messages) if persona is None else persona,
-        )
+        last = self.encode_turns(dialogue, messages[-1:])
+        persona = next_responder(dialogue, messages) if persona is None else persona
         is_cut = self.contexts(last)[0] != last or len(self.persona_ids(persona, longest + 1)) > longest
         return is_cut or "media" in messages[-1]
 
     def persona_ids(self, persona: Persona, max_length: int | None = None) -> list[int]:
-        """The target persona's key-value sequence, which is empty for an empty persona."""
+        """Encode the target persona's key-value sequence, which is empty for an empty persona."""
         lines, longest = list(persona_lines(persona)), max_length or self.windows["max_persona_length"]
         if self.turn_format and lines:
             (text,) = self.encode_texts(["\n".join([_INTRODUCTION, *lines])])
@@ -199,10 +228,9 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
     def pad_inputs(
         self, contexts: Sequence[Sequence[Turn]], personas: Sequence[Sequence[int]]
     ) -> dict[str, np.ndarray]:
-        """The encoder's inputs for contexts and target personas, padded on the right."""
-        input_ids, mask = pad_rows(
-            [[token for turn in turns for token in turn.ids] for turns in contexts], self.pad_token_id
-        )
+        """Build the encoder's inputs for contexts and target personas, padded on the right."""
+        rows = [[token for turn in turns for token in turn.ids] for turns in contexts]
+        input_ids, mask = pad_rows(rows, self.pad_token_id)
         persona_ids, persona_mask = pad_rows(personas, self.pad_token_id, min_width=1)
         most = max((len(turn.attributes) for turns in contexts for turn in turns), default=0)
         ids, weights = (np.zeros((*mask.shape, max(most, 1)), dtype) for dtype in (np.int64, np.float32))
@@ -227,7 +255,7 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
         personas: Persona | Sequence[Persona] = None,
         return_tensors: str | None = None,
     ) -> BatchEncoding:
-        """The inputs of `generate` for the next reply to each dialogue. The oldest turns go first.
+        """Build the inputs of `generate` for the next reply to each dialogue. The oldest turns are cut first.
 
         `personas` is one target persona for all, or a list with one for each dialogue. It replaces that of the record's
         assistant, while context turns keep the record's.
@@ -249,12 +277,12 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
     def encode_dialogue(
         self, dialogue: Dialogue, persona: Persona = None, return_tensors: str | None = None
     ) -> BatchEncoding:
-        """`encode_dialogues` for one record, list of messages or string. Tensors have a batch axis of one."""
+        """Encode one record, list of messages or string like `encode_dialogues`. Tensors have a batch axis of one."""
         batch = self.encode_dialogues([dialogue], [persona], return_tensors)
         return batch if return_tensors else BatchEncoding({name: rows[0] for name, rows in batch.items()})
 
     def decode_reply(self, ids: Sequence[int] | np.ndarray | Tensor) -> str:
-        """Generated ids as text, without special tokens or WordPiece's spaces between Chinese characters."""
+        """Decode generated ids, without special tokens or WordPiece's spaces between Chinese characters."""
         text = self.decode(ids, skip_special_tokens=True).strip()
         is_word_piece = isinstance(self.backend_tokenizer.model, models.WordPiece)
         return _SPACE_IN_UNSPACED_TEXT.sub("", text) if is_word_piece else text

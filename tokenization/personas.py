@@ -11,7 +11,7 @@ Persona = Mapping[str, Json] | Sequence[str] | None  # attributes, or only facts
 
 
 def as_persona(persona: Persona) -> dict[str, list[str]]:
-    """Each key's values as strings, in a fixed order and with empty ones left out. Text or a list means facts."""
+    """Return each key's non-empty values as strings, with the keys in a fixed order. Text or a list means facts."""
     if isinstance(persona, str | list | tuple):
         persona = {FACTS: persona}
     if not isinstance(persona, Mapping | None):
@@ -30,7 +30,7 @@ def as_persona(persona: Persona) -> dict[str, list[str]]:
 
 
 def read_persona(text: str) -> dict[str, list[str]]:
-    """Lines, or parts divided by `;`. A part is `key=value,value` or else a fact."""
+    """Parse lines, or parts divided by `;`. A part is `key=value,value` or else a fact."""
     persona: dict[str, list[str]] = {}
     for part in re.split("[;；\n]", text):
         key, equals, values = (piece.strip() for piece in part.partition("="))
@@ -42,7 +42,7 @@ def read_persona(text: str) -> dict[str, list[str]]:
 
 
 def persona_of(dialogue: Dialogue, message: Message) -> dict[str, list[str]]:
-    """The persona of a message's speaker. A record keys its `personas` by speaker, else by role."""
+    """Return the persona of a message's speaker. A record keys its `personas` by speaker, else by role."""
     personas = (dialogue.get("personas") if isinstance(dialogue, Mapping) else None) or {}
     if not isinstance(personas, Mapping):
         raise UsageError('"personas" must map each speaker to attributes, as in {"assistant": {"location": "Leeds"}}.')
@@ -53,19 +53,19 @@ def persona_of(dialogue: Dialogue, message: Message) -> dict[str, list[str]]:
 
 
 def next_responder(dialogue: Dialogue, messages: Sequence[Message]) -> dict[str, list[str]]:
-    """The persona that answers a dialogue: that of the assistant who spoke last, else the one keyed `assistant`."""
+    """Return the persona that answers: that of the assistant who spoke last, else the one keyed `assistant`."""
     spoken = [message for message in messages if message["role"] == "assistant"]
     return persona_of(dialogue, spoken[-1] if spoken else {"role": "assistant", "content": ""})
 
 
 def persona_lines(persona: Persona) -> Iterator[str]:
-    """The key-value sequence: `key: value, value` for each attribute, then each fact."""
+    """Yield the key-value sequence: `key: value, value` for each attribute, then each fact."""
     for key, values in as_persona(persona).items():
         yield from values if key == FACTS else [f"{key}: {', '.join(values)}"]
 
 
 def window_starts(lengths: Sequence[int], window: int) -> list[int]:
-    """For each turn, the first turn of the context that ends with it.
+    """Return, for each turn, the first turn of the context that ends with it.
 
     A context that outgrows the window drops old turns until it fills at most half. The start so stays put for many
     turns, which share one encoder pass, and it depends on earlier turns only, so training and generation agree.

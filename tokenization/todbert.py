@@ -9,14 +9,50 @@ from transformers import AutoTokenizer, BatchEncoding, BertTokenizer, PreTrained
 from transformers.models.auto.tokenization_auto import get_tokenizer_config
 
 from ..configuration.shipping import ShipsCode
-from ..dialogue import Dialogue, messages_of, refuse_table
+from ..dialogue import CALL_KEYS, ROLE_KEYS, ROLE_NAMES, TEXT_KEYS, TEXT_PARTS, Dialogue, messages_of, refuse_table
 from ..errors import UsageError
-from .chat_template import CHAT_TEMPLATE, template_with_prompts
 from .turns import OPTIONS, EncodesText, TurnEncoder, pad_rows
 
 _BERT_TOKENIZERS = ("BertTokenizer", "DistilBertTokenizer", "ElectraTokenizer", "TodBertTokenizer")
 _NEEDED = ("cls_token", "sep_token", "pad_token", "mask_token")
 _BERT_LENGTH = 512
+
+# `dialogue.read_messages` in Jinja, for `apply_chat_template` and for servers that only run templates.
+_NAMES = {
+    "role_of": {name: role for role, names in ROLE_NAMES.items() for name in names.split()},
+    "role_keys": ROLE_KEYS,
+    "text_keys": TEXT_KEYS,
+    "call_keys": CALL_KEYS,
+    "text_parts": TEXT_PARTS,
+}
+CHAT_TEMPLATE = "".join(f"{{%- set {name} = {value!r} -%}}\n" for name, value in _NAMES.items())
+CHAT_TEMPLATE += """\
+{%- set read = namespace(roles=[], turns=[]) -%}
+{%- for message in messages -%}
+  {%- set given = message.items() | rejectattr(1, 'none') | list -%}
+  {%- set name = dict(given)[role_keys | select('in', dict(given)) | first] | string -%}
+  {%- set role = role_of.get(name | lower | reject('in', ' _-.:') | join) -%}
+  {%- if not role %}{{ raise_exception('The role ' ~ name ~ ' is unknown. Use "user" or "assistant".') }}{% endif -%}
+  {%- set text = dict(given).get(text_keys | select('in', dict(given)) | first | default(none), []) -%}
+  {%- set found = namespace(texts=[]) -%}
+  {%- for part in ([text] if text is string or text is mapping else text) -%}
+    {%- if part is string or (part.get('type') in text_parts and part.get('text') is string) -%}
+      {%- set found.texts = found.texts + [part if part is string else part.text] -%}
+    {%- endif -%}
+  {%- endfor -%}
+  {%- set only_calls = given | selectattr(0, 'in', call_keys) | selectattr(1) | list and not found.texts | join -%}
+  {%- set read.roles = read.roles + [role] -%}
+  {%- if found.texts and not only_calls %}{% set read.turns = read.turns + [(role, found.texts)] %}{% endif -%}
+{%- endfor -%}
+{%- set roles = read.roles -%}
+{%- set is_agent = 'assistant' not in roles and ('user' not in roles or 'system' in roles[roles.index('user'):]) -%}
+{{ cls_token }}
+{%- for role, texts in read.turns if role in ('user', 'system' if is_agent else 'assistant') -%}
+  {%- if loop.first and role == 'user' %} {{ sys_token }}{% endif %} {{ usr_token if role == 'user' else sys_token }}
+  {%- if prompts and texts | join %}{{ prompts['user' if role == 'user' else 'assistant'] }}{% endif -%}
+  {{- ' ' ~ texts | join('\\n') -}}
+{%- endfor -%}
+"""
 
 
 class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
@@ -88,19 +124,17 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
             model_type = PreTrainedConfig.get_config_dict(name, **kwargs)[0].get("model_type", "bert")
             is_bert = model_type.startswith(("bert", "distilbert", "todbert"))
         if not is_bert:
-            return cls._wrapping(
-                name, AutoTokenizer.from_pretrained(name, *args, **{"trust_remote_code": False} | kwargs)
-            )
+            return cls._wrap(name, AutoTokenizer.from_pretrained(name, *args, **{"trust_remote_code": False} | kwargs))
         return super().from_pretrained(name, *args, **kwargs)
 
     @classmethod
-    def _wrapping(cls, name: str, stock: TokenizersBackend) -> Self:
+    def _wrap(cls, name: str, stock: TokenizersBackend) -> Self:
         if not stock.is_fast or any(getattr(stock, token) is None for token in _NEEDED):
             raise UsageError(
                 f"{name} has a {type(stock).__name__}. TOD-BERT needs an encoder's tokenizer that the `tokenizers` "
                 f"library runs and that has {', '.join(_NEEDED)}, such as that of FacebookAI/xlm-roberta-base."
             )
-        _space_before_each_text(stock.backend_tokenizer)
+        _add_prefix_space(stock.backend_tokenizer)
         settings = {key: getattr(stock, key) for key in ("model_input_names", "padding_side", "truncation_side")}
         settings |= {"model_max_length": stock.model_max_length} if stock.model_max_length < 10**9 else {}
         backend = stock.backend_tokenizer
@@ -110,7 +144,8 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
         """Make `encode_dialogue` and the chat template open each speaker's turns with this text."""
         if (user, assistant) != (self.user_prompt, self.assistant_prompt):
             self.user_prompt, self.assistant_prompt = user, assistant
-            self.chat_template = template_with_prompts(user, assistant)
+            prompts = {"user": f" {user.strip()}".rstrip(), "assistant": f" {assistant.strip()}".rstrip()}
+            self.chat_template = f"{{%- set prompts = {prompts!r} -%}}\n{CHAT_TEMPLATE}"
 
     def encode_dialogue(
         self, dialogue: Dialogue, max_length: int | None = None, return_tensors: str | None = None
@@ -135,15 +170,12 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
         return BatchEncoding({name: rows.tolist() for name, rows in encoded.items()}, tensor_type=return_tensors)
 
     def dialogue_ids(self, dialogue: Dialogue, max_length: int | None = None) -> list[int]:
-        """The `input_ids` of `encode_dialogue`, as a list."""
-        return self.turn_encoder.dialogue_ids(messages_of(dialogue), self._checked_length(max_length))
-
-    def _checked_length(self, max_length: int | None) -> int:
+        """Return the `input_ids` of `encode_dialogue`, as a list."""
         if max_length is None:
             max_length = self.max_dialogue_length or self.model_max_length
         if max_length < 3:
             raise UsageError(f"max_length must be at least 3, for [CLS], a marker and a token, not {max_length}.")
-        return max_length
+        return self.turn_encoder.dialogue_ids(messages_of(dialogue), max_length)
 
     @property
     def turn_encoder(self) -> TurnEncoder:
@@ -152,8 +184,8 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
         return TurnEncoder(self.text_backend, *ids, *(getattr(self, name) for name in OPTIONS))
 
 
-def _space_before_each_text(backend: Tokenizer) -> None:
-    """A word then has the same tokens at the start of a turn as within it, and in a chat template."""
+def _add_prefix_space(backend: Tokenizer) -> None:
+    """Give a word the same tokens at the start of a turn as within it, and in a chat template."""
     rules = backend.pre_tokenizer
     for rule in rules if isinstance(rules, pre_tokenizers.Sequence) else [rules]:  # type: ignore[union-attr]
         if isinstance(rule, pre_tokenizers.ByteLevel):

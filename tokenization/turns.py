@@ -78,9 +78,9 @@ class TurnEncoder:
         text = whole_text(message["content"])
         ids, offsets, words = self._tokenize(text)
         if self.unk_token_id in ids and self.spell_symbols:
-            spelt = spell_symbols(text, lambda symbol: self.unk_token_id in self._tokenize(symbol)[0])
-            ids, offsets, words = self._tokenize(spelt.text)
-            offsets = [(spelt.sources[min(start, end - 1)][0], spelt.sources[end - 1][1]) for start, end in offsets]
+            spelt, sources = spell_symbols(text, lambda symbol: self.unk_token_id in self._tokenize(symbol)[0])
+            ids, offsets, words = self._tokenize(spelt)
+            offsets = [(sources[min(start, end - 1)][0], sources[end - 1][1]) for start, end in offsets]
             pairs = zip(pairwise(words), pairwise(offsets), strict=True)  # the words of one name count as one
             words = list(accumulate((a != b and left != right for (a, b), (left, right) in pairs), initial=0))
         elif self.unk_token_id in ids and split_words:
@@ -90,10 +90,8 @@ class TurnEncoder:
             # Its tokens cover no character and belong to no word, so no span starts or ends in them.
             first = self._tokenize(prompt)[0]
             ids, offsets, words = first + ids, [(0, 0)] * len(first) + offsets, [NO_WORD] * len(first) + words
-        ids, has_no_text = (
-            [self.usr_token_id if is_user else self.sys_token_id, *ids],
-            message.get("media") is True and not text,
-        )
+        ids = [self.usr_token_id if is_user else self.sys_token_id, *ids]
+        has_no_text = message.get("media") is True and not text
         return Turn(index, message["role"], text, ids, offsets, words, services_of(message), has_no_text)
 
     def _tokenize(self, text: str) -> tuple[list[int], list[tuple[int, int]], list[int]]:

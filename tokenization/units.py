@@ -3,7 +3,6 @@
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,19 +20,19 @@ def _within(character: str, bounds: tuple[str, str]) -> bool:
 
 
 def is_symbol(character: str) -> bool:
-    """An emoji or the like. One that is newer than Python's tables has no category."""
+    """Tell whether this is an emoji or the like. One that is newer than Python's tables has no category."""
     return unicodedata.category(character) in ("So", "Sk", "Cn")
 
 
 def _kind(character: str) -> str | None:
-    """Characters of one kind form a unit together."""
+    """Return a character's kind. Neighbouring characters of one kind form a unit."""
     if character.isalpha() and (character < _UNSPACED or any(_within(character, each) for each in _LATER_SPACED)):
         return "letter"
     return "digit" if character.isdecimal() else None
 
 
 def units_of(text: str) -> list[tuple[int, int]]:
-    """Each word, number, sign and emoji, and each character of a script without spaces, with its accents."""
+    """Return the span of each word, number, sign and emoji, and of each character of a script without spaces."""
     units: list[tuple[int, int]] = []
     for place, character in enumerate(text):
         category, start = unicodedata.category(character), units[-1][0] if units and units[-1][1] == place else None
@@ -51,7 +50,7 @@ def units_of(text: str) -> list[tuple[int, int]]:
 
 
 def units_in(turn: Turn) -> np.ndarray:
-    """[units, 5]: each one's start and end, its first and last token in `turn.ids`, and how many before it share those.
+    """Return [units, 5]: start, end, first and last token in `turn.ids`, and rank among the units that share those.
 
     Those that have no token are left out, as when a window has cut them off.
     """
@@ -67,7 +66,7 @@ def units_in(turn: Turn) -> np.ndarray:
 
 
 def without_attached_symbols(text: str) -> str:
-    """Spaces in place of each emoji that touches a word. WordPiece would read the two as one unknown token."""
+    """Replace each emoji that touches a word by spaces. WordPiece would read the two as one unknown token."""
     units, characters = units_of(text), list(text)
     run: list[tuple[int, int]] = []
     for unit, following in zip(units, [*units[1:], (-1, -1)], strict=False):
@@ -80,19 +79,12 @@ def without_attached_symbols(text: str) -> str:
     return "".join(characters)
 
 
-class Rewritten(NamedTuple):
-    """A text as the tokenizer gets it, with the span of the original that each character stands for."""
-
-    text: str
-    sources: list[tuple[int, int]]
-
-
-def spell_symbols(text: str, is_unknown: Callable[[str], bool]) -> Rewritten:
-    """Replace each unknown emoji by its Unicode name, so that 👍 and 👎 get different tokens, which mean something."""
+def spell_symbols(text: str, is_unknown: Callable[[str], bool]) -> tuple[str, list[tuple[int, int]]]:
+    """Replace each unknown emoji by its Unicode name. Also return the span of `text` that each character stands for."""
     parts = [(character, (place, place + 1)) for place, character in enumerate(text)]
     for start, end in reversed(units_of(text)):
         if is_symbol(text[start]) and is_unknown(text[start:end]):
             symbols = [each for each in text[start:end] if is_symbol(each) and not _within(each, _SKIN_TONES)]
             names = " ".join(unicodedata.name(each, f"{ord(each):x}") for each in symbols or text[start]).lower()
             parts[start:end] = [(f" {names} ", (start, end))]
-    return Rewritten("".join(part for part, _ in parts), [source for part, source in parts for _ in part])
+    return "".join(part for part, _ in parts), [source for part, source in parts for _ in part]

@@ -1,4 +1,4 @@
-"""Cut a dialogue into the stretches that the encoder reads."""
+"""Cut a dialogue into the windows that the encoder reads."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -77,7 +77,7 @@ class Window:
 
 
 def alone(window: Window, sys_token_id: int) -> list[Window]:
-    """Each answered turn in a window of its own, as if it opened a dialogue."""
+    """Put each answered turn in a window of its own, as if it opened a dialogue."""
     opening = Turn(-1, "assistant", "", [sys_token_id], [], [])
     return [replace(window, turns=[opening, turn], answered=[turn.index]) for turn in window.answered_turns]
 
@@ -90,8 +90,8 @@ def _size(turns: Sequence[Turn]) -> int:
     return sum(len(turn.ids) for turn in turns)
 
 
-def _fitted(exchange: list[Turn], room: int) -> list[Turn]:
-    """The exchange in `room` tokens. Either turn may be the answered one, so each keeps a part."""
+def _cut_exchange(exchange: list[Turn], room: int) -> list[Turn]:
+    """Cut an exchange to `room` tokens. Either turn may be the answered one, so each keeps a part."""
     if len(exchange) == 1:
         return [exchange[0].last(room)]
     user = exchange[1].last(room - min(len(exchange[0].ids), max(room // 4, 1)))
@@ -99,7 +99,7 @@ def _fitted(exchange: list[Turn], room: int) -> list[Turn]:
 
 
 def newest(turns: Sequence[Turn], room: int) -> list[Turn]:
-    """As much of the turns as fits in `room` tokens. The oldest tokens go first, and a cut turn keeps its marker."""
+    """Cut turns to `room` tokens. The oldest tokens go first, and a cut turn keeps its marker."""
     kept: list[Turn] = []
     for turn in reversed(turns):
         if room < min(len(turn.ids), 2):
@@ -109,16 +109,10 @@ def newest(turns: Sequence[Turn], room: int) -> list[Turn]:
     return kept
 
 
-def _latest(exchanges: list[list[Turn]], room: int) -> list[Turn]:
-    """The last exchange, after as much of the earlier turns as fits."""
-    last = _fitted(exchanges[-1], room)
-    return newest([turn for exchange in exchanges[:-1] for turn in exchange], room - _size(last)) + last
-
-
 def cut_windows(
     turns: Sequence[Turn], answered: Collection[int], max_length: int, turn_causal: bool, cls_token_id: int
 ) -> list[Window]:
-    """Windows that answer the given messages, each after its exchange.
+    """Return the windows that answer the given messages, each after its exchange.
 
     Without `turn_causal` an exchange has a window of its own, in which the oldest tokens go first. With it, one window
     takes exchanges until it is full. Where a window starts so depends on no later turn.
@@ -130,11 +124,12 @@ def cut_windows(
         if exchange[0].index > last:
             break
         here = [turn.index for turn in exchange if turn.index in wanted]
+        exchange = _cut_exchange(exchange, room)
         if not turn_causal:
             if here:
-                windows.append(Window(cls_token_id, _latest(exchanges[: number + 1], room), here))
+                before = [turn for earlier in exchanges[:number] for turn in earlier]
+                windows.append(Window(cls_token_id, newest(before, room - _size(exchange)) + exchange, here))
             continue
-        exchange = _fitted(exchange, room)
         if not windows or _size(windows[-1].turns) + _size(exchange) > room:
             history: list[Turn] = []
             for earlier in reversed(_exchanges(windows[-1].turns) if windows else []):

@@ -1,1 +1,1 @@
-"""Stock encoders behind one interface, and the way from their checkpoints to ours."""
+"""Stock encoders and decoders behind one interface, and the conversion of their checkpoints."""

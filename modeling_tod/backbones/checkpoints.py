@@ -1,15 +1,12 @@
-"""Open other people's checkpoints."""
+"""Read the checkpoints that a model starts from."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import fields
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import torch
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import logging
 
-from ...configuration.hub import HUB_OPTIONS
 from ...dialogue import Json
 from ...errors import UsageError
 
@@ -20,20 +17,7 @@ Options = Mapping[str, object]  # keyword arguments that are passed on to the li
 Settings = Mapping[str, Json]  # a config.json
 
 
-def split_options(
-    options: Options, config_class: type[PreTrainedConfig], fixed: tuple[str, ...] = ()
-) -> tuple[dict[str, object], dict[str, object]]:
-    """Divide keyword arguments into download options and config fields, and refuse any other and the `fixed` ones."""
-    hub = {name: value for name, value in options.items() if name in HUB_OPTIONS}
-    overrides = {name: value for name, value in options.items() if name not in hub}
-    if unknown := overrides.keys() - {field.name for field in fields(config_class)}:
-        raise UsageError(f"{config_class.__name__} has no field {', '.join(sorted(unknown))}.")
-    if refused := overrides.keys() & set(fixed):
-        raise UsageError(f"{min(refused)} comes from the backbone, whose shape cannot be changed.")
-    return hub, overrides
-
-
-def check_same_words(name: str, settings: Settings, tokenizer: PreTrainedTokenizerBase) -> None:
+def check_same_vocabulary(name: str, settings: Settings, tokenizer: PreTrainedTokenizerBase) -> None:
     """Refuse a tokenizer whose vocabulary cannot be the backbone's."""
     known = settings.get("vocab_size")
     if isinstance(known, int) and (tokenizer.vocab_size > known or len(tokenizer) < known - _SPARE_ROWS):
@@ -43,7 +27,7 @@ def check_same_words(name: str, settings: Settings, tokenizer: PreTrainedTokeniz
 
 
 def read_config(name: str, accepted: tuple[str, ...] = (), **hub: object) -> dict[str, Json]:
-    """A checkpoint's config.json, provided that its model type is one of `accepted`, if any are given."""
+    """Read a checkpoint's config.json. If `accepted` lists model types, refuse any other."""
     settings, _ = PreTrainedConfig.get_config_dict(name, **hub)
     if not settings and any(Path(name).glob("checkpoint-*")):
         raise UsageError(
@@ -64,30 +48,16 @@ def backbone_settings(stock: PreTrainedConfig) -> dict[str, Json]:
     return {name: value for name, value in stock.to_diff_dict().items() if name not in _FILE_METADATA}
 
 
-@contextmanager
-def without_load_report() -> Iterator[None]:
+def read_model(
+    model_class: type[PreTrainedModel], name: str, is_optional: Callable[[str], bool] | None = None, **options: object
+) -> tuple[PreTrainedModel, set[str]]:
+    """Load a checkpoint in float32. Also return the names of its missing weights, which must be optional."""
     verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()
+    logging.set_verbosity_error()  # hides the load report, as missing weights are checked below
     try:
-        yield
+        model, report = model_class.from_pretrained(name, dtype=torch.float32, output_loading_info=True, **options)
     finally:
         logging.set_verbosity(verbosity)
-
-
-def read_model(
-    model_class: type[PreTrainedModel], name: str, is_optional: Callable[[str], bool], **options: object
-) -> tuple[PreTrainedModel, set[str]]:
-    """A checkpoint in float32, and the names of the weights that it lacks, which must be optional ones."""
-    with without_load_report():
-        model, report = model_class.from_pretrained(name, dtype=torch.float32, output_loading_info=True, **options)
-    if lacking := sorted(key for key in report["missing_keys"] if not is_optional(key)):
+    if lacking := sorted(key for key in report["missing_keys"] if not (is_optional and is_optional(key))):
         raise UsageError(f"{name} lacks {len(lacking)} weights that its config calls for, such as {lacking[0]}.")
     return model, set(report["missing_keys"])
-
-
-def read_weights(
-    model_class: type[PreTrainedModel], name: str, optional: tuple[str, ...], **options: object
-) -> dict[str, torch.Tensor]:
-    """The weights that a checkpoint holds, as `model_class` names them. Only `optional` prefixes may be absent."""
-    model, missing = read_model(model_class, name, lambda key: key.startswith(optional), **options)
-    return {key: value for key, value in model.state_dict().items() if key not in missing}

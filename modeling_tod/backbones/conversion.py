@@ -1,4 +1,4 @@
-"""Turn a stock encoder's checkpoint into TOD-BERT's config and weights."""
+"""Convert a stock encoder's checkpoint to TOD-BERT's config and weights."""
 
 from collections.abc import Mapping
 from typing import TypeVar
@@ -13,7 +13,7 @@ from ...configuration.todbert import TodBertConfig
 from ...dialogue import Json
 from ...errors import UsageError
 from ...tokenization.todbert import TodBertTokenizer
-from ..heads.vocabulary import HEAD
+from ..heads.masked_lm import MLM_HEAD_PREFIX
 from .checkpoints import Options, Settings, backbone_settings, read_model
 from .encoder import BERT_SHAPED, FIELD_ALIASES
 
@@ -36,7 +36,7 @@ def is_todbert(settings: Settings) -> bool:
 
 
 def read_stock(name: str, settings: Settings, hub: Options) -> tuple[PreTrainedModel, set[str]]:
-    """A stock encoder under its masked-language-model head, and the names of the weights that the head lacks."""
+    """Load a stock encoder with its MLM head. Also return the names of the head's missing weights."""
     kind = settings["model_type"]
     config = AutoConfig.for_model(**settings) if kind in MODEL_FOR_MASKED_LM_MAPPING_NAMES else PreTrainedConfig()
     if not config.model_type or config.is_encoder_decoder or settings.get("is_decoder"):
@@ -47,9 +47,8 @@ def read_stock(name: str, settings: Settings, hub: Options) -> tuple[PreTrainedM
     if settings.get("position_embedding_type", "absolute") != "absolute" and kind in BERT_SHAPED:
         raise UsageError(f"{name} has relative positions, which transformers' {kind} does not compute.")
     model_class = MODEL_FOR_MASKED_LM_MAPPING[type(config)]
-    return read_model(
-        model_class, name, lambda key: not key.startswith(f"{model_class.base_model_prefix}."), config=config, **hub
-    )
+    prefix = f"{model_class.base_model_prefix}."
+    return read_model(model_class, name, lambda key: not key.startswith(prefix), config=config, **hub)
 
 
 def encoder_fields(stock: PreTrainedConfig, first_position: int) -> dict[str, Json]:
@@ -66,7 +65,7 @@ def encoder_fields(stock: PreTrainedConfig, first_position: int) -> dict[str, Js
 
 
 def head_names(stock: PreTrainedModel) -> dict[str, str]:
-    """Our name for each weight of a stock head, which is dense, activation, norm and decoder in every usual encoder."""
+    """Map a stock MLM head's weight names to ours. Return none unless it is dense, activation, norm and decoder."""
     words, decoder = stock.get_input_embeddings(), stock.get_output_embeddings()
     encoder = set(stock.base_model.modules())
     parts = {name: module for name, module in stock.named_modules() if module not in encoder}
@@ -76,20 +75,18 @@ def head_names(stock: PreTrainedModel) -> dict[str, str]:
     if not len(dense) == len(norms) == len(decoders) == 1 or decoder.weight.shape != words.weight.shape:
         return {}
     ours = {dense[0]: "transform.dense", norms[0]: "transform.LayerNorm", decoders[0]: "decoder"}
-    names = {
-        f"{part}.{key}": f"{HEAD}{own}.{key}" for part, own in ours.items() for key, _ in parts[part].named_parameters()
-    }
+    names = {f"{part}.{key}": f"{own}.{key}" for part, own in ours.items() for key, _ in parts[part].named_parameters()}
     # Most heads hold the decoder's bias under a second name.
     loose = (f"{name}.bias" for name, part in parts.items() if "bias" in dict(part.named_parameters(recurse=False)))
-    return dict.fromkeys(loose, f"{HEAD}bias") | names
+    return {theirs: MLM_HEAD_PREFIX + own for theirs, own in (dict.fromkeys(loose, "bias") | names).items()}
 
 
 def stock_weights(stock: PreTrainedModel, missing: set[str]) -> dict[str, Tensor]:
-    """The weights that the checkpoint held, under our names."""
+    """Return the weights that the checkpoint held, under our names."""
     weights, held = stock.base_model.state_dict(), stock.state_dict()
-    for old, new in _DISTILBERT_NAMES.items() if stock.config.model_type == "distilbert" else ():
-        weights = {key.replace(old, new): value for key, value in weights.items()}
     if stock.config.model_type == "distilbert":
+        for old, new in _DISTILBERT_NAMES.items():
+            weights = {key.replace(old, new): value for key, value in weights.items()}
         weights["embeddings.token_type_embeddings.weight"] = torch.zeros(2, stock.config.hidden_size)
     head = {ours: held[theirs] for theirs, ours in head_names(stock).items() if theirs not in missing}
     return {f"bert.{key}": value for key, value in weights.items()} | head
@@ -98,53 +95,41 @@ def stock_weights(stock: PreTrainedModel, missing: set[str]) -> dict[str, Tensor
 def convert_config(
     config_class: type[Config], settings: Settings, tokenizer: TodBertTokenizer, overrides: Options
 ) -> Config:
-    """The backbone's settings, then the tokenizer's ids, then the overrides."""
+    """Build a config from the backbone's settings, then the tokenizer's ids, then the overrides."""
     # A task's own fields pass only to the same task. So does the window: pre-training may use a very short one.
     own = set(own_fields(config_class))
     if settings.get("model_type") != config_class.model_type:
         own = set(own_fields(TodBertConfig)) - {"max_context_length"}
     inherited = {key: value for key, value in settings.items() if key in own - {"format_version"}}
-    config = config_class(
-        **inherited
-        | {
-            name: getattr(tokenizer, name)
-            for name in ("pad_token_id", "bos_token_id", "eos_token_id", "usr_token_id", "sys_token_id")
-        }
-        | dict(overrides)
-    )
+    ids = {f"{kind}_token_id": getattr(tokenizer, f"{kind}_token_id") for kind in ("pad", "bos", "eos", "usr", "sys")}
+    config = config_class(**inherited | ids | dict(overrides))
     config.vocab_size = max(config.vocab_size, len(tokenizer))
     return config
 
 
 def complete_weights(
-    weights: Mapping[str, Tensor], words: str, config: TodBertConfig, tokenizer: TodBertTokenizer, is_ours: bool
+    weights: Mapping[str, Tensor], embedding: str, config: TodBertConfig, tokenizer: TodBertTokenizer, is_ours: bool
 ) -> dict[str, Tensor]:
-    """Add what the backbone lacks: rows for new tokens in the table named `words`, and perhaps a head."""
-    known, width = weights[words].shape
-    made_up = {
-        # A head that passes states straight to the word vectors, softly enough to start near the prior.
-        f"{HEAD}transform.dense.weight": torch.eye(width, config.hidden_size),
-        f"{HEAD}transform.dense.bias": torch.zeros(width),
-        f"{HEAD}transform.LayerNorm.weight": torch.ones(width),
-        f"{HEAD}transform.LayerNorm.bias": torch.zeros(width),
-        f"{HEAD}decoder.weight": weights[words],
-        f"{HEAD}bias": weights.get(f"{HEAD}decoder.bias", torch.zeros(known)),
-    }
-    whole = made_up | dict(weights)
+    """Add what the backbone lacks: rows for new tokens in the weight named `embedding`, and perhaps an MLM head."""
+    known, width = weights[embedding].shape
+    decoder, decoder_bias, tied_bias = (MLM_HEAD_PREFIX + name for name in ("decoder.weight", "decoder.bias", "bias"))
+    # A new head passes the states straight to the embeddings, so that it starts near the prior.
+    transform = {"dense.weight": torch.eye(width, config.hidden_size), "LayerNorm.weight": torch.ones(width)}
+    transform |= {"dense.bias": torch.zeros(width), "LayerNorm.bias": torch.zeros(width)}
+    whole = {f"{MLM_HEAD_PREFIX}transform.{name}": each for name, each in transform.items()}
+    whole |= {decoder: weights[embedding], tied_bias: weights.get(decoder_bias, torch.zeros(known)), **weights}
     # In a table padded past the tokenizer, markers that we added fall on rows that were never trained.
     is_padded = not is_ours and known > len(tokenizer) and tokenizer.sys_token.isupper()
     trained = max(min(tokenizer.sys_token_id, tokenizer.usr_token_id), tokenizer.vocab_size) if is_padded else known
-    for key in (words, f"{HEAD}decoder.weight"):
-        whole[key] = _grow(whole[key][:trained], config.vocab_size, tokenizer)
+    for key in (embedding, decoder):
+        whole[key] = _grow_embedding(whole[key][:trained], config.vocab_size, tokenizer)
     # A tied checkpoint keeps the output bias under either name; an untied one uses the decoder's.
-    bias = (
-        whole[f"{HEAD}bias"] if config.tie_word_embeddings else whole.get(f"{HEAD}decoder.bias", whole[f"{HEAD}bias"])
-    )
+    bias = whole[tied_bias] if config.tie_word_embeddings else whole.get(decoder_bias, whole[tied_bias])
     bias = torch.cat([bias, bias.min().expand(config.vocab_size - known)])
-    return whole | {f"{HEAD}bias": bias, f"{HEAD}decoder.bias": bias}
+    return whole | {tied_bias: bias, decoder_bias: bias}
 
 
-def _grow(table: Tensor, size: int, tokenizer: TodBertTokenizer) -> Tensor:
+def _grow_embedding(table: Tensor, size: int, tokenizer: TodBertTokenizer) -> Tensor:
     """Add rows for new tokens. A marker starts halfway between [SEP] and the word that it stands for."""
     known = len(table)
     noise = torch.randn(size - known, table.shape[1], generator=torch.Generator().manual_seed(0)) * table.std() / 10

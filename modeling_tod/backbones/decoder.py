@@ -1,11 +1,11 @@
-"""Run a stock causal decoder's own layers on tokens that lie end to end, with our function as their attention."""
+"""Run a stock causal decoder's own layers on packed tokens, with our function as their attention."""
 
 import zlib
 from collections.abc import Callable
 from functools import partial
 
 from torch import Tensor, nn
-from transformers import AttentionInterface, AutoConfig, AutoModel, PreTrainedConfig
+from transformers import AttentionInterface, AutoConfig, AutoModel, GPT2Config, PreTrainedConfig
 
 from ...configuration.persona import PersonaSparseConfig
 from ...errors import UsageError
@@ -19,7 +19,7 @@ GPT2_FIELDS = (
     *("n_positions", "n_embd", "n_layer", "n_head", "n_inner", "activation_function"),
     *("resid_pdrop", "embd_pdrop", "attn_pdrop", "layer_norm_epsilon", "initializer_range"),
 )
-# Code that came with a checkpoint registers its own function, under its own name.
+# A checkpoint's remote code registers its own function, so the name depends on the module's.
 ATTENTION_NAME = f"todkit_{zlib.crc32(__name__.encode())}"
 
 
@@ -35,7 +35,7 @@ def _attention(
     scaling: float | None = None,
     **more: object,
 ) -> tuple[Tensor, None]:
-    """The library's attention interface, for one row."""
+    """Implement `AttentionInterface` for one packed row."""
     if more.get("softcap") is not None or more.get("s_aux") is not None:
         raise UsageError("its attention caps its scores or has learnt sinks")
     query, key, value = query[0].transpose(0, 1), key[0].transpose(0, 1), value[0].transpose(0, 1)
@@ -52,21 +52,19 @@ def _stock_config(config: PersonaSparseConfig) -> PreTrainedConfig:
         fields = {name: getattr(config, name) for name in GPT2_FIELDS}
         # The same function as GPT-2's gelu_new, in one kernel.
         fields["activation_function"] = config.activation_function.replace("gelu_new", "gelu_pytorch_tanh")
-        return AutoConfig.for_model(
-            "gpt2", **fields, vocab_size=config.vocab_size, bos_token_id=None, eos_token_id=None
-        )
+        return GPT2Config(**fields, vocab_size=config.vocab_size, bos_token_id=None, eos_token_id=None)
     stock = AutoConfig.for_model(**config.backbone_settings)
     stock.vocab_size, stock.hidden_size, stock.attention_dropout = config.vocab_size, config.n_embd, config.attn_pdrop
     return stock
 
 
-def _keep(keys: Keys, layer: int, query: Tensor, key: Tensor, value: Tensor, rate: float) -> Tensor:
+def _record_keys(keys: Keys, layer: int, query: Tensor, key: Tensor, value: Tensor, rate: float) -> Tensor:
     keys[layer] = key, value
     return query
 
 
 class Decoder:
-    """A stock decoder. It is no `nn.Module`: the module that owns it holds its parts, under their stock names."""
+    """Wraps a stock decoder. It is not an `nn.Module`: its owner holds the submodules, under their stock names."""
 
     def __init__(self, config: PersonaSparseConfig, owner: nn.Module) -> None:
         self.stock = AutoModel.from_config(_stock_config(config), attn_implementation=ATTENTION_NAME)
@@ -81,13 +79,13 @@ class Decoder:
         return next(module for module in self.stock.modules() if isinstance(module, nn.ModuleList))
 
     def __call__(self, embedded: Tensor, positions: Tensor, attend: Attend) -> Tensor:
-        """[tokens, hidden] word vectors -> final states"""
+        """Return the final states for [tokens, hidden] embeddings."""
         inputs = {"inputs_embeds": embedded[None], "position_ids": positions[None]}
-        nothing_else = {"use_cache": False, "output_attentions": False, "output_hidden_states": False}
-        return self.stock(**inputs, **nothing_else, attend=attend)[0][0]
+        flags = {"use_cache": False, "output_attentions": False, "output_hidden_states": False}
+        return self.stock(**inputs, **flags, attend=attend)[0][0]
 
-    def keys_of(self, states: Tensor, positions: Tensor) -> Keys:
-        """What each layer would attend to if these states were its input."""
+    def project_keys(self, states: Tensor, positions: Tensor) -> Keys:
+        """Return each layer's keys and values, with these states as its input."""
         states = states[None]
         keys: Keys = {}
         rotary = getattr(self.stock, "rotary_emb", None)
@@ -95,5 +93,5 @@ class Decoder:
         for layer in self.layers:
             names = ("ln_1", "attn") if hasattr(layer, "ln_1") else ("input_layernorm", "self_attn")
             norm, attention = map(layer.get_submodule, names)
-            attention(norm(states), attention_mask=None, attend=partial(_keep, keys), **options)
+            attention(norm(states), attention_mask=None, attend=partial(_record_keys, keys), **options)
         return keys

@@ -1,24 +1,73 @@
-"""From a stock causal language model's checkpoint to PersonaSparse's config fields and weights."""
+"""`from_backbone`: start a PersonaSparse model from a stock causal language model or from another checkpoint."""
+
+import logging
 
 import torch
 from torch import Tensor
-from transformers import (
-    CONFIG_MAPPING,
-    MODEL_FOR_CAUSAL_LM_MAPPING,
-    MODEL_FOR_MASKED_LM_MAPPING,
-    AutoModelForCausalLM,
-    PreTrainedModel,
-)
+from transformers import AutoModelForCausalLM, GenerationConfig, PreTrainedModel
+from transformers.models.auto import CONFIG_MAPPING, MODEL_FOR_CAUSAL_LM_MAPPING, MODEL_FOR_MASKED_LM_MAPPING
 
+from ...configuration.checks import split_options
+from ...configuration.migrations import migrate_config
+from ...configuration.persona import PersonaSparseConfig
 from ...dialogue import Json
 from ...errors import UsageError
-from .checkpoints import Options, Settings, backbone_settings, read_model
+from ...tokenization.persona import PersonaSparseTokenizer
+from .checkpoints import Options, Settings, backbone_settings, check_same_vocabulary, read_config, read_model
 from .decoder import GPT2_FIELDS
 
-_INSTEAD = "PersonaSparse starts from a causal language model such as gpt2, or a Llama-style one."
+logger = logging.getLogger(__name__)
+
+_ADVICE = "PersonaSparse starts from a causal language model such as gpt2, or a Llama-style one."
 
 
-def read_decoder(name: str, settings: Settings, hub: Options) -> PreTrainedModel:
+def start_from_decoder(
+    cls: type[PreTrainedModel], name: str, tokenizer: PersonaSparseTokenizer, options: Options
+) -> PreTrainedModel:
+    hub, overrides = split_options(options, PersonaSparseConfig, fixed=("n_head", "n_layer", "backbone_settings"))
+    saved = migrate_config(read_config(name, **hub))
+    stock = None if saved["model_type"] == PersonaSparseConfig.model_type else _read_decoder(name, saved, hub)
+    check_same_vocabulary(name, saved, tokenizer)
+    if (dtype := overrides.pop("dtype", None)) == "auto":
+        dtype = saved.get("dtype") or saved.get("torch_dtype")
+    own = PersonaSparseConfig.__annotations__.keys() - {"is_encoder_decoder", "pretrained_init", "stage"}
+    settings = _decoder_fields(stock) if stock else {key: saved[key] for key in own & saved.keys()}
+    model = cls.from_scratch(tokenizer, **settings | overrides)
+    model.name_or_path = model.config.name_or_path = name
+    if stock is None:
+        if (earlier := saved.get("predictor", "mean")) != model.config.predictor and saved.get("stage") != "lm":
+            logger.warning("%s's predictor of α starts anew. To keep it, set predictor to %r.", name, earlier)
+        model.generation_config = GenerationConfig.from_pretrained(name, **hub)
+        model.fit_tokenizer(tokenizer)
+    if model.config.pretrained_init:
+        weights = _decoder_weights(stock) if stock else read_model(cls, name, **hub)[0].state_dict()
+        _copy_weights(model, weights, tokenizer)
+        if stock and model.config.backbone_settings:
+            _check_same_logits(name, model, stock)
+    model.config.dtype = getattr(torch, dtype) if isinstance(dtype, str) else dtype
+    for weight in model.parameters():  # `to` would also round the table of rotary frequencies
+        weight.data = weight.data.to(model.config.dtype)
+    return model
+
+
+@torch.no_grad()
+def _copy_weights(model: PreTrainedModel, weights: dict[str, Tensor], tokenizer: PersonaSparseTokenizer) -> None:
+    """Copy a backbone's weights. The separator starts as a line break, the model's own way to end a turn."""
+    line_break = tokenizer.encode_texts(["\n"])[0] or [tokenizer.get_vocab().get("[SEP]", 0)]
+    for key, target in model.state_dict().items():
+        source = weights.get(key, target)
+        is_embedding = key in (model.embedding_weight_name, "lm_head.weight")
+        grows = (is_embedding or key == "transformer.attributes.weight") and len(source) <= len(target)
+        if source.shape != (target[: len(source)] if grows else target).shape:
+            raise UsageError(f"The config does not fit {model.name_or_path} at {key}. A shape cannot be changed.")
+        target[: len(source)] = source
+        if is_embedding:
+            target[len(source) :] = source.mean(0)
+            if tokenizer.eos_token_id >= len(source):
+                target[tokenizer.eos_token_id] = source[line_break[-1]]
+
+
+def _read_decoder(name: str, settings: Settings, hub: Options) -> PreTrainedModel:
     kind = str(settings["model_type"])
     config_class = CONFIG_MAPPING[kind] if kind in CONFIG_MAPPING else None  # noqa: SIM401  (`get` finds no lazy entry)
     if (
@@ -26,13 +75,13 @@ def read_decoder(name: str, settings: Settings, hub: Options) -> PreTrainedModel
         or config_class in MODEL_FOR_MASKED_LM_MAPPING
         or not MODEL_FOR_CAUSAL_LM_MAPPING[config_class].is_backend_compatible()
     ):
-        raise UsageError(f"{name} is a model of type {kind!r}. {_INSTEAD}")
+        raise UsageError(f"{name} is a model of type {kind!r}. {_ADVICE}")
     if settings.get("scale_attn_by_inverse_layer_idx") or not settings.get("scale_attn_weights", True):
         raise UsageError(f"{name} scales attention in a way of its own. The backbone must be a plain GPT-2.")
-    return read_model(AutoModelForCausalLM, name, lambda _: False, trust_remote_code=False, **hub)[0]
+    return read_model(AutoModelForCausalLM, name, trust_remote_code=False, **hub)[0]
 
 
-def decoder_fields(stock: PreTrainedModel) -> dict[str, Json]:
+def _decoder_fields(stock: PreTrainedModel) -> dict[str, Json]:
     config = stock.config
     fields = {"vocab_size": config.vocab_size, "tie_word_embeddings": config.tie_word_embeddings}
     if config.model_type == "gpt2":
@@ -48,13 +97,13 @@ def decoder_fields(stock: PreTrainedModel) -> dict[str, Json]:
     }
 
 
-def decoder_weights(stock: PreTrainedModel) -> dict[str, Tensor]:
+def _decoder_weights(stock: PreTrainedModel) -> dict[str, Tensor]:
     layers = {f"transformer.{name}": each for name, each in stock.base_model.state_dict().items()}
     return layers | {"lm_head.weight": stock.get_output_embeddings().weight}
 
 
 @torch.no_grad()
-def check_same_logits(name: str, model: PreTrainedModel, stock: PreTrainedModel) -> None:
+def _check_same_logits(name: str, model: PreTrainedModel, stock: PreTrainedModel) -> None:
     """Refuse a decoder that does more than our layout can give it, such as mixing tokens outside its attention."""
     ids, problem = torch.arange(3, 15).view(2, 6), None
     expected = stock(ids).logits
@@ -65,4 +114,4 @@ def check_same_logits(name: str, model: PreTrainedModel, stock: PreTrainedModel)
     except (UsageError, TypeError, AttributeError, RuntimeError) as error:
         problem = str(error)
     if problem:
-        raise UsageError(f"{name}, of type {stock.config.model_type!r}, cannot be routed: {problem}. {_INSTEAD}")
+        raise UsageError(f"{name}, of type {stock.config.model_type!r}, cannot be routed: {problem}. {_ADVICE}")

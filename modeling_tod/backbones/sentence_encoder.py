@@ -37,47 +37,45 @@ class SentenceEncoder:
         self.name, self.hub = name, hub
         self.modules = cast(list[_Module], self._read("modules.json") or [])
         if not _MODULE_ORDER.fullmatch(kinds := " ".join(map(_kind, self.modules)) or "Transformer"):
-            raise self._refusal(f"the modules {kinds}", "todkit runs Transformer, Pooling, Dense and Normalize")
+            raise self._unsupported(f"the modules {kinds}", "todkit runs Transformer, Pooling, Dense and Normalize")
         self.settings = self._read("config_sentence_transformers.json") if self.modules else {}
 
     def config_fields(self, tokenizer: TodBertTokenizer, given: Collection[str]) -> dict[str, Json]:
-        """The declared pooling, dense layers, prompts and length. `given` names the fields that the user has set."""
+        """Return the declared pooling, dense layers, prompts and length. `given` names the fields that the user set."""
         prompts = {name: text for name, text in self._prompts().items() if name not in given}
         fields: dict[str, Json] = {"pooling": "last_turn", **prompts}
         if not self.modules:
             return fields
         transformer = self._read("sentence_bert_config.json")
         if transformer.get("do_lower_case") and tokenizer.encode_texts(["A"]) != tokenizer.encode_texts(["a"]):
-            raise self._refusal("do_lower_case", "its tokenizer keeps capitals")
+            raise self._unsupported("do_lower_case", "its tokenizer keeps capitals")
         fields["max_context_length"] = transformer.get("max_seq_length") or tokenizer.model_max_length
         for folder in self._folders("Pooling") if "pooling" not in given else ():
             fields["pooling"] = self._pooling(self._read_module(folder), any(prompts.values()))
         if "dense_layers" not in given:
             if self.settings.get("truncate_dim"):
-                raise self._refusal("truncate_dim", "todkit keeps whole vectors")
+                raise self._unsupported("truncate_dim", "todkit keeps whole vectors")
             fields["dense_layers"] = [self._dense_layer(folder) for folder in self._folders("Dense")] or None
         return fields
 
     def similarity(self) -> str:
-        """How its vectors are compared. Those of unit length rank alike under every measure."""
+        """Return the declared similarity. Normalized vectors rank alike under every measure."""
         declared = "cosine" if self._folders("Normalize") else self.settings.get("similarity_fn_name") or "cosine"
         if declared not in ("cosine", "dot"):
-            raise self._refusal(f"{declared} similarity", "todkit compares by cosine or dot product")
+            raise self._unsupported(f"{declared} similarity", "todkit compares by cosine or dot product")
         return str(declared)
 
     def dense_weights(self) -> dict[str, Tensor]:
-        """The weights of its Dense modules, under the names that `TodBertModel` gives them."""
+        """Return the weights of its Dense modules, under the names that `TodBertModel` gives them."""
         weights = {}
         for number, folder in enumerate(self._folders("Dense")):
             path = find_file(self.name, f"{folder}/model.safetensors", self.hub)
-            saved = load_state_dict(
-                str(path) if path else cached_file(self.name, f"{folder}/pytorch_model.bin", **self.hub)
-            )
+            saved = load_state_dict(str(path or cached_file(self.name, f"{folder}/pytorch_model.bin", **self.hub)))
             weights |= {f"bert.dense_layers.{number}.{key}": each.float() for key, each in saved.items()}
         return weights
 
     def _prompts(self) -> dict[str, str]:
-        """A user's turn is a query, and an assistant's a document."""
+        """Return each speaker's prompt. A user's turn is a query, and an assistant's a document."""
         named = cast(dict[str, str], self.settings.get("prompts") or {})
         if _E5.fullmatch(self.name) and not any(named.values()):
             named = {"query": "query: ", "passage": "passage: "}
@@ -91,20 +89,20 @@ class SentenceEncoder:
         flags = [key.removeprefix("pooling_mode_") for key, on in settings.items() if "_mode_" in key and on]
         modes = cast(str | list[str], settings.get("pooling_mode") or flags or "mean")
         if (mode := modes if isinstance(modes, str) else " and ".join(modes)) not in _POOLING:
-            raise self._refusal(f"{mode} pooling", "todkit pools by mean or cls")
+            raise self._unsupported(f"{mode} pooling", "todkit pools by mean or cls")
         if has_prompts and _POOLING[mode] != "cls" and not settings.get("include_prompt", True):
-            raise self._refusal("include_prompt=false", "todkit's mean is over all of a turn's tokens")
+            raise self._unsupported("include_prompt=false", "todkit's mean is over all of a turn's tokens")
         return _POOLING[mode]
 
     def _dense_layer(self, folder: str) -> dict[str, Json]:
         settings = self._read_module(folder)
         activation = str(settings.get("activation_function", "torch.nn.Tanh"))
         if not activation.startswith("torch.nn.") or activation.rpartition(".")[2] not in DENSE_ACTIVATIONS:
-            raise self._refusal(f"a Dense layer with {activation}", f"todkit has {', '.join(DENSE_ACTIVATIONS)}")
+            raise self._unsupported(f"a Dense layer with {activation}", f"todkit has {', '.join(DENSE_ACTIVATIONS)}")
         plain = {"use_residual": False} | {f"module_{end}_name": "sentence_embedding" for end in ("input", "output")}
         for key, usual in plain.items():
             if settings.get(key) not in (None, usual):
-                raise self._refusal(f"a Dense layer with {key}={settings[key]}", "todkit runs plain ones")
+                raise self._unsupported(f"a Dense layer with {key}={settings[key]}", "todkit runs plain ones")
         shape = {"out_features": settings["out_features"], "bias": settings.get("bias", True)}
         return shape | {"activation": activation.rpartition(".")[2]}
 
@@ -118,7 +116,7 @@ class SentenceEncoder:
     def _read_module(self, folder: str) -> Settings:
         return json.loads(Path(cached_file(self.name, f"{folder}/config.json", **self.hub)).read_bytes())
 
-    def _refusal(self, declared: str, reason: str) -> UsageError:
+    def _unsupported(self, declared: str, reason: str) -> UsageError:
         return UsageError(
             f"{self.name} declares {declared}, and {reason}. Choose another encoder, or train from its bare "
             "transformer with --follow_backbone false --pooling last_turn."
@@ -126,6 +124,6 @@ class SentenceEncoder:
 
 
 def _kind(module: _Module) -> str:
-    """The name of one of the library's own modules, or else the whole path of the class."""
+    """Return the name of one of the library's own modules, or else the whole path of the class."""
     path = module["type"]
     return path.rpartition(".")[2] if path.startswith("sentence_transformers.") else path

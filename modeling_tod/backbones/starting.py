@@ -6,15 +6,16 @@ from typing import TypeVar, cast
 
 import torch
 
+from ...configuration.checks import split_options
 from ...configuration.migrations import migrate_config
 from ...configuration.todbert import TodBertConfig
 from ...errors import UsageError
 from ...tokenization.todbert import TodBertTokenizer
-from ..heads.vocabulary import HEAD
+from ..heads.masked_lm import MLM_HEAD_PREFIX
 from ..pretraining import TodBertForPreTraining
 from ..task import TodBertTaskModel
 from ..todbert import TodBertPreTrainedModel
-from .checkpoints import Options, Settings, check_same_words, read_config, read_model, read_weights, split_options
+from .checkpoints import Options, Settings, check_same_vocabulary, read_config, read_model
 from .conversion import complete_weights, convert_config, encoder_fields, is_todbert, read_stock, stock_weights
 from .encoder import first_position
 from .probe import choose_packing
@@ -30,12 +31,12 @@ def start_from_backbone(
 ) -> Model:
     name = os.fspath(name)
     hub, overrides = split_options(options, cls.config_class, fixed=("num_attention_heads", "backbone_settings"))
-    settings = saved = read_config(name, (), **hub)
+    settings = saved = read_config(name, **hub)
     if is_todbert(saved):  # a task's encoder is read like a pre-trained one that lacks its MLM head
         settings = saved = migrate_config(saved)
         config = TodBertConfig(**{key: saved[key] for key in saved.keys() & TodBertConfig.__annotations__.keys()})
         source, missing = read_model(
-            TodBertForPreTraining, name, lambda key: key.startswith(HEAD), config=config, **hub
+            TodBertForPreTraining, name, lambda key: MLM_HEAD_PREFIX in key, config=config, **hub
         )
         weights = {key: value for key, value in source.state_dict().items() if key not in missing}
     else:
@@ -44,7 +45,7 @@ def start_from_backbone(
         weights = stock_weights(source, missing)
     if not hasattr(tokenizer, "dialogue_ids"):
         raise UsageError(f"from_backbone needs the tokenizer TodBertTokenizer.from_pretrained({name!r}).")
-    check_same_words(name, settings, tokenizer)
+    check_same_vocabulary(name, settings, tokenizer)
     if overrides.get("follow_backbone") and not is_todbert(saved):
         declared = SentenceEncoder(name, hub)
         overrides = declared.config_fields(tokenizer, overrides) | overrides
@@ -57,7 +58,9 @@ def start_from_backbone(
         raise UsageError(f"{name} has {most} positions. A backbone's shape cannot be changed.")
     config.name_or_path, config.dtype = name, saved.get("dtype") or "float32" if dtype == "auto" else dtype
     model = cls(config).eval()
-    whole = complete_weights(weights, f"bert.{model.base_model.words_name}", config, tokenizer, is_todbert(saved))
+    whole = complete_weights(
+        weights, f"bert.{model.base_model.embedding_weight_name}", config, tokenizer, is_todbert(saved)
+    )
     prefix = "bert." if model.base_model is model else ""
     own = {key: value for key, value in model.state_dict().items() if not key.startswith("head.")}
     for key, value in own.items():
@@ -65,7 +68,7 @@ def start_from_backbone(
             raise UsageError(f"The config does not fit {name} at {key}. A backbone's shape cannot be changed.")
     model.load_state_dict({key: whole[prefix + key] for key in own}, strict=False)
     choose_packing(name, config, model.base_model.backbone)
-    model.has_new_head = f"{HEAD}transform.dense.weight" not in weights
+    model.has_new_head = f"{MLM_HEAD_PREFIX}transform.dense.weight" not in weights
     tokenizer.set_prompts(config.user_prompt, config.assistant_prompt)
     tokenizer.max_dialogue_length, tokenizer.spell_symbols, tokenizer.keep_start = config.window, True, False
     if isinstance(model, TodBertTaskModel):
@@ -80,12 +83,11 @@ def _start_heads(
     """Keep the checkpoint's heads, if it has the same tasks with the same meaning. Otherwise start new ones."""
     config, is_multitask = model.config, hasattr(model.config, "head_config")
     for task in model.tasks if is_multitask else ():
-        config.head_config(task)  # it learns whether the backbone can be packed
+        config.head_config(task)  # copies `packed`, which `choose_packing` has just set
     fields = [] if is_multitask else next(iter(model.tasks.values())).head_fields
     changed = [each for each in fields if saved.get(each, getattr(config, each)) != getattr(config, each)]
     if saved["model_type"] == config.model_type and not changed:
-        weights = read_weights(type(model), name, (), **hub)
-        model.head.load_state_dict({key[5:]: each for key, each in weights.items() if key.startswith("head.")})
+        model.head.load_state_dict(read_model(type(model), name, **hub)[0].head.state_dict())
         model.load_own_files(name, hub)
         return
     if saved["model_type"] == config.model_type:

@@ -1,4 +1,4 @@
-"""The tracker of format 1, which only loads: each slot attends over the tokens, and then over the other slots."""
+"""The tracker of older checkpoints: each slot attends over the tokens, and then over the other slots."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -8,11 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, normalize, pad, scaled_dot_product_attention
 
-from ...configuration.tasks import TodBertDSTConfig
+from ...configuration.dst import TodBertDSTConfig
 from ...inference.mentions import NO_SPAN
 from ..losses.state import LOG_ZERO
-from .carrying import NUM_AGES, ScoreValues, ValueDistribution, Windows
-from .tracker import OntologyHead
+from .carryover import NUM_AGES, ScoreValues, ValueDistribution, Windows
+from .state import OntologyHead
 
 _RECENT = 4  # the turns for which a slot is told whether they mention one of its values
 _GAIN = 5.0  # lets biases keep pace with matrices under one learning rate
@@ -42,22 +42,22 @@ class AttentionTrackerHead(OntologyHead):
         self.biases = nn.Linear(width, 4 + NUM_AGES + config.max_value_length)
 
     def score(self, windows: Windows) -> tuple[Tensor, ScoreValues]:
-        slots = self.read_slots(windows)
+        slots = self._encode_slots(windows)
         gates = self.gate(slots)[..., 0] + (slots * self.slot_gates).sum(-1) - 3  # most slots are kept at most turns
-        return gates.float(), partial(self.options, windows, slots)
+        return gates.float(), partial(self._score_values, windows, slots)
 
-    def _mentioned(self, spans: Tensor) -> Tensor:
-        """[windows, slots, tokens]: whether the token is within a known value of the slot."""
+    def _find_mentions(self, spans: Tensor) -> Tensor:
+        """Return [windows, slots, tokens]: whether the token is within a known value of the slot."""
         place = torch.arange(spans.shape[1], device=spans.device)
         is_value = (self.value_of.T >= 0)[spans.clamp(min=0)]  # [windows, tokens, longest, slots]
         lengths = torch.arange(1, spans.shape[2] + 1, device=spans.device, dtype=torch.int16)
         ends = (is_value * lengths[:, None]).amax(2).mT + place
         return ends.cummax(2).values > place
 
-    def read_slots(self, windows: Windows) -> Tensor:
-        """[answers, slots, hidden]"""
+    def _encode_slots(self, windows: Windows) -> Tensor:
+        """Return each slot's state at each answer, [answers, slots, hidden]."""
         states, ages = windows.states, windows.ages
-        mentioned = self._mentioned(windows.spans).to(states.dtype)
+        mentioned = self._find_mentions(windows.spans).to(states.dtype)
         queries, keys, values = (
             each.unflatten(-1, (self.heads, -1)).transpose(-2, -3)
             for each in (self.query(self.slot_vectors), self.key(states), self.value(states))
@@ -65,7 +65,7 @@ class AttentionTrackerHead(OntologyHead):
         scores = queries * queries.shape[-1] ** -0.5 @ keys.mT  # [windows, heads, slots, tokens]
         scores = scores + _GAIN * self.mention_bias[:, None, None] * mentioned[:, None]
         by_age = _GAIN * self.age_bias.T[ages.clamp(0, NUM_AGES - 1)].masked_fill((ages < 0)[..., None], LOG_ZERO)
-        scores, values, mentioned, states = map(windows.of_answers, (scores, values, mentioned, states))
+        scores, values, mentioned, states = map(windows.per_answer, (scores, values, mentioned, states))
 
         weights = (scores + by_age.mT[:, :, None]).softmax(-1)
         attended, shares = (weights @ values).transpose(1, 2).flatten(2), (weights * mentioned[:, None]).sum(-1).mT
@@ -73,14 +73,15 @@ class AttentionTrackerHead(OntologyHead):
         recently = (in_turn @ mentioned.mT).clamp(max=1).mT  # [answers, slots, recent]
         said = in_turn[:, :1] @ states / in_turn[:, :1].sum(2, keepdim=True).clamp(min=1)  # the user's turn
         features = self.mention_features(torch.cat([shares, recently.to(shares.dtype)], 2))
-        slots = self.norms[0](
-            self.slot_vectors + _GAIN * (self.output(attended) + self.context(said) + _GAIN * features)
-        )
+        update = _GAIN * (self.output(attended) + self.context(said) + _GAIN * features)
+        slots = self.norms[0](self.slot_vectors + update)
         slots = self.norms[1](slots + self.feed_out(gelu(self.feed_in(slots))))
         among = self.among_in(slots).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4).unbind()
         return self.norms[2](slots + self.among_out(scaled_dot_product_attention(*among).transpose(1, 2).flatten(2)))
 
-    def options(self, windows: Windows, slots: Tensor, answers: Tensor, slot_numbers: Tensor) -> ValueDistribution:
+    def _score_values(
+        self, windows: Windows, slots: Tensor, answers: Tensor, slot_numbers: Tensor
+    ) -> ValueDistribution:
         chosen, most, longest = slots[answers, slot_numbers], self.value_rows.shape[1], windows.spans.shape[2]
         name, first, last = (self.pointers(chosen) + _OWN_GAIN * self.slot_pointers[slot_numbers]).chunk(3, 1)
         special, by_age, by_length = self.biases(chosen).float().split([4, NUM_AGES, longest], 1)
@@ -98,10 +99,10 @@ class AttentionTrackerHead(OntologyHead):
         )
         starts = starts + by_age.gather(1, ages.clamp(0, NUM_AGES - 1)) - 0.5 * ages.clamp(0, NUM_AGES - 1)
         ends = pad(ends, (0, longest - 1)).unfold(1, longest, 1)
-        spelt = windows.spans[rows]
-        values, is_hidden = self.value_of[slot_numbers[:, None, None], spelt.abs()], spelt < 0
+        matches = windows.spans[rows]
+        values, is_hidden = self.value_of[slot_numbers[:, None, None], matches.abs()], matches < 0
         kind = torch.where((values >= 0) & ~is_hidden, special[:, 2, None, None] + 5, special[:, 3, None, None] - 2)
-        visible = (spelt != NO_SPAN) & (ages >= 0)[..., None]
+        visible = (matches != NO_SPAN) & (ages >= 0)[..., None]
         spans = (starts[..., None] + ends + by_length[:, None] + kind).masked_fill(~visible, LOG_ZERO).flatten(1)
 
         values = values.masked_fill(~visible, -1).flatten(1)

@@ -11,7 +11,6 @@ from transformers import initialization as init
 from transformers.utils import ModelOutput
 
 from ...configuration.tasks import TodBertActsConfig, TodBertIntentConfig, TodBertLabelConfig
-from ..kernels.token_loss import IGNORE
 from ..layout import Layout, pool
 
 
@@ -26,7 +25,7 @@ class TodBertTaskOutput(ModelOutput):
 
 
 class LabelHead(nn.Linear):
-    """A row of weights for each of `config.labels`."""
+    """A linear classifier over `config.labels`."""
 
     def __init__(self, config: TodBertLabelConfig, bias: bool = True) -> None:
         super().__init__(config.hidden_size, len(config.labels or [None]), bias)
@@ -45,12 +44,12 @@ class LabelHead(nn.Linear):
         return _mean_cross_entropy(self.logits(vectors, config), labels)
 
     def init_new_labels(self, known: int, config: TodBertLabelConfig) -> None:
-        """Start the labels after the first `known` so that they are never the answer until they are trained."""
+        """Initialize the labels after the first `known` so that they never win until they are trained."""
         self.weight[known:], self.bias[known:] = self.weight[:known].mean(0), self.bias[:known].mean() - 1
 
 
 def _mean_cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
-    return cross_entropy(logits, labels, reduction="sum") / (labels != IGNORE).sum().clamp(min=1)
+    return cross_entropy(logits, labels, reduction="sum") / (labels >= 0).sum().clamp(min=1)
 
 
 def _is_oos(config: TodBertIntentConfig, cosines: Tensor) -> Tensor:
@@ -59,13 +58,13 @@ def _is_oos(config: TodBertIntentConfig, cosines: Tensor) -> Tensor:
     return torch.arange(cosines.shape[1], device=cosines.device) == oos
 
 
-def with_threshold(cosines: Tensor, config: TodBertIntentConfig, threshold: float) -> Tensor:
-    """Logits: cosines over the temperature, with the threshold in the out-of-scope column."""
+def _threshold_logits(cosines: Tensor, config: TodBertIntentConfig, threshold: float) -> Tensor:
+    """Return cosines over the temperature, with the threshold in the out-of-scope column."""
     return cosines.masked_fill(_is_oos(config, cosines), threshold) / config.temperature
 
 
 def gibberish_lead(cosines: Tensor, config: TodBertIntentConfig) -> Tensor:
-    """[turns, 1]: how much nearer each turn is to gibberish than to its best intent."""
+    """Return [turns, 1]: how much nearer each turn is to gibberish than to its best intent."""
     is_oos = _is_oos(config, cosines)
     gibberish, best = (cosines.masked_fill(others, -1).amax(1, keepdim=True) for others in (~is_oos, is_oos))
     return gibberish - best
@@ -87,22 +86,21 @@ class PrototypeHead(LabelHead):
         return (normalize(vectors) @ normalize(self.weight).T).float()
 
     def logits(self, vectors: Tensor, config: TodBertIntentConfig) -> Tensor:
-        cosines = self.cosines(vectors).masked_fill(self.weight.abs().sum(1) == 0, -1)  # an unset one is no answer
+        cosines = self.cosines(vectors).masked_fill(self.weight.abs().sum(1) == 0, -1)  # an unset prototype never wins
         if config.refuse_gibberish:
             cosines = cosines - (gibberish_lead(cosines, config) > config.gibberish_margin).float()
-        return with_threshold(
-            cosines, config, config.oos_margin if config.oos_threshold is None else config.oos_threshold
-        )
+        threshold = config.oos_margin if config.oos_threshold is None else config.oos_threshold
+        return _threshold_logits(cosines, config, threshold)
 
     def loss(self, vectors: Tensor, config: TodBertIntentConfig, labels: Tensor) -> Tensor:
-        return _mean_cross_entropy(with_threshold(self.cosines(vectors), config, config.oos_margin), labels)
+        return _mean_cross_entropy(_threshold_logits(self.cosines(vectors), config, config.oos_margin), labels)
 
     def init_new_labels(self, known: int, config: TodBertLabelConfig) -> None:
         self.weight[known:] = 0
 
 
 class ActsHead(LabelHead):
-    """A sigmoid for each act."""
+    """A multi-label classifier, with a sigmoid for each act."""
 
     def loss(self, vectors: Tensor, config: TodBertLabelConfig, labels: Tensor) -> Tensor:
         return binary_cross_entropy_with_logits(self.logits(vectors, config), labels.float())

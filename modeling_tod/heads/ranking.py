@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 from transformers.utils import ModelOutput
@@ -14,32 +15,16 @@ from ..layout import Layout, plan, pool
 from ..losses.pretraining import rcl_loss, similarity_scores
 
 
-def joined(contexts: Tensor, responses: Tensor | None = None) -> Tensor:
-    """Contexts and responses share one pass, as the rows of one batch."""
-    return contexts if responses is None else stack_padded(contexts, responses)
-
-
-def plan_pairs(
-    config: TodBertConfig,
-    contexts: Tensor,
-    attention_mask: Tensor | None,
-    responses: Tensor | None,
-    response_mask: Tensor | None,
-    turn_mask: Tensor | None,
-    read_mask: Tensor | None,
-    as_padded: bool = False,
-) -> Layout:
-    """`plan` for contexts that are `joined` with responses. `turn_mask` and `read_mask` describe the contexts."""
-    if responses is None:
-        return plan(config, contexts, attention_mask, turn_mask, read_mask, as_padded)
-    masks = [
-        ids.new_ones(ids.shape) if mask is None else mask
-        for ids, mask in ((contexts, attention_mask), (responses, response_mask))
-    ]
-    marks = [None if each is None else stack_padded(each.long(), 0 * responses) for each in (turn_mask, read_mask)]
-    layout = plan(
-        config, stack_padded(contexts, responses), stack_padded(masks[0], masks[1]), marks[0], marks[1], as_padded
-    )
+def plan_pairs(config: TodBertConfig, batch: Mapping[str, Tensor], read_mask: Tensor, as_padded: bool) -> Layout:
+    """Plan one pass over a batch's contexts and then its responses. `read_mask` describes the contexts."""
+    contexts, turn_mask = batch["input_ids" if "input_ids" in batch else "inputs_embeds"], batch.get("turn_mask")
+    if (responses := batch.get("response_input_ids")) is None:
+        return plan(config, contexts, batch.get("attention_mask"), turn_mask, read_mask, as_padded)
+    response_mask = batch.get("response_attention_mask", torch.ones_like(responses))
+    mask = stack_padded(batch.get("attention_mask", torch.ones_like(contexts)), response_mask)
+    turn_mask = None if turn_mask is None else stack_padded(turn_mask.long(), 0 * responses)
+    read_mask = stack_padded(read_mask.long(), 0 * responses)
+    layout = plan(config, stack_padded(contexts, responses), mask, turn_mask, read_mask, as_padded)
     layout["response_groups"] = group_equal_rows(responses, response_mask)
     return layout
 
@@ -54,7 +39,7 @@ class TodBertResponseOutput(ModelOutput):
 
 
 def ranking_loss(config: TodBertConfig, contexts: Tensor, responses: Tensor, layout: Layout) -> Tensor:
-    """Rank response i above the others for context i."""
+    """Return the loss that ranks response i above the others for context i."""
     if responses.shape[0] < contexts.shape[0]:
         raise UsageError(f"The loss needs a response for each of the {len(contexts)} contexts, not {len(responses)}.")
     scores = similarity_scores(contexts, responses, config.similarity, config.temperature)
@@ -67,7 +52,7 @@ def split_vectors(vectors: Tensor, responses: int) -> tuple[Tensor, Tensor]:
 
 
 class ResponseHead(nn.Module):
-    """It has no weights."""
+    """Gives the vectors of contexts and responses, and their ranking loss. It has no weights."""
 
     def forward(
         self, states: Tensor, layout: Layout, config: TodBertConfig, batch: Mapping[str, Tensor]

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from torch.nn.functional import layer_norm, normalize, pad
 from transformers import initialization as init
 
-from ...configuration.tasks import TodBertDSTConfig
+from ...configuration.dst import TodBertDSTConfig
 from ..losses.state import LOG_ZERO
-from .carrying import NUM_AGES, ScoreValues, Slots, ValueDistribution, Windows
+from .carryover import NUM_AGES, ScoreValues, Slots, ValueDistribution, Windows
 
 START_PROBE, EARLIER_START_PROBE, END_PROBE, TOPIC_PROBE = range(4)
 NONE_PROBE, DONTCARE_PROBE, NAME_PROBE, RECALL_PROBE = range(4, 8)  # triggers: any token of the exchange may fire one
@@ -48,7 +48,7 @@ class SpanScorer(nn.Module):
         init.constant_(self.rivalry, 0.1)
 
     def forward(self, windows: Windows) -> tuple[Tensor, ScoreValues]:
-        """Return the gate logits and a function that scores values. See `CarryingHead.score`."""
+        """Return the gate logits and a function that scores values. See `CarryoverHead.score`."""
         slots, ages, width = windows.slots, windows.ages, windows.states.shape[2]
         same_service = (slots.services[:, None] == slots.services).to(slots.vectors.dtype)
         service_part = _SERVICE_MEAN_SHARE * same_service @ slots.vectors / same_service.sum(1, True)
@@ -66,8 +66,8 @@ class SpanScorer(nn.Module):
         end_scores = end_scores.masked_fill(~matches.is_open, LOG_ZERO)
 
         # From here on tensors are [answers, slots, tokens], or broadcast to that.
-        starts, earlier_starts, _, topic, *trigger_scores = map(windows.of_answers, evidence)
-        states, end_total = windows.of_answers(states), windows.of_answers(end_scores.logsumexp(3))
+        starts, earlier_starts, _, topic, *trigger_scores = map(windows.per_answer, evidence)
+        states, end_total = windows.per_answer(states), windows.per_answer(end_scores.logsumexp(3))
         age = ages.clamp(0, NUM_AGES - 1)
         is_later, is_now = (ages < 0)[:, None], ((ages >= 0) & (ages < 2))[:, None]
         trigger_scores = [each.masked_fill(~is_now, LOG_ZERO) for each in trigger_scores]

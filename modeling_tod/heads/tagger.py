@@ -8,12 +8,11 @@ from torch.nn.functional import cross_entropy, gelu, linear
 
 from ...configuration.tasks import TodBertLabelConfig
 from ...inference.tagging import TAGS
-from ..kernels.token_loss import IGNORE
 from ..layout import Layout
 from .labels import LabelHead, TodBertTaskOutput
 
-_PLACES = 16  # units that share a token are told apart up to this many
-_PLACE_GAIN = 10.0  # later places are rare, and must be learnt from few steps
+_MAX_RANK = 16  # up to this many units that share a token get an embedding of their own
+_RANK_GAIN = 10.0  # later ranks are rare, and must be learnt from few steps
 
 
 class TaggerHead(LabelHead):
@@ -22,20 +21,20 @@ class TaggerHead(LabelHead):
     def __init__(self, config: TodBertLabelConfig) -> None:
         super().__init__(config)
         width = config.hidden_size
-        self.place = nn.Embedding(_PLACES, width)
+        self.place = nn.Embedding(_MAX_RANK, width)
         self.mix, self.roles = nn.Linear(width, width), nn.Linear(width, TAGS)
 
     def forward(  # type: ignore[override]
         self, states: Tensor, layout: Layout, config: TodBertLabelConfig, batch: Mapping[str, Tensor]
     ) -> TodBertTaskOutput:
         """Return [units, tags + kinds] logits, and the loss as a mean over the answered turns."""
-        rows, first, last, place = batch["units"].unbind(1)
+        rows, first, last, rank = batch["units"].unbind(1)
         start = (layout["lengths"].cumsum(0) - layout["lengths"])[rows]
         vectors = (states[start + first] + states[start + last]) / 2
-        vectors = vectors + gelu(self.mix(vectors) + _PLACE_GAIN * self.place(place.clamp(max=_PLACES - 1)))
+        vectors = vectors + gelu(self.mix(vectors) + _RANK_GAIN * self.place(rank.clamp(max=_MAX_RANK - 1)))
         logits = [self.roles(vectors).float(), linear(vectors, self.weight, self.bias).float()]
         if "labels" not in batch:
             return TodBertTaskOutput(logits=torch.cat(logits, 1))
         pairs = zip(logits, batch["labels"].unbind(1), strict=True)
-        tag_loss, kind_loss = (cross_entropy(*pair, ignore_index=IGNORE, reduction="sum") for pair in pairs)
+        tag_loss, kind_loss = (cross_entropy(*pair, reduction="sum") for pair in pairs)
         return TodBertTaskOutput((tag_loss + kind_loss) / layout["answer_rows"].shape[0], torch.cat(logits, 1))

@@ -1,6 +1,7 @@
 """Convert between padded batches and packed ones, which concatenate the real tokens of all sequences."""
 
 from bisect import bisect_left, insort
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor
@@ -45,6 +46,11 @@ def stack_padded(first: Tensor, second: Tensor) -> Tensor:
     return torch.cat([pad(part, (0, width - part.shape[1])) for part in (first, second)])
 
 
-def group_equal_rows(ids: Tensor, mask: Tensor | None) -> Tensor:
+def group_equal_rows(ids: Tensor, mask: Tensor) -> Tensor:
     """Return a group id for each row. Rows with the same real tokens share one."""
-    return (ids if mask is None else ids.where(mask.bool(), -1)).unique(dim=0, return_inverse=True)[1]
+    return ids.where(mask.bool(), -1).unique(dim=0, return_inverse=True)[1]
+
+
+def tensor_arguments(arguments: Mapping[str, object]) -> dict[str, Tensor]:
+    """Collect a batch from the `locals()` of a `forward`."""
+    return {name: each for name, each in arguments.items() if isinstance(each, Tensor)}

@@ -14,15 +14,15 @@ def merge_routes(o_t: Tensor, o_c: Tensor, o_prev: Tensor, alpha: Tensor | float
 
 
 def separate_routing(query: Tensor, routes: list[Route], alpha: Tensor, rate: float, divisor: float) -> Tensor:
-    """The paper's three attentions, merged. `routes` are the persona, the context and the reply so far."""
+    """Merge the paper's three attentions. `routes` are the persona, the context and the reply so far."""
     o_t, o_c, o_prev = [attention(query, [route], rate) for route in routes]
     return merge_routes(o_t, o_c, o_prev, alpha.to(o_t.dtype), divisor)
 
 
 def persona_boost(alpha: Tensor, gain: float, power: float) -> Tensor:
-    """What joint routing adds to a persona key's score, so that in the one softmax it counts gain · α^power times.
+    """Return the bias of a persona key under joint routing, which makes it count gain · α^power times in the softmax.
 
-    At α = 0 the persona is hidden, which leaves plain causal attention over the context and the reply.
+    At α = 0 the persona is masked, which leaves plain causal attention over the context and the reply.
     """
     return (math.log(gain) + power * alpha.clamp(min=1e-12).log()).where(alpha > 0, MASKED_SCORE)
 

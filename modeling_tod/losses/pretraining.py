@@ -16,7 +16,7 @@ def mlm_loss(features: Tensor, weight: Tensor, bias: Tensor | None, targets: Ten
 
 
 def similarity_scores(contexts: Tensor, responses: Tensor, similarity: str = "dot", temperature: float = 1) -> Tensor:
-    """C Rᵀ, or for `"cosine"` the same on unit vectors, divided by the temperature. Never in half precision."""
+    """Return C Rᵀ, or for `"cosine"` the same on unit vectors over the temperature. It is never in half precision."""
     dtype = torch.promote_types(contexts.dtype, torch.float32)
     contexts, responses = contexts.to(dtype), responses.to(dtype)
     with torch.autocast("cpu" if contexts.is_meta else contexts.device.type, enabled=False):
@@ -43,5 +43,5 @@ def rcl_loss(scores: Tensor, symmetric: bool = False, response_groups: Tensor | 
 
 
 def anchor_loss(vectors: Tensor, anchors: Tensor) -> Tensor:
-    """The mean of 1 − cos between each utterance's vector and the one that the backbone gave it. Not in the paper."""
+    """Return the mean of 1 − cos between each utterance's vector and the backbone's. This loss is not in the paper."""
     return mean_or_zero(1 - cosine_similarity(vectors.float(), anchors.float()))

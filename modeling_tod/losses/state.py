@@ -4,8 +4,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, logsigmoid, normalize
 
-from ..kernels.token_loss import IGNORE
-
 # Stands for log 0 where -inf would make a gradient NaN.
 LOG_ZERO = -1e4
 
@@ -16,15 +14,14 @@ def slot_value_scores(projected: Tensor, value_vectors: Tensor, value_rows: Tens
     `projected` [turns, slots, hidden] holds G_j(F(X)). `value_rows` [slots, most values] holds the row of each F(v_ji)
     in `value_vectors`, or -1.
     """
-    scores = torch.einsum(
-        "tsh,svh->tsv", normalize(projected, dim=-1), normalize(value_vectors)[value_rows.clamp(min=0)]
-    )
+    values = normalize(value_vectors)[value_rows.clamp(min=0)]
+    scores = torch.einsum("tsh,svh->tsv", normalize(projected, dim=-1), values)
     return scores.masked_fill(value_rows < 0, -torch.inf)
 
 
 def dst_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """Cross-entropy over each slot's values, summed over slots, as a mean over turns. Labels of -100 add nothing."""
-    return cross_entropy(logits.flatten(0, 1), labels.flatten(), ignore_index=IGNORE, reduction="sum") / labels.shape[0]
+    """Return the cross-entropy over each slot's values, summed over slots and averaged over turns. -100 is ignored."""
+    return cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="sum") / labels.shape[0]
 
 
 def carry_losses(gates: Tensor, written: Tensor, unchanged: Tensor) -> Tensor:

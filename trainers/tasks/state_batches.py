@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...configuration.dst import TodBertDSTConfig
 from ...configuration.ontology import DONTCARE, Ontology, spelling, value_key
-from ...configuration.tasks import TodBertDSTConfig
 from ...evaluation.tasks.state import State, StateLabel
 from ...inference.mentions import UNKNOWN_TEXT, Mentions
 from ...inference.schema_guide import RULED_OUT, UNSAID, SchemaGuide

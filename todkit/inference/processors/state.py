@@ -21,7 +21,7 @@ from ..schema_guide import SchemaGuide
 from .base import Options, Processor
 
 if TYPE_CHECKING:
-    from ...configuration.tasks import TodBertDSTConfig
+    from ...configuration.dst import TodBertDSTConfig
     from ..predictor import Predictor
 
 _KEPT_SCHEMAS = 16

@@ -9,31 +9,29 @@ from ...configuration.todbert import TodBertConfig
 from ..kernels.token_loss import mean_or_zero
 from ..losses.pretraining import mlm_loss
 
-HEAD = "cls.predictions."  # what the names of its weights start with
+MLM_HEAD_PREFIX = "cls.predictions."
 
 
-class VocabularyHead(nn.Module):
+class MaskedLMHead(nn.Module):
     """Its weights have BERT's names on every backbone, and only the biases that the backbone's own head has."""
 
-    def __init__(self, config: TodBertConfig, word_width: int) -> None:
+    def __init__(self, config: TodBertConfig, embedding_dim: int) -> None:
         super().__init__()
         stock = config.backbone_settings or {}
-        dense = nn.Linear(config.hidden_size, word_width, bias=bool(stock.get("classifier_bias", True)))
-        norm = nn.LayerNorm(word_width, eps=config.layer_norm_eps, bias=bool(stock.get("norm_bias", True)))
+        dense = nn.Linear(config.hidden_size, embedding_dim, bias=bool(stock.get("classifier_bias", True)))
+        norm = nn.LayerNorm(embedding_dim, eps=config.layer_norm_eps, bias=bool(stock.get("norm_bias", True)))
         self.transform = nn.ModuleDict({"dense": dense, "LayerNorm": norm})
         self.activation = ACT2FN[config.hidden_act]
-        self.decoder = nn.Linear(word_width, config.vocab_size)
+        self.decoder = nn.Linear(embedding_dim, config.vocab_size)
         self.bias = nn.Parameter(torch.zeros(config.vocab_size))
 
     def forward(self, states: Tensor, targets: Tensor | None = None) -> Tensor:
-        """The logits for [..., hidden] states, or with a target for each of [tokens, hidden] their loss."""
+        """Return the logits of [..., hidden] states or, with a target for each of [tokens, hidden], their loss."""
         features = self.transform["LayerNorm"](self.activation(self.transform["dense"](states)))
         if targets is None:
             return self.decoder(features)
-        if (
-            type(self.decoder) is nn.Linear
-            and self.decoder.weight.device == self.decoder.bias.device == features.device
-        ):
-            return mlm_loss(features, self.decoder.weight, self.decoder.bias, targets)
+        decoder = self.decoder
+        if type(decoder) is nn.Linear and decoder.weight.device == decoder.bias.device == features.device:
+            return mlm_loss(features, decoder.weight, decoder.bias, targets)
         # A decoder that is offloaded, quantized or adapted has its weights only while it is called.
-        return mean_or_zero(cross_entropy(self.decoder(features).float(), targets, reduction="none"))
+        return mean_or_zero(cross_entropy(decoder(features).float(), targets, reduction="none"))
