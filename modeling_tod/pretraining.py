@@ -131,13 +131,12 @@ class TodBertForPreTraining(TodBertPreTrainedModel):
                 give `anchor_loss`.
             layout, anchor_layout: From `planned`.
         """
-        batch = tensor_arguments(locals())
         tokens, responses = select_input(input_ids, inputs_embeds), response_input_ids
         if responses is not None and (input_ids is None or position_ids is not None):
             raise UsageError("Ranking responses (RCL) needs input_ids, and takes no position_ids.")
         flags, (count, width) = self.bert.output_flags(output_hidden_states, output_attentions), tokens.shape[:2]
         if layout is None or flags:
-            layout = self.plan_layout(batch, as_padded=bool(flags))
+            layout = self.plan_layout(tensor_arguments(locals()), as_padded=bool(flags))
         if skip_logits is None:
             skip_logits = self.training and (labels is not None or responses is not None)
         if not skip_logits:
