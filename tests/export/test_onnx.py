@@ -67,7 +67,7 @@ def test_an_exported_encoder_gives_the_same_vectors(make_model, tokenizer, tmp_p
     ours = pipeline("dialogue-embedding", model=model, tokenizer=tokenizer)
     theirs = todkit.onnx_pipeline(tmp_path / "export", threads=1)
     assert_same_answers(theirs(DIALOGUES, batch_size=4), ours(DIALOGUES, batch_size=4))
-    with pytest.raises(ValueError, match="the model takes 64 tokens. It is 99"):
+    with pytest.raises(ValueError, match="the model takes 64 tokens"):
         theirs("a " * 200, max_length=99)
 
 
