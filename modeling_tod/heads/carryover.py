@@ -201,8 +201,9 @@ class CarryoverHead(nn.Module):
             is_first = torch.arange(gates.shape[1], device=gates.device) == 0
             needed = in_loss if self.training and targets is not None else in_loss | (gate_probabilities > 0) | is_first
             pairs = needed.nonzero().T
-        if torch.compiler.is_exporting():
+        if torch.compiler.is_exporting():  # without bounds, the exporter works out one that overflows
             torch._check(pairs.shape[1] > 0)
+            torch._check(pairs.shape[1] < 2**31)
         indices = pairs.unbind()
         values = score_values(*indices)
         losses = gates.new_zeros(gates.shape[0])

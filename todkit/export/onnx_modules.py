@@ -58,6 +58,7 @@ class DenseHead(nn.Module):
         states, ids, real = batch["states"], batch["input_ids"], batch["attention_mask"] != 0
         turns = find_turns(config, ids, real, batch["turn_mask"])
         torch._check(turns.rows.shape[0] > 0)
+        torch._check(turns.rows.shape[0] < 2**20)  # without a bound, the exporter works out one that overflows
         layout = {  # every cell counts as a token, and padding has the age 0
             "lengths": torch.ones_like(ids).sum(1),
             "indices": torch.arange(ids.shape[0] * ids.shape[1]),
