@@ -50,9 +50,13 @@ class AttentionTrackerHead(OntologyHead):
         """Return [windows, slots, tokens]: whether the token is within a known value of the slot."""
         place = torch.arange(spans.shape[1], device=spans.device)
         is_value = (self.value_of.T >= 0)[spans.clamp(min=0)]  # [windows, tokens, longest, slots]
-        lengths = torch.arange(1, spans.shape[2] + 1, device=spans.device, dtype=torch.int16)
+        lengths = torch.arange(1, spans.shape[2] + 1, device=spans.device)
         ends = (is_value * lengths[:, None]).amax(2).mT + place
-        return ends.cummax(2).values > place
+        # More values have started than ended. A token at which none starts counts as an empty one.
+        return (
+            torch.zeros_like(ends).scatter_add(2, ends.clamp(max=place[-1]), (ends <= place[-1]).long()).cumsum(2)
+            <= place
+        )
 
     def _encode_slots(self, windows: Windows) -> Tensor:
         """Return each slot's state at each answer, [answers, slots, hidden]."""

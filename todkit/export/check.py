@@ -42,7 +42,7 @@ def relative_difference(theirs: ArrayLike, ours: ArrayLike) -> float:
     """Return the largest ‖theirs − ours‖ / ‖ours‖ over rows."""
     if np.shape(theirs) != np.shape(ours):
         return math.inf
-    theirs, ours = np.asarray(theirs), np.asarray(ours)
+    theirs, ours = (np.where(np.isneginf(each), 0, each) for each in (theirs, ours))  # logits of what cannot be
     return float((np.linalg.norm(theirs - ours, axis=-1) / np.linalg.norm(ours, axis=-1).clip(1e-12)).max(initial=0))
 
 

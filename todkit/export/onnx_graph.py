@@ -16,7 +16,7 @@ from transformers import PreTrainedTokenizerBase
 from ..configuration.hub import HASHES_FILE, find_file
 from ..errors import UsageError
 from ..inference.backend import Arrays
-from ..inference.onnx_backend import ENCODER_INPUTS, import_optional
+from ..inference.onnx_backend import ENCODER_INPUTS, import_optional, locate_answers
 from ..inference.onnx_export import GRAPH_FILE, head_file, onnx_pipeline, save_tables
 from ..inference.predictor import DialogueState, Predictor
 from ..modeling_tod.backend import to_tensors
@@ -27,19 +27,19 @@ from .int8 import quantize_encoder
 from .onnx_modules import DenseEncoder, DenseHead
 
 _OPSET = 18  # the oldest that the exporter writes
+_FIXED_WIDTH = ("states", "weight", "value_vectors", "schema_vectors", "spans", "units")
 _PROBE_SCHEMA = {"area": ["north", "south"], "nights": "how many nights", "place": "where to"}
 
 
 @contextmanager
 def _quietly() -> Iterator[None]:
     """The exporter gives advice that is not for our users. The check of the outputs covers it."""
-    level = (exporter := logging.getLogger("torch.onnx")).level
-    exporter.setLevel(logging.ERROR)
+    logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
-        exporter.setLevel(level)
+        logging.disable(logging.NOTSET)
 
 
 def _probe_batches(predictor: Predictor, first: int) -> dict[str, Arrays]:
@@ -55,14 +55,10 @@ def _probe_batches(predictor: Predictor, first: int) -> dict[str, Arrays]:
 
 
 def _write_graph(module: nn.Module, inputs: Arrays, path: Path) -> None:
-    """Every axis may vary, but for a width of vectors or of spans. The exporter fixes one that is 1 in `inputs`."""
+    """Every axis may vary, but the last of `_FIXED_WIDTH`. The exporter fixes one that is 1 in `inputs`."""
     tensors = list(to_tensors(inputs).values())
-    is_wide = [
-        each.is_floating_point() or name in ("spans", "units") for name, each in zip(inputs, tensors, strict=True)
-    ]
     axes = [
-        dict.fromkeys(range(each.ndim - wide), torch.export.Dim.AUTO)
-        for each, wide in zip(tensors, is_wide, strict=True)
+        dict.fromkeys(range(each.ndim - (name in _FIXED_WIDTH)), torch.export.Dim.AUTO) for name, each in inputs.items()
     ]
     with _quietly():
         program = torch.export.export(module.eval(), (tensors,), dynamic_shapes=(axes,))
@@ -101,7 +97,8 @@ def write_onnx(
     for name, task in tasks.items():
         tables[name] = {table: ours.backend.get_table(name, table) for table in task.tables}
         states = np.zeros((*examples[name]["input_ids"].shape, model.config.hidden_size), np.float32)
-        inputs = {"states": states, **examples[name], **tables[name]}
+        own = {key: each for key, each in examples[name].items() if key not in ENCODER_INPUTS}
+        inputs = {"states": states, **locate_answers(model.config, examples[name]), **own, **tables[name]}
         _write_graph(
             DenseHead(task, model.heads[name], model.base_model, list(inputs)), inputs, folder / head_file(name)
         )

@@ -7,14 +7,9 @@ from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn.functional import normalize
 
-from ..modeling_tod.layout import Turns, find_turns
+from ..modeling_tod.layout import find_turns
 from ..modeling_tod.task import Task
 from ..modeling_tod.todbert import TodBertModel
-
-
-def _pool(states: Tensor, turns: Turns, dense_layers: nn.Module) -> Tensor:
-    weights = turns.pooled.float()
-    return dense_layers(torch.bmm(weights[:, None], states[turns.rows])[:, 0] / weights.sum(1, keepdim=True))
 
 
 class DenseEncoder(nn.Module):
@@ -36,7 +31,9 @@ class DenseEncoder(nn.Module):
             states = backbone.forward_masked({"input_ids": input_ids, "position_ids": positions}, visible)[0]
         else:
             states = backbone.stock(input_ids, attention_mask)[0]
-        vectors = _pool(states, turns, getattr(self.bert, "dense_layers", nn.Identity()))
+        weights = turns.pooled.float()
+        vectors = torch.bmm(weights[:, None], states[turns.rows])[:, 0] / weights.sum(1, keepdim=True)
+        vectors = self.bert.dense_layers(vectors) if config.dense_layers else vectors
         logits = {} if self.label_head is None else {"logits": self.label_head.logits(vectors, config)}
         return {
             "embedding": normalize(vectors) if config.similarity == "cosine" else vectors,
@@ -55,17 +52,14 @@ class DenseHead(nn.Module):
 
     def forward(self, inputs: Sequence[Tensor]) -> dict[str, Tensor]:
         batch, config = dict(zip(self.names, inputs, strict=True)), self.task.config
-        states, ids, real = batch["states"], batch["input_ids"], batch["attention_mask"] != 0
-        turns = find_turns(config, ids, real, batch["turn_mask"])
-        torch._check(turns.rows.shape[0] > 0)
-        torch._check(turns.rows.shape[0] < 2**20)  # without a bound, the exporter works out one that overflows
+        states, ages, rows = batch["states"], batch["ages"], batch["answer_rows"]
         layout = {  # every cell counts as a token, and padding has the age 0
-            "lengths": torch.ones_like(ids).sum(1),
-            "indices": torch.arange(ids.shape[0] * ids.shape[1]),
-            "ages": ((2 * turns.exchange - (~turns.in_user_turn).long()) * real).flatten(),
-            "answer_rows": turns.rows,
-            "answer_ages": 2 * turns.exchange[turns.rows, turns.columns],
-            "projected": _pool(states, turns, self.dense_layers),
+            "lengths": torch.ones_like(ages).sum(1),
+            "indices": torch.arange(ages.shape[0] * ages.shape[1]),
+            "ages": ages.flatten(),
+            "answer_rows": rows,
+            "answer_ages": batch["answer_ages"],
+            "projected": self.dense_layers(torch.bmm(batch["pooling_weights"][:, None], states[rows])[:, 0]),
         }
         tables = {name: batch[name] for name in self.task.tables}
         return dict(functional_call(self.head, tables, (states.flatten(0, 1), layout, config, batch)))

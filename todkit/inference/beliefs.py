@@ -28,7 +28,6 @@ class Belief(NamedTuple):
         return details
 
 
-Beliefs = dict[str, Belief]  # by slot
 UNSET = Belief({NONE: 1.0}, -1, None)
 
 

@@ -28,6 +28,25 @@ def import_optional(name: str, requirement: str = '"todkit[onnx]"') -> ModuleTyp
         raise UsageError(f"This needs {name.partition('.')[0]} ({error}). Run: pip install {requirement}") from error
 
 
+def locate_answers(config: "TodBertConfig", batch: Arrays) -> Arrays:
+    """Return what a head's graph needs to know of a batch's turns. These are fields of `Layout`, as padded arrays."""
+    ids, real, (rows, columns) = batch["input_ids"], batch["attention_mask"] != 0, batch["turn_mask"].nonzero()
+    column, is_user, is_system = np.arange(ids.shape[1]), ids == config.usr_token_id, ids == config.sys_token_id
+    opens = is_user | is_system | (column == 0)
+    marker = np.maximum.accumulate(opens * column, axis=1)  # the column at which each token's turn starts
+    follows_system = np.take_along_axis(is_system, np.roll(marker, 1, axis=1), axis=1)
+    exchange = (opens & (column != 1) & ~(is_user & follows_system)).cumsum(1)
+    pooled = (marker[rows] == columns[:, None]) & real[rows]
+    if config.pooling == "cls":
+        pooled = column == columns[:, None] * config.turn_causal
+    return {
+        "ages": (2 * exchange - ~np.take_along_axis(is_user, marker, axis=1)) * real,
+        "answer_rows": rows,
+        "answer_ages": 2 * exchange[rows, columns],
+        "pooling_weights": (pooled / pooled.sum(1, keepdims=True)).astype(np.float32),
+    }
+
+
 class OnnxGraph:
     """A graph on the CPU. It takes those of a batch's arrays that it has an input for."""
 
@@ -85,12 +104,11 @@ class OnnxBackend:
             return {task: outputs | {"context_vectors": outputs["embedding"]}}
         shared, holders = share_rows(self.config, {task: unpadded_rows(batch) for task, batch in batches.items()})
         states = self.encode(shared)["states"]
-        own = {
-            task: {"states": states[holders[task], : batch["input_ids"].shape[1]]} for task, batch in batches.items()
-        }
-        return {
-            task: self.heads[task](batch | own[task] | self.tables.get(task, {})) for task, batch in batches.items()
-        }
+        outputs = {}
+        for task, batch in batches.items():
+            own = {"states": states[holders[task], : batch["input_ids"].shape[1]], **locate_answers(self.config, batch)}
+            outputs[task] = self.heads[task](batch | own | self.tables.get(task, {}))
+        return outputs
 
     def embed(self, rows: Sequence[Sequence[int]]) -> np.ndarray:
         ids, mask = pad_rows(rows)

@@ -16,11 +16,10 @@ from ..tokenization.turns import TurnEncoder
 from ..tokenization.windows import Turn, Window
 from .answers import Answer
 from .backend import Backend, Cache
-from .processors.base import Options, Processor
+from .processors.base import Beliefs, Options, Processor
 
 if TYPE_CHECKING:
     from ..configuration.todbert import TodBertConfig
-    from .beliefs import Beliefs
 
 _LIKE_LENGTH = 0.75  # where rows are padded, one joins a batch if it has this share of the longest
 

@@ -1,9 +1,6 @@
 """Text handling for dialogue acts."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,10 +8,7 @@ from ...dialogue import Dialogue, exchange_ends
 from ...tokenization.windows import Turn, Window
 from ..answers import Answer
 from ..backend import Arrays, sigmoid
-from .base import Options, Processor
-
-if TYPE_CHECKING:
-    from ..beliefs import Beliefs
+from .base import Beliefs, Options, Processor
 
 
 class ActsProcessor(Processor[np.ndarray]):

@@ -15,10 +15,11 @@ from ..backend import Arrays
 
 if TYPE_CHECKING:
     from ...configuration.todbert import TodBertConfig
-    from ..beliefs import Beliefs
+    from ..beliefs import Belief
     from ..predictor import Predictor
 
 Options = Mapping[str, object]
+Beliefs = dict[str, "Belief"]  # a dialogue's, by slot
 Decoded = TypeVar("Decoded")  # what a head's outputs say about one turn in one row
 
 

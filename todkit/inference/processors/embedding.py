@@ -1,9 +1,7 @@
 """Text handling for an encoder without a head, which answers with a dialogue's vector."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import numpy as np
 
@@ -12,10 +10,7 @@ from ...tokenization.turns import TurnEncoder
 from ...tokenization.windows import Turn, Window
 from ..answers import Answer
 from ..backend import Arrays
-from .base import Options, Processor
-
-if TYPE_CHECKING:
-    from ..beliefs import Beliefs
+from .base import Beliefs, Options, Processor
 
 
 class EmbeddingProcessor(Processor[np.ndarray]):

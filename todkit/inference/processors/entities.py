@@ -1,10 +1,8 @@
 """Text handling for entities."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,10 +12,7 @@ from ...tokenization.windows import Turn, Window
 from ..answers import Answer, FoundEntity
 from ..backend import Arrays, log_softmax
 from ..tagging import OUTSIDE, TAGS, best_spans
-from .base import Options, Processor
-
-if TYPE_CHECKING:
-    from ..beliefs import Beliefs
+from .base import Beliefs, Options, Processor
 
 
 class UnitScores(NamedTuple):

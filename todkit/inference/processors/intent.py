@@ -15,10 +15,9 @@ from ...tokenization.units import is_symbol
 from ...tokenization.windows import Turn, Window
 from ..answers import Answer, RankedIntent
 from ..backend import Arrays, log_softmax, normalize
-from .base import Options, Processor, top_k_option
+from .base import Beliefs, Options, Processor, top_k_option
 
 if TYPE_CHECKING:
-    from ..beliefs import Beliefs
     from ..predictor import Predictor
 
 _REQUEST_LENGTHS = (12, 24, 48)  # tokens at each end of a long turn that are also read alone

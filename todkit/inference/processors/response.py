@@ -13,10 +13,9 @@ from ...tokenization.windows import Turn, Window
 from ..answers import Answer
 from ..backend import Arrays
 from ..response_index import ResponseIndex
-from .base import Options, Processor, top_k_option
+from .base import Beliefs, Options, Processor, top_k_option
 
 if TYPE_CHECKING:
-    from ..beliefs import Beliefs
     from ..predictor import Predictor
 
 

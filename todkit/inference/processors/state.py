@@ -15,10 +15,10 @@ from ...tokenization.turns import pad_rows
 from ...tokenization.windows import Turn, Window
 from ..answers import Answer
 from ..backend import Arrays, log_softmax, normalize
-from ..beliefs import UNSET, Beliefs, Candidate, update_belief
+from ..beliefs import UNSET, Candidate, update_belief
 from ..mentions import Mentions
 from ..schema_guide import SchemaGuide
-from .base import Options, Processor
+from .base import Beliefs, Options, Processor
 
 if TYPE_CHECKING:
     from ...configuration.dst import TodBertDSTConfig
