@@ -59,10 +59,15 @@ def test_an_error_names_the_archive_and_the_member(tmp_path):
         read_source(pack(tmp_path / "logs.tar", {"in/a": LINE + b"\n" + LINE[:-3]}))
 
 
-@pytest.mark.parametrize("name", ["../../escaped", "a/../../../escaped", "{scratch}/escaped"])
-def test_a_path_that_leads_outside_is_refused(tmp_path, scratch, name):
+@pytest.mark.parametrize("name", ["../../escaped", "a/../../../escaped"])
+def test_a_path_that_leads_outside_is_refused(tmp_path, name):
     with pytest.raises(DataError, match=r"logs\.tar, member .*escaped: its path leads out"):
-        read_source(pack(tmp_path / "logs.tar", {name.format(scratch=scratch): LINE}))
+        read_source(pack(tmp_path / "logs.tar", {name: LINE}))
+
+
+def test_an_absolute_path_is_unpacked_inside(tmp_path):
+    assert len(read_source(pack(tmp_path / "logs.tar", {f"{tmp_path}/outside": LINE}))) == 1
+    assert not (tmp_path / "outside").exists()
 
 
 def test_links_are_neither_made_nor_followed(tmp_path, scratch, caplog):

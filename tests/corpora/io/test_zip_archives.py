@@ -49,10 +49,15 @@ def test_a_broken_member_is_named_with_its_archive(read):
         read(zipped({"in.zip": zipped({"a.jsonl": LINE + "{\n"})}))
 
 
-@pytest.mark.parametrize("name", ["../../../out.jsonl", "..\\..\\out.jsonl", "{folder}/out.jsonl"])
+@pytest.mark.parametrize("name", ["../../../out.jsonl", "..\\..\\out.jsonl"])
 def test_a_member_cannot_leave_its_folder(name, read, tmp_path):
     with pytest.raises(DataError, match="leads out of the archive"):
-        read(zipped({name.format(folder=tmp_path): LINE}))
+        read(zipped({name: LINE}))
+    assert not (tmp_path / "out.jsonl").exists()
+
+
+def test_an_absolute_path_is_unpacked_inside(read, tmp_path):
+    assert len(read(zipped({f"{tmp_path}/out.jsonl": LINE}))) == 1
     assert not (tmp_path / "out.jsonl").exists()
 
 

@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from tarfile import TarInfo
 from tempfile import TemporaryDirectory
 
 from ...dialogue import Record
@@ -18,7 +19,7 @@ from ..options import ReadOptions
 from ..split_names import split_of_file
 from .files import DataFile, SourceFiles, find_files, is_backup
 
-ReadFile = Callable[[DataFile], Iterable[Record]]
+MemberFilter = Callable[[TarInfo, str], TarInfo | None]
 
 # zipfile raises a RuntimeError for a password and for an unknown compression.
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error)
@@ -56,51 +57,52 @@ class Unpacker:
         self._findings, self._bytes, self._members = findings, 0, 0
 
     def unpack(self, archive: Path, folder: Path) -> None:
-        """Write the regular files. No link is ever made, so a path that starts in `folder` stays there."""
+        """Write the regular files into `folder`. No link is ever made."""
         names: set[Path] = set()
 
-        def admit(name: str, size: int, is_regular: bool) -> bool:
-            place, target = f"{archive}, member {name}", (folder / name).resolve()
-            self._bytes, self._members = self._bytes + size, self._members + 1
+        def admit(member: TarInfo, destination: str) -> TarInfo | None:
+            place = f"{archive}, member {member.name}"
+            self._bytes, self._members = self._bytes + member.size, self._members + 1
             if self._bytes > limits.MAX_UNPACKED_BYTES or self._members > limits.MAX_MEMBERS:
                 raise DataError(
                     f"{place}: the archive unpacks to more than the limit of {limits.MAX_UNPACKED_BYTES / 2**30:g} GiB "
                     f"in {limits.MAX_MEMBERS:,} files. If that is right, unpack it yourself and name the folder."
                 )
-            if not target.is_relative_to(folder.resolve()):
-                raise DataError(f"{place}: its path leads out of the archive. Pack it again with relative paths.")
-            if not is_regular:
+            if not member.isfile():
                 self._findings.skip("links and other special members of archives", place)
-            elif target in names:
+                return None
+            if Path(member.name) in names:
                 self._findings.skip("members of archives that a later one of the same name replaces", place)
-            names.add(target)
-            return is_regular
+            names.add(Path(member.name))
+            return tarfile.data_filter(member, destination)
 
         try:
             (_unzip if _is_zip(archive) else _untar)(archive, folder, admit)
+        except tarfile.FilterError as error:
+            place = f"{archive}, member {error.tarinfo.name}"
+            raise DataError(f"{place}: its path leads out of the archive. Pack it again with relative paths.") from None
         except DataError:
             raise
         except _UNREADABLE as error:
             raise DataError(f"{archive} cannot be unpacked: {error}. If it is damaged, fetch it again.") from None
 
 
-def _unzip(archive: Path, folder: Path, admit: Callable[[str, int, bool], bool]) -> None:
+def _unzip(archive: Path, folder: Path, admit: MemberFilter) -> None:
     with zipfile.ZipFile(archive) as zipped:
-        for each in zipped.infolist():
-            each.filename = each.filename.replace("\\", "/")  # as PowerShell writes them
-        files = (each for each in zipped.infolist() if not each.filename.endswith("/"))
-        kept = [
-            each for each in files if admit(each.filename, each.file_size, not stat.S_ISLNK(each.external_attr >> 16))
-        ]
-        zipped.extractall(folder, kept)
+        for entry in zipped.infolist():
+            entry.filename = entry.filename.replace("\\", "/")  # as PowerShell writes them
+            member = TarInfo(entry.filename)
+            member.size = entry.file_size
+            member.type = tarfile.SYMTYPE if stat.S_ISLNK(entry.external_attr >> 16) else tarfile.REGTYPE
+            if not entry.is_dir() and admit(member, str(folder)):
+                zipped.extract(entry, folder)
 
 
-def _untar(archive: Path, folder: Path, admit: Callable[[str, int, bool], bool]) -> None:
+def _untar(archive: Path, folder: Path, admit: MemberFilter) -> None:
     with tarfile.open(archive) as tar:
-        tar.extraction_filter = lambda member, _: member  # `admit` is the filter
         for member in tar:
-            if not member.isdir() and admit(member.name, member.size, member.isfile()):
-                tar.extract(member, folder, set_attrs=False)
+            if not member.isdir():
+                tar.extract(member, folder, set_attrs=False, filter=admit)
         # tarfile takes a cut or damaged header for the end, and stops short of a compressed stream's checksum.
         tar.fileobj.seek(tar.offset)
         if tar.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
@@ -109,7 +111,9 @@ def _untar(archive: Path, folder: Path, admit: Callable[[str, int, bool], bool])
             pass
 
 
-def walk(source: str, read: ReadFile, options: ReadOptions, findings: Findings) -> Iterator[Record]:
+def walk(
+    source: str, read: Callable[[DataFile], Iterable[Record]], options: ReadOptions, findings: Findings
+) -> Iterator[Record]:
     """The records that `read` finds in a file, folder, archive or glob."""
 
     def data_files(named: str) -> SourceFiles:
