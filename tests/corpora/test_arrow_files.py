@@ -4,12 +4,13 @@ import time
 
 import pandas as pd
 import pytest
-from datasets import ClassLabel, Dataset, DatasetDict, Features, Value
+from datasets import ClassLabel, Dataset, DatasetDict, Features, Value, is_progress_bar_enabled
 
 import todkit
 from tests.dialogues import chat, write_lines
 from todkit.corpora import arrow_files
 from todkit.corpora.loading import read_source
+from todkit.corpora.records import to_record
 
 
 @pytest.fixture(autouse=True)
@@ -22,13 +23,13 @@ def texts(data):
     return [message["content"] for record in data for message in record["messages"]]
 
 
-def test_records_in_several_batches_are_those_that_were_read(tmp_path, monkeypatch, cache):
-    monkeypatch.setattr(arrow_files, "_BATCH_RECORDS", 2)
+def test_cached_records_are_those_that_were_read(tmp_path, cache, capfd):
     odd = [{"role": "user", "content": text, "mine": [1.5, {"a": 2**40}]} for text in ("007", "null", '"é"\u2028', "")]
     path = write_lines(tmp_path / "a.jsonl", [{"personas": {"user": {"age": 3}}, "messages": [m]} for m in odd] + [odd])
     data = todkit.load_dialogues(path)
     assert list(data) == read_source(path)
     assert data.cache_files[0]["filename"].startswith(str(cache))
+    assert capfd.readouterr().err == "" and is_progress_bar_enabled()
 
 
 def test_an_unchanged_file_is_not_read_again_and_still_gets_its_warning(tmp_path, monkeypatch, caplog):
@@ -53,10 +54,24 @@ def test_a_change_that_keeps_size_and_time_is_seen_by_map_too(tmp_path, cache):
     for file in cache.iterdir():
         os.utime(file, (time.time() - 2 * 24 * 3600,) * 2)
     todkit.load_dialogues(write_lines(path, [chat("c")]))
-    assert len(list(cache.glob("*.json"))) == 1
+    assert len(list(cache.iterdir())) == 1
 
 
-@pytest.mark.parametrize("suffix", ["arrow", "json"])
+def test_a_change_of_the_readers_is_seen(tmp_path, monkeypatch):
+    todkit.load_dialogues(path := write_lines(tmp_path / "a.jsonl", [chat("a")]))
+    monkeypatch.setattr(arrow_files, "_readers_hash", lambda: "next release")
+    monkeypatch.setattr(arrow_files, "stream", lambda *_: [to_record("b")])
+    assert texts(todkit.load_dialogues(path)) == ["b"]
+
+
+def test_a_change_of_a_file_that_the_reader_consults_is_seen(tmp_path):
+    (tmp_path / "seq.in").write_text("a taxi\n")
+    for intent in ("taxi", "cab", "car"):
+        (tmp_path / "label").write_text(intent)
+        assert todkit.load_dialogues(tmp_path / "seq.in")[0]["messages"][0]["intent"] == intent
+
+
+@pytest.mark.parametrize("name", ["*.arrow", "findings"])
 @pytest.mark.parametrize(
     "damage",
     [
@@ -67,10 +82,10 @@ def test_a_change_that_keeps_size_and_time_is_seen_by_map_too(tmp_path, cache):
     ],
     ids=["cut", "zeros", "changed", "unreadable"],
 )
-def test_a_damaged_cache_is_written_anew(suffix, damage, tmp_path, cache):
+def test_a_damaged_cache_is_written_anew(name, damage, tmp_path, cache):
     path = write_lines(tmp_path / "a.jsonl", [chat("a taxi")])
     todkit.load_dialogues(path)
-    (file,) = cache.glob(f"*.{suffix}")
+    (file,) = cache.rglob(name)
     whole = file.read_bytes()
     file.write_bytes(damage(whole))
     assert file.read_bytes() != whole
@@ -82,7 +97,7 @@ def test_a_failed_read_leaves_nothing_and_a_cache_that_cannot_be_made_is_done_wi
     path = write_lines(tmp_path / "a.jsonl", [chat("a"), {"messages": 3}])
     with pytest.raises(todkit.DataError):
         todkit.load_dialogues(path)
-    assert not list(cache.iterdir())
+    assert not list(cache.rglob("*.arrow"))
     monkeypatch.setenv("TODKIT_CACHE", path)
     assert texts(todkit.load_dialogues(path, skip_bad=True)) == ["a"]
 

@@ -1,21 +1,22 @@
-"""Keep a source's records in an Arrow file in the cache, which a Dataset maps into memory."""
+"""Keep a source's records in the cache of `datasets`, from which a Dataset maps them into memory."""
 
-import hashlib
 import inspect
 import json
 import logging
 import os
+import shutil
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
 from functools import cache
-from itertools import islice
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
+import datasets
 import pyarrow as pa
 from datasets import Dataset, Features, Json, List, Value
-from datasets.table import MemoryMappedTable
+from datasets.exceptions import DatasetGenerationError
+from datasets.fingerprint import Hasher
+from filelock import FileLock
 
 from ..dialogue import Record
 from .findings import Findings
@@ -30,82 +31,84 @@ logger = logging.getLogger(__name__)
 # Labels and personas have keys of the user's choosing, which fixed Arrow structs would fill with nulls.
 FEATURES = Features(id=Value("string"), split=Value("string"), personas=Json(), messages=List(Json()))
 _AS_TEXT = Features(FEATURES | {"personas": Value("string"), "messages": List(Value("string"))})
-_BATCH_RECORDS, _BATCH_CHARACTERS = 2000, 2**23
-_KEPT_SECONDS = 30 * 24 * 3600  # since a file was last used
+_KEPT_SECONDS = 30 * 24 * 3600  # since the records were last used
 _REPLACED_SECONDS = 24 * 3600  # a running job may still open the records of a file's earlier contents
 
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
 
 
-def _batches(records: Iterator[Record]) -> Iterator[pa.RecordBatch]:
-    while True:
-        rows, size = [], 0
-        for record in islice(records, _BATCH_RECORDS):
-            messages = list(map(_to_json, record["messages"]))
-            personas = None if record["personas"] is None else _to_json(record["personas"])
-            rows.append({**record, "personas": personas, "messages": messages})
-            if (size := size + sum(map(len, messages))) > _BATCH_CHARACTERS:
-                break
-        if not rows:
-            return
-        yield pa.RecordBatch.from_pylist(rows, _AS_TEXT.arrow_schema).cast(FEATURES.arrow_schema)
+def _encode(record: Record) -> dict[str, object]:
+    personas = None if record["personas"] is None else _to_json(record["personas"])
+    messages = list(map(_to_json, record["messages"]))
+    return {"id": record["id"], "split": record["split"], "personas": personas, "messages": messages}
 
 
 def in_memory(records: Iterable[Record]) -> Dataset:
-    return Dataset(pa.Table.from_batches(_batches(iter(records)), FEATURES.arrow_schema))
+    return Dataset(pa.Table.from_pylist(list(map(_encode, records)), _AS_TEXT.arrow_schema).cast(FEATURES.arrow_schema))
 
 
-def _key(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+def _hash(*parts: object) -> str:
+    return Hasher.hash(ascii(parts))
 
 
 @cache
-def _readers_key() -> str:
-    """Records that another release of the readers wrote are not used."""
-    return _key(*map(digest_of, [Path(inspect.getfile(Record)), *sorted(Path(__file__).parent.rglob("*.py"))]))
+def _readers_hash() -> str:
+    return _hash(*map(digest_of, [Path(inspect.getfile(Record)), *sorted(Path(__file__).parent.rglob("*.py"))]))
 
 
 def cached(path: str, options: ReadOptions) -> tuple[Dataset, Findings]:
-    """A source's records. They are read again unless its files' bytes, the options and the readers are unchanged."""
-    slot = _key(os.path.abspath(path), path, options)
-    contents = _key(_readers_key(), [(file.absolute(), digest_of(file)) for file in find_files(path)])
-    arrow = cache_folder() / "records" / f"{slot}-{contents}.arrow"
-    notes = arrow.with_suffix(".json")
-    with suppress(OSError, ValueError, TypeError):  # what is missing or damaged is written anew
-        fingerprint, found = json.loads(notes.read_bytes())
-        if READ_WITH_NEIGHBOURS.isdisjoint(Findings(**found).formats) and fingerprint == _key(digest_of(arrow), found):
-            for file in (arrow, notes):
-                file.touch()
-            return _open(arrow, fingerprint), Findings(**found)
+    """Return a source's records. They are read anew unless its files, the options and the readers are unchanged."""
+    source = _hash(os.path.abspath(path), path, options)
+    contents = _hash(_readers_hash(), [(file.absolute(), digest_of(file)) for file in find_files(path)])
+    folder = cache_folder() / "records" / f"{source}-{contents}"
     try:
-        return _write(arrow, stream(path, options, findings := Findings()), findings), findings
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(folder / "lock"):
+            folder.touch()
+            _remove_unused(folder.parent, source)
+            saved = _saved_findings(folder)
+            if saved is None:
+                shutil.rmtree(folder / "generator", ignore_errors=True)
+            if saved is None or READ_WITH_NEIGHBOURS.isdisjoint(saved.formats):
+                findings = saved or Findings()
+                dataset = _generate(folder, lambda: map(_encode, stream(path, options, findings)))
+                if saved is None:
+                    found = json.dumps(vars(findings))
+                    (folder / "findings").write_text(f"{_checksum(folder, found)} {found}")
+                return dataset, findings
     except OSError as error:
         logger.warning("The cache cannot be written (%s), so records stay in memory. TODKIT_CACHE moves it.", error)
-        return in_memory(stream(path, options, findings := Findings())), findings
+    return in_memory(stream(path, options, findings := Findings())), findings
 
 
-def _write(arrow: Path, records: Iterator[Record], findings: Findings) -> Dataset:
-    arrow.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with NamedTemporaryFile(dir=arrow.parent, suffix=".part", delete=False) as part:
+def _generate(folder: Path, rows: Callable[[], Iterator[dict[str, object]]]) -> Dataset:
+    """Open the Dataset in a folder. `datasets` calls `rows` only if there is none yet."""
+    with ExitStack() as restore:
+        if datasets.is_progress_bar_enabled():
+            datasets.disable_progress_bars()
+            restore.callback(datasets.enable_progress_bars)
         try:
-            with pa.ipc.new_stream(part, FEATURES.arrow_schema) as writer:
-                for batch in _batches(records):
-                    writer.write_batch(batch)
-            part.close()
-            found = json.loads(json.dumps(vars(findings)))  # as it will be read back
-            fingerprint = _key(digest_of(Path(part.name)), found)
-            os.replace(part.name, arrow)
-        finally:
-            Path(part.name).unlink(missing_ok=True)
-    arrow.with_suffix(".json").write_text(json.dumps([fingerprint, found]), encoding="utf-8")
-    for file in arrow.parent.iterdir():
-        is_replaced = file.stem.partition("-")[0] == arrow.stem.partition("-")[0]
-        with suppress(OSError):  # another process may be tidying, or still reading
-            if file.stat().st_mtime < time.time() - (_REPLACED_SECONDS if is_replaced else _KEPT_SECONDS):
-                file.unlink()
-    return _open(arrow, fingerprint)
+            return Dataset.from_generator(rows, FEATURES, str(folder), fingerprint=folder.name)
+        except DatasetGenerationError as error:
+            raise error.__cause__ or error from None
 
 
-def _open(arrow: Path, fingerprint: str) -> Dataset:
-    """`datasets` finds the results of `map` by the fingerprint, so it must follow the records and not the path."""
-    return Dataset(MemoryMappedTable.from_file(str(arrow)), fingerprint=fingerprint)
+def _checksum(folder: Path, findings: str) -> str:
+    files = [*folder.rglob("generator-*.arrow"), *folder.rglob("dataset_info.json")]
+    return _hash(findings, *sorted(map(digest_of, files)))
+
+
+def _saved_findings(folder: Path) -> Findings | None:
+    """Return what the earlier reading found, or None if the cached files are missing or damaged."""
+    with suppress(OSError, ValueError):
+        checksum, findings = (folder / "findings").read_text().split(" ", 1)
+        if checksum == _checksum(folder, findings):
+            return Findings(**json.loads(findings))
+    return None
+
+
+def _remove_unused(root: Path, source: str) -> None:
+    for entry in root.iterdir():
+        with suppress(OSError):  # another process may be removing it too
+            if time.time() - entry.stat().st_mtime > (_REPLACED_SECONDS if source in entry.name else _KEPT_SECONDS):
+                (shutil.rmtree if entry.is_dir() else os.remove)(entry)
