@@ -56,6 +56,16 @@ def test_a_code_page_is_found(tmp_path, encoding, text, layout):
     assert message["content"] == text
 
 
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [("utf-8", "café"), ("cp1252", "It’s late"), ("cp1250", "Proszę zamówić taksówkę na dworzec. Będę czekać")],
+    ids=range(3),
+)
+def test_the_only_accents_may_lie_deep_in_a_large_file(tmp_path, encoding, text):
+    plain = ["Where is my parcel?"] * 50_000
+    assert text in data_file(tmp_path, "\n".join([*plain, text, *plain]).encode(encoding)).lines()
+
+
 def test_a_named_encoding_is_obeyed(tmp_path):
     assert list(data_file(tmp_path, "Łódź".encode("cp1250"), encoding="cp1250").lines()) == ["Łódź"]
     with pytest.raises(DataError, match="line 1: not UTF-8"):

@@ -29,9 +29,9 @@ _ENCODINGS = (
     *(f"cp{number}" for number in (874, 932, 949, *range(1250, 1259))),
     *("gb18030", "big5", "euc-jp", "koi8-r", "iso8859-2"),
 )
-_LONG_ASCII = re.compile(rb"([\0-\x7f]{30})[\0-\x7f]+([\0-\x7f]{30})")
+_CONTROL = re.compile(rb"[\0-\x08]")  # in UTF-16, UTF-32 and binary files, whose bytes are not lines
 _UNDECODED = re.compile("[\ud800-\udfff]")  # what "surrogateescape" leaves of a byte that the encoding lacks
-_BLOCK, _BLOCKS_SEARCHED, _BLOCKS_SAMPLED = 2**14, 2**14, 4
+_BLOCK, _MOST_BLOCKS, _MOST_LINES = 2**12, 2**16, 100  # for chardet's input
 
 Line = tuple[int, str, str | None]  # its number, its text, and what is wrong with it
 
@@ -51,19 +51,16 @@ def unpacks_too_far(path: Path) -> DataError:
     return DataError(f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES / 2**30:g} GiB. Divide it.")
 
 
-def _sample(stream: IO[bytes]) -> tuple[bytes, bytes]:
-    """Return a file's start, and the bytes that show its encoding, which may lie far inside it."""
-    blocks = islice(iter(lambda: stream.read(_BLOCK) + stream.readline(_BLOCK), b""), _BLOCKS_SEARCHED)
-    start = next(blocks, b"")
-    sample = b"".join([start, *islice(filterfalse(bytes.isascii, blocks), _BLOCKS_SAMPLED)])
-    # The escapes of a terminal's colours are no sign of a binary file.
-    sample = start if b"\0" in start else _LONG_ASCII.sub(rb"\1\2", sample).replace(b"\x1b", b"")
-    return start, sample[:_BLOCK]
+def _non_ascii_lines(stream: IO[bytes]) -> bytes:
+    """Return the first lines that are not plain ASCII. chardet scores only 16 KB, which other lines would dilute."""
+    blocks = islice(iter(lambda: stream.read(_BLOCK) + stream.readline(_BLOCK), b""), _MOST_BLOCKS)
+    lines = (line for block in blocks if not block.isascii() for line in block.splitlines(keepends=True))
+    return b"".join(islice(filterfalse(bytes.isascii, lines), _MOST_LINES))[: 2**14]
 
 
-def _is_utf8(sample: bytes) -> bool:
-    """Whether most of it is. One damaged line is then reported, where a code page would garble all the others."""
-    text = sample.decode(errors="surrogateescape")
+def _is_mostly_utf8(data: bytes) -> bool:
+    """chardet takes UTF-8 with one damaged character for a code page, which would garble all the other lines."""
+    text = data.decode(errors="surrogateescape")
     return 2 * len(_UNDECODED.findall(text)) <= len(re.findall("[^\x00-\x7f]", text))
 
 
@@ -75,19 +72,19 @@ class TextFile:
 
         self.path = path
         with self._bytes() as stream:
-            self.start, sample = _sample(stream)
+            self.start = stream.read(_BLOCK)
+            stream.seek(0)
+            sample = self.start if _CONTROL.search(self.start) else _non_ascii_lines(stream)
         found = chardet.detect(sample, compat_names=False, include_encodings=_ENCODINGS)["encoding"]
-        if encoding and found not in _MARKED:
-            self._encoding = encoding
-        elif found and (found.startswith("utf") or not _is_utf8(sample)):
-            self._encoding = found
-            if not found.startswith("utf"):
+        self._encoding = (found if found in _MARKED else encoding or found) or "utf-8"
+        if not (encoding or self._encoding.startswith("utf")):
+            if _is_mostly_utf8(sample):
+                self._encoding = "utf-8"
+            else:
                 note(f"is not UTF-8, and was read as {found}. If its letters look wrong, give --encoding NAME.")
-        else:
-            self._encoding = "utf-8"
         try:
             "a".encode(self._encoding)
-            self.is_binary = not found and (not encoding or "\0" in self.start.decode(encoding, "replace"))
+            self.is_binary = not found and (not encoding or "\0" in sample.decode(encoding, "replace"))
         except (LookupError, ValueError):
             raise DataError(f"The encoding {encoding!r} is unknown. Name one such as utf-8 or cp1252.") from None
 
