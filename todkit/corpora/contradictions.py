@@ -17,13 +17,13 @@ class Contradictions:
         if len(record["messages"]) != 1 or not (intent := record["messages"][0].get("intent")):
             return
         text = record["messages"][0]["content"]
-        key = hash(" ".join(text.casefold().split()))
+        path, key = file.as_known(str(file.path)), hash(" ".join(text.casefold().split()))
         if (first := self._first.get(key)) is None:
             if len(self._first) < _MOST_TEXTS:
-                self._first[key] = intent, file.known_path, place
+                self._first[key] = intent, path, place
         elif first[0] != intent:
             self._count += 1
-            there = first[2] if first[1] == file.known_path else f"{first[1]}, {first[2]}"
+            there = first[2] if first[1] == path else f"{first[1]}, {first[2]}"
             if self._count <= _MOST_NOTES:
                 shown = repr(text if len(text) <= 80 else f"{text[:80]}...")
                 file.note(f"has {shown} under two intents: {intent!r} ({place}) and {first[0]!r} ({there}). Keep one.")

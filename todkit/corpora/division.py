@@ -44,7 +44,7 @@ def separate_marked(sources: Sequence[Records]) -> list[Splits]:
         return [Splits(source) for source in sources]
     if "train" not in marks:
         raise DataError("The data has no train split, only dev and test. Give the dialogues to train on.")
-    parts = [Splits(*(in_split(source, split) for split in ("train", "dev", "test"))) for source in sources]
+    parts = [Splits(in_split(each, "train"), in_split(each, "dev"), in_split(each, "test")) for each in sources]
     logger.info("Kept %d dev and test dialogues out of training.", sum(len(p.dev) + len(p.test) for p in parts))
     return parts
 

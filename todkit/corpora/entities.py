@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from operator import itemgetter
 from typing import TypeGuard, cast
 
 from ..dialogue import Entity, Message, visible_text
@@ -11,6 +12,8 @@ from ..errors import DataError
 from .labels import normalize_label
 
 EXAMPLE = '[{"entity": "city", "start": 12, "end": 18}]'
+_offsets = itemgetter("start", "end")
+_describe = "{entity!r} from {start} to {end}".format_map
 
 
 def are_spans(value: object) -> TypeGuard[Sequence[Mapping[str, object]]]:
@@ -26,10 +29,11 @@ def checked_entities(spans: Sequence[Mapping[str, object]], text: str) -> list[E
     for span in spans:
         if (entity := _checked(span, text)) not in entities:
             entities.append(entity)
-    entities.sort(key=_place)
+    entities.sort(key=_offsets)
     for first, second in pairwise(entities):
-        if second["start"] < first["end"] and _place(first) != _place(second):
-            raise DataError(f"has entities that overlap: {_shown(first)} and {_shown(second)}. Shorten or remove one.")
+        if second["start"] < first["end"] and _offsets(first) != _offsets(second):
+            both = f"{_describe(first)} and {_describe(second)}"
+            raise DataError(f"has entities that overlap: {both}. Shorten or remove one.")
     return entities
 
 
@@ -69,11 +73,3 @@ def _checked(span: Mapping[str, object], text: str) -> Entity:
     # Arrow fills the keys that only other entities have with None.
     others = {key: each for key, each in span.items() if each is not None and key not in Entity.__annotations__}
     return cast(Entity, {"entity": name, "start": start, "end": end, "value": visible_text(value), **others})
-
-
-def _place(entity: Entity) -> tuple[int, int]:
-    return entity["start"], entity["end"]
-
-
-def _shown(entity: Entity) -> str:
-    return f"{entity['entity']!r} from {entity['start']} to {entity['end']}"

@@ -25,11 +25,11 @@ from .formats import (
     turn_table,
     whatsapp,
 )
+from .formats.items import each_value, having
 from .io.files import DataFile, Drafts
 from .io.nodes import WrongShape
 from .options import BadRecord
 from .published import chats, dstc2, intents, multiwoz, tasks
-from .published.layouts import each_value, having
 from .records import SPLIT_NAMES, to_record
 from .split_names import split_of_file
 
@@ -54,42 +54,40 @@ def _split_of_export(path: Path) -> str | None:
 FORMATS = {
     "bio": Format(tagged.is_bio, tagged.read_bio),
     "camrest": Format(tasks.is_camrest, tasks.read_camrest),
-    "telegram": Format(messengers.is_telegram, messengers.read_telegram, _split_of_folder),
-    "discord": Format(messengers.is_discord, messengers.read_discord, _split_of_folder),
+    "telegram": Format(having(*messengers.TELEGRAM), messengers.read_telegram, _split_of_folder),
+    "discord": Format(having("guild channel messages/[]/author/name"), messengers.read_discord, _split_of_folder),
     "jsonl": Format(jsonl.detect, jsonl.read),
-    "sgd": Format(having("dialogue_id", "services", "turns"), multiwoz.read_sgd),
-    "woz": Format(having("dialogue_idx", "dialogue"), each_value(tasks.woz)),
+    "sgd": Format(having("dialogue_id services turns"), multiwoz.read_sgd),
+    "woz": Format(having("dialogue_idx dialogue"), each_value(tasks.woz)),
     "multiwoz": Format(having("*/log/[]/text"), multiwoz.read_multiwoz),
     "dstc2": Format(dstc2.detect, dstc2.read),
-    "gsim": Format(having("turns/[]/user_utterance", "turns/[]/dialogue_state"), each_value(tasks.gsim)),
+    "gsim": Format(having("turns/[]/user_utterance turns/[]/dialogue_state"), each_value(tasks.gsim)),
     "clinc150": Format(intents.is_clinc150, intents.read_clinc150),
     "taskmaster": Format(
-        having("conversation_id", "utterances/[]/index", "utterances/[]/speaker", "utterances/[]/text"),
-        tasks.read_taskmaster,
+        having("conversation_id utterances/[]/index utterances/[]/speaker utterances/[]/text"), tasks.read_taskmaster
     ),
-    "metalwoz": Format(having("id", "bot_id", "task_id", "turns"), each_value(tasks.metalwoz)),
-    "kvret": Format(having("scenario", "dialogue/[]/turn", "dialogue/[]/data"), tasks.read_kvret),
-    "frames": Format(having("wizard_id", "turns/[]/author", "turns/[]/text"), each_value(tasks.frames)),
+    "metalwoz": Format(having("id bot_id task_id turns"), each_value(tasks.metalwoz)),
+    "kvret": Format(having("scenario dialogue/[]/turn dialogue/[]/data"), tasks.read_kvret),
+    "frames": Format(having("wizard_id turns/[]/author turns/[]/text"), each_value(tasks.frames)),
     "convlab": Format(
-        having("dataset", "data_split", "dialogue_id", "turns/[]/speaker", "turns/[]/utterance"),
-        each_value(tasks.convlab),
+        having("dataset data_split dialogue_id turns/[]/speaker turns/[]/utterance"), each_value(tasks.convlab)
     ),
     "msr-e2e": Format(tasks.is_msr_e2e, tasks.read_msr_e2e),
-    "personaldialog": Format(having("dialog", "profile", "uid"), each_value(chats.personaldialog)),
+    "personaldialog": Format(having("dialog profile uid"), each_value(chats.personaldialog)),
     "convai2": Format(chats.is_convai2, chats.read_convai2),
     "synthetic-persona-chat": Format(chats.is_spc, chats.read_spc),
-    "realpersonachat": Format(chats.is_realpersonachat, chats.read_realpersonachat),
-    "topical-chat": Format(having("*/content/[]/message", "*/content/[]/agent"), chats.read_topical_chat),
+    "realpersonachat": Format(having(*chats.REALPERSONACHAT), chats.read_realpersonachat),
+    "topical-chat": Format(having("*/content/[]/message */content/[]/agent"), chats.read_topical_chat),
     "dailydialog": Format(chats.is_dailydialog, chats.read_dailydialog),
     "xsid": Format(tagged.is_xsid, tagged.read_xsid),
-    "restaurants8k": Format(having("userInput/text"), intents.read_restaurants8k),
+    "restaurants8k": Format(having("userInput/text"), each_value(intents.restaurants8k)),
     "rasa": Format(rasa.detect, rasa.read),
     "dialogflow": Format(dialogflow.detect, dialogflow.read, _split_of_export),
-    "luis": Format(having("luis_schema_version", "utterances"), bot_builders.read_luis),
-    "clu": Format(bot_builders.is_clu, bot_builders.read_clu),
-    "watson": Format(bot_builders.is_watson, bot_builders.read_watson),
-    "alexa": Format(bot_builders.is_alexa, bot_builders.read_alexa),
-    "intents-json": Format(bot_builders.is_intents_json, bot_builders.read_intents_json),
+    "luis": Format(having("luis_schema_version utterances"), bot_builders.read_luis),
+    "clu": Format(having(*bot_builders.CLU), bot_builders.read_clu),
+    "watson": Format(having(*bot_builders.WATSON), bot_builders.read_watson),
+    "alexa": Format(having("interactionModel/languageModel", "languageModel/intents"), bot_builders.read_alexa),
+    "intents-json": Format(having(*bot_builders.INTENTS_JSON), bot_builders.read_intents_json),
     "openai-responses": Format(openai_responses.detect, openai_responses.read),
     "slack": Format(messengers.is_slack, messengers.read_slack, _split_of_export),
     "whatsapp": Format(whatsapp.detect, whatsapp.read, _split_of_folder),

@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
@@ -53,7 +52,7 @@ def load_dialogues(
         roles: Who the speakers are, as in `{"Anna": "user", "*": "assistant"}`.
         encoding: The files' encoding, where it is not found from their bytes.
         skip_bad: Leave out broken records and count them, where the default is to stop at the first.
-        keep_blank: In the format `texts`, read a blank line or row as an empty text, so that answers line up with it.
+        keep_blank: Keep a user's turn that has no text, such as a picture or a blank line of the format `texts`.
 
     Raises:
         DataError: A path is missing, a file is broken, or there is no dialogue to return.
@@ -67,13 +66,11 @@ def load_dialogues(
         source = [source]
     elif isinstance(source, Iterable) and not isinstance(source, Mapping) and not hasattr(source, "shape"):
         source = list(source)
-    given = source if isinstance(source, list) else [None]
-    paths = [each for each in given if isinstance(each, str | os.PathLike)]
-    if len(paths) == len(given):
-        if not paths:
+    if isinstance(source, list) and all(isinstance(each, str | os.PathLike) for each in source):
+        if not source:
             raise DataError("No data was named. Give a file, a folder or a glob.")
-        name, parts, synonyms = ", ".join(map(str, paths)), [], []
-        for path in paths:
+        name, parts, synonyms = ", ".join(map(str, source)), [], []
+        for path in source:
             records, findings = cached(locate(path), options)
             findings.warn(path)
             parts.append(records)
@@ -95,18 +92,14 @@ def read_synonyms(
 
     The arguments are those of `load_dialogues`.
     """
-    from .arrow_files import cached  # slow to import
-
-    path, chosen, findings = locate(source), ReadOptions(format, **options), Findings()
+    findings, has_dialogues = Findings(), False
     try:
-        return cached(path, chosen)[1].synonyms
+        for _ in stream(locate(source), ReadOptions(format, **options), findings):
+            has_dialogues = True
     except DataError:  # a file of synonyms alone holds no dialogues
-        with suppress(DataError):
-            if next(stream(path, chosen, findings), None):
-                findings.synonyms.clear()
-        if not findings.synonyms:
+        if has_dialogues or not findings.synonyms:
             raise
-        return findings.synonyms
+    return findings.synonyms
 
 
 def load_sample(split: str | None = None, kind: str = "task") -> "Dataset":

@@ -36,7 +36,7 @@ def _read(path: Path) -> dict[str, list[str]]:
         raise DataError(f"{path}: no such file.")
     file = DataFile(path)
     values = [value for _, value in file.values()] if file.is_json else []
-    if file.has("service_name", "slots"):
+    if file.has("service_name slots"):
         slots = _schema_slots(path, values)
     elif len(values) != 1 or not isinstance(values[0], dict):
         raise DataError(f"{path} is not a JSON object of slots and their values.")

@@ -10,11 +10,10 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
 from ..dialogue import Record
-from .records import SPLIT_NAMES, split_name
+from .records import split_name
 
 # Spaces and a sentence's punctuation, but not those of a number such as 1.5. Any other sign may carry the meaning.
 _SEPARATOR = r"""[\s.,:;!?'"‘’“”«»¿¡。、।،؟\u200b-\u200f\ufe0f]"""
@@ -26,12 +25,6 @@ FEWEST_TO_DIVIDE = 20
 T = TypeVar("T")
 Records = Sequence[Record]
 LabelsOf = Callable[[Record], Iterable[str]]
-
-
-def split_of_path(path: Path) -> str | None:
-    """The split that a word of the file's name gives, or else the name of its folder."""
-    named = {SPLIT_NAMES[word] for word in re.findall("[a-z]+", path.name.lower()) if word in SPLIT_NAMES}
-    return named.pop() if len(named) == 1 else SPLIT_NAMES.get(path.absolute().parent.name.lower())
 
 
 def take(records: Sequence[T], indices: Iterable[int]) -> Sequence[T]:
@@ -51,7 +44,7 @@ def _split_column(records: Records) -> Iterable[str | None]:
     """The records need not have been checked, so they may lack a split or spell it in another way."""
     if not hasattr(records, "select_columns"):
         names = (record.get("split") if isinstance(record, (dict, Mapping)) else None for record in records)
-    elif "split" in records.column_names:  # without decoding the messages
+    elif "split" in getattr(records, "column_names", ()):  # without decoding the messages
         batches = records.select_columns("split").with_format(None).iter(10_000)
         names = (split for batch in batches for split in batch["split"])
     else:

@@ -1,10 +1,11 @@
 """Describe dialogues in one pass: counts, lengths, labels, duplicates and overlap."""
 
-import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import permutations
+
+import numpy as np
 
 from ..dialogue import Json, Record
 from .entities import are_spans
@@ -17,12 +18,9 @@ def _spread(counts: Counter[int]) -> dict[str, float]:
     """The least, median, mean and greatest of the numbers that were counted."""
     if not (total := counts.total()):
         return {}
-    values, below = sorted(counts), 0
-    for middle in values:
-        if 2 * (below := below + counts[middle]) >= total:
-            break
+    median = int(np.quantile(list(counts), 0.5, weights=list(counts.values()), method="inverted_cdf"))
     mean = sum(value * count for value, count in counts.items()) / total
-    return {"min": values[0], "median": middle, "mean": round(mean, 1), "max": values[-1]}
+    return {"min": min(counts), "median": median, "mean": round(mean, 1), "max": max(counts)}
 
 
 def lookalikes(labels: Iterable[str]) -> list[list[str]]:
@@ -53,7 +51,7 @@ class Summary:
         self._words: Counter[int] = Counter()
         self._labels: dict[str, Counter[str]] = defaultdict(Counter)
         self._with_personas = 0
-        self._texts: set[bytes] = set()
+        self._texts: set[int] = set()
         self._sets: dict[str, Counter[bytes]] = defaultdict(Counter)
 
     def add(self, record: Record, source: str = "") -> None:
@@ -70,8 +68,7 @@ class Summary:
                 self._labels["entities"].update(str(span["entity"]) for span in spans)
             self._labels["acts"].update(message.get("acts", ()))
             self._labels["slots"].update(message.get("state", {}).keys())
-        text = repr([(message["role"], message["content"]) for message in messages])
-        self._texts.add(hashlib.blake2b(text.encode(), digest_size=8).digest())
+        self._texts.add(hash(tuple((message["role"], message["content"]) for message in messages)))
         self._sets[" ".join(filter(None, (source, split))) or "none"][identity(record)] += 1
 
     def report(self) -> dict[str, Json]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
-from itertools import groupby, product
+from itertools import groupby
 
 from ...dialogue import Json, Message
 from ...errors import DataError
@@ -25,21 +25,10 @@ REPLY_TO = (
     "in_response_to_tweet_id in_reply_to_status_id in_reply_to_tweet_id in_reply_to in_reply_to_id",
     "reply_to reply_to_id reply_to_message_id parent_id parent_message_id parent",
 )
-_KINDS = (
-    "conversation",
-    "conv",
-    "dialogue",
-    "dialog",
-    "session",
-    "chat",
-    "thread",
-    "ticket",
-    "call",
-    "case",
-    "interaction",
-)
+_KINDS = "conversation conv dialogue dialog session chat thread ticket call case interaction"
+_SUFFIXES = "id no nr num number ref key uuid sid"
 # These may as well number single rows, so they count only where their cells repeat.
-_LIKELY = " ".join(map("".join, product(_KINDS, ("", "id", "no", "nr", "num", "number", "ref", "key", "uuid", "sid"))))
+_LIKELY = " ".join(kind + suffix for kind in _KINDS.split() for suffix in ("", *_SUFFIXES.split()))
 
 
 def conversation_names(table: Table) -> list[str]:

@@ -14,7 +14,7 @@ _PHRASES = re.compile(r"(.*)_usersays_([\w-]+)\.json.*")
 
 
 def _has_phrases(file: DataFile) -> bool:
-    return file.has("data/[]/text", "isTemplate") or file.has("userSays/[]/data/[]/text")
+    return file.has("data/[]/text isTemplate", "userSays/[]/data/[]/text")
 
 
 def detect(file: DataFile) -> bool:

@@ -7,7 +7,7 @@ from ...errors import DataError
 from ..findings import short_list
 from ..io.columns import is_among
 from ..io.files import DataFile, Drafts
-from ..io.tables import Table, cell_text, find_tables, likeliest_table, skip_the_rest
+from ..io.tables import Table, cell_text, find_tables, likeliest_table, read_tables
 from ..labels import normalize_label
 from .conversations import has_conversations
 from .label_columns import ENTITIES, entities_in, entity_column, intent_names, marked_intent, one_hot_columns
@@ -51,14 +51,13 @@ def detect(file: DataFile) -> bool:
 
 
 def read(file: DataFile) -> Drafts:
-    if not (tables := find_tables(file, fits)):
+    if not (tables := read_tables(file, fits)):
         table = likeliest_table(file, COLUMNS)
         raise DataError(
             f"{file.path}, {table.place if table else 'line 1'}: the header must name a text column (text, utterance, "
             "query, sentence) and a label column (intent, label, category). Name yours with --columns "
             "text=NAME,intent=NAME, or, if there is no header, number them: --columns text=1,intent=2."
         )
-    skip_the_rest(file, tables)
     for table in tables:
         if marks := {_MARK + name: at for name, at in _one_hot(table).items()}:
             file.note(f"has no label column, so these were read as one for each intent: {short_list(_one_hot(table))}.")

@@ -9,7 +9,7 @@ from ...errors import DataError
 from ..io.columns import SPLIT
 from ..io.files import DataFile, Drafts
 from ..io.sheets import skip_beside_wrapper, wrapped
-from ..io.tables import Table, cell_text, cell_value, find_tables, is_blank, skip_the_rest
+from ..io.tables import Table, cell_text, cell_value, find_tables, is_blank, read_tables
 from ..records import SPLIT_NAMES
 from ..synonyms import merge_synonyms
 from .roles import Roles
@@ -77,14 +77,11 @@ def read(file: DataFile) -> Drafts:
 
 def _dialogues(file: DataFile) -> Iterator[tuple[str, Json, str | None]]:
     """Each dialogue with its place, and the split that its sheet or the key around it names."""
-    if tables := [] if file.is_json else find_tables(file, _has_messages):
-        skip_the_rest(file, tables)
+    if tables := [] if file.is_json else read_tables(file, _has_messages):
         for table in tables:
             for place, row in table.fields(_COLUMNS):
-                try:
+                with file.rejecting(place):
                     yield place, _from_cells(row), table.split
-                except DataError as error:
-                    file.reject(place, str(error))
         return
     key, (wrapper, items) = file.columns.get("messages"), wrapped(file)
     values, split = file.values(), None

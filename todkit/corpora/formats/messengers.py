@@ -18,14 +18,11 @@ _SLACK_SUBTYPES = (None, "bot_message", "me_message", "thread_broadcast", "file_
 _SLACK_DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
 _SLACK_LISTS = re.compile(r"(users|org_users|channels|groups|dms|mpims|integration_logs|canvases)\.json")
 _SLACK_LINK = re.compile(r"<([@#!]?)([^<>|]*)(?:\|([^<>]*))?>")
+TELEGRAM = [f"{chat}messages/[]/from_id {chat}messages/[]/date" for chat in ("", "chats/list/[]/")]
 
 
 def _names(holder: Node, *keys: str) -> list[str]:
     return [name for key in keys if (name := str(holder.get(key, "").value).strip())]
-
-
-def is_telegram(file: DataFile) -> bool:
-    return any(file.has(f"{chat}messages/[]/from_id", f"{chat}messages/[]/date") for chat in ("", "chats/list/[]/"))
 
 
 def read_telegram(file: DataFile) -> Drafts:
@@ -46,10 +43,6 @@ def read_telegram(file: DataFile) -> Drafts:
     lists = [export[key]["list"] for key in ("chats", "left_chats") if key in export.fields]
     chats = [chat for each in lists for chat in each] if lists else [export]
     return dialogues(file, [(str(chat.get("id", "").value), list(posts(chat))) for chat in chats])
-
-
-def is_discord(file: DataFile) -> bool:
-    return file.has("guild", "channel", "messages/[]/author/name")
 
 
 def read_discord(file: DataFile) -> Drafts:
@@ -107,10 +100,8 @@ def read_slack(file: DataFile) -> Drafts:
             user = message.get("user", "").text
             own = _names(message.get("user_profile", {}), "display_name", "real_name", "name")
             names = people.get(user) or [*own, *_names(message, "username", "user", "bot_id")]
-            thread = message.get("thread_ts")
-            post = Post(
-                place, names, _slack_text(message.get("text", "").text, people), "bot_id" in message.fields, day
-            )
+            thread, text = message.get("thread_ts"), _slack_text(message.get("text", "").text, people)
+            post = Post(place, names, text, "bot_id" in message.fields, day)
             threads.setdefault(f"{channel}/{thread.value}" if thread else channel, []).append(post)
     return dialogues(file, list(threads.items()))
 

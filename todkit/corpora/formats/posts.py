@@ -22,8 +22,13 @@ class Post(NamedTuple):
 def dialogues(file: DataFile, chats: Sequence[tuple[str, Sequence[Post]]]) -> Drafts:
     """A dialogue for each id and its posts. Nothing in a chat says who the user is, so the option `roles` must."""
     roles, sides = Roles(file), dict[str, str | None]()
+
+    def is_turn(post: Post) -> bool:
+        """A user's picture can stay as an empty turn, or else the turn before it would be answered."""
+        return bool(post.text.strip()) or (file.options.keep_blank and roles.among(post.names, post.is_bot) == "user")
+
     for post in (post for _, posts in chats for post in posts):
-        if not post.text.strip():
+        if not is_turn(post):
             (post.file or file).skip("posts without text, such as pictures", post.place)
         elif _name(post) not in sides:
             sides[_name(post)] = roles.among(post.names, post.is_bot)
@@ -35,7 +40,7 @@ def dialogues(file: DataFile, chats: Sequence[tuple[str, Sequence[Post]]]) -> Dr
     if len(sides) > 1 and len(found := set(sides.values())) == 1:
         file.note(f"has only speakers that were read as the {found.pop()}: {short_list(sides)}. Check --roles.")
     for identifier, posts in chats:
-        if written := [post for post in posts if post.text.strip()]:
+        if written := list(filter(is_turn, posts)):
             yield written[0].place, partial(_convert, identifier, written, sides)
 
 
@@ -47,6 +52,7 @@ def _convert(identifier: str, posts: Sequence[Post], sides: dict[str, str | None
     is_group = len(set(map(_name, posts))) > 2  # between two people, the role says who speaks
     messages = [
         {"role": sides[_name(post)], "content": post.text.strip(), "speaker": _name(post) if is_group else None}
+        | {"media": None if post.text.strip() else True}
         for post in posts
     ]
     return {"id": identifier or None, "messages": messages}

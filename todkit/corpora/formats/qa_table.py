@@ -6,7 +6,7 @@ from ...dialogue import Json, Message, Skip
 from ...errors import DataError
 from ..io.columns import SPLIT, Names
 from ..io.files import DataFile, Drafts
-from ..io.tables import Table, cell_text, find_tables, skip_the_rest
+from ..io.tables import Table, cell_text, find_tables, read_tables
 from .conversations import ORDER, Conversation, conversation_names, conversation_of
 from .label_columns import intent_names
 
@@ -45,20 +45,16 @@ def detect(file: DataFile) -> bool:
 
 
 def read(file: DataFile) -> Drafts:
-    if not (tables := find_tables(file, _fits)):
-        raise DataError(f"{file.path} has no columns of questions and answers. Give --columns text=NAME,answer=NAME.")
-    skip_the_rest(file, tables)
-    for table in tables:
+    problem = "has no columns of questions and answers. Give --columns text=NAME,answer=NAME."
+    for table in read_tables(file, _fits, problem):
         gathered: dict[str, Conversation] = {}
         for place, row in table.fields(intent_names(table, _names(table))):
             key = conversation_of(row)
             conversation = gathered.setdefault(key, Conversation(key, place)) if key else Conversation(None, place)
-            try:
+            with file.rejecting(place):
                 if key == "":
                     raise DataError("the conversation is empty. Fill it in, or remove that row.")
                 conversation.add(row, *_messages(row, partial(file.skip, place=place)))
-            except DataError as error:
-                file.reject(place, str(error))
             if key is None:
                 yield from conversation.finished(table)
         for conversation in gathered.values():

@@ -15,9 +15,9 @@ from ..io.neighbours import neighbour
 from ..io.nodes import Node
 from ..options import ReadOptions
 from . import rasa_yaml
-from .items import item_drafts, skip_items
+from .items import Item, item_drafts, skip_items
 from .rasa_yaml import OTHER_ITEMS, Line
-from .spans import Mark, Span, as_given, example, fitted, joined, spelling_key
+from .spans import Mark, Span, Synonyms, as_given, example, fitted, parse_markup, spelling_key
 
 # [Leeds](city), [Leeds]{"entity": "city"} and [Leeds][{"entity": "city"}, {"entity": "place"}]
 _ENTITY = re.compile(r"\[([^\[\]]+)\](\([^()]+\)|\{[^{}]+\}|\[\s*\{[^\[\]]+\])")
@@ -55,18 +55,15 @@ def read(file: DataFile) -> Drafts:
     project = _survey(file.among, _data_folder(file), file.options.encoding)
     if not project.listed.keys() <= file.findings.synonyms.get(ANY_KIND, {}).keys():
         file.list_synonyms({(ANY_KIND, words): value for words, value in project.listed.items()})
-    synonyms = project.given | {spelling_key(words): value for words, value in project.listed.items()}
-    if _is_json(file):
+    spellings = (*project.given.items(), *project.listed.items())
+    synonyms = {(ANY_KIND, spelling_key(words)): value for words, value in spellings}
+    if file.has("rasa_nlu_data"):
         yield from _read_json(file, Node(file.document)["rasa_nlu_data"], synonyms)
         return
     for line in _lines(file):
         if line.kind == "intent":
             skip = partial(file.skip, place=line.place)
-            yield line.place, partial(_convert, line, synonyms if project.is_marked else None, skip)
-
-
-def _is_json(file: DataFile) -> bool:
-    return file.is_json and file.has("rasa_nlu_data")
+            yield line.place, partial(_convert, line, synonyms, project.is_marked, skip)
 
 
 def _lines(file: DataFile) -> list[Line]:
@@ -84,31 +81,26 @@ def _survey(source: SourceFiles, data_folder: Path | None, encoding: str | None)
     """Look through the files of a source, and those of its bot's `data` folder."""
     beside = SourceFiles(find_files(str(data_folder)) if data_folder else ())
     paths = dict.fromkeys(path.resolve() for path in (*source, *(p for p in beside if not is_backup(p, beside))))
-    marks: list[tuple[str, Mark]] = []
-    listed, is_marked = dict[str, str](), False
+    listed, given, is_marked = dict[str, str](), dict[str, str](), False
     for path in paths:
         file = DataFile(path, options=ReadOptions(encoding=encoding)).quietly()
+        skip = partial(file.skip, place="")  # a quiet file counts nothing
         with suppress(DataError):  # reported when its turn comes
             if rasa_yaml.detect(file) or _is_markdown(file):
                 for line in _lines(file):
                     if line.kind == "synonym":
                         listed[line.text.strip()] = line.name
                     for words, markup in _ENTITY.findall(line.text) if line.kind == "intent" else ():
-                        marks += [(words, mark) for mark in _marks(markup, _uncounted)]
+                        given |= {spelling_key(words): mark.value for mark in _marks(markup, skip) if mark.value}
                         is_marked = True
-            elif any("rasa_nlu_data" in line for line in file.head) and _is_json(file):
+            elif any("rasa_nlu_data" in line for line in file.head) and file.has("rasa_nlu_data"):
                 data = Node(file.document)["rasa_nlu_data"]
                 listed |= _json_synonyms(data)
-                for given in (given for key in _EXAMPLES_KEYS for given in data.get(key, [])):
-                    for entity in given.get("entities", []):
-                        words = given["text"].text[entity["start"].integer : entity["end"].integer]
-                        is_marked, mark = True, _mark(entity, _uncounted)
-                        marks += [(words, mark)] if mark.value != words else []
-    return _Project(is_marked, listed, {spelling_key(words): mark.value for words, mark in marks if mark.value})
-
-
-def _uncounted(reason: str) -> None:
-    """What a survey passes over is counted when the file is read."""
+                for item in (item for key in _EXAMPLES_KEYS for item in data.get(key, [])):
+                    text, spans = _json_spans(item, skip)
+                    given |= {spelling_key(text[span.start : span.end]): span.value for span in spans if span.value}
+                    is_marked |= bool(spans)
+    return _Project(is_marked, listed, given)
 
 
 def _marks(markup: str, skip: Skip) -> list[Mark]:
@@ -132,22 +124,9 @@ def _mark(entity: Node, skip: Skip) -> Mark:
     return Mark(entity["entity"].text, None if value is None else str(value))
 
 
-def _convert(line: Line, synonyms: dict[str, str] | None, skip: Skip) -> Dialogue:
-    plain, *rest = _ENTITY.split(line.text)
-    pieces: list[tuple[str, list[Mark]]] = [(plain, [])]
-    for words, markup, plain in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-        pieces += [(words, _marks(markup, skip)), (plain, [])]
-    text, spans = joined(pieces)
-    if synonyms is None or not all(marks for _, marks in pieces[1::2]):  # else a lost entity would be taught as none
-        return example(text, line.name, None)
-    return example(text, line.name, _with_synonyms(text, spans, synonyms))
-
-
-def _with_synonyms(text: str, spans: list[Span], synonyms: dict[str, str]) -> list[Span]:
-    """Rasa's synonyms hold for every kind of entity."""
-    return [
-        span._replace(value=span.value or synonyms.get(spelling_key(text[span.start : span.end]))) for span in spans
-    ]
+def _convert(line: Line, synonyms: Synonyms, is_marked: bool, skip: Skip) -> Dialogue:
+    text, spans = parse_markup(line.text, _ENTITY, lambda words, markup: (words, _marks(markup, skip)))
+    return example(text, line.name, spans if is_marked else None, synonyms)
 
 
 def _markdown_lines(file: DataFile) -> Iterator[Line]:
@@ -171,14 +150,19 @@ def _json_synonyms(data: Node) -> dict[str, str]:
     return {words.lower(): group["value"].text for group in groups for words in group.get("synonyms", []).texts()}
 
 
-def _read_json(file: DataFile, data: Node, synonyms: dict[str, str]) -> Drafts:
-    def convert(given: Node, skip: Skip) -> Dialogue:
-        text, spans = given["text"].text, []
-        for entity in given.get("entities", []):
-            mark, start, end = _mark(entity, skip), entity["start"].integer, entity["end"].integer
-            spans.append(Span(mark.entity, start, end, None if mark.value == text[start:end] else mark.value))
-        text, spans = fitted(text, spans, as_given)
-        return example(text, given.get("intent", "").text.strip() or None, _with_synonyms(text, spans, synonyms))
+def _json_spans(item: Node, skip: Skip) -> tuple[str, list[Span]]:
+    """Return an example's text and spans. A span has a value only if that differs from its words."""
+    text, spans = item["text"].text, []
+    for entity in item.get("entities", []):
+        mark, start, end = _mark(entity, skip), entity["start"].integer, entity["end"].integer
+        spans.append(Span(mark.entity, start, end, None if mark.value == text[start:end] else mark.value))
+    return text, spans
+
+
+def _read_json(file: DataFile, data: Node, synonyms: Synonyms) -> Drafts:
+    def convert(item: Item) -> Dialogue:
+        text, spans = fitted(*_json_spans(item, item.skip), as_given)
+        return example(text, item.get("intent", "").text.strip() or None, spans, synonyms)
 
     _json_synonyms(data)  # raises for a broken list, which the survey passed over
     skip_items(file, data, "regex_features", OTHER_ITEMS["regex"])

@@ -9,7 +9,7 @@ from ...dialogue import Json, Message, read_message
 from ...errors import DataError
 from ..io.columns import Names
 from ..io.files import DataFile, Drafts
-from ..io.tables import Table, cell_text, find_tables, is_blank, skip_the_rest
+from ..io.tables import Table, cell_text, find_tables, is_blank, read_tables
 from . import turn_table
 from .conversations import REPLY_TO
 from .roles import Roles, roles_remedy
@@ -50,12 +50,8 @@ def detect(file: DataFile) -> bool:
 
 def read(file: DataFile) -> Drafts:
     """Each post that nothing answers ends a dialogue, so a post with two answers opens two."""
-    if not (tables := find_tables(file, _fits)):
-        raise DataError(
-            f"{file.path} holds no reply chains. Give --columns id=NAME,reply_to=NAME,text=NAME,speaker=NAME."
-        )
-    skip_the_rest(file, tables)
-    for table in tables:
+    problem = "holds no reply chains. Give --columns id=NAME,reply_to=NAME,text=NAME,speaker=NAME."
+    for table in read_tables(file, _fits, problem):
         posts = _posts(table)
         answered, unread = {post.parent for post in posts.values()}, set(posts)
         for last in (key for key in posts if key not in answered):
@@ -96,22 +92,20 @@ def _posts(table: Table) -> dict[str, _Post]:
     file, posts = table.file, dict[str, _Post]()
     roles = Roles(file, survey)
     for place, row in table.fields(_names(table)):
-        try:
+        with file.rejecting(place):
             if not (key := _key(row["id"])) or key in posts:
                 fault = f"is also that of {posts[key].place}" if key else "is empty"
                 raise DataError(f"the post's id {fault}. Mend or remove that row.")
             posts[key] = _Post(place, _key(row["reply_to"]), _message(file, place, row, roles))
-        except DataError as error:
-            file.reject(place, str(error))
     return posts
 
 
 def _message(file: DataFile, place: str, row: dict[str, Json], roles: Roles) -> Message | None:
-    if is_blank(row["text"]):
+    speaker = _INBOUND.get(_key(row["inbound"]).lower(), "") if "inbound" in row else cell_text(row["speaker"]).strip()
+    if is_blank(row["text"]) and not roles.keeps_blank(speaker):
         file.skip("rows without text", place)
         return None
-    speaker = cell_text(row.get("speaker")).strip()
-    if "inbound" in row and not (speaker := _INBOUND.get(_key(row["inbound"]).lower(), "")):
+    if "inbound" in row and not speaker:
         raise DataError(f"inbound must be true or false, not {row['inbound']!r}. Mend that row.")
     if roles.find(speaker) is None:
         raise DataError(f"the speaker {speaker!r} is unknown. {roles_remedy([speaker or 'NAME'])}")

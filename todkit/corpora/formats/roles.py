@@ -32,6 +32,10 @@ class Roles:
             return usual_role(name)
         return self._given.get(_key(name)) or usual_role(name) or self._given.get("*")
 
+    def keeps_blank(self, name: str) -> bool:
+        """Whether this speaker's turn stays if it has no text. Else the turn before a picture would be answered."""
+        return self._file.options.keep_blank and self.find(name) == "user"
+
     def among(self, names: Sequence[str], is_bot: bool = False) -> str | None:
         """The side of a person who goes by several names. A name that is given outranks what is usual."""
         given = (self._given.get(_key(name)) for name in names)

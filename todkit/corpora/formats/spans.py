@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 from unicodedata import normalize
 
-from ...dialogue import Dialogue, Entity, Skip, visible_text
+from ...dialogue import ANY_KIND, Dialogue, Entity, Skip, visible_text
 from ...errors import DataError
+from ..io.files import DataFile
 
 OUT_OF_SCOPE = "oos"
 _WORD = re.compile(r"[\w\u0300-\u036f]+|\S")
@@ -21,6 +22,9 @@ class Span(NamedTuple):
     start: int
     end: int
     value: str | None = None  # None stands for the text there
+
+
+Unit = Callable[[str, list[Span]], list[Span]]  # converts offsets into code points
 
 
 class Mark(NamedTuple):
@@ -41,6 +45,21 @@ def joined(pieces: Iterable[tuple[str, Sequence[Mark]]]) -> tuple[str, list[Span
     return text.rstrip(), spans
 
 
+def parse_markup(
+    marked: str, pattern: re.Pattern[str], read: Callable[[str, str], tuple[str, list[Mark]]]
+) -> tuple[str, list[Span] | None]:
+    """Return a text without its markup, and its spans, or None for them if some markup gives no entity.
+
+    `pattern` has two groups, from which `read` makes the words that stand there and their marks.
+    """
+    plain, *rest = pattern.split(marked)
+    pieces: list[tuple[str, list[Mark]]] = [(plain, [])]
+    for first, second, plain in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        pieces += [read(first, second), (plain, [])]
+    text, spans = joined(pieces)
+    return text, spans if all(marks for _, marks in pieces[1::2]) else None
+
+
 def as_given(text: str, spans: list[Span]) -> list[Span]:
     return spans
 
@@ -55,7 +74,7 @@ def from_utf16(text: str, spans: list[Span]) -> list[Span]:
     return [span._replace(start=single(span.start), end=single(span.end)) for span in spans]
 
 
-def fitted(text: str, spans: list[Span], *units: Callable[[str, list[Span]], list[Span]]) -> tuple[str, list[Span]]:
+def fitted(text: str, spans: list[Span], *units: Unit) -> tuple[str, list[Span]]:
     """Of the `units` that an export may count in, the first that puts the most offsets at the ends of words.
 
     The offsets may also date from before an editor took the text's accents apart, and then it gets them back.
@@ -85,26 +104,30 @@ def spelling_key(text: str) -> str:
     return visible_text(text).strip().lower()
 
 
-def list_matcher(synonyms: Synonyms) -> Callable[[str, list[Span]], list[Span]]:
-    """Return a function that adds to a text's marked spans the listed spellings that lie outside them.
+def example_builder(
+    file: DataFile, synonyms: Synonyms, *units: Unit
+) -> Callable[[str, str, list[Span], Skip], Dialogue]:
+    """Return a function from a bot builder's text, intent and spans to a dialogue, and keep the export's synonyms.
 
-    Bot builders find those by matching, so their exports leave them unmarked.
+    Bot builders find listed spellings by matching, so their exports leave them unmarked. The function marks them.
     """
+    file.list_synonyms(synonyms)
     kinds: dict[str, list[str]] = {}
     for kind, spelling in synonyms:
         kinds.setdefault(spelling, []).append(kind)
     longest = max(map(len, kinds), default=0)
 
-    def add_matches(text: str, marked: list[Span]) -> list[Span]:
-        spans, words = list(marked), [word.span() for word in _WORD_OR_CHARACTER.finditer(text)]
+    def build(text: str, intent: str, marked: list[Span], skip: Skip) -> Dialogue:
+        text, marked = fitted(text, marked, *units)
+        spans, words = innermost(marked, skip), [word.span() for word in _WORD_OR_CHARACTER.finditer(text)]
         for index, (start, _) in enumerate(words):
             for _, end in reversed(words[index : index + longest]):
                 found = kinds.get(spelling_key(text[start:end])) if text[start].isprintable() else None
                 if found and text[end - 1].isprintable() and not any(s.start < end and start < s.end for s in spans):
                     spans += [Span(kind, start, end) for kind in found]
-        return sorted(spans, key=lambda span: span.start)
+        return example(text, intent, spans, synonyms)
 
-    return add_matches
+    return build
 
 
 def synonym_table(entries: Iterable[tuple[str, str, Iterable[str]]]) -> Synonyms:
@@ -114,8 +137,9 @@ def synonym_table(entries: Iterable[tuple[str, str, Iterable[str]]]) -> Synonyms
 
 def as_entities(text: str, spans: Iterable[Span], synonyms: Synonyms | None = None) -> list[Entity]:
     def value_of(span: Span) -> str:
-        typed = text[span.start : span.end]
-        return span.value or (synonyms or {}).get((span.entity, spelling_key(typed)), typed)
+        typed, table = text[span.start : span.end], synonyms or {}
+        key = spelling_key(typed)
+        return span.value or table.get((span.entity, key)) or table.get((ANY_KIND, key)) or typed
 
     return [{"entity": span.entity, "start": span.start, "end": span.end, "value": value_of(span)} for span in spans]
 

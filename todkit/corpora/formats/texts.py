@@ -5,7 +5,7 @@ from functools import partial
 from ...dialogue import Dialogue, Json
 from ...errors import DataError
 from ..io.files import DataFile, Drafts
-from ..io.tables import cell_text, find_tables, skip_the_rest
+from ..io.tables import cell_text, read_tables
 from .intent_table import COLUMNS as LABELLED
 
 COLUMNS = {"text": LABELLED["text"], "id": ("id", "ticket_id message_id row_id")}
@@ -19,8 +19,7 @@ def read(file: DataFile) -> Drafts:
             raise DataError("the text is empty. Fill it in, or remove that row.")
         return {"id": cell_text(row.get("id")) or None, "messages": [{"role": "user", "content": text}]}
 
-    if tables := find_tables(file, lambda table: "text" in table.candidates(COLUMNS)):
-        skip_the_rest(file, tables)
+    if tables := read_tables(file, lambda table: "text" in table.candidates(COLUMNS)):
         for table in tables:
             yield from ((place, partial(convert, row)) for place, row in table.fields(COLUMNS, keep_blank))
     elif file.text.is_binary or file.is_json or file.options.columns or file.path.suffix.lower() in (".csv", ".tsv"):

@@ -204,6 +204,7 @@ def read_transcripts(file: DataFile, find: Callable[[DataFile, Roles], Iterator[
 def _message(file: DataFile, turn: Turn, roles: Roles) -> Message | None:
     skip, text = partial(file.skip, place=turn.place), "\n".join(turn.lines).strip()
     message = read_message({"role": turn.speaker, "content": text, "speaker": turn.person}, roles.of, skip)
-    if message and (turn.is_timed or not text):
-        skip("time stamps" if text else "empty turns")
-    return message if text else None
+    is_kept = text or roles.keeps_blank(turn.speaker)
+    if message and (turn.is_timed or not is_kept):
+        skip("time stamps" if is_kept else "empty turns")
+    return message if is_kept else None

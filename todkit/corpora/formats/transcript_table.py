@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...errors import DataError
 from ..io.columns import CONVERSATION, SPLIT, is_among
 from ..io.files import DataFile, Drafts
-from ..io.tables import Table, cell_text, find_tables, skip_the_rest
+from ..io.tables import Table, cell_text, find_tables, read_tables
 from .roles import Roles, roles_remedy
 from .transcript import Transcript, has_both_sides, labels_in, read_transcripts, turns_in
 
@@ -39,9 +39,8 @@ def detect(file: DataFile) -> bool:
 
 
 def read(file: DataFile) -> Drafts:
-    if not (tables := find_tables(file, lambda table: bool(_positions(table)))):
-        raise DataError(f"{file.path} has no column of transcripts. Name it with --columns transcript=NAME.")
-    skip_the_rest(file, tables)
+    problem = "has no column of transcripts. Name it with --columns transcript=NAME."
+    tables = read_tables(file, lambda table: bool(_positions(table)), problem)
 
     def transcripts(reader: DataFile, roles: Roles) -> Iterator[Transcript]:
         for table in tables:

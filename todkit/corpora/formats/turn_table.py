@@ -12,7 +12,7 @@ from ..entities import checked_entities
 from ..findings import short_list
 from ..io.columns import CONVERSATION, SPLIT, Names
 from ..io.files import DataFile, Drafts
-from ..io.tables import Table, cell_text, cell_value, find_tables, is_blank, likeliest_table, skip_the_rest
+from ..io.tables import Table, cell_text, cell_value, find_tables, is_blank, likeliest_table, read_tables
 from .conversations import ORDER, Conversation, conversation_names, conversation_of
 from .label_columns import entities_in, entity_column, intent_names
 from .roles import Roles, roles_remedy
@@ -69,13 +69,12 @@ def missing_columns(table: Table) -> str:
 
 
 def read(file: DataFile) -> Drafts:
-    tables = find_tables(file, lambda table: _has(table, *REQUIRED))
-    if not tables and (tables := find_tables(file, lambda table: _has(table, "speaker", "text"))):
+    tables = read_tables(file, lambda table: _has(table, *REQUIRED))
+    if not tables and (tables := read_tables(file, lambda table: _has(table, "speaker", "text"))):
         file.note("has no conversation column, and was read as one conversation.")
     if not tables:
         table = likeliest_table(file, COLUMNS)
         raise DataError(missing_columns(table) if table else f"{file.path} holds no table with a header and rows.")
-    skip_the_rest(file, tables)
     for table in tables:
         for conversation in _conversations(table, Roles(file, partial(_roles_by_conversation, table))):
             yield from conversation.finished(table)
@@ -127,10 +126,8 @@ def _conversations(table: Table, roles: Roles) -> Iterator[Conversation]:
     for index, (place, row) in enumerate(_rows(table, names)):
         if (key := conversation_of(row)) not in waiting:
             waiting[key] = Conversation(key, place)
-        try:
+        with file.rejecting(place):
             _add_turn(waiting[key], row, roles, partial(file.skip, place=place))
-        except DataError as error:
-            file.reject(place, str(error))
         while waiting and last_rows[next(iter(waiting))] <= index:
             conversation = waiting.popitem(last=False)[1]
             if "order" in row and len(conversation.turns) > 1:
@@ -139,7 +136,7 @@ def _conversations(table: Table, roles: Roles) -> Iterator[Conversation]:
 
 
 def _add_turn(conversation: Conversation, row: dict[str, Json], roles: Roles, skip: Skip) -> None:
-    if is_blank(row["text"]):
+    if is_blank(row["text"]) and not roles.keeps_blank(str(row["speaker"])):
         return skip("rows without text")
     speaker, name = cell_text(row["speaker"]).strip(), cell_text(row.get("name")).strip() or None
     if conversation.id == "" or not speaker:

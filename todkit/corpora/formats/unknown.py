@@ -97,6 +97,6 @@ def describe(file: DataFile, format: str | None) -> str:
     opening = f"opens with {' '.join(' '.join(line[:80] for line in file.filled_head[:9]).split())[:80]!r}"
     if file.is_json:
         return f"{file.path} is JSON that {opening}. If a key holds lists of messages, give --columns messages=KEY."
-    if "".join(file.filled_head[:1]).lstrip().startswith("<"):
+    if file.first_line.lstrip().startswith("<"):
         return f"{file.path} is HTML or XML, which is not read: it {opening}. Export it as CSV or JSON."
     return f"{file.path} is text that {opening}. If each line is one text with no label, give --format texts."

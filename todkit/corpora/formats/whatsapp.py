@@ -22,6 +22,7 @@ _NOTICE = re.compile(
     r"|This message was deleted|You deleted this message|Missed (?:voice|video) call|null"
 )
 _ADDED = re.compile(r"(?:\u200e<[^<>]*>|\u200e\w+ omitted|<This message was edited>)\s*$")  # after a caption or a text
+_MEDIA = re.compile(r"^\u200e|(>|omitted|\(file attached\))$")
 _SIGN = re.compile(r"\u200e|end-to-end encrypted|<Media omitted>")
 
 
@@ -39,19 +40,20 @@ def detect(file: DataFile) -> bool:
 
 
 def read(file: DataFile) -> Drafts:
-    entries: list[tuple[str, list[str]]] = []
+    entries: list[tuple[str, list[str], bool]] = []
     for number, line in enumerate(file.lines(), 1):
         if post := _POST.fullmatch(line):
-            entries.append((f"line {number}", [post[1].rstrip()]))
+            entries.append((f"line {number}", [post[1].rstrip()], bool(_MEDIA.search(line.rstrip()))))
         elif entries:
             entries[-1][1].append(line.rstrip())
         elif line.strip():
             file.skip("lines before the first post", f"line {number}")
     posts = []
-    for place, (first, *rest) in entries:
+    for place, (first, *rest), is_media in entries:
         if writer := _WRITER.fullmatch(first):
             lines = rest if _NOTICE.fullmatch(writer[2].strip()) else [writer[2], *rest]
-            if text := _DIRECTION_MARKS.sub("", _ADDED.sub("", "\n".join(lines))).strip():
+            text = _DIRECTION_MARKS.sub("", _ADDED.sub("", "\n".join(lines))).strip()
+            if text or (is_media and file.options.keep_blank):
                 posts.append(Post(place, [_DIRECTION_MARKS.sub("", writer[1]).replace("\xa0", " ")], text))
                 continue
         file.skip("notices and placeholders of media", place)

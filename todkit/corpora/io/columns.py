@@ -13,27 +13,15 @@ CONVERSATION = (
     "session_id session chat_id chat thread_id thread ticket_id call_id case_id",
 )
 SPLIT = ("split", "data_split")
-FIELDS: tuple[str, ...] = (
-    "conversation",
-    "speaker",
-    "text",
-    "order",
-    "split",
-    "intent",
-    "entities",
-    "acts",
-    "state",
-    "messages",
-)
-FIELDS += ("answer", "transcript", "id", "reply_to")
+_FIELDS = "conversation speaker text order split intent entities acts state messages answer transcript id reply_to"
 _OTHER_SPELLINGS = {"label": "intent", "role": "speaker", "content": "text", "question": "text"}
 
 
 def given_columns(columns: Mapping[str, str]) -> dict[str, str]:
     given = {_OTHER_SPELLINGS.get(key.lower(), key.lower()): str(name) for key, name in columns.items()}
-    if unknown := [key for key in given if key not in FIELDS]:
+    if unknown := [key for key in given if key not in _FIELDS.split()]:
         raise DataError(
-            f"--columns has no field {unknown[0]!r}. The fields are {', '.join(FIELDS)}; "
+            f"--columns has no field {unknown[0]!r}. The fields are {', '.join(_FIELDS.split())}; "
             "write the field first and then your column's name, as in --columns text=Body."
         )
     return given

@@ -7,10 +7,10 @@ import logging
 import os
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import groupby, islice
+from itertools import groupby, islice, product
 from pathlib import Path
 
 from ...dialogue import Dialogue, Json, visible_text
@@ -97,6 +97,7 @@ class DataFile:
         if not path.is_file():
             raise DataError(f"{path} is not a regular file. Save the data to a file first.")
         self.path, self._unpacked, self.among = path, unpacked, among or SourceFiles([path])
+        self.archive = unpacked[0] if unpacked else None
         self.name = f"{path.name} (in {unpacked[0].path.name})" if unpacked else path.name
         self.options, self.findings = options or ReadOptions(), findings or Findings()
         self._is_alone = findings is None  # no caller collects its notes
@@ -118,10 +119,6 @@ class DataFile:
             return text
         archive, folder = self._unpacked
         return archive.as_known(text.replace(f"{folder}{os.sep}", f"{archive.path}, member "))
-
-    @cached_property
-    def known_path(self) -> str:
-        return self.as_known(str(self.path))
 
     def skip(self, reason: str, place: str, count: int = 1) -> None:
         """Count something that is left out by design. `reason` is a plural noun phrase, such as "tool calls"."""
@@ -145,6 +142,14 @@ class DataFile:
             raise BadRecord(f"{self.path}, {place}: {problem}")
         self.skip("broken records", f"{place}: {problem}")
 
+    @contextmanager
+    def rejecting(self, place: str) -> Iterator[None]:
+        """Pass a DataError in the block to `reject`."""
+        try:
+            yield
+        except DataError as error:
+            self.reject(place, str(error))
+
     def _reject_line(self, number: int, problem: str, place: str | None = None) -> None:
         """Like `reject`, for a fault that every pass over the file meets: it is counted once."""
         if number > self._last_rejected_line:
@@ -159,11 +164,6 @@ class DataFile:
         archive, root = self._unpacked
         beside = archive.path.parent.resolve()
         return [*(folder for folder in path.parents if folder.is_relative_to(root)), beside, *beside.parents]
-
-    @property
-    def archive(self) -> "DataFile | None":
-        """The archive that the file is a member of."""
-        return self._unpacked[0] if self._unpacked else None
 
     def has_suffix(self, *suffixes: str) -> bool:
         return any(suffix.lower() in suffixes for suffix in self.path.suffixes)
@@ -206,6 +206,10 @@ class DataFile:
     @cached_property
     def filled_head(self) -> list[str]:
         return [line for line in self.head if line.strip()]
+
+    @property
+    def first_line(self) -> str:
+        return self.filled_head[0] if self.filled_head else ""
 
     @cached_property
     def _line_values(self) -> list[Json]:
@@ -257,9 +261,10 @@ class DataFile:
             return self._line_values
         return [value for _, value in islice(self.values(), _HEAD_LINES)] if self.is_json else []
 
-    def has(self, *paths: str) -> bool:
-        """Whether one of the first JSON values has all these paths, such as `turns/[]/text`. See `has_path`."""
-        return any(all(has_path(value, path.split("/")) for path in paths) for value in self.first_values)
+    def has(self, *layouts: str) -> bool:
+        """Whether one of the first JSON values fits any layout: a list of paths such as `id turns/[]/text`."""
+        pairs = product(layouts, self.first_values)
+        return any(all(has_path(value, path.split("/")) for path in layout.split()) for layout, value in pairs)
 
     def is_one_dialogue(self, value: Json, role_keys: tuple[str, ...] = ("role",)) -> bool:
         """Whether a list is the messages of one dialogue, and not a table of turns from several."""

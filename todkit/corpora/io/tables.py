@@ -222,14 +222,19 @@ def find_tables(file: DataFile, fits: Callable[[Table], bool]) -> list[Table]:
     return tables
 
 
-def skip_the_rest(file: DataFile, tables: Sequence[Table]) -> None:
-    """Count the sheets, and the keys beside a wrapped list, that lie outside the tables."""
+def read_tables(file: DataFile, fits: Callable[[Table], bool], problem: str = "") -> list[Table]:
+    """Find a reader's tables, and count what lies outside them. If there is none, a `problem` is raised."""
+    if not (tables := find_tables(file, fits)):
+        if problem:
+            raise DataError(f"{file.path} {problem}")
+        return []
     skip_beside_wrapper(file)
     for sheet in sheets_of(file):
         if sheet.is_hidden:
             file.skip("hidden sheets", f'sheet "{sheet.name}"')
         elif sheet.name and sheet.first_rows and all(table.sheet is not sheet for table in tables):
             file.skip("sheets without the columns", f'sheet "{sheet.name}"')
+    return tables
 
 
 def likeliest_table(file: DataFile, names: Names) -> Table | None:

@@ -7,15 +7,19 @@ from pathlib import Path
 
 from ...dialogue import Dialogue, Json
 from ...errors import DataError
+from ..formats.items import each_value, entries
 from ..io.files import DataFile, Drafts
 from ..io.neighbours import neighbour, parsed_once
 from ..io.nodes import Node
 from ..io.tables import Table, cell_text, find_tables
-from .layouts import alternating, each_value, entries, roles_of_equals, said
+from .layouts import alternating, roles_of_equals, said
 
 _PARLAI_PERSONA = re.compile(r"\d+ (your|partner's) persona:(.*)")
 _PARLAI_EXCHANGE = re.compile(r"\d+ ([^\t]*)\t([^\t]*)")  # a reward and candidate replies may follow
+_PARLAI_LINE = re.compile(f"{_PARLAI_PERSONA.pattern}|{_PARLAI_EXCHANGE.pattern}")
 _PARLAI_ROLES = {"your": "assistant", "partner's": "user"}
+_PEOPLE = "*/interlocutor_id */persona"
+REALPERSONACHAT = ["dialogue_id interlocutors utterances", _PEOPLE]
 _END_OF_TURN = "__eou__"
 _SPC_COLUMNS = {"1": ["user_1_personas"], "2": ["user_2_personas"], "turns": ["best_generated_conversation"]}
 _SPC_TURN = re.compile(r"User ([12]): \s*(.+)")
@@ -26,18 +30,13 @@ _SEGMENT_SPACE = re.compile(f"(?<!{_LATIN}) | (?!{_LATIN})")
 
 def is_convai2(file: DataFile) -> bool:
     # Numbered lines alone will not do: bAbI has them too, with another meaning.
-    first = "".join(file.filled_head[:1])
-    return first.startswith("1 ") and bool(_PARLAI_PERSONA.match(first))
+    return file.first_line.startswith("1 ") and bool(_PARLAI_PERSONA.match(file.first_line))
 
 
 def read_convai2(file: DataFile) -> Drafts:
     """ConvAI2 and Persona-Chat as ParlAI's numbered lines: personas, then the partner's turn, a tab and yours."""
     for lines in _parlai_dialogues(file):
-        broken = (
-            number
-            for number, line in lines.items()
-            if not (_PARLAI_PERSONA.match(line) or _PARLAI_EXCHANGE.match(line))
-        )
+        broken = (number for number, line in lines.items() if not _PARLAI_LINE.match(line))
         yield f"line {next(broken, min(lines))}", partial(_convai2, file, lines)
 
 
@@ -100,13 +99,13 @@ def _dailydialog(line: str) -> Dialogue:
 def read_topical_chat(file: DataFile) -> Drafts:
     """Topical-Chat: one JSON object that maps ids to conversations."""
     for identifier, conversation in entries(file, "Topical-Chat is one JSON object that maps ids to conversations"):
-        yield f"conversation {identifier}", partial(_topical_chat, identifier, conversation)
+        yield f"conversation {identifier}", partial(_topical_chat, conversation)
 
 
-def _topical_chat(identifier: str, conversation: Node) -> Dialogue:
+def _topical_chat(conversation: Node) -> Dialogue:
     turns = conversation["content"]
     roles = roles_of_equals([turn["agent"].text for turn in turns])
-    return {"id": identifier, "messages": [said(roles[turn["agent"].text], turn["message"]) for turn in turns]}
+    return {"id": conversation.key, "messages": [said(roles[turn["agent"].text], turn["message"]) for turn in turns]}
 
 
 def _spc_tables(file: DataFile) -> list[Table]:
@@ -184,17 +183,9 @@ def _profile(profile: Node) -> dict[str, Json]:
     return {key: value for key, value in persona.items() if value}
 
 
-def _lists_people(file: DataFile) -> bool:
-    return file.has("*/interlocutor_id", "*/persona")
-
-
-def is_realpersonachat(file: DataFile) -> bool:
-    return file.has("dialogue_id", "interlocutors", "utterances") or _lists_people(file)
-
-
 def read_realpersonachat(file: DataFile) -> Drafts:
     """RealPersonaChat: one Japanese dialogue a file in `dialogues/`, and the personas in `interlocutors.json`."""
-    if _lists_people(file):  # part of the corpus, and read with each dialogue
+    if file.has(_PEOPLE):  # part of the corpus, and read with each dialogue
         return iter(())
     if (path := neighbour(file.path.absolute().parents[:2], "interlocutors.json")) is None:
         raise DataError(f"{file.path}: the personas are missing. Put interlocutors.json beside the dialogues folder.")

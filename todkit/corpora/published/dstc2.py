@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 
 def detect(file: DataFile) -> bool:
-    return file.has("session-id", "turns") and file.path.name.startswith(("log.json", "label.json"))
+    return file.has("session-id turns") and file.path.name.startswith(("log.json", "label.json"))
 
 
 def read(file: DataFile) -> Drafts:

@@ -2,13 +2,12 @@
 
 from functools import partial
 
-from ...dialogue import Dialogue, Json, Skip
+from ...dialogue import Dialogue, Json
 from ...errors import DataError
+from ..formats.items import Item, entries
 from ..formats.spans import Span, as_entities, innermost
 from ..io.files import DataFile, Drafts
-from ..io.nodes import Node
 from ..records import SPLIT_NAMES
-from .layouts import entries
 
 
 def is_clinc150(file: DataFile) -> bool:
@@ -37,16 +36,11 @@ def _clinc150(split: str, row: Json) -> Dialogue:
     return {"split": split, "messages": [{"role": "user", "content": row[0], "intent": row[1]}]}
 
 
-def read_restaurants8k(file: DataFile) -> Drafts:
+def restaurants8k(row: Item) -> Dialogue:
     """RESTAURANTS-8k: texts with the spans of five slots, and the slots that the agent had just asked for."""
-    for place, value in file.values():
-        yield place, partial(_restaurants8k, Node(value), partial(file.skip, place=place))
-
-
-def _restaurants8k(row: Node, skip: Skip) -> Dialogue:
     # The files leave out whatever is empty or zero.
     text, ranges = row["userInput"]["text"].text, ((each["slot"], each["valueSpan"]) for each in row.get("labels", []))
     spans = [Span(slot.text, at.get("startIndex", 0).integer, at["endIndex"].integer) for slot, at in ranges]
-    entities = as_entities(text, innermost(spans, skip))
+    entities = as_entities(text, innermost(spans, row.skip))
     requested = row.get("context", {}).get("requestedSlots", []).texts()
     return [{"role": "user", "content": text, "entities": entities, "requested_slots": requested or None}]

@@ -1,30 +1,12 @@
-"""What the layouts of published corpora share: where dialogues lie in a file, and how turns name their speakers."""
+"""What the layouts of published corpora share: how turns name their speakers, and lists of splits."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 
-from ...dialogue import Dialogue, Message
+from ...dialogue import Message
 from ...errors import DataError
-from ..io.files import DataFile, Drafts
+from ..io.files import DataFile
 from ..io.nodes import Node
-
-
-def having(*paths: str) -> Callable[[DataFile], bool]:
-    """A `detect` for JSON whose first values have these paths."""
-    return lambda file: file.has(*paths)
-
-
-def each_value(convert: Callable[[Node], Dialogue]) -> Callable[[DataFile], Drafts]:
-    """A `read` for a JSON list, or JSON Lines, of dialogues."""
-    return lambda file: ((place, partial(convert, Node(value))) for place, value in file.values())
-
-
-def entries(file: DataFile, layout: str) -> Iterator[tuple[str, Node]]:
-    """The keys and values of a file that is one JSON object. `layout` says so for an error."""
-    for place, value in file.values():
-        if not isinstance(value, dict):
-            raise DataError(f"{file.path}, {place}: {layout}.")
-        yield from Node(value).items()
+from ..split_names import split_of_file
 
 
 def said(role: str, text: Node) -> Message:
@@ -51,3 +33,16 @@ def roles_of_equals(speakers: Sequence[str]) -> dict[str, str]:
 
 def act_names(acts: Iterable[Node], key: str) -> list[str]:
     return sorted({act[key].text.lower() for act in acts})
+
+
+def named_split(file: DataFile) -> str | None:
+    """Return the split that the name of the file, of its folder or of its archive gives."""
+    split = split_of_file(file.path, file.among, list)
+    return named_split(file.archive) if split is None and file.archive else split
+
+
+def missing_lists(file: DataFile, names: str) -> DataError:
+    return DataError(
+        f"{file.path} needs {names} beside it, or its dev and test dialogues would be trained on. Fetch that from the "
+        "corpus's release. If the file holds only one split, put it in a folder named train, dev or test."
+    )

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from ...dialogue import Dialogue, Entity, Message, Skip, slot_name
 from ...errors import DataError
+from ..formats.items import Item, each_value, entries
 from ..formats.spans import Span, as_entities, innermost
 from ..io.files import DataFile, Drafts
 from ..io.neighbours import neighbour, parsed_once
 from ..io.nodes import Node
-from .layouts import act_names, alternating, entries, role_of
-from .split_lists import missing_lists, named_split
+from .layouts import act_names, alternating, missing_lists, named_split, role_of
 
 Acts = dict[str, dict[int, list[str]]]  # by dialogue id without `.json`, then by the turn's position
 _UNSET = ("", "not mentioned", "none")
@@ -100,9 +100,7 @@ def _state(metadata: Node) -> dict[str, str]:
 
 
 def read_sgd(file: DataFile) -> Drafts:
-    acts, has_spans = _acts_near(file), file.has("turns/[]/frames/[]/slots/[]/exclusive_end")
-    for place, value in file.values():
-        yield place, partial(_sgd, acts, Node(value), partial(file.skip, place=place) if has_spans else None)
+    return each_value(partial(_sgd, _acts_near(file), file.has("turns/[]/frames/[]/slots/[]/exclusive_end")))(file)
 
 
 def _entities(text: str, frames: list[Node], skip: Skip) -> list[Entity]:
@@ -118,7 +116,7 @@ def _entities(text: str, frames: list[Node], skip: Skip) -> list[Entity]:
     return as_entities(text, innermost(spans, skip))
 
 
-def _sgd(multiwoz_acts: Acts, dialogue: Node, skip_span: Skip | None) -> Dialogue:
+def _sgd(multiwoz_acts: Acts, has_spans: bool, dialogue: Item) -> Dialogue:
     identifier = str(dialogue["dialogue_id"].value)
     acts_apart = multiwoz_acts.get(identifier.removesuffix(".json"), {})
     messages, declared = [], {name.lower() for name in dialogue.get("services", []).texts()}
@@ -135,8 +133,8 @@ def _sgd(multiwoz_acts: Acts, dialogue: Node, skip_span: Skip | None) -> Dialogu
                     message.setdefault("services", []).append(service)
                 if (intent := state["active_intent"].text) != "NONE":
                     message["intent"] = intent
-        if message["role"] == "user" and skip_span:
-            message["entities"] = _entities(message["content"], frames, skip_span)
+        if message["role"] == "user" and has_spans:
+            message["entities"] = _entities(message["content"], frames, dialogue.skip)
         elif message["role"] == "assistant":
             acts = act_names((action for frame in frames for action in frame.get("actions", [])), "act")
             if acts := acts or acts_apart.get(position, []):

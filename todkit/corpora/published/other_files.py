@@ -29,7 +29,7 @@ def is_side_file(path: Path) -> bool:
 
 
 def refuse_unsupported(file: DataFile) -> None:
-    if any(map(_KVPI.match, file.filled_head[:1])):
+    if _KVPI.match(file.first_line):
         reason = "KvPI is not supported, as its rows are single responses with no dialogue"
     elif all(map(_NUMBERED.match, file.filled_head)) and any(map(_BABI.match, file.filled_head)):
         reason = "bAbI dialog is not supported, as its turns are mixed with API calls, database facts and silences"

@@ -6,11 +6,11 @@ from itertools import groupby
 
 from ...dialogue import Dialogue, Message
 from ...errors import DataError
+from ..formats.items import each_value
 from ..io.files import DataFile, Drafts
 from ..io.json_text import BrokenJson, parse_json
 from ..io.nodes import Node, WrongShape
-from .layouts import act_names, alternating, each_value, role_of, said
-from .split_lists import missing_lists, named_split
+from .layouts import act_names, alternating, missing_lists, named_split, role_of, said
 
 _CAMREST_OPENING = re.compile(r'\s*\[\s*\{.*?"dial"\s*:\s*\[', re.DOTALL)
 _MSR_COLUMNS = ["session.ID", "Message.ID", "Message.Timestamp", "Message.From", "Message.Text"]
@@ -127,19 +127,15 @@ def _taskmaster(listed: dict[str, str], dialogue: Node) -> Dialogue:
     return {"id": identifier, "split": listed.get(identifier), "messages": messages}
 
 
-def _has_banner(file: DataFile) -> bool:
-    return "".join(file.filled_head[:1]).startswith("#")
-
-
 def is_camrest(file: DataFile) -> bool:
-    if _has_banner(file):
+    if file.first_line.startswith("#"):
         return bool(_CAMREST_OPENING.match("".join(line for line in file.head if not line.startswith("#"))))
-    return file.has("dial/[]/usr", "dial/[]/sys")
+    return file.has("dial/[]/usr dial/[]/sys")
 
 
 def read_camrest(file: DataFile) -> Drafts:
     """CamRest676: each turn is the user's utterance, then the system's. A banner of `#` lines may precede the JSON."""
-    if not _has_banner(file):
+    if not file.first_line.startswith("#"):
         return each_value(_camrest)(file)
     try:  # the banner is blanked and not dropped, so that an error has the right line number
         dialogues = list(Node(parse_json(re.sub("(?m)^#.*", "", file.text.read()))))
@@ -162,7 +158,7 @@ def _camrest(dialogue: Node) -> Dialogue:
 
 
 def is_msr_e2e(file: DataFile) -> bool:
-    return _is_msr_header("".join(file.filled_head[:1]))
+    return _is_msr_header(file.first_line)
 
 
 def read_msr_e2e(file: DataFile) -> Drafts:

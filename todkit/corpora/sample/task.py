@@ -49,11 +49,8 @@ class _Dialogue:
             self.assistant(["greet"], self.fill(dice.one(moves["greet"].texts())))
         for domain in domains:
             self.chosen: dict[str, str] = {}  # the slot of each value so far
-            self.domain, self.slots, self.known = (
-                domain,
-                dict(domain["slots"].items()),
-                self.values[domain["name"].text],
-            )
+            self.domain, self.slots = domain, dict(domain["slots"].items())
+            self.known = self.values[domain["name"].text]
             self.open("open" if domain is domains[0] else "open_next")
             while missing := [slot for slot in self.slots if slot not in self.known]:
                 self.request(missing)
