@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import accumulate, filterfalse, islice
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import IO, cast
 
@@ -55,7 +55,7 @@ def _non_ascii_lines(stream: IO[bytes]) -> bytes:
     """Return the first lines that are not plain ASCII. chardet scores only 16 KB, which other lines would dilute."""
     blocks = islice(iter(lambda: stream.read(_BLOCK) + stream.readline(_BLOCK), b""), _MOST_BLOCKS)
     lines = (line for block in blocks if not block.isascii() for line in block.splitlines(keepends=True))
-    return b"".join(islice(filterfalse(bytes.isascii, lines), _MOST_LINES))[: 2**14]
+    return b"".join(islice((line for line in lines if not line.isascii()), _MOST_LINES))[: 2**14]
 
 
 def _is_mostly_utf8(data: bytes) -> bool:
