@@ -8,6 +8,7 @@ import tarfile
 import tracemalloc
 import zipfile
 
+import chardet
 import pytest
 
 from tests.own_files import as_parquet
@@ -35,6 +36,7 @@ def tarred(content):
 
 
 def peak_of_refusal(read, path):
+    chardet.detect("café au lait".encode("cp1252"))  # loads its models, once for the process
     tracemalloc.start()
     try:
         with pytest.raises(DataError, match="the limit"):
