@@ -51,15 +51,14 @@ def test_an_intent_is_read_from_both_ends_and_the_cut_is_reported(backbone, toke
     assert "truncated" not in classify("a taxi")
 
 
-def test_a_short_request_is_not_outweighed_by_the_words_after_it(backbone, tokenizer):
-    model = lively_model("prototypes", backbone, tokenizer, oos_threshold=0.999, **CAUSAL)
-    classify, request = (
-        pipeline("dialogue-intent", model=model, tokenizer=tokenizer),
-        "a taxi to the station please " * 2,
-    )
-    classify.add_intents({"station": [request]})
-    assert classify(request + FILLER)["intent"] == classify(f"{FILLER} {request}")["intent"] == "station"
-    assert classify(FILLER)["intent"] == "oos"
+@pytest.mark.parametrize("filler", [FILLER, " thanks" * 30], ids=["past the window", "within it"])
+def test_a_short_request_is_not_outweighed_by_the_words_beside_it(filler, backbone, tokenizer):
+    model = lively_model("prototypes", backbone, tokenizer, oos_threshold=0.94, **CAUSAL)
+    classify = pipeline("dialogue-intent", model=model, tokenizer=tokenizer)
+    classify.add_intents({"station": [request := "a taxi to the station please " * 2]})
+    assert classify(request + filler)["intent"] == classify(f"{filler} {request}")["intent"] == "station"
+    assert classify(filler)["intent"] == "oos"
+    assert ("truncated" in classify(request + filler)) == (filler is FILLER)
 
 
 @pytest.mark.parametrize("task", ["acts", "response"])

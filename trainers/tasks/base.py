@@ -168,7 +168,7 @@ class TrainingTask(Generic[Target]):
         read = [turn for row in rows for turn in row.answered]
         roles = [message["role"] for message in record["messages"][: max(read) + 1]]
         lacks_turns = self.processor.needs_every_turn({}) and len(self.processor.answered_turns(roles)) > len(read)
-        return lacks_turns or any(row.turns[-1].whole for row in rows)
+        return lacks_turns or any(row.turns[-1].whole or self.processor.chunks(row)[1:] for row in rows)
 
     def predictions(self, batches: TaskBatches[Target], answered: Sequence[Answered[Target]]) -> Predicted:
         """Return what `predict` gives and `compute_metrics` gets: predictions and labels, in the order of the data."""

@@ -20,7 +20,8 @@ from .base import Beliefs, Options, Processor, top_k_option
 if TYPE_CHECKING:
     from ..predictor import Predictor
 
-_REQUEST_LENGTHS = (12, 24, 48)  # tokens at each end of a long turn that are also read alone
+_LONG_TURN, _REQUEST_LENGTHS = 32, (12, 24, 48)  # in tokens: a turn, and the parts at each end that are also read alone
+_END_MARGIN = 0.05  # taken from those parts' cosines, as one of several is likelier to match by chance
 _LOWEST_COSINE = -0.99  # just above the threshold of -1, which refuses nothing
 
 
@@ -57,12 +58,14 @@ class IntentProcessor(Processor[np.ndarray]):
         ]
 
     def chunks(self, row: Window) -> list[Window]:
-        """Hundreds of other words outweigh a short request, so prototypes also get each end of a cut turn alone."""
-        if not (whole := row.turns[-1].whole) or self.config.head != "prototypes":
-            return [row]
-        tokens, lengths = range(len(whole.offsets)), [each for each in _REQUEST_LENGTHS if each < self.room_in(row)]
-        ends = [end for length in lengths for end in (tokens[:length], tokens[-length:])]
-        return [row, *(row.with_last_turn(whole.select(end)) for end in ends)]
+        """Many other words outweigh a short request, so prototypes also get each end of a long turn alone."""
+        rows = [row]
+        for place, turn in enumerate(row.turns if self.config.head == "prototypes" else ()):
+            if turn.index in row.answered and len(tokens := range(len((turn.whole or turn).offsets))) > _LONG_TURN:
+                ends = (end for n in _REQUEST_LENGTHS if n < 0.75 * len(turn.ids) for end in (tokens[:n], tokens[-n:]))
+                parts = map((turn.whole or turn).select, ends)
+                rows += [Window(row.cls_token_id, [*row.turns[:place], part], [turn.index]) for part in parts]
+        return rows
 
     def decode(self, outputs: Arrays, rows: Sequence[Window], options: Options) -> list[np.ndarray]:
         return list(outputs["logits"])
@@ -73,10 +76,13 @@ class IntentProcessor(Processor[np.ndarray]):
         if turn.has_no_text and config.head != "prototypes" and not options.get("raw"):
             return self.empty_answer(options) | ({"ranking": []} if "top_k" in options else {})
         if config.head == "prototypes":
-            if ends and is_oos[logits.argmax()]:
-                logits = np.max(results, 0)
             cosines = self._apply_signs(turn, logits * config.temperature, is_oos)
-            logits = np.where(is_oos, cast(float, options.get("oos_threshold", cosines)), cosines) / config.temperature
+            cosines = np.where(is_oos, cast(float, options.get("oos_threshold", cosines)), cosines)
+            if ends and is_oos[cosines.argmax()]:
+                cosines = np.where(
+                    is_oos, cosines, np.maximum(cosines, np.max(ends, 0) * config.temperature - _END_MARGIN)
+                )
+            logits = cosines / config.temperature
         scores = np.exp(log_softmax(logits))
         best = np.argsort(-scores, kind="stable")[: top_k_option(options, 1)]
         ranking = [RankedIntent(intent=labels[index], score=float(scores[index])) for index in best]
