@@ -145,7 +145,7 @@ def save_models(backbone: str, tokenizer: todkit.TodBertTokenizer, words: list[s
     tracker.state_dict()["head.scorer.biases.bias"][5 : 5 + NUM_AGES] += 0.45
     fields = {**todkit.get_recipe("intent").config, "labels": words[:INTENTS]}
     intent = todkit.TodBertForIntentRecognition.from_backbone(backbone, tokenizer, **fields)
-    intent.head.weight.data.normal_()
+    intent.state_dict()["head.weight"].normal_()
     for name, model in (("state", tracker), ("intent", intent)):
         model.save_pretrained(folder / name)
         tokenizer.save_pretrained(folder / name)

@@ -31,7 +31,7 @@ def main() -> None:
     recipe, name = todkit.get_recipe("response"), str(todkit.get_recipe("response").backbone)
     tokenizer = todkit.TodBertTokenizer.from_pretrained(name)
     model = todkit.TodBertForResponseSelection.from_backbone(name, tokenizer, **recipe.config)
-    index = todkit.ResponseIndex(list(map(str, range(REPLIES))), torch.randn(REPLIES, model.config.hidden_size))
+    index = todkit.ResponseIndex(list(map(str, range(REPLIES))), torch.randn(REPLIES, model.config.hidden_size).numpy())
     dialogues = [each["messages"] for each in read("multiwoz21/val.json.xz")[:DIALOGUES]]
     encoding, searching = [], []
     for context in (messages[:end] for messages in dialogues for end in reply_positions(messages)):

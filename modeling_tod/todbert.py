@@ -2,7 +2,7 @@
 
 import os
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from copy import copy
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, ClassVar, Self, cast
@@ -16,11 +16,9 @@ from transformers.utils import can_return_tuple
 
 from ..configuration.shipping import ShipsCode
 from ..configuration.todbert import TodBertConfig
-from ..dialogue import Dialogue
 from ..errors import UsageError
-from ..inference.answers import Answer
 from ..inference.backend import Cache
-from ..inference.predictor import Predictor
+from ..inference.predictor import Model, Predictor
 from ..inference.processors.base import Processor
 from ..inference.processors.embedding import EmbeddingProcessor
 from ..tokenization.todbert import TodBertTokenizer
@@ -35,7 +33,7 @@ Batch = Mapping[str, Tensor]
 PlannedBatch = dict[str, Tensor | Layout]
 
 
-class TodBertPreTrainedModel(ShipsCode, PreTrainedModel):
+class TodBertPreTrainedModel(ShipsCode, PreTrainedModel, Model):
     config_class = TodBertConfig
     base_model_prefix = "bert"
     _supports_sdpa = True
@@ -62,21 +60,6 @@ class TodBertPreTrainedModel(ShipsCode, PreTrainedModel):
 
     def predictor(self, tokenizer: TodBertTokenizer) -> Predictor:
         return Predictor(self.processors, tokenizer.turn_encoder, TorchBackend(self))
-
-    def answer(
-        self,
-        tokenizer: TodBertTokenizer,
-        dialogues: Sequence[Dialogue],
-        every_turn: bool = False,
-        batch_size: int = 8,
-        **options: object,
-    ) -> list[Answer]:
-        """Answer each dialogue's last turn, as the model's pipeline does with these options.
-
-        With `every_turn` an answer is `{"turns": [...]}`, and each of those has its message's place as `"turn"`.
-        """
-        predictor = self.predictor(tokenizer)
-        return predictor.answer(dialogues, predictor.prepare(options | {"every_turn": every_turn}), batch_size)
 
     def run_tasks(self, batches: Mapping[str, Batch], cache: Cache | None) -> Mapping[str, Batch]:
         """Return each task's outputs for its batch, which is on the CPU."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..dialogue import Message
 from ..errors import UsageError
 from ..tokenization.todbert import TodBertTokenizer
 
@@ -19,7 +20,7 @@ class Exported(NamedTuple):
     dropped: list[str]
 
 
-def _dialogue(*turns: tuple[str, str]) -> list[dict[str, str]]:
+def _dialogue(*turns: tuple[str, str]) -> list[Message]:
     return [{"role": role, "content": content} for role, content in turns]
 
 
@@ -33,7 +34,7 @@ PROBES = [
 ]
 
 
-def fitting_probes(tokenizer: TodBertTokenizer, length: int) -> list[list[dict[str, str]]]:
+def fitting_probes(tokenizer: TodBertTokenizer, length: int) -> list[list[Message]]:
     """The probes that are not cut at this length, since stock tokenizers cut differently. The first always fits."""
     return [probe for probe in PROBES if len(tokenizer.dialogue_ids(probe, length + 2)) <= length]
 
@@ -42,7 +43,9 @@ def relative_difference(theirs: ArrayLike, ours: ArrayLike) -> float:
     """Return the largest ‖theirs − ours‖ / ‖ours‖ over rows."""
     if np.shape(theirs) != np.shape(ours):
         return math.inf
-    theirs, ours = (np.where(np.isneginf(each), 0, each) for each in (theirs, ours))  # logits of what cannot be
+    theirs, ours = (
+        np.where(np.asarray(each) == -np.inf, 0, each) for each in (theirs, ours)
+    )  # logits of what cannot be
     return float((np.linalg.norm(theirs - ours, axis=-1) / np.linalg.norm(ours, axis=-1).clip(1e-12)).max(initial=0))
 
 

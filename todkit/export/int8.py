@@ -26,7 +26,7 @@ def quantize_encoder(path: Path, states: str = "states") -> None:
     """
     onnx = import_optional("onnx")
     model = onnx.load(path)
-    graph, added, nodes = model.graph, dict(_CONSTANTS), []
+    graph, added, nodes = model.graph, dict(_CONSTANTS), list["NodeProto"]()
     matrices = {each.name: each for each in graph.initializer if len(each.dims) == 2 and each.data_type == each.FLOAT}
     encoder = _values_behind(graph, states)
     for node in graph.node:

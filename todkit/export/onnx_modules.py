@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn.functional import normalize
 
+from ..modeling_tod.heads.labels import LabelHead
 from ..modeling_tod.layout import find_turns
 from ..modeling_tod.task import Task
 from ..modeling_tod.todbert import TodBertModel
@@ -15,7 +16,7 @@ from ..modeling_tod.todbert import TodBertModel
 class DenseEncoder(nn.Module):
     """Gives each answered turn's `embedding`, with a `label_head` its `logits`, and each token's `states`."""
 
-    def __init__(self, bert: TodBertModel, label_head: nn.Module | None) -> None:
+    def __init__(self, bert: TodBertModel, label_head: LabelHead | None) -> None:
         super().__init__()
         self.bert, self.label_head = bert, label_head
 

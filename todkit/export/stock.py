@@ -9,6 +9,7 @@ from tokenizers.processors import TemplateProcessing
 from torch.nn.functional import normalize
 from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerFast
 
+from ..dialogue import Message
 from ..inference.onnx_backend import import_optional
 from ..modeling_tod.backbones.conversion import head_names
 from ..modeling_tod.backbones.encoder import stock_config
@@ -95,13 +96,13 @@ def write_stock(model: TodBertPreTrainedModel, tokenizer: TodBertTokenizer, fold
     return Exported(checked_difference(real[0], real[1]), dropped + attention)
 
 
-def _prompt(tokenizer: TodBertTokenizer, messages: list[dict[str, str]]) -> str:
+def _prompt(tokenizer: TodBertTokenizer, messages: list[Message]) -> str:
     """All that stands between `[CLS]` and the last message's marker, that marker included."""
     opening = [*messages[:-1], messages[-1] | {"content": ""}]
     return tokenizer.apply_chat_template(opening, tokenize=False).removeprefix(tokenizer.cls_token).lstrip()
 
 
-def _text(tokenizer: TodBertTokenizer, message: dict[str, str]) -> str:
+def _text(tokenizer: TodBertTokenizer, message: Message) -> str:
     """What follows the message's marker. The backbone's prompt is part of it, or the library would not pool that."""
     prompt = getattr(tokenizer, f"{message['role']}_prompt")
     return message["content"] and f"{prompt.strip()} {message['content']}".lstrip()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy, deepcopy
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from ..dialogue import Json, Message, messages_of, read_message, system_is_agent
 from ..errors import DataError, UsageError
@@ -10,6 +10,9 @@ from .answers import Answer
 from .backend import Cache
 from .locks import answering
 from .predictor import DialogueState, Model
+
+if TYPE_CHECKING:
+    from ..tokenization.todbert import TodBertTokenizer
 
 _READ = ("role", "content", "services", "requested_slots", "media")  # of a message, by some model
 
@@ -21,7 +24,7 @@ class Conversation:
     other model encodes its window again. Conversations may share a model; each belongs to one thread.
     """
 
-    def __init__(self, model: Model, tokenizer: object, **options: object) -> None:
+    def __init__(self, model: Model, tokenizer: "TodBertTokenizer", **options: object) -> None:
         """`options` are those of the model's `answer`, such as `top_k`."""
         if not hasattr(model, "processors"):
             raise UsageError("A Conversation needs a model for intent, entities, state, acts or response selection.")

@@ -100,8 +100,8 @@ class OnnxBackend:
     def run(self, batches: Mapping[str, Arrays], cache: Cache | None) -> dict[str, Arrays]:
         if not self.heads:
             ((task, batch),) = batches.items()
-            outputs = self.encode(batch)
-            return {task: outputs | {"context_vectors": outputs["embedding"]}}
+            encoded = self.encode(batch)
+            return {task: encoded | {"context_vectors": encoded["embedding"]}}
         shared, holders = share_rows(self.config, {task: unpadded_rows(batch) for task, batch in batches.items()})
         states = self.encode(shared)["states"]
         outputs = {}

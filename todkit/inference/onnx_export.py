@@ -4,10 +4,10 @@ import json
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import SimpleNamespace
-from typing import cast
+from typing import TYPE_CHECKING, cast
 from zipfile import BadZipFile
 
 import numpy as np
@@ -24,8 +24,13 @@ from .backend import Arrays
 from .locks import answering, changing
 from .onnx_backend import OnnxBackend, OnnxGraph
 from .pipeline import TaskPipeline, check_batch_size
-from .predictor import Predictor
+from .predictor import Model, Predictor
 from .response_index import ResponseIndex
+
+if TYPE_CHECKING:
+    from ..configuration.todbert import TodBertConfig
+    from ..tokenization.todbert import TodBertTokenizer
+    from .processors.response import ResponseProcessor
 
 GRAPH_FILE, TABLES_FILE, OLD_HEADS_FILE = "model.onnx", "tables.npz", "head.safetensors"
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
@@ -48,7 +53,9 @@ def is_onnx_export(folder: str | os.PathLike[str]) -> bool:
 def save_tables(folder: Path, tables: Mapping[str, Arrays], index: ResponseIndex | None) -> None:
     tables = {**tables, "response": {} if index is None else index.to_arrays()}
     np.savez(
-        folder / TABLES_FILE, **{f"{task}.{name}": each for task, own in tables.items() for name, each in own.items()}
+        folder / TABLES_FILE,
+        allow_pickle=False,
+        **{f"{task}.{name}": each for task, own in tables.items() for name, each in own.items()},
     )
 
 
@@ -88,7 +95,7 @@ class ExportConfig(SimpleNamespace):
         return {name: value for name, value in vars(self).items() if name not in ("id2label", "label2id")}
 
 
-class OnnxModel:
+class OnnxModel(Model):
     """An export's config, processors and backend."""
 
     def __init__(self, folder: Path, threads: int | None) -> None:
@@ -96,14 +103,15 @@ class OnnxModel:
         settings = migrate_config(stored)
         if not (job := job_of(settings)) or not (job.processor or job.has_heads):
             raise UsageError(f"{folder} is a model of type {stored.get('model_type')!r}, and no export of todkit's.")
-        self.name_or_path, self.config = str(folder), ExportConfig(**settings)
+        self.name_or_path, self.config = str(folder), cast("TodBertConfig", ExportConfig(**settings))
         if job.name == "intent" and settings.get("reads_history") is None:
             self.config.reads_history = migrate_reads_history(folder, {})
-        heads = cast(Mapping[str, Mapping[str, Json]], settings.get("heads") or {})
-        configs = [(JOBS[name], ExportConfig(**settings | heads[name])) for name in JOBS if name in heads]
+        heads = cast(Mapping[str, dict[str, Json]], settings.get("heads") or {})
+        configs = [(JOBS[name], type(self.config)(**settings | heads[name])) for name in JOBS if name in heads]
         processors = [own.processor()(config) for own, config in configs or [(job, self.config)] if own.processor]
         self.processors = {each.name: each for each in processors}
         encoder, self.is_current = OnnxGraph(folder / GRAPH_FILE, threads), stored["format_version"] == FORMAT_VERSION
+        graphs: Mapping[str, Callable[[Arrays], Arrays]]
         if self.is_current:
             tables = _read_tables(folder / TABLES_FILE)
             graphs = {
@@ -115,14 +123,16 @@ class OnnxModel:
             graphs, tables = load_torch_heads(folder)
         else:
             graphs, tables = {}, {}
+        replies = cast("ResponseProcessor", self.processors.get("response"))
         if "response" in tables:
-            self.processors["response"].index = ResponseIndex.from_arrays(tables.pop("response"))
-        elif "response" in self.processors and (folder / INDEX_FILE).is_file():
-            self.processors["response"].index = ResponseIndex.load(folder / INDEX_FILE)
-        self.backend = OnnxBackend(self.config, encoder, graphs, tables)
+            replies.index = ResponseIndex.from_arrays(tables.pop("response"))
+        elif replies and (folder / INDEX_FILE).is_file():
+            replies.index = ResponseIndex.load(folder / INDEX_FILE)
+        self.backend, self.encoder = OnnxBackend(self.config, encoder, graphs, tables), _read_tokenizer(folder)
 
-    def predictor(self, tokenizer: TurnEncoder) -> Predictor:
-        return Predictor(self.processors, tokenizer, self.backend)
+    def predictor(self, tokenizer: object) -> Predictor:
+        """The export's own tokenizer serves, whichever is given."""
+        return Predictor(self.processors, self.encoder, self.backend)
 
     def save_pretrained(self, folder: Path) -> None:
         if not self.is_current:
@@ -140,9 +150,11 @@ class OnnxModel:
 class OnnxPipeline(TaskPipeline):
     """The pipeline of an export."""
 
+    model: OnnxModel
+
     def __init__(self, folder: Path, threads: int | None, batch_size: object = 1, **options: object) -> None:
         self.model = OnnxModel(folder, threads)
-        self.tokenizer, self.batch_size = _read_tokenizer(folder), check_batch_size(batch_size)
+        self.tokenizer, self.batch_size = cast("TodBertTokenizer", self.model.encoder), check_batch_size(batch_size)
         self.set_defaults(options)
 
     def save_pretrained(self, save_directory: str | os.PathLike[str]) -> None:

@@ -19,6 +19,7 @@ from .response_index import ResponseIndex
 from .schema_files import read_schema
 
 if TYPE_CHECKING:
+    from ..tokenization.todbert import TodBertTokenizer
     from .processors.entities import EntitiesProcessor
     from .processors.intent import IntentProcessor
     from .processors.response import ResponseProcessor
@@ -53,7 +54,7 @@ class BasePipeline:
     """Takes one dialogue (a record, a list of messages or a string), or a list, array, Dataset or iterator of them."""
 
     model: Model
-    tokenizer: object
+    tokenizer: "TodBertTokenizer"
     batch_size = 1
     defaults: Options = MappingProxyType({})  # the options of every call
 

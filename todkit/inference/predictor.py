@@ -6,7 +6,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from .processors.base import Beliefs, Options, Processor
 
 if TYPE_CHECKING:
     from ..configuration.todbert import TodBertConfig
+    from ..tokenization.todbert import TodBertTokenizer
 
 _LIKE_LENGTH = 0.75  # where rows are padded, one joins a batch if it has this share of the longest
 
@@ -142,7 +143,7 @@ class Predictor:
         windows = first.windows(turns, answered, self.encoder, options)
         if windows and said[-1].role == "user":  # the exchange is whole, so no later window starts before the last
             turns = [turn for turn in turns if turn.index >= windows[-1].turns[0].index]
-        kept = {task: {n: own[n] for n in own if n < said[0].index} for task, own in state.answers.items()}
+        kept = {task: {n: old[n] for n in old if n < said[0].index} for task, old in state.answers.items()}
         state = replace(state, length=state.length + len(messages), turns=turns, answers=kept)
         return Step(state, [rows for window in windows for rows in self._rows(window, wanted)])
 
@@ -180,8 +181,8 @@ class Predictor:
             beliefs, answers = dict(state.beliefs), {}
             for task in self.processors:
                 rows = [(row, results[id(row)][task]) for each in work for row in each.get(task, ())]
-                own = {**state.answers.get(task, {}), **self.conclude(task, rows, beliefs, options)}
-                answers[task] = own if options.get("every_turn") else dict(sorted(own.items())[-1:])
+                said = {**state.answers.get(task, {}), **self.conclude(task, rows, beliefs, options)}
+                answers[task] = said if options.get("every_turn") else dict(sorted(said.items())[-1:])
             states.append(replace(state, beliefs=beliefs, answers=answers))
         return states
 
@@ -231,10 +232,26 @@ def _join(answers: Sequence[Answer]) -> Answer:
     return joined
 
 
-class Model(Protocol):
-    """What pipelines need of a PyTorch model or of an ONNX export."""
+class Model:
+    """What a PyTorch model and an ONNX export share. Each supplies `predictor`."""
 
     config: TodBertConfig
     name_or_path: str
 
-    def predictor(self, tokenizer: object) -> Predictor: ...
+    def predictor(self, tokenizer: TodBertTokenizer) -> Predictor:
+        raise NotImplementedError
+
+    def answer(
+        self,
+        tokenizer: TodBertTokenizer,
+        dialogues: Sequence[Dialogue],
+        every_turn: bool = False,
+        batch_size: int = 8,
+        **options: object,
+    ) -> list[Answer]:
+        """Answer each dialogue's last turn, as the model's pipeline does with these options.
+
+        With `every_turn` an answer is `{"turns": [...]}`, and each of those has its message's place as `"turn"`.
+        """
+        predictor = self.predictor(tokenizer)
+        return predictor.answer(dialogues, predictor.prepare(options | {"every_turn": every_turn}), batch_size)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..configuration.staging import staged
 from ..dialogue import plain
@@ -18,7 +19,7 @@ from .backend import Arrays
 class ResponseIndex:
     """Replies that one model has encoded. `TodBertForResponseSelection.build_index` makes one."""
 
-    def __init__(self, texts: Sequence[str], vectors: np.ndarray) -> None:
+    def __init__(self, texts: Sequence[str], vectors: ArrayLike) -> None:
         self.texts, self.vectors = list(texts), np.asarray(vectors)
 
     def __len__(self) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar, cast
 
 from ...dialogue import Dialogue
 from ...errors import UsageError
@@ -71,7 +71,7 @@ class Processor(Generic[Decoded]):
     def rows(self, window: Window) -> list[Window]:
         """Return the rows of input for a window, which hold each answered turn once. Training reads these."""
         if getattr(self.config, "reads_history", None) is False:
-            return alone(window, self.config.sys_token_id)
+            return alone(window, cast(int, self.config.sys_token_id))
         return [window]
 
     def chunks(self, row: Window) -> list[Window]:

@@ -46,7 +46,7 @@ class StateProcessor(Processor[Writes]):
         if self.reads_schemas:
             self.set_schema(config.schema or {})
         else:
-            self.set_ontology(config.ontology)
+            self.set_ontology(config.ontology or {})
 
     def set_ontology(self, ontology: dict[str, list[str]]) -> None:
         self.config.ontology, self.ontology = ontology, Ontology(ontology)
