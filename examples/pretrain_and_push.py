@@ -21,11 +21,7 @@ dialogues = todkit.load_dialogues(options.data, split="train") if options.data e
 tokenizer = todkit.TodBertTokenizer.from_pretrained(options.model)
 model = todkit.TodBertForPreTraining.from_backbone(options.model, tokenizer, **recipe.config)
 args = todkit.TodBertTrainingArguments(
-    options.output_dir,
-    max_steps=options.max_steps,
-    hub_model_id=options.hub_model_id,
-    hub_private_repo=True,
-    **recipe.arguments,
+    options.output_dir, max_steps=options.max_steps, hub_model_id=options.hub_model_id, **recipe.arguments
 )
 trainer = todkit.TodBertPreTrainer(model, args, train_dataset=dialogues, processing_class=tokenizer)
 trainer.train()

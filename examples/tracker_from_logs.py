@@ -4,31 +4,21 @@ import argparse
 import json
 from pathlib import Path
 
-from transformers import pipeline, set_seed
-
 import todkit
 
-recipe = todkit.get_recipe("dst", "fast")
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--data", default=Path(__file__).with_name("bike_hire.csv"), help="logs whose turns have a state")
-parser.add_argument("--model", default=recipe.backbone, help="the backbone")
+parser.add_argument("--model", help="the backbone (default: the recipe's)")
 parser.add_argument("--output_dir", default="runs/tracker")
 parser.add_argument("--max_steps", type=int, default=300, help="-1 for the recipe's epochs, which suit longer logs")
 options = parser.parse_args()
 
-set_seed(0)
-logs = todkit.load_dialogues(options.data, split="train")  # `todkit inspect FILE` shows how a file is read
-tokenizer = todkit.TodBertTokenizer.from_pretrained(options.model)
-model = todkit.TodBertForDST.from_backbone(options.model, tokenizer, **recipe.config)
-args = todkit.TodBertTaskArguments(options.output_dir, max_steps=options.max_steps, **recipe.arguments)
-trainer = todkit.TodBertDSTTrainer(model, args, train_dataset=logs, processing_class=tokenizer)
-trainer.train()  # the slots and their values come from the logs
-trainer.save_model()
-if trainer.eval_dataset:  # very short logs have no dialogues to spare
-    print(f"Dev joint accuracy: {trainer.evaluate()['eval_joint_accuracy']:.1f}%")
+# The slots and their values come from the logs. `todkit inspect FILE` shows how a file is read.
+track = todkit.train("dst", options.data, options.output_dir, model=options.model, max_steps=options.max_steps)
+if dev := track.report.get("dev"):  # very short logs have no dialogues to spare
+    print(f"Dev joint accuracy: {dev['after']['joint_accuracy']:.1f}%")
 
-# Keep one conversation for each customer. It encodes only the newest exchange.
-live = pipeline("dialogue-state", model=options.output_dir).conversation()
+live = track.conversation()  # keep one for each customer; it encodes only the newest exchange
 for role, text in [
     ("user", "I'd like to hire an electric bike on Saturday."),
     ("assistant", "Where would you like to collect it?"),
