@@ -235,7 +235,8 @@ def _join(answers: Sequence[Answer]) -> Answer:
 class Model:
     """What a PyTorch model and an ONNX export share. Each supplies `predictor`."""
 
-    config: TodBertConfig
+    if TYPE_CHECKING:  # transformers evaluates a model's annotations, and this module must not import the config
+        config: TodBertConfig
     name_or_path: str
 
     def predictor(self, tokenizer: TodBertTokenizer) -> Predictor:
