@@ -1,6 +1,7 @@
 """Write under a temporary name and then rename, so that a failed or killed save leaves no mixture that loads."""
 
 import os
+import shutil
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -72,7 +73,7 @@ def staged(target: Path, key_file: str, replaced: Iterable[str] = (), checked: C
         outdated = {path.relative_to(target).as_posix() for pattern in replaced for path in target.glob(pattern)}
         check_replaceable(target, (names | outdated).difference(checked), stage)
         target.mkdir(parents=True, exist_ok=True)
-        pending = (stage / key_file).replace(target / f"{PENDING}{key_file}")
+        pending = Path(shutil.move(stage / key_file, target / f"{PENDING}{key_file}"))
         for name in (key_file, *reversed(_in_arrival_order(outdated - {pending.name}))):
             (target / name).unlink(missing_ok=True)
             if "/" in name:

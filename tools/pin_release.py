@@ -17,6 +17,7 @@ import sys
 import tarfile
 import tempfile
 from pathlib import Path
+from typing import cast
 
 if __name__ == "__main__":
     sys.path.insert(0, str(Path(sys.argv[1]).resolve(strict=True)))
@@ -157,7 +158,7 @@ def build_trainer(name: str, output_dir: str, **arguments: object) -> Trainer:
     job, backbone, fields = CHECKPOINTS[name]
     model_class, trainer_class = (getattr(todkit, each) for each in JOBS[job])
     tokenizer_class = todkit.PersonaSparseTokenizer if job == "persona" else todkit.TodBertTokenizer
-    arguments_class = todkit.PersonaSparseTrainingArguments if job == "persona" else todkit.TodBertTaskArguments
+    arguments_class = getattr(todkit, "PersonaSparseTrainingArguments" if job == "persona" else "TodBertTaskArguments")
     set_seed(0)
     tokenizer = tokenizer_class.from_pretrained(backbone)
     model = model_class.from_backbone(backbone, tokenizer, **fields)
@@ -165,6 +166,11 @@ def build_trainer(name: str, output_dir: str, **arguments: object) -> Trainer:
     arguments |= {} if job == "persona" else {"dev_share": 0}
     args = arguments_class(output_dir, **arguments)
     return trainer_class(model, args, train_dataset=DIALOGUES, processing_class=tokenizer)
+
+
+def load(name: str) -> "todkit.DialogueUnderstandingPipeline":
+    """Open a model on the CPU, typed as the pipeline that has every task's methods."""
+    return cast("todkit.DialogueUnderstandingPipeline", todkit.load(name, device="cpu"))
 
 
 def save_files() -> None:
@@ -180,7 +186,7 @@ def save_files() -> None:
             replies = [each["content"] for messages in MESSAGES for each in messages if each["role"] == "assistant"]
             trainer.model.index = trainer.model.build_index(trainer.processing_class, replies)
         trainer.save_model()
-    todkit.load("response").index(REPLIES).save("replies.index")
+    load("response").index(REPLIES).save("replies.index")
     for name, checkpoint in EXPORTS.items():
         todkit.export_model(checkpoint, name, "onnx", int8=name.endswith("int8"))
     trainer = build_trainer("all-schema", "run", **RUN)
@@ -189,14 +195,14 @@ def save_files() -> None:
     for folder in ("run/checkpoint-4", "roberta", "llama"):
         shutil.rmtree(folder)
     Path("logs.json").write_text(json.dumps(DIALOGUES))
-    convert = [sys.executable, "-m", "todkit", "convert", Path("logs.json").resolve(), "--output"]
-    subprocess.run([*convert, Path("records.jsonl").resolve()], cwd=Path(todkit.__file__).parents[1], check=True)
+    convert = [sys.executable, "-m", "todkit", "convert", str(Path("logs.json").resolve()), "--output"]
+    subprocess.run([*convert, str(Path("records.jsonl").resolve())], cwd=Path(todkit.__file__).parents[1], check=True)
 
 
 def ask(name: str) -> dict:
     """Collect the answers of a checkpoint or an export: with each of its options, for every turn, and live."""
-    checkpoint, inputs = EXPORTS.get(name, name), [*DIALOGUES, *TEXTS]
-    answer = todkit.load(name, device="cpu")
+    checkpoint, answer = EXPORTS.get(name, name), load(name)
+    inputs: list = [*DIALOGUES, *TEXTS]
     calls = [{}, *OPTIONS.get(checkpoint, [])]
     if checkpoint == "persona":
         ids = AutoTokenizer.from_pretrained(name).encode_dialogues(DIALOGUES[:1], return_tensors="pt")["input_ids"]
@@ -204,8 +210,7 @@ def ask(name: str) -> dict:
         return replies | {"ids": ids.tolist()}
     answers = {json.dumps(each): answer(inputs, **each) for each in [*calls, {"every_turn": True}]}
     live = answer.conversation()
-    answers["live"] = [live.add(each["role"], each["content"]) for each in MESSAGES[0]]
-    return answers
+    return {**answers, "live": [live.add(each["role"], each["content"]) for each in MESSAGES[0]]}
 
 
 def pin(folder: Path) -> None:
@@ -220,7 +225,7 @@ def pin(folder: Path) -> None:
                     archive.addfile(entry, file)
         answers: dict[str, object] = {name: ask(name) for name in [*CHECKPOINTS, *EXPORTS]}
         answers["records.jsonl"] = list(todkit.load_dialogues("records.jsonl"))
-        live = todkit.load("all-tracker").conversation()
+        live = load("all-tracker").conversation()
         for message in MESSAGES[0]:
             live.add(message["role"], message["content"])
         answers["stored conversation"] = live.state_dict()

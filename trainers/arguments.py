@@ -159,7 +159,7 @@ class DialogueTrainingArguments(TrainingArguments):
         has_number = any(value is not None and name not in defaults for name, value in numbers.items())
         has_strategy = self.save_strategy is not SaveStrategy.STEPS and self.save_strategy != "no"
         self._asks_for_saves = has_number or has_strategy or self.save_only_model
-        vars(self).update(defaults)
+        self.__dict__.update(defaults)
 
     @property
     def keeps_checkpoints(self) -> bool:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -13,7 +14,7 @@ from transformers import EvalPrediction
 from transformers.trainer_pt_utils import nested_numpify
 from transformers.trainer_utils import EvalLoopOutput, denumpify_detensorize
 
-from .data.examples import Collated, Evaluated
+from .data.examples import Collated
 from .job_trainer import JobExamples, JobTrainer
 from .processes import Result, all_gather
 
@@ -40,23 +41,16 @@ def _precision(trainer: JobTrainer) -> AbstractContextManager[object]:
     return trainer.accelerator.autocast()
 
 
-def run_batches(trainer: JobTrainer, batches: list[Collated]) -> Evaluated:
-    """Return each batch with the model's outputs."""
-    options = trainer.evaluation_options()
-    with _precision(trainer):
-        results = map_over_processes(
-            trainer, batches, "Evaluating", lambda b: trainer.model(**trainer.on_device(b), **options)
-        )
-    return list(zip(batches, results, strict=True))
-
-
 def evaluate(
     trainer: JobTrainer[JobExamples], examples: JobExamples, batches: list[Collated], prefix: str, predicts: bool
 ) -> EvalLoopOutput:
     sums: dict[str, float] = defaultdict(float)
     totals: Counter[str] = Counter()
-    evaluated, predictions, labels = run_batches(trainer, batches), None, None
+    predictions = labels = None
+    forward = partial(trainer.model, **trainer.evaluation_options())
     with torch.no_grad(), _precision(trainer):
+        results = map_over_processes(trainer, batches, "Evaluating", lambda batch: forward(**trainer.on_device(batch)))
+        evaluated = list(zip(batches, results, strict=True))
         for batch, outputs in evaluated:
             for name, count in trainer.count_terms(batch).items():
                 sums[name] += outputs[name].item() * count

@@ -79,6 +79,7 @@ class Saver:
         with self._lock(folder):
             for leftover in folder.glob(f"{SCRATCH_PREFIX}*") if args.should_save else ():  # of a killed save
                 shutil.rmtree(leftover, ignore_errors=True)
+            all_gather(None)  # the first process may still have been saving a model there
             start = check_output_folder(folder, args.overwrite_output_dir or folder in self.owned, resume)
             kept = step_of(start) if start and start.resolve().parent == folder.resolve() else None
             self.folder, self._held, self.last = folder, folder.resolve(), start

@@ -178,14 +178,14 @@ class TaskTrainer(DialogueTrainer[AnyExamples]):
         return len(self.taught) < len(self.model.tasks) or any(task.holds_encoder for task in self.taught)
 
     def _epochs(self) -> float:
-        args = self.args
+        args, epochs = self.args, cast(float, self.args.num_train_epochs)
         if args.max_steps > 0 or args.max_minutes is not None or self.train_examples is None:
-            return args.num_train_epochs
+            return epochs
         batch = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
-        needed = math.ceil(args.min_steps / math.ceil(len(self.train_examples) / batch))
-        if (needed := min(needed, _MAX_EPOCHS)) > args.num_train_epochs:
+        needed = min(math.ceil(args.min_steps / math.ceil(len(self.train_examples) / batch)), _MAX_EPOCHS)
+        if needed > epochs:
             logger.warning("The data is small, so min_steps=%d raises the epochs to %d.", args.min_steps, needed)
-        return max(args.num_train_epochs, needed)
+        return max(epochs, needed)
 
     @contextmanager
     def during_training(self, resuming: bool) -> Iterator[Mapping[str, Json]]:

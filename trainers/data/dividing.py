@@ -1,27 +1,19 @@
 """Keep a Trainer's evaluation data out of its training data, be that a list, a large Dataset or a stream."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import chain, islice
 
 from datasets import Dataset
 
 from ...corpora.division import Splits, separate_marked
-from ...corpora.splits import HOLD_OUT_SEED, HeldOut, draw
+from ...corpora.splits import HOLD_OUT_SEED, HeldOut, Records, draw
 from ...corpora.synonyms import synonyms_of
 from ...dialogue import Record
 from ...errors import DataError
 from ..job_trainer import JobTrainer
-from .examples import (
-    CheckedRecords,
-    Dialogues,
-    checked_stream,
-    in_memory,
-    is_large,
-    is_stream,
-    spaced_records,
-)
+from .examples import CheckedRecords, in_memory, is_large, is_stream, read_stream, spaced_records
 
 # Before the first step a stream is read this far for its labels, or as far as the run can reach, up to the second.
 _MIN_SCANNED, _MAX_SCANNED = 100_000, 1_000_000
@@ -36,10 +28,10 @@ def divide_data(trainer: JobTrainer) -> None:
     """
     data, dev = trainer.train_dataset, None if trainer.eval_dataset is trainer.splits.dev else trainer.eval_dataset
     sets = [] if dev is None else dev.values() if isinstance(dev, Mapping) else [dev]
-    given = [record for each in sets for record in (checked_stream(each) if is_stream(each) else in_memory(each))]
+    given = [record for each in sets for record in (read_stream(each) if is_stream(each) else in_memory(each))]
     if is_stream(data):
         splits, trainer.held_out = _divide_stream(trainer, given)
-    elif trainer.reads_lazily and isinstance(data, Sized) and is_large(data):
+    elif trainer.reads_lazily and is_large(data):
         splits, trainer.held_out = _divide_lazily(data, given, trainer.dev_size)
     else:
         records = in_memory(data)
@@ -51,7 +43,7 @@ def divide_data(trainer: JobTrainer) -> None:
     trainer.eval_dataset = splits.dev or None if dev is None else dev
 
 
-def _divide_lazily(data: Dialogues, given: list[Record], dev_size: int) -> tuple[Splits, HeldOut]:
+def _divide_lazily(data: Records, given: list[Record], dev_size: int) -> tuple[Splits, HeldOut]:
     """Return the splits of a large corpus, and what must still be skipped when a dialogue is due."""
     marked = separate_marked([data])[0] if isinstance(data, Dataset | list | tuple) else Splits(data)
     dev = in_memory(marked.dev)
@@ -62,11 +54,10 @@ def _divide_lazily(data: Dialogues, given: list[Record], dev_size: int) -> tuple
 
 def scan(trainer: JobTrainer) -> Iterator[Record]:
     """Yield the part of a stream that is read for its labels."""
-    args, stream = trainer.args, trainer.train_dataset
+    args = trainer.args
     reach = args.max_steps * args.train_batch_size * args.gradient_accumulation_steps * args.world_size
-    if hasattr(stream, "set_epoch"):
-        stream.set_epoch(0)
-    return islice(checked_stream(stream), min(max(reach, _MIN_SCANNED), _MAX_SCANNED) + args.stream_buffer_size)
+    count = min(max(reach, _MIN_SCANNED), _MAX_SCANNED) + args.stream_buffer_size
+    return islice(read_stream(trainer.train_dataset), count)
 
 
 def _divide_stream(trainer: JobTrainer, given: list[Record]) -> tuple[Splits, HeldOut]:

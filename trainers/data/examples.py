@@ -6,7 +6,7 @@ import hashlib
 import json
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain, starmap
@@ -60,9 +60,9 @@ def is_stream(dialogues: object) -> bool:
     return isinstance(dialogues, IterableDataset)
 
 
-def is_large(dialogues: Dialogues) -> bool:
+def is_large(dialogues: object) -> bool:
     """Tell whether a sample stands for the dialogues until they are needed."""
-    return len(dialogues) >= 2 * _SAMPLE
+    return isinstance(dialogues, Sized) and len(dialogues) >= 2 * _SAMPLE
 
 
 def _checked(index: int, dialogue: Dialogue) -> Record:
@@ -72,7 +72,9 @@ def _checked(index: int, dialogue: Dialogue) -> Record:
         raise DataError(f"Dialogue {index + 1} of the dataset: {error}") from None
 
 
-def checked_stream(dialogues: Iterable[Dialogue]) -> Iterator[Record]:
+def read_stream(dialogues: Iterable[Dialogue], epoch: int = 0) -> Iterator[Record]:
+    if hasattr(dialogues, "set_epoch"):
+        dialogues.set_epoch(epoch)
     return starmap(_checked, enumerate(dialogues))
 
 
@@ -80,7 +82,7 @@ def checked_records(dialogues: Dialogues) -> Iterator[Record]:
     """Return every dialogue of a dataset, checked as it is reached."""
     if isinstance(dialogues, str | Mapping) or not hasattr(dialogues, "__len__"):
         raise DataError("A dataset must be a list or a Dataset of dialogues. `todkit.load_dialogues` reads files.")
-    return iter(dialogues) if isinstance(dialogues, CheckedRecords) else checked_stream(dialogues)
+    return iter(dialogues) if isinstance(dialogues, CheckedRecords) else read_stream(dialogues)
 
 
 def spaced_records(dialogues: Dialogues, count: int) -> Iterator[Record]:

@@ -3,7 +3,7 @@
 Each has a generator of its own, so that it does not move the global one, which dropout follows.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import count, filterfalse, islice
@@ -11,12 +11,10 @@ from itertools import count, filterfalse, islice
 import torch
 from torch.utils.data import DataLoader, IterableDataset
 
-from ...corpora.splits import HeldOut
-from ...dialogue import Dialogue, Record
 from ...errors import DataError, UsageError
 from ..interruption import leave_process_group
 from ..job_trainer import JobTrainer
-from .examples import Batch, Collated, Dialogues, Example, Examples, checked_stream, is_stream
+from .examples import Batch, Collated, Dialogues, Example, Examples, is_stream, read_stream
 from .sampling import EpochBatches, Keys
 
 # Evaluation draws the same cuts and masks in every run, whatever its seed.
@@ -40,14 +38,6 @@ def epoch_batches(trainer: JobTrainer, examples: Examples, size: int, epoch: Cal
     )
 
 
-def _buffers(stream: Iterable[Dialogue], size: int, epoch: int, held_out: HeldOut) -> Iterator[list[Record]]:
-    if hasattr(stream, "set_epoch"):
-        stream.set_epoch(epoch)
-    records = filterfalse(held_out.holds, checked_stream(stream))
-    while buffer := list(islice(records, size)):
-        yield buffer
-
-
 @dataclass
 class _StreamedBatches(IterableDataset[list[object]]):
     """This process's examples, batch by batch and without end: a stream that runs out starts again.
@@ -63,7 +53,8 @@ class _StreamedBatches(IterableDataset[list[object]]):
         trainer, numbers = self.trainer, count()
         for epoch in count():
             batches = 0
-            for buffer in _buffers(trainer.train_dataset, trainer.args.stream_buffer_size, epoch, trainer.held_out):
+            records = filterfalse(trainer.held_out.holds, read_stream(trainer.train_dataset, epoch))
+            while buffer := list(islice(records, trainer.args.stream_buffer_size)):
                 trainer.learnt.add(buffer)
                 examples, number = trainer.examples_of_buffer(buffer), next(numbers)
                 for keys in epoch_batches(trainer, examples, self.size, partial(int, number)):
@@ -104,7 +95,7 @@ def evaluation_loader(trainer: JobTrainer, given: Dialogues | None) -> DataLoade
         dialogues = trainer.read_data(given, "test", "dev")
     if dialogues is None:
         raise UsageError("Evaluation needs an eval_dataset.")
-    examples = trainer.build_examples(list(checked_stream(dialogues)) if is_stream(dialogues) else dialogues, False)
+    examples = trainer.build_examples(list(read_stream(dialogues)) if is_stream(dialogues) else dialogues, False)
     examples.source, collate = dialogues, partial(collate_batch, trainer, examples, True)
     examples.read_all()
     sampler = EpochBatches(len(examples), trainer.args.eval_batch_size, EVALUATION_SEED, lambda: 0)

@@ -67,7 +67,7 @@ def card_of(trainer: JobTrainer) -> str:
     assert job, "a Trainer takes only the model of its job"
     base = str(details.get("finetuned_from") or config.name_or_path or "")
     on_hub = bool(_HUB_ID.fullmatch(base)) and not Path(base).exists()
-    own_licence = details.get("license") or args.hub_license
+    own_licence = str(details.get("license") or args.hub_license or "")
     header = ModelCardData(
         library_name="transformers",
         base_model=base if on_hub else None,

@@ -8,13 +8,14 @@ from typing import ClassVar, Generic
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from ...dialogue import Message, Record
 from ...evaluation.tasks.base import Answered, Evaluator, Target, answer_records
 from ...inference.predictor import Predictor
 from ...jobs import JOBS
 from ...modeling_tod.backend import to_arrays, to_tensors
+from ...modeling_tod.heads.labels import LabelHead
 from ...tokenization.windows import Window
 from ..data.examples import Batch, CheckedRecords, Predicted, in_memory
 from ..job_trainer import JobTrainer
@@ -61,7 +62,8 @@ class TrainingTask(Generic[Target]):
         self.evaluator: Evaluator[Target] = JOBS[self.name].evaluator()(self.config, self.args.without_closing_turn)
 
     @property
-    def head(self) -> nn.Module:
+    def head(self) -> LabelHead:
+        """The head of a task with a list of labels. LoRA replaces the module, so it is looked up each time."""
         return self.model.heads[self.name]
 
     @property

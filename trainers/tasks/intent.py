@@ -7,6 +7,7 @@ import string
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -19,7 +20,7 @@ from ...errors import DataError, UsageError
 from ...evaluation.labels import choose_threshold, threshold_without_examples
 from ...inference.processors.intent import has_no_words
 from ...modeling_tod.backend import to_tensors, without_dropout
-from ...modeling_tod.heads.labels import TodBertTaskOutput, gibberish_lead
+from ...modeling_tod.heads.labels import PrototypeHead, TodBertTaskOutput, gibberish_lead
 from ...modeling_tod.kernels.token_loss import IGNORE
 from ..data.examples import Batch, CheckedRecords, in_memory
 from .base import Item, TrainingTask
@@ -111,7 +112,7 @@ class IntentTraining(TrainingTask[str]):
     @torch.no_grad()
     def _embed_turns(self, records: Iterable[Record]) -> tuple[Tensor, Tensor]:
         """Return the vector and the label's number of each labelled turn."""
-        predictor, size, rows, labels = self.predictor, self.args.eval_batch_size, [], []
+        predictor, size, rows, labels = self.predictor, self.args.eval_batch_size, [], list[str]()
         for record in records:
             targets = self.evaluator.find_targets(record)
             windows = self.windows(predictor, record["messages"], list(targets)) if targets else []
@@ -218,7 +219,9 @@ class IntentTraining(TrainingTask[str]):
         examples = self._examples([*in_memory(self.trainer.splits.train), *self.dev_records()])
         texts = sorted({text for text, label in examples if label != config.oos_label and not has_no_words(text)})
         if shortest := sorted(texts, key=len)[:_SHORT_EXAMPLES]:
-            lead = gibberish_lead(self.head.cosines(self._embed_texts(shortest)), config).max().item()
+            lead = (
+                gibberish_lead(cast(PrototypeHead, self.head).cosines(self._embed_texts(shortest)), config).max().item()
+            )
             config.gibberish_margin = max(config.gibberish_margin, lead + 0.01)
 
     def _count_in_scope(self, records: Sequence[Record]) -> int:
@@ -233,7 +236,7 @@ class IntentTraining(TrainingTask[str]):
         self._count_in_scope(records)
         config, (vectors, numbers) = self.config, self._embed_turns(records)
         numbers = numbers.cpu()
-        oos, cosines = config.label2id[config.oos_label], self.head.cosines(vectors).detach().cpu()
+        oos, cosines = config.label2id[config.oos_label], cast(PrototypeHead, self.head).cosines(vectors).detach().cpu()
         cosines[:, oos] = -1
         inside, (best, predicted) = (numbers != oos) & (numbers != IGNORE), cosines.max(1)
         scores, outside = best[inside].numpy(), best[numbers == oos].numpy()
