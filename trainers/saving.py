@@ -103,8 +103,8 @@ class Saver:
             # The stock loop then ends by deleting all but the best, and takes `checkpoint-5-copy` for one of them.
             refuse_foreign(each for each in folder.glob("checkpoint-[0-9]*") if step_of(each) is None and each.is_dir())
         with TemporaryDirectory() as scratch:
-            trainer.model.ship_code(scratch)
-            trainer.processing_class.ship_code(scratch)
+            for part in filter(None, (trainer.model, trainer.processing_class)):  # a search has no model between trials
+                part.ship_code(scratch)
             adapter = [f"{ADAPTER_FOLDER}/adapter_config.json"] if trainer.args.lora_rank else []
             check_replaceable(folder, [*os.listdir(scratch), *adapter], Path(scratch))
 
@@ -124,7 +124,7 @@ class Saver:
             self.trainer.state.best_model_checkpoint = None
 
     @contextmanager
-    def writing(self, folder: Path) -> Iterator[None]:
+    def writing(self, folder: Path, name: str = "") -> Iterator[None]:
         """Lock a folder for a save, and explain a full disk."""
         try:
             with self._lock(folder):
@@ -135,7 +135,8 @@ class Saver:
                 raise
             whole = whole_checkpoints(self.folder)
             remedy = f" Then resume_from_checkpoint goes on from {whole[-1]}." if whole else ""
-            raise OSError(f"Could not save in {folder}: {error}. If the disk is full, make room.{remedy}") from error
+            message = f"Could not save {folder / name}: {error}. If the disk is full, make room.{remedy}"
+            raise OSError(message) from error
 
     def save_model(self, folder: Path) -> None:
         trainer = self.trainer
@@ -212,7 +213,7 @@ class Saver:
         callbacks = [*trainer.callback_handler.callbacks, trainer.control]
         exportable = [each for each in callbacks if isinstance(each, ExportableState)]
         state.stateful_callbacks |= TrainerState(stateful_callbacks=exportable).stateful_callbacks
-        with self.writing(self.folder), staged_path(folder) if args.should_save else nullcontext() as own:
+        with self.writing(self.folder, folder.name), staged_path(folder) if args.should_save else nullcontext() as own:
             writer = args.process_index - args.local_process_index if args.save_on_each_node else 0
             stage = cast(Path, all_gather(own)[writer])
             trainer.save_model(str(stage), _internal_call=True)

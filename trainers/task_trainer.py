@@ -38,7 +38,6 @@ from .parameter_groups import frozen
 from .tasks.acts import ActsTraining
 from .tasks.base import TaskBatches, TrainingTask
 from .tasks.intent import IntentTraining
-from .tasks.response import ResponseTraining
 from .tasks.selection import choose_tasks, label_finder
 
 logger = logging.getLogger(__name__)
@@ -131,7 +130,6 @@ class TaskTrainer(DialogueTrainer[AnyExamples]):
                 logger.info("Head for %s: %d dialogues, %d dev.", task.name, count, len(task.dev_records()))
         if self.candidates is not None:
             self.model.build_index(self.processing_class, self.candidates[:1])  # a mistake must show before training
-            cast(ResponseTraining, self.task("response")).candidates = self.candidates
         if alike := lookalikes(self.known_labels):
             named = short_list(" / ".join(group) for group in alike)
             logger.warning("These labels look alike, and are separate: %s. If they are one, spell them alike.", named)

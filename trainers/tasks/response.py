@@ -23,7 +23,6 @@ logger = logging.getLogger(__name__)
 
 class ResponseTraining(TrainingTask[str]):
     name = "response"
-    candidates: Sequence[str] | None = None  # to index in place of the training replies
 
     def init_head(self, records: Sequence[Record]) -> None:
         args, counts = self.args, [len(self.evaluator.targets_of(record)) for record in records]
@@ -55,7 +54,7 @@ class ResponseTraining(TrainingTask[str]):
         except ValueError:
             self.model.index = index if self.trainer.state.global_step == step else None
             raise
-        texts = self._training_replies() if self.candidates is None else self.candidates
+        texts = self._training_replies() if self.trainer.candidates is None else self.trainer.candidates
         logger.info("Encoding %d candidate replies.", len(texts))
         self.model.index = self.model.build_index(self.tokenizer, texts)
 
