@@ -74,33 +74,33 @@ class Record(TypedDict):
 
 
 def is_learnt(message: Message) -> bool:
-    """Whether a model may learn to say this turn. One with OpenAI's `"weight": 0` is only context."""
+    """Tell whether a model may learn to say this turn. One with OpenAI's `"weight": 0` is only context."""
     return message.get("weight") not in (0, "0")
 
 
 def slot_name(service: str, slot: str) -> str:
-    """The slot's key in a state, such as `hotels_1-city`. MultiWOZ 2.2's slots already start with their service."""
+    """Return the slot's key in a state, such as `hotels_1-city`. MultiWOZ 2.2's already start with their service."""
     prefix = f"{service.lower()}-"
     return prefix + slot.removeprefix(prefix)
 
 
 def in_words(name: str) -> str:
-    """`hotel-checkIn_date` as `hotel check In date`."""
+    """Split a name into words: `hotel-checkIn_date` becomes `hotel check In date`."""
     return re.sub(r"[-_.]+|(?<=[a-z])(?=[A-Z])", " ", name).strip()
 
 
 def names_under(key: str, message: Mapping[str, object]) -> list[str]:
-    """The name or list of names that a message has there. Logs use such keys for other things too, which give none."""
+    """Return the names that a message has under a key. Logs use such keys for other things too, which give none."""
     return [name for name in _as_list(message.get(key)) if isinstance(name, str)]
 
 
 def services_of(message: Mapping[str, object]) -> list[str]:
-    """The services of a schema that a message is about."""
+    """Return the services of a schema that a message is about."""
     return [name.lower() for name in names_under("services", message)]
 
 
 def refuse_table(value: object) -> None:
-    """Iterating over a table would give its columns."""
+    """Refuse a table, as iterating over it would give its columns."""
     if hasattr(type(value), "columns"):
         raise DataError(
             f'A {type(value).__name__} is a table. Give one of its columns, as in frame["text"], or read its '
@@ -109,7 +109,7 @@ def refuse_table(value: object) -> None:
 
 
 def plain(value: object) -> object:
-    """Arrays and Series as lists."""
+    """Convert an array or a Series to a list."""
     refuse_table(value)
     return value.tolist() if hasattr(value, "tolist") else value
 
@@ -126,13 +126,13 @@ def visible_text(text: str) -> str:
 
 
 def plain_name(name: str) -> str:
-    """A name without its letter case, spaces and punctuation."""
+    """Return a name without its letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 @lru_cache(maxsize=1024)
 def usual_role(name: str) -> str | None:
-    """The key of `ROLE_NAMES` that a speaker's name stands for, if any."""
+    """Return the key of `ROLE_NAMES` that a speaker's name stands for, if any."""
     return next((role for role, names in ROLE_NAMES.items() if plain_name(name) in names.split()), None)
 
 
@@ -143,7 +143,7 @@ def known_role(name: str) -> str:
 
 
 def system_is_agent(dialogues: Iterable[Sequence[str | None]]) -> bool:
-    """Whether `system` names the agent, as in research corpora. Otherwise it gives instructions, which are left out.
+    """Tell whether `system` names the agent, as in research corpora, or gives instructions, which are left out.
 
     It takes the roles of each dialogue of a file, or of one dialogue alone. `system` is the agent when there is no
     `assistant`, unless it speaks only before the user's first turn.
@@ -158,7 +158,7 @@ def system_is_agent(dialogues: Iterable[Sequence[str | None]]) -> bool:
 
 
 def first_of(value: object, keys: Sequence[str]) -> object:
-    """What a mapping holds under the first of these keys that is not None."""
+    """Return what a mapping holds under the first of these keys that is not None."""
     if isinstance(value, (dict, Mapping)):  # the first test is many times faster
         for key in keys:
             if (found := value.get(key)) is not None:
@@ -167,7 +167,7 @@ def first_of(value: object, keys: Sequence[str]) -> object:
 
 
 def speaker_of(message: object) -> str | None:
-    """A message's role as it is written, or None for what is no message."""
+    """Return a message's role as it is written, or None for what is no message."""
     return None if (name := first_of(message, ROLE_KEYS)) is None else str(name)
 
 
@@ -198,7 +198,7 @@ def _text_of(parts: Sequence[object], skip: Skip) -> str | None:
 def read_message(
     message: object, role_of: RoleOf = known_role, skip: Skip = _uncounted, keep_media: bool = False
 ) -> Message | None:
-    """A message in our keys, or None for an instruction, a tool's call or result, or one that holds no text.
+    """Return a message in our keys, or None for an instruction, a tool's call or result, or one with no text.
 
     With `keep_media`, a user's image alone is an empty turn. Without it, the turn before would be answered again.
     """
@@ -227,12 +227,8 @@ def read_message(
         skip("messages without text")
     elif not isinstance(text, str | None):
         text, parts = _text_of(_as_list(text), skip), cast(Sequence[Mapping[str, object]], _as_list(text))
-        if (
-            text is None
-            and keep_media
-            and role == "user"
-            and not any(each.get("type") in _OTHER_PARTS for each in parts)
-        ):
+        is_lone_media = text is None and not any(each.get("type") in _OTHER_PARTS for each in parts)
+        if is_lone_media and keep_media and role == "user":
             text, fields["media"] = "", True
     if text is None or (has_calls and not text):
         return None
@@ -244,7 +240,7 @@ def read_message(
 def read_messages(
     messages: Sequence[object], role_of: RoleOf = known_role, skip: Skip = _uncounted, keep_media: bool = False
 ) -> list[Message]:
-    """The turns of the user and the assistant among one dialogue's messages."""
+    """Return the turns of the user and the assistant among one dialogue's messages."""
     turns = []
     for number, message in enumerate(messages, 1):
         try:
@@ -260,7 +256,7 @@ def read_messages(
 
 
 def listed_messages(dialogue: object) -> Sequence[object]:
-    """The messages, not yet read, of a record, a list of messages, or a string (one user turn)."""
+    """Return the messages, not yet read, of a record, a list of messages, or a string (one user turn)."""
     if isinstance(dialogue, str):
         return [{"role": "user", "content": dialogue}]
     messages = first_of(dialogue, MESSAGES_KEYS) if isinstance(dialogue, (dict, Mapping)) else dialogue
@@ -281,18 +277,18 @@ def is_one_dialogue(inputs: object) -> bool:
 
 
 def messages_of(dialogue: Dialogue) -> list[Message]:
-    """The user and assistant messages of a dialogue, which must have one."""
+    """Return the user and assistant messages of a dialogue, which must have one."""
     if not (messages := read_messages(listed_messages(dialogue), keep_media=True)):
         raise DataError("A dialogue needs one or more messages with a text, from the user or the assistant.")
     return messages
 
 
 def exchanges(roles: Sequence[str]) -> list[range]:
-    """The turns of each exchange: an assistant turn with the user turn right after it, or else one turn alone."""
+    """Group turns into exchanges: an assistant turn with the user turn right after it, or else one turn alone."""
     starts = [turn for turn, role in enumerate(roles) if not (turn and role == "user" and roles[turn - 1] != "user")]
     return [range(start, end) for start, end in pairwise([*starts, len(roles)])]
 
 
 def exchange_ends(roles: Sequence[str]) -> list[int]:
-    """The turns after which nothing more belongs to their exchange."""
+    """Return the turns after which nothing more belongs to their exchange."""
     return [exchange[-1] for exchange in exchanges(roles)]

@@ -7,6 +7,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import fields
 from pathlib import Path
 
 from ..configuration.staging import staged_path
@@ -20,8 +21,8 @@ logger = logging.getLogger(__name__)
 
 
 def reading(options: argparse.Namespace) -> ReadOptions:
-    keep_blank = vars(options).get("keep_blank", False)
-    return ReadOptions(options.format, options.columns, options.roles, options.encoding, options.skip_bad, keep_blank)
+    given = {field.name: value for field in fields(ReadOptions) if (value := vars(options).get(field.name))}
+    return ReadOptions(**given)
 
 
 def print_json(value: Mapping[str, object], indent: int | None = None, flush: bool = False) -> None:

@@ -60,16 +60,10 @@ def _pairs(text: str) -> dict[str, str]:
 def _add_reading_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading files (needed only where todkit cannot tell from their content)")
     group.add_argument("--format", choices=FORMATS, metavar="NAME", help=f"the files' layout: {', '.join(FORMATS)}")
-    group.add_argument(
-        "--columns", type=_pairs, default={}, help="which column holds what, as in text=Body,speaker=From"
-    )
-    group.add_argument(
-        "--roles", type=_pairs, default={}, help="who is who, as in Anna=user,Ben=assistant; * is everyone else"
-    )
+    group.add_argument("--columns", type=_pairs, help="which column holds what, as in text=Body,speaker=From")
+    group.add_argument("--roles", type=_pairs, help="who is who, as in Anna=user,Ben=assistant; * is everyone else")
     group.add_argument("--encoding", metavar="NAME", help="the files' text encoding, such as cp1252")
-    group.add_argument(
-        "--skip_bad", "--skip-bad", action="store_true", help="leave out broken records instead of stopping"
-    )
+    group.add_argument("--skip_bad", "--skip-bad", action="store_true", help="leave out broken records, and go on")
 
 
 def _add_training_options(parser: argparse.ArgumentParser) -> None:

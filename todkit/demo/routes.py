@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable, Mapping
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from ..dialogue import Message, messages_of
 from ..errors import UsageError
@@ -20,15 +20,11 @@ logger = logging.getLogger(__name__)
 router = APIRouter(prefix="/api", route_class=GuardedRoute)
 
 
-class _Body(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-
-class SchemaBody(_Body):
+class SchemaBody(BaseModel, extra="forbid", strict=True):
     text: str
 
 
-class _DialogueBody(_Body):
+class _DialogueBody(BaseModel, extra="forbid", strict=True):
     messages: list[bodies.Message]
 
     def checked_messages(self, request: Request) -> list[Message]:

@@ -19,7 +19,7 @@ def wrong_slots(gold: GoldState, predicted: Mapping[str, str], key: Callable[[st
 def state_metrics(
     turns: Iterable[tuple[GoldState, Mapping[str, str]]], slots: Collection[str], key: Callable[[str], str]
 ) -> dict[str, float]:
-    """Percentages over (gold, predicted) pairs. A slot that occurs in a pair counts even if `slots` lacks it.
+    """Return percentages over (gold, predicted) pairs. A slot that occurs in a pair counts even if `slots` lacks it.
 
     `joint_accuracy` is the share of turns with every slot right, and `slot_accuracy` the share of slots. Values with
     the same `key` are spellings of one value.

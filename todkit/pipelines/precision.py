@@ -47,7 +47,7 @@ def _only_evaluating(model: nn.Module, mode: bool = True) -> nn.Module:
 
 
 def in_dtype(model: PreTrainedModel, dtype: object) -> PreTrainedModel:
-    """The model itself if it is of that type, and else a copy that is."""
+    """Return the model itself if it is of that type, and else a copy that is."""
     name = str(dtype).removeprefix("torch.")
     wanted = _FLOATS.get(name) or getattr(torch, name, None)
     if dtype in (None, "auto") or wanted is (torch.int8 if hasattr(model, "is_int8") else model.dtype):

@@ -1,8 +1,6 @@
 """The application: models, their workers and the routes."""
 
-import asyncio
-from collections.abc import AsyncIterator, Collection, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Collection, Mapping
 
 from fastapi import FastAPI, Security
 from fastapi.middleware.cors import CORSMiddleware
@@ -29,19 +27,9 @@ def create_app(
 ) -> FastAPI:
     """Serve pipelines under these names, for a socket on `host`. Their models must not change meanwhile."""
     models = {name: Served(name, pipe, limits) for name, pipe in pipelines.items()}
-
-    @asynccontextmanager
-    async def working(_: FastAPI) -> AsyncIterator[None]:
-        for model in models.values():
-            model.worker.start()
-        yield
-        for model in models.values():
-            await asyncio.to_thread(model.worker.finish)
-
     app = FastAPI(
         title="todkit",
         version=__version__,
-        lifespan=working,
         redoc_url=None,
         telemetry={"logs": False, "tracing": False, "metrics": False},  # it would record what users sent
         # The routes check the token. This only gives the OpenAPI page a place to type it.

@@ -34,7 +34,7 @@ class GuardedRoute(APIRoute):
         async def guarded(request: Request) -> Response:
             start = time.perf_counter()
             try:
-                response = await handle(await self._admitted(request))
+                response = await handle(await self._admit(request))
             except Exception as error:
                 refusal = refusal_for(error)
                 response = AsciiJson(self.error_body(refusal), refusal.status, refusal.headers)
@@ -43,14 +43,14 @@ class GuardedRoute(APIRoute):
 
         return guarded
 
-    async def _admitted(self, request: Request) -> Request:
+    async def _admit(self, request: Request) -> Request:
         token = request.app.state.token
         if token is None:
             request.app.state.origins.check(request.headers)
         is_known = token is None or self.path in OPEN_PATHS or _carries(request, token)
         if not is_known and not self.takes_token_in_body:
             raise Refusal(401, _NO_TOKEN)
-        body = await _body_of(request, request.app.state.limits.max_body_bytes)
+        body = await _read_body(request, request.app.state.limits.max_body_bytes)
         if not is_known and not is_token(_token_in(body), token):
             raise Refusal(401, _NO_TOKEN)
         return _as_json(request, body)
@@ -69,7 +69,7 @@ def _token_in(body: bytes) -> object:
     return None
 
 
-async def _body_of(request: Request, limit: int) -> bytes:
+async def _read_body(request: Request, limit: int) -> bytes:
     too_large = f"The body is larger than the limit of {limit} bytes."
     if int(request.headers.get("content-length", 0)) > limit:
         raise Refusal(413, too_large)
@@ -86,7 +86,7 @@ async def _body_of(request: Request, limit: int) -> bytes:
 
 
 def _as_json(request: Request, body: bytes) -> Request:
-    """The request with its body to read again, and called JSON. `curl -d` calls it a form, which Rasa accepts."""
+    """Rebuild the request with its body and a JSON content type. `curl -d` sends a form's, which Rasa accepts."""
     unread: list[Message] = [{"type": "http.request", "body": body}]
 
     async def receive() -> Message:

@@ -28,7 +28,7 @@ def address_of(listener: socket.socket) -> str:
 
 
 def server_for(app: FastAPI) -> uvicorn.Server:
-    """It keeps no access log, as an address can hold a token. When told to exit, it finishes what it has taken."""
+    """Build a server that shuts down gracefully. It keeps no access log, as an address can hold a token."""
     return uvicorn.Server(
         uvicorn.Config(
             app, access_log=False, log_config=None, ws="none", backlog=_BACKLOG, timeout_keep_alive=_IDLE_SECONDS

@@ -37,7 +37,7 @@ class Refusal(Exception):
 
 
 def refusal_for(error: Exception) -> Refusal:
-    """A fault of ours is logged with its type and its place. Its message is not, as that may quote a user."""
+    """Map an exception to a response. A bug is logged without its message, as that may quote a user."""
     if isinstance(error, Refusal):
         return error
     if isinstance(error, UsageError):

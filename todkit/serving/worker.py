@@ -1,8 +1,8 @@
 """A thread that answers one model's requests in batches."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
-from threading import Thread
 from typing import Generic
 
 from starlette.requests import ClientDisconnect
@@ -21,19 +21,12 @@ class Worker(Generic[P]):
     def __init__(self, engine: Engine[P]) -> None:
         self.engine = engine
         self.batches = self.answers = self.tokens = 0
-        self._queue: SimpleQueue[tuple[Question, Deliver] | None] = SimpleQueue()
-        self._thread = Thread(target=self._work, daemon=True)
-
-    def start(self) -> None:
-        self._thread.start()
+        self._queue: SimpleQueue[tuple[Question, Deliver]] = SimpleQueue()
+        self._thread = ThreadPoolExecutor(1)
 
     def submit(self, question: Question, deliver: Deliver) -> None:
         self._queue.put((question, deliver))
-
-    def finish(self) -> None:
-        """Answer what was submitted, and end the thread."""
-        self._queue.put(None)
-        self._thread.join()
+        self._thread.submit(self._work)
 
     def _work(self) -> None:
         for batch in self._batches():
@@ -44,8 +37,8 @@ class Worker(Generic[P]):
         """Plan the questions that wait, and yield them by group whenever the budget is spent or none is left."""
         batch: dict[str, list[tuple[P, Deliver]]] = {}
         tokens = 0
-        while taken := self._queue.get():
-            question, deliver = taken
+        while not self._queue.empty():
+            question, deliver = self._queue.get()
             try:
                 if question.is_abandoned:
                     raise ClientDisconnect
@@ -58,9 +51,6 @@ class Worker(Generic[P]):
                     batch, tokens = {}, 0
                 batch.setdefault(group, []).append((plan, deliver))
                 tokens += plan.tokens
-            if self._queue.empty():
-                yield batch
-                batch, tokens = {}, 0
         yield batch
 
     def _answer(self, together: list[tuple[P, Deliver]]) -> None:

@@ -72,9 +72,8 @@ class ReplyEngine(Engine[Plan]):
         dialogues, personas = [each.dialogue for each in questions], [each.options.get("persona") for each in questions]
         replies = [_Reply(question, self.tokenizer) for question in questions]
         options = self._decoding(questions[0]) | {"stopping_criteria": StoppingCriteriaList([_Watcher(replies)])}
-        written = write_replies(
-            self.model, self.tokenizer, dialogues, personas, questions[0].options.get("alpha"), **options
-        )
+        alpha = questions[0].options.get("alpha")
+        written = write_replies(self.model, self.tokenizer, dialogues, personas, alpha, **options)
         ends, results = {self.tokenizer.eos_token_id, self.tokenizer.pad_token_id}, []
         for reply, ((answer, ids, prompt),) in zip(replies, written, strict=True):
             reply.read(ids, is_whole=True)

@@ -16,8 +16,6 @@ from ..served import choose
 
 router = APIRouter(route_class=GuardedRoute, tags=["todkit"])
 
-_NO_OPTIONS = {"text", "messages", "personas", "model"}
-
 
 class AnswerBody(BaseModel):
     """A dialogue as `text` or as `messages`, and any options of the model's pipeline."""
@@ -63,13 +61,12 @@ class AnswerBody(BaseModel):
         schema = tidy_schema(self.slots or {})
         if len(schema) > MAX_SLOTS or sum(len(slot.get("values", ())) for slot in schema.values()) > MAX_VALUES:
             raise Refusal(413, f"The schema is past the limit of {MAX_SLOTS} slots with {MAX_VALUES} values in all.")
-        given = {name: getattr(self, name) for name in self.model_fields_set - _NO_OPTIONS}
-        return {"schema" if name == "slots" else name: value for name, value in given.items() if value is not None}
+        return self.model_dump(by_alias=True, exclude_none=True, exclude={"text", "messages", "personas", "model"})
 
 
 @router.post("/v1/answer")
 async def answer(body: AnswerBody, request: Request) -> Response:
-    """What the model's pipeline answers, such as `{"intent": "track_order", "score": 0.97}`."""
+    """Return the answer of the model's pipeline, such as `{"intent": "track_order", "score": 0.97}`."""
     model = choose(request.app.state.models, body.model)
     check_turns(body.messages or [], model.limits)
     result = await model.answer(Question(body.dialogue(), body.options()), request)

@@ -55,7 +55,7 @@ class _Parsed(NamedTuple):
 
 
 def _parsers(request: Request) -> list[Served]:
-    """The first model that gives intents, and unless it gives entities too, the first that does."""
+    """Choose the first model that gives intents, and unless it gives entities too, the first that does."""
     chosen: list[Served] = []
     for key in ("intent", "entities"):
         if not any(key in model.keys for model in chosen):
