@@ -130,7 +130,7 @@ def _build_trainer(job: Job, plan: Recipe, source: TrainingData) -> DialogueTrai
         _add_heads(model, tokenizer, splits, args)
     if ontology:
         model.add_values(tokenizer, ontology, new_slots=True)
-    return job.trainer()(model, args, train_dataset=splits, processing_class=tokenizer, **texts)
+    return job.trainer()(model, args, None, splits, None, tokenizer, **texts)
 
 
 def _held_out(splits: Splits) -> dict[str, Records]:

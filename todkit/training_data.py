@@ -30,7 +30,8 @@ logger = logging.getLogger(__name__)
 def _paths_in(data: Data) -> list[str | os.PathLike[str]]:
     """Return the paths that `data` names, which are none if it is the data itself."""
     given = data if isinstance(data, list | tuple) else [data]
-    return list(given) if all(isinstance(each, str | os.PathLike) for each in given) else []
+    paths = [each for each in given if isinstance(each, str | os.PathLike)]
+    return paths if len(paths) == len(given) else []
 
 
 def _sources_of(data: Data) -> Sequence[Data]:

@@ -10,7 +10,7 @@ def answers_of(pipelines, messages, **options):
     answers = {}
     for name, pipe in pipelines.items():
         if name != "persona":
-            answers |= dict.fromkeys(getattr(pipe.model, "parts", [name]), pipe(messages, **options))
+            answers |= dict.fromkeys(pipe.model.tasks if name == "all" else [name], pipe(messages, **options))
     return answers
 
 

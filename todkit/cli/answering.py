@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import sys
 from pathlib import Path
 
 from ..corpora.inputs import read_data
@@ -11,6 +10,7 @@ from ..dialogue import Json
 from ..errors import UsageError
 from ..inference.schema_files import read_schema
 from ..jobs import JOBS, Job
+from ..loading import find_export
 from ..tokenization.personas import as_persona, read_persona
 from .files import reading
 
@@ -30,7 +30,7 @@ def own_flags(options: argparse.Namespace, job: Job) -> dict[str, Json]:
 
 def read_to_answer(options: argparse.Namespace, *splits: str, prose: bool = False) -> Records:
     """Return the dialogues of `evaluate` and `predict`: from each source, the first of these splits that it has."""
-    cache = "torch" in sys.modules  # beside an ONNX export, importing `datasets` would take longer than answering
+    cache = not find_export(options.model, {})  # the cache needs Arrow, which an ONNX export does without
     parts = [read_data(each, *splits, options=reading(options), prose=prose, cache=cache) for each in options.data]
     records = join(parts)
     return take(records, range(min(len(records), options.max_dialogues or len(records))))

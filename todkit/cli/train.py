@@ -3,7 +3,8 @@
 import argparse
 from contextlib import suppress
 from dataclasses import Field, fields
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 from types import UnionType
 from typing import Union, get_args, get_origin
 
@@ -32,7 +33,7 @@ def _types_of(field: Field[object]) -> list[type]:
 
 def _parse(types: list[type], text: str) -> object:
     """Read a flag's value as JSON, or else as a word such as `yes`, or else as a list with commas."""
-    adapter = TypeAdapter[object](Union[*types])
+    adapter = TypeAdapter[object](reduce(or_, types))
     with suppress(ValidationError):
         return adapter.validate_json("null" if text == "None" else text)
     for value in (text, text.split(",")):
@@ -66,4 +67,5 @@ def train(options: argparse.Namespace) -> None:
             read_schema(*options.schema)
         except DataError as error:
             raise DataError(f"{error} Every file after --schema is read as one, so put DATA before it.") from None
-    training.train(**vars(options) | {"data": options.data or None}, on_report=partial(print_json, flush=True))
+    options.data = options.data or None
+    training.train(**vars(options), on_report=partial(print_json, flush=True))

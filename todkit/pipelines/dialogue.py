@@ -22,6 +22,8 @@ class DialoguePipeline(PushesEndpoint, BasePipeline, Pipeline):
     Threads may share a pipeline. With a `dtype` that is not the model's, it works on a copy of the model.
     """
 
+    model: PreTrainedModel
+    tokenizer: PreTrainedTokenizerBase
     report: Mapping[str, Json]  # of the run, where `todkit.train` gave the pipeline
     _load_tokenizer = True
     _load_processor = _load_image_processor = _load_feature_extractor = False
@@ -52,8 +54,8 @@ class DialoguePipeline(PushesEndpoint, BasePipeline, Pipeline):
     def postprocess(self, outputs: Answer) -> Answer:
         return outputs
 
-    def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: object) -> None:
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: object, **kwargs: object) -> None:
         """Save the model and the tokenizer. The stock method would also copy this class, which todkit provides."""
         with answering(), staged(Path(save_directory), "config.json", self.model.replaced_files) as folder:
-            self.model.save_pretrained(folder, **kwargs)
+            self.model.save_pretrained(folder, *args, **kwargs)
             self.tokenizer.save_pretrained(folder, **kwargs)

@@ -32,11 +32,11 @@ class TodBertPipeline(TaskPipeline, DialoguePipeline):
             )
         super().__init__(model, tokenizer, **kwargs)
 
-    def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: object) -> None:
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: object, **kwargs: object) -> None:
         """Save the model and the tokenizer, with the schema that the pipeline was given."""
         with changing():
             self.adopt_schema()
-        super().save_pretrained(save_directory, **kwargs)
+        super().save_pretrained(save_directory, *args, **kwargs)
 
 
 class DialogueEmbeddingPipeline(TodBertPipeline):

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping
-from functools import partial
 
 from starlette.requests import ClientDisconnect, Request
 
@@ -47,9 +46,9 @@ class Served:
             self.waiting -= 1
             arrived.put_nowait(outcome)
 
-        question.on_text = partial(loop.call_soon_threadsafe, arrived.put_nowait) if streams else None
+        question.on_text = (lambda text: loop.call_soon_threadsafe(arrived.put_nowait, text)) if streams else None
         self.waiting += 1
-        self.worker.submit(question, partial(loop.call_soon_threadsafe, end))
+        self.worker.submit(question, lambda outcome: loop.call_soon_threadsafe(end, outcome))
         watching = asyncio.create_task(_watch(request, question, arrived))
         try:
             while isinstance(event := await arrived.get(), str):

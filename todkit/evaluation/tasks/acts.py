@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from ...dialogue import Record
 from ...inference.backend import sigmoid
 from ...inference.predictor import Predictor
@@ -49,7 +51,7 @@ class ActsEvaluator(Evaluator[Acts]):
         """The confidence of an error is that of its surest wrong act, given or withheld."""
         outcomes = []
         for dialogue, turn, _, true, answer in rows:
-            said, pairs = answer["acts"], zip(self.config.labels, sigmoid(answer["raw"]), strict=True)
+            said, pairs = answer["acts"], zip(self.config.labels, sigmoid(np.asarray(answer["raw"])), strict=True)
             sure = {act: float(each if act in said else 1 - each) for act, each in pairs}
             confidence, is_known = confidence_of(sure, set(true) ^ set(said)), set(true) <= sure.keys()
             outcomes.append(Outcome(dialogue, turn, label_set(*true), label_set(*said), confidence, is_known))

@@ -46,6 +46,7 @@ class Engine(Generic[P]):
 
     options: tuple[str, ...]  # that a question may have
     keys: tuple[str, ...]  # of an answer
+    oos_label: str | None = None  # the intent that stands for out of scope
 
     def __init__(self, pipe: BasePipeline, limits: Limits) -> None:
         self.pipe, self.model, self.tokenizer, self.limits = pipe, pipe.model, pipe.tokenizer, limits

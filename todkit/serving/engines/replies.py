@@ -9,9 +9,15 @@ from torch import Tensor
 from transformers import StoppingCriteria, StoppingCriteriaList
 
 from ...configuration.endpoint_handler import DECODING, REPLY_OPTIONS
+from ...modeling_tod.persona import PersonaSparseEncoderDecoder
 from ...modeling_tod.persona_replies import write_replies
 from ...tokenization.persona import PersonaSparseTokenizer
+from ...tokenization.personas import Persona
 from .engine import Engine, Plan, Question, Result
+
+
+def _persona_of(question: Question) -> Persona:
+    return cast(Persona, question.options.get("persona"))
 
 
 class _Reply:
@@ -50,6 +56,8 @@ class _Watcher(StoppingCriteria):
 
 
 class ReplyEngine(Engine[Plan]):
+    model: PersonaSparseEncoderDecoder
+    tokenizer: PersonaSparseTokenizer
     options, keys = REPLY_OPTIONS, ("response", "alpha")
 
     def group(self, question: Question) -> str:
@@ -62,17 +70,17 @@ class ReplyEngine(Engine[Plan]):
         return {**given, "max_new_tokens": min(cast(int, wanted), longest), "num_return_sequences": 1}
 
     def plan(self, question: Question) -> Plan:
-        inputs = self.tokenizer.encode_dialogue(question.dialogue, question.options.get("persona"))
+        inputs = self.tokenizer.encode_dialogue(question.dialogue, _persona_of(question))
         tokens = len(inputs["input_ids"]) + len(inputs["persona_input_ids"])
         beams = question.options.get("num_beams") or self.model.generation_config.num_beams or 1
         return Plan(question, (tokens + cast(int, self._decoding(question)["max_new_tokens"])) * cast(int, beams))
 
     def answer(self, plans: Sequence[Plan]) -> list[Result]:
         questions = [plan.question for plan in plans]
-        dialogues, personas = [each.dialogue for each in questions], [each.options.get("persona") for each in questions]
+        dialogues, personas = [each.dialogue for each in questions], list(map(_persona_of, questions))
         replies = [_Reply(question, self.tokenizer) for question in questions]
         options = self._decoding(questions[0]) | {"stopping_criteria": StoppingCriteriaList([_Watcher(replies)])}
-        alpha = questions[0].options.get("alpha")
+        alpha = cast(float | None, questions[0].options.get("alpha"))
         written = write_replies(self.model, self.tokenizer, dialogues, personas, alpha, **options)
         ends, results = {self.tokenizer.eos_token_id, self.tokenizer.pad_token_id}, []
         for reply, ((answer, ids, prompt),) in zip(replies, written, strict=True):

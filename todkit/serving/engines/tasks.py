@@ -42,6 +42,8 @@ class TaskEngine(Engine[TaskPlan]):
         room, self.predictor = limits.cache_mb * 2**20, pipe.predictor
         self.options = self.predictor.options
         self.keys = tuple(self.predictor.answer_of(DialogueState(), {}))
+        if intent := self.predictor.processors.get("intent"):
+            self.oos_label = intent.config.oos_label
         self._dialogues = LRUCache[bytes, DialogueState](room // _DIALOGUE_SHARE, _bytes_of)
         self._states = self.predictor.backend.new_cache(room - room // _DIALOGUE_SHARE) if room else None
 

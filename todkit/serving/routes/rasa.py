@@ -86,7 +86,7 @@ async def _from_models(text: str, models: list[Served], request: Request) -> _Pa
         return (await model.answer(Question(text, options), request)).answer
 
     answers = await asyncio.gather(*map(ask, models))
-    outside = models[0].engine.model.processors["intent"].config.oos_label if "intent" in models[0].keys else None
+    outside = models[0].engine.oos_label
     ranking = [(each["intent"], each["score"]) for each in answers[0].get("ranking", ())]
     entities: list[Json] = [
         {key: each[key] for key in ("entity", "start", "end", "value")}
