@@ -10,9 +10,7 @@ from .labelled import LabelTask, TodBertLabelModel
 
 class ActsTask(LabelTask):
     processor_class, head_fields = ActsProcessor, ("labels", "next_acts")
-
-    def build_head(self) -> ActsHead:
-        return ActsHead(self.config)
+    head_class = ActsHead
 
 
 class TodBertForDialogueActs(TodBertLabelModel):

@@ -59,7 +59,7 @@ def without_dropout(model: nn.Module) -> Iterator[None]:
             module.training = True
 
 
-@dataclass(frozen=True)
+@dataclass
 class TorchBackend:
     """Implements `Backend` for a PyTorch model."""
 

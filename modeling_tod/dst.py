@@ -1,7 +1,7 @@
 """Dialogue state tracking."""
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -79,7 +79,7 @@ class StateTask(Task):
         self.processor.add_values(values, predictor, new_slots)
         if (slots := self.processor.ontology.slots) == known or self.processor.reads_schemas:
             return
-        fresh = self.build_head().apply(model._init_weights).to(head.value_vectors).state_dict()
+        fresh = self.build_head().apply(model._init_weights).to(head.get_buffer("value_vectors")).state_dict()
         if self.processor.is_tracker:
             names = torch.from_numpy(predictor.embed_texts([in_words(slot) for slot in slots]))
             fresh["slot_vectors"].copy_((names - names.mean(1, True)) / names.std(1, correction=0, keepdim=True))
@@ -100,7 +100,7 @@ class TodBertForDST(TodBertTaskModel):
 
     @property
     def ontology(self) -> Ontology:
-        return self.processors["dst"].ontology
+        return cast(StateTask, self.task("dst")).processor.ontology
 
     @can_return_tuple
     def forward(

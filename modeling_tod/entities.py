@@ -10,9 +10,7 @@ from .labelled import LabelTask, TodBertLabelModel
 
 class EntitiesTask(LabelTask):
     processor_class, head_fields, inputs = EntitiesProcessor, ("labels",), ("units",)
-
-    def build_head(self) -> TaggerHead:
-        return TaggerHead(self.config)
+    head_class = TaggerHead
 
 
 class TodBertForEntities(TodBertLabelModel):

@@ -24,14 +24,12 @@ class IntentTask(LabelTask):
 
     def __init__(self, config: TodBertIntentConfig) -> None:
         super().__init__(config)
+        self.head_class = PrototypeHead if config.head == "prototypes" else LabelHead
         self.tables = ("weight",) if config.head == "prototypes" else ()
 
     def load_files(self, name: str | os.PathLike[str], hub: HubOptions) -> None:
         if self.config.reads_history is None and self.config.labels:
             self.config.reads_history = migrate_reads_history(name, hub)
-
-    def build_head(self) -> LabelHead:
-        return (LabelHead if self.config.head == "linear" else PrototypeHead)(self.config)
 
 
 class TodBertForIntentRecognition(TodBertLabelModel):

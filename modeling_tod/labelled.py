@@ -20,15 +20,19 @@ from .task import Task, TodBertTaskModel
 class LabelTask(Task):
     """A task whose head has a row of weights for each of `config.labels`."""
 
+    head_class: type[LabelHead]
     discarded_labels: Sequence[str] = ()  # those of a checkpoint's head that `from_backbone` replaced
 
+    def build_head(self) -> LabelHead:
+        return self.head_class(self.config)
+
     def start_head(self, model: TodBertTaskModel, tokenizer: TodBertTokenizer, settings: Mapping[str, Json]) -> None:
-        if self.config.labels and self.config.labels == settings.get("labels"):  # they went with the old head
+        if self.config.labels and self.config.labels == settings.get("labels"):  # inherited from the old head
             self.discarded_labels, self.config.labels = self.config.labels, None
             self._resize_head(model, 0)
 
     def add_labels(self, model: TodBertTaskModel, labels: Iterable[str]) -> None:
-        """Put the labels that are new after the known ones, sorted. They are no answer until training teaches them."""
+        """Append the new labels, sorted. They are never predicted until they are trained."""
         known = self.config.labels or []
         if new := sorted(set(labels) - set(known)):
             self.config.labels = [*known, *new]
@@ -38,7 +42,7 @@ class LabelTask(Task):
     @torch.no_grad()
     def _resize_head(self, model: TodBertTaskModel, known: int) -> None:
         head = model.heads[self.processor.name]
-        resized: LabelHead = self.build_head().to(head.weight).apply(model._init_weights)
+        resized = self.build_head().to(head.get_parameter("weight")).apply(model._init_weights)
         if known:
             for grown, kept in zip(resized.parameters(), head.parameters(), strict=True):
                 grown[: len(kept)] = kept

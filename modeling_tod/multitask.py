@@ -10,7 +10,7 @@ from transformers.utils import ModelOutput, can_return_tuple
 
 from ..configuration.multitask import TodBertMultiTaskConfig, check_head_names
 from ..errors import UsageError
-from ..inference.backend import Cache
+from ..inference.backend import Arrays, Cache
 from ..inference.shared_rows import share_rows, unpadded_rows
 from ..tokenization.todbert import TodBertTokenizer
 from .acts import TodBertForDialogueActs
@@ -67,8 +67,8 @@ class TodBertForMultiTask(TodBertTaskModel):
     def _add_task(self, job: str) -> nn.Module:
         tasks = self.tasks | {job: _MODELS[job].task_class(self.config.head_config(job))}
         self.tasks = {name: tasks[name] for name in _MODELS if name in tasks}
-        self.head[job] = nn.ModuleDict({"head": tasks[job].build_head()})  # checkpoints name it head.JOB.head
-        return self.head[job]
+        self.head.add_module(job, nn.ModuleDict({"head": tasks[job].build_head()}))  # checkpoints name it head.JOB.head
+        return self.head.get_submodule(job)
 
     def add_heads(self, tokenizer: TodBertTokenizer, jobs: Iterable[str]) -> None:
         """Give the model an untrained head for each of these jobs that it lacks."""
@@ -80,7 +80,7 @@ class TodBertForMultiTask(TodBertTaskModel):
 
     @property
     def heads(self) -> dict[str, nn.Module]:
-        return {job: self.head[job]["head"] for job in self.tasks}
+        return {job: self.head.get_submodule(f"{job}.head") for job in self.tasks}
 
     def part(self, job: str) -> TodBertTaskModel:
         """Return a whole model for one job, which shares this model's encoder and that head."""
@@ -99,7 +99,7 @@ class TodBertForMultiTask(TodBertTaskModel):
 
     def join_batches(self, batches: Mapping[str, Batch]) -> dict[str, Tensor]:
         """Build the arguments of `forward` from each head's own batch. Text that they share is encoded once."""
-        rows = {job: unpadded_rows(batch) for job, batch in batches.items()}
+        rows = {job: unpadded_rows(cast(Arrays, batch)) for job, batch in batches.items()}
         inputs, holders = share_rows(self.config, rows)
         lengths, parts = inputs["attention_mask"].sum(1), {}
         for job, batch in batches.items():

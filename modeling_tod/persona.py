@@ -158,10 +158,11 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         tokenizer: PersonaSparseTokenizer,
         dialogues: Sequence[Dialogue],
         persona: Persona = None,
+        alpha: float | None = None,
         **options: object,
     ) -> list[Answer | list[Answer]]:
-        """Reply to each dialogue, as the `persona-chat` pipeline does. `options` are `alpha` and `generate`'s."""
-        replies = write_replies(self, tokenizer, dialogues, [persona] * len(dialogues), **options)
+        """Reply to each dialogue, as the `persona-chat` pipeline does. `options` go to `generate`."""
+        replies = write_replies(self, tokenizer, dialogues, [persona] * len(dialogues), alpha, **options)
         return [[reply.answer for reply in own] if own[1:] else own[0].answer for own in replies]
 
     @staticmethod
@@ -268,9 +269,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
             return alpha_per_reply(alpha, encoded.has_persona)
         if self.training and related is not None and self.config.label_alpha_share:
             uses_label = torch.rand_like(encoded.alpha) < self.config.label_alpha_share
-            return torch.where(
-                uses_label, (related.bool() & encoded.has_persona).to(encoded.alpha.dtype), encoded.alpha
-            )
+            return torch.where(uses_label, related.bool() & encoded.has_persona, encoded.alpha)
         return encoded.alpha
 
     def _shift_right(self, labels: Tensor) -> Tensor:
@@ -291,9 +290,8 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         ids, indices, loss = inputs["input_ids"], layout["indices"], None
         states, _ = self.transformer.encode(self.transformer.embed(ids, indices), layout)
         if "lm_labels" in inputs:
-            (losses,) = self._token_losses(
-                [_lm_terms(scatter(states, indices, ids.shape), inputs["lm_labels"], layout)]
-            )
+            padded = scatter(states, indices, ids.shape)
+            (losses,) = self._token_losses([_lm_terms(padded, inputs["lm_labels"], layout)])
             loss = weighted_mean(losses, layout["lm_weights"])
         logits = None if skip_logits else scatter(self.lm_head(states), indices, ids.shape)
         return PersonaSparseOutput(loss=loss, logits=logits, lm_loss=loss)

@@ -123,11 +123,10 @@ def _plan_replies(
     indices, replies, steps = _find_tokens(real)
     width = align_width(int(rows[replies].bincount(minlength=1).max())) if past is None else real.shape[1]
     cells = rows[replies] * width + _rank_in_rows(rows[replies])
+    positions = steps + (past or 0) + visible[replies] * (config.routing == "joint")
     return {
         "reply_indices": indices,
-        "reply_positions": _check_positions(
-            config, steps + (past or 0) + visible[replies] * (config.routing == "joint")
-        ),
+        "reply_positions": _check_positions(config, positions),
         "reply_cells": cells,
         "reply_grid": cells.new_zeros(contexts * width).index_copy(0, cells, replies).view(contexts, width),
     }

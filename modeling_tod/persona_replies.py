@@ -37,7 +37,7 @@ def generate_replies(
     prompts = (lengths + (encoded.memory_personas >= 0).sum(1)).tolist()
     # The encoder has applied the mask already, but `generate` warns when it is given none.
     options |= {"attention_mask": lengths[:, None] > 0, "tokenizer": tokenizer, "return_dict_in_generate": False}
-    sequences = model.generate(encoder_outputs=encoded, **options).unflatten(0, (len(alphas), -1)).tolist()
+    sequences = model.generate(encoder_outputs=encoded, alpha=None, **options).unflatten(0, (len(alphas), -1)).tolist()
     return [
         [GeneratedReply({"response": tokenizer.decode_reply(ids), "alpha": round(alpha, 6)}, ids, size) for ids in own]
         for own, alpha, size in zip(sequences, alphas, prompts, strict=True)

@@ -124,10 +124,7 @@ class PersonaSparseStack(nn.Module):
         **kwargs: object,  # under any other name, `generate` would hold the personas back
     ) -> PersonaSparseEncoderOutput:
         """Encode contexts and personas in one pass, and set α. The arguments are those of the model's `forward`."""
-        config, inputs = (
-            self.config,
-            tensor_arguments(kwargs | {"input_ids": input_ids, "attention_mask": attention_mask}),
-        )
+        config, inputs = self.config, tensor_arguments(dict(kwargs, input_ids=input_ids, attention_mask=attention_mask))
         if layout is None or "memory_tokens" not in layout:
             layout = plan_encoder(config, inputs)
         ids = stack_padded(input_ids, inputs.get("persona_input_ids", input_ids[:1, :0]))

@@ -1,7 +1,7 @@
 """Response selection: a dual encoder whose two sides share their weights."""
 
 import os
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from torch import Tensor
 from transformers.utils import can_return_tuple
@@ -20,6 +20,7 @@ from .todbert import Batch
 
 class ResponseTask(Task):
     processor_class = ResponseProcessor
+    processor: ResponseProcessor
 
     def build_head(self) -> ResponseHead:
         return ResponseHead()
@@ -59,4 +60,4 @@ class TodBertForResponseSelection(TodBertTaskModel):
         layout: Layout | None = None,
     ) -> TodBertResponseOutput:
         """Encode contexts, responses or both. With both, response i answers context i and the rest are negatives."""
-        return self.forward_task(tensor_arguments(locals()) | {"return_loss": return_loss}, cache, layout)
+        return self.forward_task(cast(Batch, tensor_arguments(locals()) | {"return_loss": return_loss}), cache, layout)

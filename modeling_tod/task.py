@@ -24,7 +24,11 @@ from .layout import Layout, plan
 from .todbert import Batch, TodBertModel, TodBertPreTrainedModel
 
 if TYPE_CHECKING:
+    from ..inference.processors.entities import EntitiesProcessor
+    from ..inference.processors.intent import IntentProcessor
     from ..inference.response_index import ResponseIndex
+    from .dst import StateTask
+    from .response import ResponseTask
 
 
 class Task:
@@ -80,8 +84,8 @@ class TodBertTaskModel(TodBertPreTrainedModel):
 
     def _init_weights(self, module: nn.Module) -> None:
         super()._init_weights(module)
-        if hasattr(module, "init_own_weights"):
-            module.init_own_weights()
+        if init_own_weights := getattr(module, "init_own_weights", None):
+            init_own_weights()
 
     @classmethod
     def from_pretrained(
@@ -152,32 +156,33 @@ class TodBertTaskModel(TodBertPreTrainedModel):
 
     def add_intents(self, tokenizer: TodBertTokenizer, examples: Mapping[str, Sequence[str]]) -> None:
         """Add intents without training, as in `{"lost_key": ["I lost my key"]}`. They can be answers at once."""
-        self.task("intent").processor.add_intents(examples, self.predictor(tokenizer))
+        cast("IntentProcessor", self.task("intent").processor).add_intents(examples, self.predictor(tokenizer))
 
     def add_synonyms(self, synonyms: Mapping[str, Mapping[str, str]]) -> None:
         """Give spellings a value, as in `{"city": {"NYC": "New York"}}`. Those under `"*"` hold for every kind."""
-        self.task("entities").processor.add_synonyms(synonyms)
+        cast("EntitiesProcessor", self.task("entities").processor).add_synonyms(synonyms)
 
     def add_values(self, tokenizer: TodBertTokenizer, values: Mapping[str, Json], new_slots: bool = False) -> None:
         """Add values to slots, as in `{"hotel-name": ["Rose Inn"]}`. They can be answers at once.
 
         A slot that the model lacks is refused unless `new_slots` is set. All but the schema head must be trained on it.
         """
-        self.task("dst").add_values(self, tokenizer, values, new_slots)
+        cast("StateTask", self.task("dst")).add_values(self, tokenizer, values, new_slots)
 
     def set_schema(self, schema: object) -> None:
         """Make these the slots that the schema head tracks when a call names none. They are saved with the model."""
-        self.task("dst").processor.set_schema(schema)
+        cast("StateTask", self.task("dst")).processor.set_schema(schema)
 
     @property
     def index(self) -> ResponseIndex | None:
         """The replies that serve when a call names none. They are saved and loaded with the model."""
-        return self.task("response").processor.index if "response" in self.tasks else None
+        return cast("ResponseTask", self.task("response")).processor.index if "response" in self.tasks else None
 
     @index.setter
     def index(self, index: ResponseIndex | None) -> None:
-        self.task("response").processor.index = index
+        cast("ResponseTask", self.task("response")).processor.index = index
 
     def build_index(self, tokenizer: TodBertTokenizer, texts: Iterable[str], batch_size: int = 64) -> ResponseIndex:
         """Encode each distinct reply once."""
-        return self.task("response").processor.build_index(texts, self.predictor(tokenizer), batch_size)
+        processor = cast("ResponseTask", self.task("response")).processor
+        return processor.build_index(texts, self.predictor(tokenizer), batch_size)

@@ -198,16 +198,13 @@ class TodBertModel(TodBertPreTrainedModel):
             cache: For turn-causal attention. Exchanges that it holds are not encoded again.
             layout: From `planned`.
         """
-        tokens, flags = (
-            select_input(input_ids, inputs_embeds),
-            self.output_flags(output_hidden_states, output_attentions),
-        )
+        tokens = select_input(input_ids, inputs_embeds)
+        flags = self.output_flags(output_hidden_states, output_attentions)
         if layout is None or flags:
             layout = plan(self.config, tokens, attention_mask, turn_mask, read_mask, as_padded=bool(flags))
         states, inner = self.encode(Inputs(tokens, token_type_ids, position_ids), layout, cache, **flags)
-        last = (
-            states[layout["requested_tokens"]] if "requested_tokens" in layout else unpack(states, layout, tokens.shape)
-        )
+        requested = layout.get("requested_tokens")
+        last = unpack(states, layout, tokens.shape) if requested is None else states[requested]
         return BaseModelOutputWithPooling(last, pool(states, self.project(states, layout)), **inner)
 
     def embed(

@@ -49,7 +49,7 @@ def backbone_settings(stock: PreTrainedConfig) -> dict[str, Json]:
 
 
 def read_model(
-    model_class: type[PreTrainedModel], name: str, is_optional: Callable[[str], bool] | None = None, **options: object
+    model_class: type[PreTrainedModel], name: str, options: Options, is_optional: Callable[[str], bool] | None = None
 ) -> tuple[PreTrainedModel, set[str]]:
     """Load a checkpoint in float32. Also return the names of its missing weights, which must be optional."""
     verbosity = logging.get_verbosity()

@@ -48,7 +48,7 @@ def read_stock(name: str, settings: Settings, hub: Options) -> tuple[PreTrainedM
         raise UsageError(f"{name} has relative positions, which transformers' {kind} does not compute.")
     model_class = MODEL_FOR_MASKED_LM_MAPPING[type(config)]
     prefix = f"{model_class.base_model_prefix}."
-    return read_model(model_class, name, lambda key: not key.startswith(prefix), config=config, **hub)
+    return read_model(model_class, name, dict(hub, config=config), lambda key: not key.startswith(prefix))
 
 
 def encoder_fields(stock: PreTrainedConfig, first_position: int) -> dict[str, Json]:

@@ -25,7 +25,7 @@ def start_from_decoder(
     cls: type[PreTrainedModel], name: str, tokenizer: PersonaSparseTokenizer, options: Options
 ) -> PreTrainedModel:
     hub, overrides = split_options(options, PersonaSparseConfig, fixed=("n_head", "n_layer", "backbone_settings"))
-    saved = migrate_config(read_config(name, **hub))
+    saved = migrate_config(read_config(name, (), **hub))
     stock = None if saved["model_type"] == PersonaSparseConfig.model_type else _read_decoder(name, saved, hub)
     check_same_vocabulary(name, saved, tokenizer)
     if (dtype := overrides.pop("dtype", None)) == "auto":
@@ -40,7 +40,7 @@ def start_from_decoder(
         model.generation_config = GenerationConfig.from_pretrained(name, **hub)
         model.fit_tokenizer(tokenizer)
     if model.config.pretrained_init:
-        weights = _decoder_weights(stock) if stock else read_model(cls, name, **hub)[0].state_dict()
+        weights = _decoder_weights(stock) if stock else read_model(cls, name, hub)[0].state_dict()
         _copy_weights(model, weights, tokenizer)
         if stock and model.config.backbone_settings:
             _check_same_logits(name, model, stock)
@@ -78,7 +78,7 @@ def _read_decoder(name: str, settings: Settings, hub: Options) -> PreTrainedMode
         raise UsageError(f"{name} is a model of type {kind!r}. {_ADVICE}")
     if settings.get("scale_attn_by_inverse_layer_idx") or not settings.get("scale_attn_weights", True):
         raise UsageError(f"{name} scales attention in a way of its own. The backbone must be a plain GPT-2.")
-    return read_model(AutoModelForCausalLM, name, trust_remote_code=False, **hub)[0]
+    return read_model(AutoModelForCausalLM, name, dict(hub, trust_remote_code=False))[0]
 
 
 def _decoder_fields(stock: PreTrainedModel) -> dict[str, Json]:

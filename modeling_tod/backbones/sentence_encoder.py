@@ -67,7 +67,7 @@ class SentenceEncoder:
 
     def dense_weights(self) -> dict[str, Tensor]:
         """Return the weights of its Dense modules, under the names that `TodBertModel` gives them."""
-        weights = {}
+        weights: dict[str, Tensor] = {}
         for number, folder in enumerate(self._folders("Dense")):
             path = find_file(self.name, f"{folder}/model.safetensors", self.hub)
             saved = load_state_dict(str(path or cached_file(self.name, f"{folder}/pytorch_model.bin", **self.hub)))

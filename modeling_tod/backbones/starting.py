@@ -31,13 +31,12 @@ def start_from_backbone(
 ) -> Model:
     name = os.fspath(name)
     hub, overrides = split_options(options, cls.config_class, fixed=("num_attention_heads", "backbone_settings"))
-    settings = saved = read_config(name, **hub)
+    settings = saved = read_config(name, (), **hub)
     if is_todbert(saved):  # a task's encoder is read like a pre-trained one that lacks its MLM head
         settings = saved = migrate_config(saved)
         config = TodBertConfig(**{key: saved[key] for key in saved.keys() & TodBertConfig.__annotations__.keys()})
-        source, missing = read_model(
-            TodBertForPreTraining, name, lambda key: MLM_HEAD_PREFIX in key, config=config, **hub
-        )
+        loading = dict(hub, config=config)
+        source, missing = read_model(TodBertForPreTraining, name, loading, lambda key: key.startswith(MLM_HEAD_PREFIX))
         weights = {key: value for key, value in source.state_dict().items() if key not in missing}
     else:
         source, missing = read_stock(name, saved, hub)
@@ -58,9 +57,8 @@ def start_from_backbone(
         raise UsageError(f"{name} has {most} positions. A backbone's shape cannot be changed.")
     config.name_or_path, config.dtype = name, saved.get("dtype") or "float32" if dtype == "auto" else dtype
     model = cls(config).eval()
-    whole = complete_weights(
-        weights, f"bert.{model.base_model.embedding_weight_name}", config, tokenizer, is_todbert(saved)
-    )
+    embedding = f"bert.{model.base_model.embedding_weight_name}"
+    whole = complete_weights(weights, embedding, config, tokenizer, is_todbert(saved))
     prefix = "bert." if model.base_model is model else ""
     own = {key: value for key, value in model.state_dict().items() if not key.startswith("head.")}
     for key, value in own.items():
@@ -82,12 +80,12 @@ def _start_heads(
 ) -> None:
     """Keep the checkpoint's heads, if it has the same tasks with the same meaning. Otherwise start new ones."""
     config, is_multitask = model.config, hasattr(model.config, "head_config")
-    for task in model.tasks if is_multitask else ():
-        config.head_config(task)  # copies `packed`, which `choose_packing` has just set
+    for job in model.tasks if is_multitask else ():
+        config.head_config(job)  # copies `packed`, which `choose_packing` has just set
     fields = [] if is_multitask else next(iter(model.tasks.values())).head_fields
     changed = [each for each in fields if saved.get(each, getattr(config, each)) != getattr(config, each)]
     if saved["model_type"] == config.model_type and not changed:
-        model.head.load_state_dict(read_model(type(model), name, **hub)[0].head.state_dict())
+        model.head.load_state_dict(read_model(type(model), name, hub)[0].head.state_dict())
         model.load_own_files(name, hub)
         return
     if saved["model_type"] == config.model_type:

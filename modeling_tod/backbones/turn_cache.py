@@ -82,8 +82,8 @@ class TurnCache:
         if self.max_bytes is None:
             self._entries.clear()
         # An exchange must outlast the later ones, which need it.
-        self._entries.update(
-            (key, rows) for key, rows in reversed(whole.items()) if rows.nbytes <= self._entries.maxsize
-        )
+        for key, rows in reversed(whole.items()):
+            if rows.nbytes <= self._entries.maxsize:
+                self._entries[key] = rows
         self._begin([])
         return states

@@ -193,9 +193,7 @@ class CarryoverHead(nn.Module):
         gate_probabilities = gates.detach().sigmoid()
         gate_probabilities = gate_probabilities * (gate_probabilities >= MIN_GATE_PROBABILITY)
         # Q is computed only where it matters: for the loss, and outside training for an open gate.
-        in_loss = (
-            torch.zeros_like(gates, dtype=torch.bool) if targets is None else slots_in_loss(targets[0], targets[1])
-        )
+        in_loss = torch.zeros_like(gates).bool() if targets is None else slots_in_loss(*targets.unbind())
         if pairs is None or not self.training:
             # ONNX Runtime cannot reshape an empty tensor, so each answer's first slot is always among them.
             is_first = torch.arange(gates.shape[1], device=gates.device) == 0

@@ -26,9 +26,7 @@ class SpanScorer(nn.Module):
         super().__init__()
         width, self.max_length = config.hidden_size, config.max_value_length
         self.probes = nn.Linear(width, NUM_PROBES * width)
-        self.biases = nn.Linear(
-            width, 5 + NUM_AGES + self.max_length
-        )  # triggers, a known value, a span's age and length
+        self.biases = nn.Linear(width, 5 + NUM_AGES + self.max_length)  # 4 triggers, a known value, ages and lengths
         self.name, self.recall = nn.Linear(width, width), nn.Linear(width, width)
         self.topic_ages = nn.Parameter(torch.empty(NUM_AGES))
         self.rivalry = nn.Parameter(torch.empty(1))

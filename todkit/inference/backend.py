@@ -21,7 +21,10 @@ class Backend(Protocol):
     """Runs an encoder and its heads, from arrays to arrays."""
 
     pads_rows: bool  # a row costs as much as the longest in its batch
-    tolerance: float  # the relative error that its number type can give a vector
+
+    @property
+    def tolerance(self) -> float:
+        """The relative error that its number type can give a vector."""
 
     def run(self, batches: Mapping[str, Arrays], cache: Cache | None) -> dict[str, Arrays]:
         """Run each task's head on its batch. Rows that the batches share are encoded once."""
