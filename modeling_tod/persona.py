@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
@@ -19,7 +19,6 @@ from ..configuration.persona import PersonaSparseConfig
 from ..configuration.shipping import ShipsCode
 from ..dialogue import Dialogue
 from ..errors import UsageError
-from ..inference.answers import Answer
 from ..tokenization.persona import PersonaSparseTokenizer
 from ..tokenization.personas import Persona
 from .heads.persona_predictor import MatchPredictor
@@ -29,6 +28,9 @@ from .losses.persona import predictor_loss, weighted_mean
 from .persona_layout import Inputs, PersonaLayout, plan
 from .persona_replies import write_replies
 from .persona_stack import Alpha, PersonaSparseEncoderOutput, PersonaSparseStack, alpha_per_reply, alpha_values
+
+if TYPE_CHECKING:
+    from ..inference.answers import Answer
 
 _DEFAULT_MAX_NEW_TOKENS = 64
 
@@ -160,7 +162,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         persona: Persona = None,
         alpha: float | None = None,
         **options: object,
-    ) -> list[Answer | list[Answer]]:
+    ) -> "list[Answer | list[Answer]]":
         """Reply to each dialogue, as the `persona-chat` pipeline does. `options` go to `generate`."""
         replies = write_replies(self, tokenizer, dialogues, [persona] * len(dialogues), alpha, **options)
         return [[reply.answer for reply in own] if own[1:] else own[0].answer for own in replies]

@@ -9,12 +9,12 @@ import torch
 from transformers.utils import logging
 
 from ..dialogue import Dialogue
-from ..inference.answers import Answer
 from ..tokenization.persona import PersonaSparseTokenizer
 from ..tokenization.personas import Persona
 from .persona_stack import PersonaSparseEncoderOutput
 
 if TYPE_CHECKING:
+    from ..inference.answers import Answer
     from .persona import PersonaSparseEncoderDecoder
 
 logger = logging.get_logger(__name__)

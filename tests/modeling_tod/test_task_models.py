@@ -131,6 +131,13 @@ def test_what_a_tracker_could_write_sums_to_one_and_holds_nothing_from_later_tur
     ("config", "fields", "message"),
     [
         ("TodBertIntentConfig", {"labels": ["a", "a"]}, "'a' twice"),
+        ("TodBertIntentConfig", {"labels": "ab"}, "labels must be a list of strings"),
+        ("TodBertIntentConfig", {"labels": ["a", 1]}, "labels must be a list of strings"),
+        ("TodBertIntentConfig", {"oos_threshold": 1.005}, "oos_threshold must be between -1 and 1"),
+        ("TodBertMultiTaskConfig", {"head_weights": {"acts": "1"}}, "head_weights gives jobs a number"),
+        ("TodBertMultiTaskConfig", {"head_weights": {"acts": -1}}, "head_weights gives jobs a number of 0 or more"),
+        ("TodBertMultiTaskConfig", {"head_defaults": {"dst": 1}}, "head_defaults gives jobs their fields"),
+        ("PersonaSparseConfig", {"fixed_alpha": 1.5}, "fixed_alpha must be between 0 and 1"),
         ("TodBertIntentConfig", {"head": "tracker"}, "linear, prototypes"),
         ("TodBertActsConfig", {"act_threshold": 1.5}, "act_threshold"),
         ("TodBertDSTConfig", {"ontology": ["area"]}, "maps slots to values"),

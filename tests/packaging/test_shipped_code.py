@@ -12,7 +12,7 @@ from tests.fresh import printed_by
 from tests.hub import WITHOUT_TODKIT
 from tests.multitask import all_and_singles
 from tests.tasks import CAUSAL, HOTEL, assert_same_answers, lively_model
-from todkit.configuration.endpoint import endpoint_files
+from todkit.configuration.shipping import endpoint_files
 
 # A kind of model -> the modules that only it and the multi-task model may ship
 OWN_MODULES = {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from transformers import Pipeline, PreTrainedModel, PreTrainedTokenizerBase
 
-from ..configuration.endpoint import PushesEndpoint
+from ..configuration.shipping import PushesEndpoint
 from ..configuration.staging import staged
 from ..dialogue import Dialogue, Json
 from ..inference.answers import Answer

@@ -9,9 +9,9 @@ from pathlib import Path
 from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelete, HfApi
 from huggingface_hub.errors import HTTPError
 
-from ...configuration.endpoint import endpoint_files
 from ...configuration.hub import INDEX_FILE
 from ...configuration.ownership import saved_files
+from ...configuration.shipping import endpoint_files
 from ..job_trainer import JobTrainer
 from ..lora import is_peft_wrapped
 
