@@ -14,6 +14,7 @@ import todkit
 from tests.exports import saved
 from tests.runs import build
 from tests.tasks import CAUSAL, HOTEL, TASKS, TAXI, assert_same_answers, blank_model, lively_model
+from todkit.configuration.ownership import PENDING
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, "bfloat16"])
@@ -169,7 +170,8 @@ def test_an_overwrite_that_stops_at_any_file_leaves_no_mixture_that_loads(backbo
     replace, mixtures = os.replace, []
 
     def look_then_replace(source, target):
-        mixtures.append((tmp_path / "config.json").exists())
+        if not target.name.startswith(PENDING):  # loading ignores that file
+            mixtures.append((tmp_path / "config.json").exists())
         replace(source, target)
 
     old.save_pretrained(tmp_path)
