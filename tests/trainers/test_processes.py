@@ -91,7 +91,7 @@ def test_a_signal_to_one_process_stops_both_and_they_resume_exactly(job, results
 def test_the_command_under_accelerate_reports_and_saves_once(backbone, tmp_path):
     launcher = ["accelerate.commands.launch", "--multi_gpu", "--num_processes=2", "--main_process_ip=127.0.0.1"]
     words = ["pretrain", "--model", backbone, "--output_dir", tmp_path, "--max_steps=2", "--max_eval_dialogues=3"]
-    done = launch([*launcher, f"--main_process_port={free_port()}"], "-m", "todkit", *words)
+    done = launch([*launcher, f"--main_process_port={free_port()}"], "-m", "todkit", *words, "--save_steps=2")
     assert json.loads(done.stdout)["steps"] == 2
     assert done.stderr.count("Saved to") == 1
     assert json.loads((tmp_path / "checkpoint-2/run_settings.json").read_text())["world_size"] == 2
