@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from todkit import PersonaSparseTrainer
-from todkit.tokenization.persona import Turn
+from todkit.tokenization.persona import PersonaTurn
 from todkit.trainers.data.examples import Batch, pad_tensors
 from todkit.trainers.data.persona_examples import Passage, ReplyExamples
 
@@ -27,7 +27,7 @@ class PrefixedExamples(ReplyExamples):
             for persona, own in groupby(ordered, key=lambda reply: reply.persona):
                 prefix = self.tokenizer.persona_ids(persona)
                 moved = [reply._replace(context_length=reply.context_length + len(prefix)) for reply in own]
-                prefixed.append(Passage([Turn(prefix, {}), *turns], moved))
+                prefixed.append(Passage([PersonaTurn(prefix, {}), *turns], moved))
         return prefixed
 
 

@@ -7,7 +7,9 @@ from ..dialogue import Json, slot_name, whole_text
 from ..errors import DataError
 from .ontology import tidy_ontology
 
-EXAMPLE = '{"city": {"description": "where to stay"}, "stars": {"description": "its rating", "values": [3, 4, 5]}}'
+SCHEMA_EXAMPLE = (
+    '{"city": {"description": "where to stay"}, "stars": {"description": "its rating", "values": [3, 4, 5]}}'
+)
 
 
 class Slot(TypedDict):
@@ -37,7 +39,7 @@ def _is_list(value: object) -> bool:
 def _entries(schema: object) -> Iterator[tuple[str, object]]:
     if isinstance(schema, Mapping) and not ("service_name" in schema and _is_list(schema.get("slots"))):
         if schema.keys() == {"description", "values"} and _is_list(schema["values"]):
-            raise DataError(f"This is one slot without its name. A valid schema: {EXAMPLE}")
+            raise DataError(f"This is one slot without its name. A valid schema: {SCHEMA_EXAMPLE}")
         for name, given in schema.items():
             if not (isinstance(name, str) and name.strip()):
                 raise DataError(f"A slot's name must be text, not {name!r}.")
@@ -45,13 +47,13 @@ def _entries(schema: object) -> Iterator[tuple[str, object]]:
         return
     services = [schema] if isinstance(schema, Mapping) else schema
     if not isinstance(services, list | tuple) or not all(isinstance(each, Mapping) for each in services):
-        raise DataError(f"A schema is SGD's list of services, or slots as in {EXAMPLE}. This is {schema!r:.60}.")
+        raise DataError(f"A schema is SGD's list of services, or slots as in {SCHEMA_EXAMPLE}. This is {schema!r:.60}.")
     for number, service in enumerate(services, 1):
         try:
             yield from list(_service_slots(service))
         except (KeyError, TypeError, AttributeError) as error:
             fault = f"lacks {error}" if isinstance(error, KeyError) else "is not laid out as in SGD"
-            raise DataError(f"Service {number} of the schema {fault}. A simpler schema: {EXAMPLE}") from None
+            raise DataError(f"Service {number} of the schema {fault}. A simpler schema: {SCHEMA_EXAMPLE}") from None
 
 
 def _service_slots(service: Mapping[str, Json]) -> Iterator[tuple[str, Json]]:
@@ -77,7 +79,7 @@ def _checked(name: str, given: object) -> Slot:
     """A slot may be given as its description alone, or as its values alone."""
     fields = given if isinstance(given, Mapping) else {"values" if _is_list(given) else "description": given}
     if unknown := [key for key in fields if key not in Slot.__annotations__]:
-        raise DataError(f"The slot {name!r} has the unknown key {unknown[0]!r}. A valid schema: {EXAMPLE}")
+        raise DataError(f"The slot {name!r} has the unknown key {unknown[0]!r}. A valid schema: {SCHEMA_EXAMPLE}")
     description, service = (_text(name, key, fields.get(key)) for key in ("description", "service"))
     values = [] if fields.get("values") is None else fields["values"]
     if not isinstance(values, list | tuple) or not all(isinstance(value, str | int | float) for value in values):

@@ -1,15 +1,15 @@
 """Save source code beside a checkpoint, so that it loads with `trust_remote_code=True` where todkit is absent.
 
-Code on the Hub must be one flat folder. A shipped module may lie at any depth, and imports our other modules as
-`from ..folder.module import X` at the top of the file. Those lines are rewritten to the flat names. What it imports
-under `TYPE_CHECKING`, or finds with `pkgutil.resolve_name`, is left out.
+A model's module and all that it imports from us are joined into one file, and a tokenizer's into another. A shipped
+module imports our others as `from ..folder.module import X`, at its top, and no two may give one name different
+meanings. What a module imports under `TYPE_CHECKING`, or finds with `pkgutil.resolve_name`, is left out.
 """
 
+import importlib.util
 import inspect
 import os
 import re
 import sys
-from importlib.util import resolve_name
 from pathlib import Path
 from typing import ClassVar
 
@@ -23,31 +23,41 @@ from .staging import staged
 
 _PREFIX = "todkit_"
 _WEIGHT_PATTERNS = ("model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors")
-_RELATIVE_IMPORT = re.compile(r"^from (\.[\w.]+) import", re.MULTILINE)
-_ONLY_FOR_TYPES = re.compile(r"^if TYPE_CHECKING:\n(    .*\n|\n)+", re.MULTILINE)
+_RELATIVE_IMPORT = re.compile(r"^from (\.[\w.]+) import (?:\([^)]*\)|.*)\n", re.MULTILINE)
+_FUTURE = "from __future__ import annotations\n"
+_ONLY_FOR_TYPES = re.compile(rf"^if TYPE_CHECKING:\n(    .*\n|\n)+|^{_FUTURE}", re.MULTILINE)
+
+
+def _source_of(module: str) -> str:
+    return Path(inspect.getfile(sys.modules[module])).read_text(encoding="utf-8")
 
 
 def _flat_name(module: str) -> str:
-    # Code that was itself loaded from a checkpoint is flat already.
+    # Code that was itself loaded from a checkpoint has its name already.
     last = module.rpartition(".")[2]
     return last if last.startswith(_PREFIX) else module.replace(".", "_")
 
 
-def _ship(module: str, folder: Path, shipped: set[str]) -> str:
-    """Write a module and all that it imports from us, and return its flat name."""
-    if module not in shipped:
-        shipped.add(module)
-        package = module.rpartition(".")[0]
-        source = _RELATIVE_IMPORT.sub(
-            lambda match: f"from .{_ship(resolve_name(match[1], package), folder, shipped)} import",
-            _ONLY_FOR_TYPES.sub("", Path(inspect.getfile(sys.modules[module])).read_text(encoding="utf-8")),
-        )
-        (folder / f"{_flat_name(module)}.py").write_text(CODE_MARK + source.removeprefix(CODE_MARK), encoding="utf-8")
-    return _flat_name(module)
+def gather_sources(module: str, sources: dict[str, str]) -> dict[str, str]:
+    """Add a module's source, without its imports of our modules, after the sources of those."""
+    if module not in sources:
+        source = _ONLY_FOR_TYPES.sub("", _source_of(module))
+        for name in _RELATIVE_IMPORT.findall(source):
+            gather_sources(importlib.util.resolve_name(name, module.rpartition(".")[0]), sources)
+        sources[module] = _RELATIVE_IMPORT.sub("", source)
+    return sources
+
+
+def _joined_source(module: str) -> str:
+    if (source := _source_of(module)).startswith(CODE_MARK):
+        return source
+    return CODE_MARK + _FUTURE + "".join(f"\n\n# {name}\n{text}" for name, text in gather_sources(module, {}).items())
 
 
 def _default_endpoint_files() -> dict[str, bytes]:
-    handler = Path(inspect.getfile(EndpointHandler)).read_text(encoding="utf-8").removeprefix(CODE_MARK)
+    # In a checkpoint's code, the handler's module lies between two headings.
+    handler = _source_of(EndpointHandler.__module__).split("\n\n# todkit.configuration.endpoint_handler\n")[-1]
+    handler = handler.partition("\n\n# todkit.")[0]
     mark, (major, minor, *_) = handler.splitlines()[0], transformers.__version__.split(".")
     requirements = f"{mark}\nnumpy>=2\ntorch>=2.8\ntransformers>={major}.{minor},<{int(major) + 1}\n"
     return {"handler.py": handler.encode(), "requirements.txt": requirements.encode()}
@@ -88,14 +98,13 @@ class ShipsCode(PushesEndpoint):
     replaced_files: ClassVar[tuple[str, ...]] = (*_WEIGHT_PATTERNS, "generation_config.json")
 
     def ship_code(self, folder: str | os.PathLike[str]) -> dict[str, str]:
-        """Write the source files into `folder`, and return the `auto_map` that points at them."""
+        """Write the source file into `folder`, and return the `auto_map` that points at it."""
         owner = next(cls for cls in type(self).__mro__ if "auto_classes" in vars(cls))
         os.makedirs(folder, exist_ok=True)
-        module = _ship(owner.__module__, Path(folder), set())
-        auto_map = {auto: f"{module}.{name}" for auto, name in self.auto_classes.items()}
-        if config_class := getattr(owner, "config_class", None):
-            auto_map["AutoConfig"] = f"{_flat_name(config_class.__module__)}.{config_class.__name__}"
-        return auto_map
+        module = _flat_name(owner.__module__)
+        Path(folder, f"{module}.py").write_text(_joined_source(owner.__module__), encoding="utf-8")
+        config = {"AutoConfig": owner.config_class.__name__} if hasattr(owner, "config_class") else {}
+        return {auto: f"{module}.{name}" for auto, name in (self.auto_classes | config).items()}
 
     def save_own_files(self, folder: Path) -> None:
         """Write what the stock `save_pretrained` knows nothing of."""

@@ -1,7 +1,9 @@
 """Dialogue state tracking."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import ClassVar, cast
+from typing import TYPE_CHECKING, ClassVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +15,6 @@ from ..dialogue import Json, in_words
 from ..errors import UsageError
 from ..inference.backend import Cache
 from ..inference.processors.state import StateProcessor
-from ..tokenization.todbert import TodBertTokenizer
 from .backend import replace_tensors
 from .heads.attention_tracker import AttentionTrackerHead
 from .heads.carryover import TodBertDSTOutput, slots_in_loss
@@ -22,6 +23,9 @@ from .kernels.packing import tensor_arguments
 from .layout import Layout
 from .task import Task, TodBertTaskModel
 from .todbert import Batch
+
+if TYPE_CHECKING:
+    from ..tokenization.todbert import TodBertTokenizer
 
 
 class StateTask(Task):

@@ -1,6 +1,9 @@
 """The base of the tasks that have a list of labels."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
@@ -9,12 +12,14 @@ from transformers.utils import can_return_tuple
 from ..dialogue import Json
 from ..errors import UsageError
 from ..inference.backend import Cache
-from ..tokenization.todbert import TodBertTokenizer
 from .backend import replace_tensors
 from .heads.labels import LabelHead, TodBertTaskOutput
 from .kernels.packing import tensor_arguments
 from .layout import Layout
 from .task import Task, TodBertTaskModel
+
+if TYPE_CHECKING:
+    from ..tokenization.todbert import TodBertTokenizer
 
 
 class LabelTask(Task):

@@ -1,8 +1,10 @@
 """One encoder under the heads of several tasks."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import ClassVar, cast
+from typing import TYPE_CHECKING, ClassVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +14,6 @@ from ..configuration.multitask import TodBertMultiTaskConfig, check_head_names
 from ..errors import UsageError
 from ..inference.backend import Arrays, Cache
 from ..inference.shared_rows import share_rows, unpadded_rows
-from ..tokenization.todbert import TodBertTokenizer
 from .acts import TodBertForDialogueActs
 from .backbones.encoder import Inputs
 from .backend import to_device, to_tensors
@@ -23,6 +24,9 @@ from .layout import Layout, plan
 from .response import TodBertForResponseSelection
 from .task import TodBertTaskModel
 from .todbert import Batch
+
+if TYPE_CHECKING:
+    from ..tokenization.todbert import TodBertTokenizer
 
 _MODELS: dict[str, type[TodBertTaskModel]] = {
     "intent": TodBertForIntentRecognition,

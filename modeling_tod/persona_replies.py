@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import torch
-from transformers.utils import logging
+from transformers.utils.logging import get_logger
 
 from ..dialogue import Dialogue
 from ..tokenization.persona import PersonaSparseTokenizer
@@ -16,8 +16,6 @@ from .persona_stack import PersonaSparseEncoderOutput
 if TYPE_CHECKING:
     from ..inference.answers import Answer
     from .persona import PersonaSparseEncoderDecoder
-
-logger = logging.get_logger(__name__)
 
 
 class GeneratedReply(NamedTuple):
@@ -58,7 +56,9 @@ def write_replies(
     batch = tokenizer.encode_dialogues(dialogues, personas, "pt").to(model.device)
     encoded = model.get_encoder()(**batch, alpha=alpha)
     if alpha and not encoded.has_persona.all():
-        logger.warning_once("alpha has no effect without a persona. Pass persona=, or key `personas` by responder.")
+        get_logger(__name__).warning_once(
+            "alpha has no effect without a persona. Pass persona=, or key `personas` by responder."
+        )
     replies = generate_replies(model, tokenizer, encoded, **options)
     for own, dialogue, persona in zip(replies, dialogues, personas, strict=True):
         for reply in own if tokenizer.is_truncated(dialogue, persona) else ():

@@ -16,7 +16,6 @@ from ..dialogue import Json
 from ..errors import UsageError
 from ..inference.backend import Cache
 from ..inference.processors.base import Processor
-from ..tokenization.todbert import TodBertTokenizer
 from .backbones.encoder import Inputs
 from .backend import to_device
 from .kernels.packing import stack_padded
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
     from ..inference.processors.entities import EntitiesProcessor
     from ..inference.processors.intent import IntentProcessor
     from ..inference.response_index import ResponseIndex
+    from ..tokenization.todbert import TodBertTokenizer
     from .dst import StateTask
     from .response import ResponseTask
 

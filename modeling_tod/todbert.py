@@ -1,5 +1,7 @@
 """TOD-BERT's encoder. It takes and returns padded batches like stock BERT. Inside, only real tokens are computed."""
 
+from __future__ import annotations
+
 import os
 from collections import OrderedDict
 from collections.abc import Mapping
@@ -21,12 +23,12 @@ from ..inference.backend import Cache
 from ..inference.predictor import Model, Predictor
 from ..inference.processors.base import Processor
 from ..inference.processors.embedding import EmbeddingProcessor
-from ..tokenization.todbert import TodBertTokenizer
 from .backbones.encoder import Backbone, Inputs
 from .backend import TorchBackend, to_device
 from .layout import Layout, mean_pool, plan, pool, unpack
 
 if TYPE_CHECKING:
+    from ..tokenization.todbert import TodBertTokenizer
     from .backbones.turn_cache import TurnCache
 
 Batch = Mapping[str, Tensor]

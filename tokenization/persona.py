@@ -28,8 +28,8 @@ SYSTEM_PROMPT = "You are chatting with a friend. Answer briefly."
 _INTRODUCTION = "You are a person, chatting with a friend. These facts are about you:"
 _LOST = "{} lacks tokenizer.json or tokenizer_config.json. Copy both from where the model was saved."
 _MARKER = re.compile(r"<\S+>")
-_UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"  # scripts that are written without spaces
-_SPACE_IN_UNSPACED_TEXT = re.compile(f"(?<=[{_UNSPACED}]) | (?=[{_UNSPACED}])")
+_SCRIPTS_WITHOUT_SPACES = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"  # scripts that are written without spaces
+_SPACE_IN_UNSPACED_TEXT = re.compile(f"(?<=[{_SCRIPTS_WITHOUT_SPACES}]) | (?=[{_SCRIPTS_WITHOUT_SPACES}])")
 
 
 class TurnFormat(TypedDict):
@@ -64,7 +64,7 @@ def read_turn_format(tokenizer: TokenizersBackend, system_prompt: str | None) ->
     return {"start": start, "user": user, "assistant": assistant, "system": system}
 
 
-class Turn(NamedTuple):
+class PersonaTurn(NamedTuple):
     ids: list[int]  # what opens the turn, then the text
     attributes: dict[int, float]  # the speaker's attribute ids, each with its weight in the sum
     role: str | None = None
@@ -178,18 +178,18 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
     def reply_start_id(self) -> int:
         return self.opening("assistant")[-1]
 
-    def reply_opening(self, role: str) -> Turn:
+    def reply_opening(self, role: str) -> PersonaTurn:
         """Return the end of a reply's context: its turn's opening, without the token that starts the decoder."""
-        return Turn(self.opening(role)[:-1], {})
+        return PersonaTurn(self.opening(role)[:-1], {})
 
-    def encode_turns(self, dialogue: Dialogue, messages: Sequence[Message]) -> list[Turn]:
+    def encode_turns(self, dialogue: Dialogue, messages: Sequence[Message]) -> list[PersonaTurn]:
         texts, turns = self.encode_texts([message["content"] for message in messages]), []
         for message, ids in zip(messages, texts, strict=True):
             role, attributes = message["role"], self._attribute_weights(persona_of(dialogue, message))
-            turns.append(Turn([*self.opening(role), *ids], attributes, role, is_learnt(message)))
+            turns.append(PersonaTurn([*self.opening(role), *ids], attributes, role, is_learnt(message)))
         return turns
 
-    def contexts(self, turns: Sequence[Turn]) -> tuple[list[Turn], list[int]]:
+    def contexts(self, turns: Sequence[PersonaTurn]) -> tuple[list[PersonaTurn], list[int]]:
         """Cut each turn to its newest tokens. Also return the first turn of the context that each one ends."""
         window, cut = self.windows["max_context_length"], []
         if self.turn_format:
@@ -200,14 +200,14 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
             cut.append(turn._replace(ids=turn.ids[:length] + turn.ids[length:][-room:]))
         return cut, window_starts([len(turn.ids) for turn in cut], window)
 
-    def as_context(self, turns: Sequence[Turn], role: str = "assistant") -> list[Turn]:
+    def as_context(self, turns: Sequence[PersonaTurn], role: str = "assistant") -> list[PersonaTurn]:
         """Add what a chat format puts before turns from `contexts`, and before the reply of `role`."""
         if not self.turn_format:
             return list(turns)
         first, *rest = turns
         if first.role == "user":  # the start opens it
             first = first._replace(ids=first.ids[len(self.opening("user")) :])
-        return [Turn(self.turn_format["start"], {}, is_learnt=False), first, *rest, self.reply_opening(role)]
+        return [PersonaTurn(self.turn_format["start"], {}, is_learnt=False), first, *rest, self.reply_opening(role)]
 
     def is_truncated(self, dialogue: Dialogue, persona: Persona = None) -> bool:
         """Tell whether `encode_dialogue` leaves part of the last message, or of the target persona, unread."""
@@ -226,7 +226,7 @@ class PersonaSparseTokenizer(ShipsCode, EncodesText, TokenizersBackend):
         return [token for ids in self.encode_texts(lines) for token in (self.eos_token_id, *ids)][:longest]
 
     def pad_inputs(
-        self, contexts: Sequence[Sequence[Turn]], personas: Sequence[Sequence[int]]
+        self, contexts: Sequence[Sequence[PersonaTurn]], personas: Sequence[Sequence[int]]
     ) -> dict[str, np.ndarray]:
         """Build the encoder's inputs for contexts and target personas, padded on the right."""
         rows = [[token for turn in turns for token in turn.ids] for turns in contexts]

@@ -1,9 +1,9 @@
 """From text and messages to token ids, with the `tokenizers` library alone."""
 
-import copy
 import re
 import sys
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from itertools import accumulate, count, pairwise
 from typing import Self, cast
@@ -121,7 +121,7 @@ class EncodesText:
         """A copy of the backend, as the shared one's truncation and flags change with each call, in any thread."""
         added, known = self.backend_tokenizer.get_added_tokens_decoder(), self._for_text
         if known is None or known[0] != added:
-            self._for_text = known = added, text_backend(copy.deepcopy(self.backend_tokenizer))
+            self._for_text = known = added, text_backend(deepcopy(self.backend_tokenizer))
         known[1].encode_special_tokens = True  # pickling forgets this flag
         return known[1]
 

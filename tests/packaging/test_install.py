@@ -53,7 +53,7 @@ def test_an_installed_package_pretrains_beside_a_users_own_modules(way, source, 
     words = ["pretrain", "--output_dir", "out", "--model", backbone, "--max_steps", 2, "--max_eval_dialogues", 5]
     report = run(sys.executable, "-S", "-m", "todkit", *words, cwd=work, env=os.environ | {"PYTHONPATH": path})
     assert json.loads(report)["steps"] == 2
-    assert (work / "out/todkit_modeling_tod_todbert.py").is_file()
+    assert (work / "out/todkit_modeling_tod_pretraining.py").is_file()
 
 
 def test_a_module_can_be_the_first_thing_imported():

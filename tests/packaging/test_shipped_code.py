@@ -1,9 +1,12 @@
 """The code that is saved with a checkpoint is what that kind of model needs to run, and runs without todkit."""
 
 import ast
+import inspect
 import json
 import os
+import re
 import sys
+from collections import Counter
 
 import pytest
 
@@ -12,7 +15,8 @@ from tests.fresh import printed_by
 from tests.hub import WITHOUT_TODKIT
 from tests.multitask import all_and_singles
 from tests.tasks import CAUSAL, HOTEL, assert_same_answers, lively_model
-from todkit.configuration.shipping import endpoint_files
+from todkit.configuration.shipping import endpoint_files, gather_sources
+from todkit.jobs import JOBS
 
 # A kind of model -> the modules that only it and the multi-task model may ship
 OWN_MODULES = {
@@ -59,12 +63,56 @@ def imported_libraries(file):
 def test_a_checkpoint_holds_no_code_of_other_models_and_needs_no_other_library(answers, tmp_path):
     for kind, own in OWN_MODULES.items():
         files = list((tmp_path / kind).glob("*.py"))
-        modules = {file.stem.removeprefix("todkit_") for file in files}
+        assert len(files) == 2
+        headings = (name for file in files for name in re.findall(r"(?m)^# todkit\.(\S+)$", file.read_text()))
+        modules = {name.replace(".", "_") for name in headings}
         allowed = OWN_MODULES.keys() - {"pretrain", "persona"} if kind == "all" else {kind}
         assert own <= modules
         assert not modules & {module for other in OWN_MODULES.keys() - allowed for module in OWN_MODULES[other]}
         assert not [module for module in modules if any(part in module for part in NEVER_SHIPPED)]
         assert {name for file in files for name in imported_libraries(file)} <= LIBRARIES | sys.stdlib_module_names
+
+
+def meanings(source):
+    """Yield each name that a module binds, with what it binds it to."""
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            origin = getattr(node, "module", None)
+            yield from ((each.asname or each.name, (origin, each.name)) for each in node.names)
+        elif isinstance(node, ast.FunctionDef | ast.ClassDef):
+            yield node.name, ast.dump(node)
+        elif isinstance(node, ast.Assign | ast.AnnAssign):
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            names = (each for target in targets for each in ast.walk(target) if isinstance(each, ast.Name))
+            yield from ((each.id, ast.dump(node)) for each in names)
+
+
+@pytest.mark.parametrize("job", JOBS.values(), ids=JOBS)
+def test_no_name_has_two_meanings_in_the_modules_that_are_joined(job):
+    for part in (job.model(), job.tokenizer()):
+        sources = gather_sources(part.__module__, {})
+        bound = {pair for source in sources.values() for pair in meanings(source)}
+        assert [name for name, count in Counter(name for name, _ in bound).items() if count > 1] == []
+        assert not re.search(
+            r"(?m)^from \..* import .* as ", "".join(inspect.getsource(sys.modules[n]) for n in sources)
+        )
+
+
+def test_code_that_came_with_a_checkpoint_saves_itself_and_the_handler_unchanged(answers, tmp_path):
+    code = """
+import sys
+from pathlib import Path
+from transformers import AutoModel, AutoTokenizer
+for auto in (AutoTokenizer, AutoModel):
+    (part := auto.from_pretrained("all", trust_remote_code=True)).save_pretrained("again")
+Path("handler.py").write_bytes(sys.modules[type(part).__module__].endpoint_files(Path("again"))["handler.py"])
+"""
+    printed_by(WITHOUT_TODKIT + code, tmp_path, {**os.environ, "HF_MODULES_CACHE": str(tmp_path / "modules")})
+    first, again = (
+        {file.name: file.read_text() for file in (tmp_path / name).glob("*.py")} for name in ("all", "again")
+    )
+    assert first == again
+    assert (tmp_path / "handler.py").read_bytes() == endpoint_files(tmp_path / "all")["handler.py"]
 
 
 def test_the_endpoints_handler_gives_each_kinds_answers_without_todkit(answers, tmp_path):

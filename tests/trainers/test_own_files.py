@@ -68,7 +68,9 @@ def test_a_users_other_files_outlive_a_run_and_its_overwriting(backbones, tmp_pa
         (tmp_path / name).unlink()
 
 
-@pytest.mark.parametrize("name", ["config.json", "model.safetensors", "tokenizer.json", "todkit_errors.py"])
+@pytest.mark.parametrize(
+    "name", ["config.json", "model.safetensors", "tokenizer.json", "todkit_tokenization_todbert.py"]
+)
 def test_save_pretrained_replaces_no_file_of_the_users(name, backbones, tmp_path):
     trainer, folder = build("intent", backbones, tmp_path / "run", count=4), put({name: b"{}"}, tmp_path / "out")
     with pytest.raises(UsageError, match=name):

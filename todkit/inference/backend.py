@@ -42,7 +42,7 @@ class Backend(Protocol):
         """Replace some of a head's tables."""
 
 
-def normalize(vectors: np.ndarray) -> np.ndarray:
+def unit_length(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-12)
 
 

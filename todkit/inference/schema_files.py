@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ..configuration.schema import EXAMPLE, Schema, tidy_schema
+from ..configuration.schema import SCHEMA_EXAMPLE, Schema, tidy_schema
 from ..corpora.io.files import DataFile
 from ..errors import DataError
 
@@ -19,11 +19,11 @@ def read_schema(*paths: str | os.PathLike[str]) -> Schema:
     schema: Schema = {}
     for path in (Path(each).expanduser() for each in paths):
         if not path.is_file():
-            raise DataError(f"{path}: no such file. A schema is a JSON file such as {EXAMPLE}")
+            raise DataError(f"{path}: no such file. A schema is a JSON file such as {SCHEMA_EXAMPLE}")
         document = DataFile(path).document
         try:
             if not (slots := tidy_schema(document)):
-                raise DataError(f"It names no slots. A valid schema: {EXAMPLE}")
+                raise DataError(f"It names no slots. A valid schema: {SCHEMA_EXAMPLE}")
             schema = tidy_schema(schema, slots)
         except DataError as error:
             raise DataError(f"{path}: {error}") from None

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from ..configuration.ontology import Ontology
-from ..configuration.schema import EXAMPLE, Schema, Slot
+from ..configuration.schema import SCHEMA_EXAMPLE, Schema, Slot
 from ..dialogue import in_words
 from ..errors import UsageError
 from ..tokenization.turns import TurnEncoder, pad_rows
@@ -39,7 +39,7 @@ class SchemaGuide:
     def encode(self, encoder: TurnEncoder, window: int, numbers: Sequence[int]) -> tuple[list[list[int]], Arrays]:
         """Return the token ids of these slots' descriptions and then of their values, and the fields of `Slots`."""
         if not self.schema:
-            raise UsageError(f"The schema has no slots. Give some, as in schema={EXAMPLE}")
+            raise UsageError(f"The schema has no slots. Give some, as in schema={SCHEMA_EXAMPLE}")
         ontology = self.ontology
         values = dict.fromkeys(value for number in numbers for value in ontology.values[number])
         rows = {value: row for row, value in enumerate(values, len(numbers))}

@@ -11,7 +11,7 @@ from ...dialogue import Message, Record, is_learnt, names_under
 from ...errors import DataError
 from ...evaluation.generation import PersonaRule
 from ...modeling_tod.kernels.token_loss import IGNORE
-from ...tokenization.persona import PersonaSparseTokenizer, Turn
+from ...tokenization.persona import PersonaSparseTokenizer, PersonaTurn
 from ...tokenization.personas import persona_of
 from .examples import Batch, DialogueExamples, Dialogues, Examples, pad_tensors
 
@@ -28,7 +28,7 @@ class Reply(NamedTuple):
 class Passage(NamedTuple):
     """Turns that are encoded once, and the replies that each see a prefix of them."""
 
-    turns: list[Turn]
+    turns: list[PersonaTurn]
     replies: list[Reply]
 
 

@@ -14,7 +14,7 @@ from ...errors import UsageError
 from ...tokenization.units import is_symbol
 from ...tokenization.windows import Turn, Window
 from ..answers import Answer, RankedIntent
-from ..backend import Arrays, log_softmax, normalize
+from ..backend import Arrays, log_softmax, unit_length
 from .base import Beliefs, Options, Processor, top_k_option
 
 if TYPE_CHECKING:
@@ -126,7 +126,7 @@ class IntentProcessor(Processor[np.ndarray]):
             if name in self.labels:
                 raise UsageError(f"The model has the intent {name!r}. To change it, train further on more examples.")
         known = predictor.backend.get_table(self.name, "weight")
-        added = [normalize(normalize(predictor.embed_texts(examples[name])).mean(0)) for name in sorted(examples)]
+        added = [unit_length(unit_length(predictor.embed_texts(examples[name])).mean(0)) for name in sorted(examples)]
         predictor.backend.set_tables(self.name, {"weight": np.vstack([known, *added])})
         self.config.labels = [*self.labels, *sorted(examples)]
         self.learn_signs((text, name) for name, texts in examples.items() for text in texts)

@@ -14,7 +14,7 @@ from ...errors import UsageError
 from ...tokenization.turns import pad_rows
 from ...tokenization.windows import Turn, Window
 from ..answers import Answer
-from ..backend import Arrays, log_softmax, normalize
+from ..backend import Arrays, log_softmax, unit_length
 from ..beliefs import UNSET, Candidate, update_belief
 from ..mentions import Mentions
 from ..schema_guide import SchemaGuide
@@ -91,7 +91,7 @@ class StateProcessor(Processor[Writes]):
         for slot, texts in zip(after.slots, after.values, strict=True):
             parts.append(known.get(slot, stored[-1][:0]))
             if new := texts[len(parts[-1]) :]:
-                parts.append(normalize(predictor.embed_texts(new)))
+                parts.append(unit_length(predictor.embed_texts(new)))
         self.set_ontology(joined)
         backend.set_tables(self.name, {"value_vectors": np.concatenate(parts), **self.mentions.tables(after)})
 
