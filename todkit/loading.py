@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING
 from .configuration.hub import HUB_OPTIONS, HubOptions, find_file
 from .errors import UsageError
 from .inference.onnx_export import GRAPH_FILE, export_files, onnx_pipeline
-from .inference.pipeline import BasePipeline, check_cpu
+from .inference.pipeline import TaskPipeline, check_cpu
 from .jobs import JOBS, Job, job_of
 
 if TYPE_CHECKING:
     import torch
+
+    from .pipelines.dialogue import DialoguePipeline
 
 
 def check_model_name(name: str) -> None:
@@ -49,7 +51,9 @@ def find_export(name: str, hub: HubOptions) -> Path | None:
     return graph.parent
 
 
-def load(name: str | os.PathLike[str], *, dtype: "str | torch.dtype | None" = None, **options: object) -> BasePipeline:
+def load(
+    name: str | os.PathLike[str], *, dtype: "str | torch.dtype | None" = None, **options: object
+) -> "TaskPipeline | DialoguePipeline":
     """Open a trained model or an ONNX export as a pipeline, which you call with text to get its answers.
 
     An encoder that todkit did not train gives a pipeline that answers with each dialogue's vector. It follows the

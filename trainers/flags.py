@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
+from typing import cast
 
 import torch
 from accelerate.utils import DynamoBackend
@@ -13,7 +14,7 @@ from ..configuration.checks import own_fields
 from ..dialogue import Json
 from ..errors import UsageError
 from ..jobs import Job
-from .recipes import Recipe
+from .recipes import Recipe, RecipeArguments
 
 # Fields that the backbone, the tokenizer or the recipe decides.
 _NOT_FLAGS = {
@@ -61,7 +62,7 @@ def apply_flags(job: Job, recipe: Recipe, flags: Mapping[str, Json]) -> Recipe:
         config["head_weights"] = (before.head_weights or {}) | (given.head_weights or {})
         config["head_defaults"] = merge_heads(before.head_defaults or {}, given.head_defaults or {})
     arguments |= {name: flags[name] for name in flags.keys() & argument_names}
-    return replace(recipe, arguments=arguments, config=config)
+    return replace(recipe, arguments=cast(RecipeArguments, arguments), config=config)
 
 
 def merge_heads(*layers: Mapping[str, Mapping[str, Json]]) -> dict[str, Json]:

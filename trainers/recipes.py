@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import cast
+from typing import TypedDict
 
 import yaml
 
@@ -12,6 +12,27 @@ from ..jobs import JOBS
 
 Settings = dict[str, Json]
 _FROM_BACKBONE = ("pooling", "user_prompt", "assistant_prompt", "dense_layers")  # what `follow_backbone` can set
+
+
+class RecipeArguments(TypedDict, total=False):
+    learning_rate: float
+    head_learning_rate: float
+    muon_factor: float
+    warmup_steps: float
+    num_train_epochs: float
+    early_stopping_patience: int
+    eval_strategy: str
+    per_device_train_batch_size: int
+    batch_size_range: list[int]
+    fit_machine: bool
+    freeze_embeddings: bool
+    frozen_layers: int
+    min_steps: int
+    swap_probability: float
+    learn_from_label_names: bool
+    mlm_probability: float
+    tune_act_thresholds: bool
+    head_learning_rates: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -25,9 +46,9 @@ class Recipe:
 
     backbone: str | None
     config: Settings = field(default_factory=dict)
-    arguments: Settings = field(default_factory=dict)
+    arguments: RecipeArguments = field(default_factory=RecipeArguments)
     generation: Settings = field(default_factory=dict)
-    machine: Settings = field(default_factory=dict)
+    machine: RecipeArguments = field(default_factory=RecipeArguments)
 
 
 def get_recipe(job: str, name: str = "fast") -> Recipe:
@@ -43,7 +64,7 @@ def get_recipe(job: str, name: str = "fast") -> Recipe:
         raise UsageError(f"There is no recipe {name!r} for {job!r}. Jobs: {', '.join(table)}. Recipes: paper, fast.")
     recipe = Recipe(**table[job][name])
     if name == "fast":
-        sizes = cast(list[int], recipe.arguments.pop("batch_size_range"))
+        sizes = recipe.arguments.pop("batch_size_range")
         recipe.arguments["per_device_train_batch_size"] = sizes[0]
         recipe.machine.update({"batch_size_range": sizes, "fit_machine": True})
         if job not in ("persona", "lm", "lm-from-scratch"):

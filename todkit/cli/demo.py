@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from collections.abc import Mapping
 
 from ..demo.app import create_app
 from ..demo.listening import listen_on
@@ -14,7 +15,7 @@ from ..serving.listening import address_of, server_for
 logger = logging.getLogger(__name__)
 
 
-def load_pipelines(names: list[str]) -> dict[str, BasePipeline]:
+def load_pipelines(names: list[str]) -> Mapping[str, BasePipeline]:
     """Return each model's pipeline, by job. No weights are read until every name has been checked."""
     chosen: dict[str, str] = {}
     for name in names:

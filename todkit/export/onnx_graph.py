@@ -106,7 +106,7 @@ def write_onnx(
     if hashes := find_file(model.name_or_path, HASHES_FILE, {}):
         shutil.copyfile(hashes, folder / HASHES_FILE)
     config = deepcopy(model.config)
-    vars(config).pop("auto_map", None)  # it names the PyTorch model's code, which is not shipped here
+    config.__dict__.pop("auto_map", None)  # it names the PyTorch model's code, which is not shipped here
     config.save_pretrained(folder)
     # A backbone's tokenizer.json may pad and cut to a fixed length, which only the `tokenizers` library would obey.
     tokenizer.backend_tokenizer.no_padding()

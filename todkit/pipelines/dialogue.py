@@ -1,14 +1,13 @@
 """Our pipelines as stock `transformers` ones, which hold a PyTorch model."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
 
 from transformers import Pipeline, PreTrainedModel, PreTrainedTokenizerBase
 
 from ..configuration.shipping import PushesEndpoint
 from ..configuration.staging import staged
-from ..dialogue import Dialogue, Json
+from ..dialogue import Dialogue
 from ..inference.answers import Answer
 from ..inference.locks import answering
 from ..inference.pipeline import BasePipeline, check_batch_size, check_cpu
@@ -24,7 +23,6 @@ class DialoguePipeline(PushesEndpoint, BasePipeline, Pipeline):
 
     model: PreTrainedModel
     tokenizer: PreTrainedTokenizerBase
-    report: Mapping[str, Json]  # of the run, where `todkit.train` gave the pipeline
     _load_tokenizer = True
     _load_processor = _load_image_processor = _load_feature_extractor = False
 

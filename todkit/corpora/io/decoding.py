@@ -1,7 +1,6 @@
 """From a file's bytes to its text, within the limits on size."""
 
 import bz2
-import codecs
 import gzip
 import io
 import lzma
@@ -65,25 +64,18 @@ def _is_mostly_utf8(data: bytes) -> bool:
     return 2 * len(_UNDECODED.findall(text)) <= len(re.findall("[^\x00-\x7f]", text))
 
 
-def _detect_encoding(sample: bytes) -> str | None:
-    text, _ = codecs.utf_8_decode(sample, "surrogateescape")  # it leaves out a last character that was cut
-    if not _CONTROL.search(sample) and not _UNDECODED.search(text):
-        return "utf-8-sig" if sample.startswith(codecs.BOM_UTF8) else "utf-8"
-    import chardet  # an ONNX export reads UTF-8 files without it
-
-    return chardet.detect(sample, compat_names=False, include_encodings=_ENCODINGS)["encoding"]
-
-
 class TextFile:
     """A file's text. A byte-order mark names its encoding; else `encoding` does; else chardet finds it."""
 
     def __init__(self, path: Path, encoding: str | None, note: Callable[[str], None]) -> None:
+        import chardet  # an ONNX export answers text without it
+
         self.path = path
         with self._bytes() as stream:
             self.start = stream.read(_BLOCK)
             stream.seek(0)
             sample = self.start if _CONTROL.search(self.start) else _non_ascii_lines(stream)
-        found = _detect_encoding(sample)
+        found = chardet.detect(sample, compat_names=False, include_encodings=_ENCODINGS)["encoding"]
         self._encoding = (found if found in _MARKED else encoding or found) or "utf-8"
         if not (encoding or self._encoding.startswith("utf")):
             if _is_mostly_utf8(sample):

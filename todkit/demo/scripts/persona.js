@@ -6,8 +6,10 @@ import { ask } from "./server.js";
 import { keepField } from "./storage.js";
 import { Transcript, bubble, progressOf } from "./transcript.js";
 
-function replyBubble({ text, alpha, reason }) {
-  return bubble({ role: "assistant", content: text, labels: [`α ${alpha.toFixed(2)}${reason ? `, ${reason}` : ""}`] });
+function replyBubble({ text, alpha, reason, truncated }) {
+  const labels = [`α ${alpha.toFixed(2)}${reason ? `, ${reason}` : ""}`];
+  const warning = truncated ? "The persona or your message is too long, so the model read only a part of it." : null;
+  return bubble({ role: "assistant", content: text, labels, warning });
 }
 
 export function startPersona(panel) {

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...configuration.staging import staged_path
 from ...errors import UsageError
+from ...inference.onnx_backend import import_optional
 
 PAGE = "report.html"
 # Text that already has our apostrophe gets another, so that taking one off always gives the text back.
@@ -42,9 +43,11 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]
 
 
 def write_page(folder: Path, template: str, **values: object) -> None:
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined  # scoring an ONNX export must not need it
+    jinja2 = import_optional("jinja2", "jinja2")  # an ONNX export is scored without it
 
-    loader = FileSystemLoader(Path(__file__).with_name("pages"))
-    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    loader = jinja2.FileSystemLoader(Path(__file__).with_name("pages"))
+    pages = jinja2.Environment(
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
     pages.filters |= {"thousands": "{:,}".format, "tenths": lambda value: "–" if value is None else f"{value:.1f}"}
     _write(folder / PAGE, pages.get_template(template).render(values).encode(errors="replace"))

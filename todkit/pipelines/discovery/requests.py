@@ -8,7 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from ...dialogue import Message
-from ...inference.backend import normalize
+from ...inference.backend import unit_length
 from ...inference.locks import answering
 from ...inference.pipeline import TaskPipeline
 
@@ -64,5 +64,5 @@ def embed(pipe: TaskPipeline, texts: Sequence[str]) -> np.ndarray:
     for start in tqdm(range(0, len(texts), _BATCH_SIZE), "Embedding", leave=False, disable=None):
         rows = order[start : start + _BATCH_SIZE]
         with answering():
-            vectors[rows] = normalize(predictor.embed_texts([texts[row][:READ_CHARACTERS] for row in rows]))
+            vectors[rows] = unit_length(predictor.embed_texts([texts[row][:READ_CHARACTERS] for row in rows]))
     return vectors
