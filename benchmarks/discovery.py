@@ -3,7 +3,7 @@
     python benchmarks/discovery.py banking77 clinc150 hwu64
     python benchmarks/discovery.py --scale 100000
 
-NMI is over all in-scope test texts, where `small_talk` and `oos` count as two more groups. --scale instead runs
+NMI is over all in-scope test texts, where small talk and ungrouped texts count as two more groups. --scale instead runs
 `todkit discover` on that many different user turns of published corpora, for its time and memory.
 """
 
@@ -75,7 +75,7 @@ def quality(name: str, model: str) -> dict[str, float]:
         **agreement(true, given.labels),
         **{f"kmeans_{key}": statistics.fmean(run[key] for run in runs) for key in runs[0]},
         "small_talk": given.labels.count("small_talk"),
-        "outliers": given.labels.count("oos"),
+        "outliers": given.labels.count("(ungrouped)"),
         "seconds": seconds,
         "found": len(chosen.intents),
         "found_nmi": agreement(true, chosen.labels)["nmi"],

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
+from .corpora.labels import UNGROUPED
 from .corpora.records import to_record
 from .dialogue import Dialogue, plain
 from .errors import DataError, UsageError
 from .evaluation.reports import text_map
-from .evaluation.reports.files import PAGE, check_folder, write_page, write_table
+from .evaluation.reports.files import check_folder, write_page, write_table
 from .inference.pipeline import BasePipeline, TaskPipeline
 from .loading import load
 from .pipelines.discovery.grouping import MOST_IN_TREE, group
@@ -25,7 +26,7 @@ from .trainers.recipes import get_recipe
 logger = logging.getLogger(__name__)
 
 TABLE = "intents.csv"
-SMALL_TALK, OUTLIER = "small_talk", "oos"  # `train intent` takes the second for out of scope
+SMALL_TALK = "small_talk"
 _TYPICAL, _BORDERLINE, _SET_ASIDE = 5, 3, 12  # examples of each kind
 
 
@@ -44,7 +45,8 @@ class Discovery:
 
     `texts` and `labels` have an entry for each dialogue, in order. `intents` lists the groups, the largest first.
 
-    A label is an intent's name, `"small_talk"` for greetings and thanks, or `"oos"` for a text that fits no intent.
+    A label is an intent's name, `"small_talk"` for greetings and thanks, or `"(ungrouped)"` for a text that fits no
+    intent. Training leaves out the rows of a table that have that last label.
     """
 
     texts: list[str] = field(repr=False)
@@ -57,7 +59,7 @@ class Discovery:
         check_output(path := Path(folder).expanduser(), overwrite)
         rows = [(text, label) for text, label in zip(self.texts, self.labels, strict=True) if text.strip()]
         write_table(path / TABLE, ("text", "label"), rows)
-        aside = {name: Counter(text for text, label in rows if label == name) for name in (SMALL_TALK, OUTLIER)}
+        aside = {name: Counter(text for text, label in rows if label == name) for name in (SMALL_TALK, UNGROUPED)}
         names = [intent.name for intent in self.intents]
         write_page(
             path,
@@ -72,13 +74,12 @@ class Discovery:
 
 
 def check_output(folder: Path, overwrite: bool) -> None:
-    check_folder(folder)
-    for path in (folder / TABLE, folder / PAGE):
-        if path.exists() and not overwrite:
-            raise UsageError(
-                f"{path} exists, and may hold your edits. Name another folder, or replace it with "
-                "--overwrite_output_dir (in Python, overwrite=True)."
-            )
+    check_folder(folder, "discover", TABLE)
+    if (folder / TABLE).exists() and not overwrite:
+        raise UsageError(
+            f"{folder / TABLE} exists, and may hold your edits. Name another folder, or replace it with "
+            "--overwrite_output_dir (in Python, overwrite=True)."
+        )
 
 
 def _requests(dialogues: Iterable[Dialogue]) -> list[str]:
@@ -105,7 +106,7 @@ def _describe(texts: Sequence[str], uses: np.ndarray, groups: np.ndarray, fit: n
     members = [[texts[row] for row in each] for each in rows]
     return [
         DiscoveredIntent(name, int(uses[each].sum()), keywords, own[:_TYPICAL], own[_TYPICAL:][::-1][:_BORDERLINE])
-        for each, own, (name, keywords) in zip(rows, members, name_groups(members, (SMALL_TALK, OUTLIER)), strict=True)
+        for each, own, (name, keywords) in zip(rows, members, name_groups(members, (SMALL_TALK, "oos")), strict=True)
     ]
 
 
@@ -121,7 +122,7 @@ def discover_intents(
     Args:
         dialogues: Texts, lists of messages or records. A dialogue's request is its first user turn that is more than
             small talk.
-        n_intents: How many to make, besides `small_talk` and `oos`. By default the texts decide.
+        n_intents: How many to make, besides `small_talk`. By default the texts decide.
         model: An encoder's name or folder, or what `todkit.load` gave for one. By default all-MiniLM-L6-v2.
         seed: Draws the texts of the map, and those that shape the groups if there are more than 8,000.
     """
@@ -131,7 +132,7 @@ def discover_intents(
     counts, label_of = Counter(texts), dict[str, str]()
     for text in counts:
         if not (words := words_of(text)) or is_small_talk(words):
-            label_of[text] = SMALL_TALK if words else OUTLIER
+            label_of[text] = SMALL_TALK if words else UNGROUPED
     requests = [text for text in counts if text not in label_of]
     if not requests:
         raise DataError(f"None of the {len(texts)} dialogues has a user turn that is more than small talk.")
@@ -147,7 +148,7 @@ def discover_intents(
     groups, fit = group(vectors, uses, n_intents, seed)
     groups = _by_size(groups, uses)
     intents = _describe(requests, uses, groups, fit)
-    names = [*(intent.name for intent in intents), OUTLIER]
+    names = [*(intent.name for intent in intents), UNGROUPED]
     label_of |= {text: names[number] for text, number in zip(requests, groups, strict=True)}
     points = text_map.map_points(vectors, groups, requests, seed)
     return Discovery(texts, [label_of[text] for text in texts], intents, points)

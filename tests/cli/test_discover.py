@@ -1,6 +1,7 @@
 import codecs
 import csv
 
+import pandas as pd
 import pytest
 
 import todkit
@@ -22,12 +23,16 @@ def write_texts(path, texts):
     return path
 
 
+def texts_of(data, **options):
+    return [each["messages"][0]["content"] for each in todkit.load_dialogues(data, **options)]
+
+
 def test_each_dialogue_gets_a_label_in_order(backbone):
     dialogues = [*TEXTS, chat("Hi", "Yes?", TEXTS[0]), "Thanks!", "???", [{"role": "assistant", "content": "Hello"}]]
     found = todkit.discover_intents(iter(dialogues), 2, model=backbone)
     taxi, hotel = found.intents
     assert found.texts == [*TEXTS, TEXTS[0], "Thanks!", "???", ""]
-    assert found.labels == [*["taxi_station", hotel.name] * 6, "taxi_station", "small_talk", "oos", "oos"]
+    assert found.labels == [*["taxi_station", hotel.name] * 6, "taxi_station", "small_talk", *["(ungrouped)"] * 2]
     assert (taxi.size, hotel.size) == (7, 6)
     assert sorted(taxi.examples + taxi.borderline) == TEXTS[::2]
 
@@ -44,11 +49,24 @@ def test_the_table_trains_a_model(discover, todkit_, backbone, tmp_path):
     assert set(todkit.load(tmp_path / "m").model.labels) == {"oos", *(row["label"] for row in rows_of(table))}
 
 
+def test_training_reads_the_texts_as_typed_and_leaves_out_the_ungrouped(backbone, tmp_path, caplog):
+    texts = [*TEXTS, *(f"{sign}{TEXTS[0]}" for sign in ("=", "+44 ", "-", "@", "'="))]
+    found = todkit.discover_intents([*texts, "👍"], 2, model=backbone)
+    found.save(tmp_path)
+    grouped = [text for text, label in zip(texts, found.labels, strict=False) if label != "(ungrouped)"]
+    assert "oos" not in found.labels and len(grouped) > len(TEXTS)
+    table = tmp_path / "intents.csv"
+    assert texts_of(table) == texts_of(pd.read_csv(table, encoding="utf-8-sig")) == grouped
+    assert "still labelled (ungrouped)" in caplog.text
+    assert texts_of([{"text": "'+' does nothing", "label": "fault"}]) == ["'+' does nothing"]
+
+
 def test_what_users_typed_stays_text(discover, tmp_path):
     discover(write_texts(tmp_path / "a.csv", [*FORMULAS, "'tis a taxi", MARKUP]), "--n_intents", 2)
     table, page = tmp_path / "out/intents.csv", Page(tmp_path / "out")
     assert [row["text"] for row in rows_of(table)] == [*(f"'{text}" for text in FORMULAS), "'tis a taxi", MARKUP]
     assert table.read_bytes().startswith(codecs.BOM_UTF8)
+    assert texts_of(table, format="texts") == [*FORMULAS, "'tis a taxi", MARKUP]
     assert MARKUP in page.text and page.tags.count("circle") == 9
 
 
@@ -82,6 +100,11 @@ def test_an_agents_turns_are_never_taken_for_requests(name, content, discover, t
 def test_an_edited_table_is_replaced_only_on_request(discover, tmp_path):
     data, table = write_texts(tmp_path / "a.csv", TEXTS[:3]), tmp_path / "out/intents.csv"
     table.parent.mkdir()
+    table.write_text("mine")
+    status, _, notes = discover(data, "--overwrite_output_dir")
+    assert status == 2 and "not from an earlier report" in notes and table.read_text() == "mine"
+    table.unlink()
+    discover(data)
     table.write_text("edited")
     status, _, notes = discover(data)
     assert status == 2 and "--overwrite_output_dir" in notes and table.read_text() == "edited"

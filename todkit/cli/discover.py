@@ -7,9 +7,10 @@ from dataclasses import asdict, replace
 from itertools import chain
 from pathlib import Path
 
+from ..corpora.labels import UNGROUPED
 from ..corpora.loading import load_dialogues
 from ..corpora.splits import Records
-from ..discovery import OUTLIER, SMALL_TALK, TABLE, check_output, discover_intents
+from ..discovery import SMALL_TALK, TABLE, check_output, discover_intents
 from ..errors import DataError
 from ..evaluation.reports.files import PAGE
 from .files import print_json, reading
@@ -40,5 +41,5 @@ def discover(options: argparse.Namespace) -> None:
     found = discover_intents(dialogues, options.n_intents, model=options.model)
     found.save(folder, options.overwrite_output_dir)
     logger.info("Read %s, correct %s, and give that to `todkit train intent`.", folder / PAGE, folder / TABLE)
-    aside = {label: found.labels.count(label) for label in (SMALL_TALK, OUTLIER)}
+    aside = {SMALL_TALK: found.labels.count(SMALL_TALK), "ungrouped": found.labels.count(UNGROUPED)}
     print_json({"output_dir": options.output_dir, "texts": len(found.texts), "intents": len(found.intents), **aside})

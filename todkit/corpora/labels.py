@@ -7,6 +7,7 @@ from functools import lru_cache
 from ..dialogue import visible_text
 from ..errors import DataError
 
+UNGROUPED = "(ungrouped)"  # in a table of `todkit discover`, marks a text that has no label yet
 _INVISIBLE = re.compile(
     "[\x00-\x08\x7f\u034f\u180e\u2061-\u2064\u3164\ufe00-\ufe0f]"
     # Joiners are part of the spelling inside Persian and Indic words, and inside emoji.

@@ -7,8 +7,9 @@ from ...errors import DataError
 from ..findings import short_list
 from ..io.columns import is_among
 from ..io.files import DataFile, Drafts
+from ..io.separated import unescape_formula
 from ..io.tables import Table, cell_text, find_tables, likeliest_table, read_tables
-from ..labels import normalize_label
+from ..labels import UNGROUPED, normalize_label
 from .conversations import has_conversations
 from .label_columns import ENTITIES, entities_in, entity_column, intent_names, marked_intent, one_hot_columns
 from .qa_table import ANSWER
@@ -64,10 +65,12 @@ def read(file: DataFile) -> Drafts:
         if not (verdicts := _verdicts(table)) and table.candidates({"answer": ANSWER}):
             file.note("was read as labelled texts, without its answers. To read them too, give --format qa-table.")
         for place, row in table.fields({**intent_names(table, COLUMNS), **entity_column(table)}, at=marks | verdicts):
-            if row.get("verdict", "accept") == "accept":
-                yield place, partial(_convert, row, table.split)
-            else:
+            if row.get("verdict", "accept") != "accept":
                 file.skip("texts whose label was not accepted", place)
+            elif row.get("intent") == UNGROUPED:
+                file.skip(f"texts that are still labelled {UNGROUPED}", place)
+            else:
+                yield place, partial(_convert, row, table.split)
 
 
 def _convert(row: dict[str, Json], split: str | None) -> Dialogue:
@@ -75,11 +78,11 @@ def _convert(row: dict[str, Json], split: str | None) -> Dialogue:
         raise DataError("the label is empty. Fill it in or remove that row. To read no labels, give --format texts.")
     if "intent" not in row and (marks := {key[1:]: cell for key, cell in row.items() if key.startswith(_MARK)}):
         intent = marked_intent(marks)
-    if not cell_text(row["text"]).strip():
+    if not (text := cell_text(row["text"])).strip():
         raise DataError("the text is empty. Fill it in, or remove that row.")
+    if not (entities := entities_in(row)):  # offsets count every character
+        text = unescape_formula(text)
     return {
         "split": cell_text(row.get("split")).strip() or split,
-        "messages": [
-            {"role": "user", "content": cell_text(row["text"]), "intent": intent or None, "entities": entities_in(row)}
-        ],
+        "messages": [{"role": "user", "content": text, "intent": intent or None, "entities": entities}],
     }

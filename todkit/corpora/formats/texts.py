@@ -5,6 +5,7 @@ from functools import partial
 from ...dialogue import Dialogue, Json
 from ...errors import DataError
 from ..io.files import DataFile, Drafts
+from ..io.separated import unescape_formula
 from ..io.tables import cell_text, read_tables
 from .intent_table import COLUMNS as LABELLED
 
@@ -17,6 +18,7 @@ def read(file: DataFile) -> Drafts:
     def convert(row: dict[str, Json]) -> Dialogue:
         if not ((text := cell_text(row["text"])).strip() or keep_blank):
             raise DataError("the text is empty. Fill it in, or remove that row.")
+        text = unescape_formula(text) if tables else text
         return {"id": cell_text(row.get("id")) or None, "messages": [{"role": "user", "content": text}]}
 
     if tables := read_tables(file, lambda table: "text" in table.candidates(COLUMNS)):

@@ -1,11 +1,25 @@
 """Divide lines into the cells of CSV and its relatives."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 
 from ..options import MAX_RECORD_BYTES
 from .decoding import Line, too_long
+
+# Text that already has our apostrophe gets another, so that taking one off gives the text back.
+_FORMULA = re.compile(r"'*(\s*[-=+@＝＋－＠]|[\t\r\n])")
+_QUOTED_SIGN = re.compile(r"'[^'\s]+'\B")  # as in "'+' does nothing"
+
+
+def escape_formula(text: str) -> str:
+    """Put an apostrophe before a text that a spreadsheet would run as a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unescape_formula(text: str) -> str:
+    return text.removeprefix("'") if _FORMULA.match(text) and not _QUOTED_SIGN.match(text) else text
 
 
 def split_rows(

@@ -7,7 +7,8 @@ from ...errors import DataError
 from ..io.files import DataFile
 
 _NAMES = (
-    r"(readme|licen[cs]e|datalicense|attribution)(\.(md|txt|json|rst))?",
+    r"(readme|licen[cs]e|datalicense|attribution|copying|notice|changelog|citation)(\.(md|txt|json|rst|cff))?",
+    r"readme[-_.]\w+\.md|license[-.](mit|apache|bsd|l?gpl|cc)[\w.-]*",
     # MultiWOZ, whose taxi_db.json is not valid JSON
     r"(attraction|bus|hospital|hotel|police|restaurant|taxi|train)_db\.json",
     r"(val|test)listfile\.(txt|json)",
