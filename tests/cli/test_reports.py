@@ -99,9 +99,10 @@ def test_what_users_typed_stays_text(saved, todkit_, tmp_path):
     assert MARKUP in Page(tmp_path).text
 
 
-def test_only_an_earlier_report_is_replaced(saved, data, todkit_, tmp_path):
+@pytest.mark.parametrize("name", ["labels.csv", "errors.csv", "report.html"])
+def test_only_an_earlier_report_is_replaced(name, saved, data, todkit_, tmp_path):
     model = saved("acts")
-    (tmp_path / "labels.csv").write_text("mine")
+    (tmp_path / name).write_text("mine")
     for folder, message in ((tmp_path, "not from an earlier report"), (f"{data}/out", "is a file")):
         status, printed, notes = todkit_("evaluate", model, data, "--report", folder)
         assert (status, printed) == (2, []) and message in notes

@@ -132,3 +132,13 @@ def test_a_dataset_dict_gives_splits_and_class_labels_their_names():
 def test_a_broken_row_in_python_is_named_by_its_number():
     with pytest.raises(todkit.DataError, match=r"^The list, row 2: "):
         todkit.load_dialogues([*RECORDS[:1], {"messages": 3}])
+
+
+@pytest.mark.parametrize("number", [2**64 - 1, 2**64, 3 * 10**19, -(2**63), -(2**63) - 1, 10**40])
+def test_an_integer_of_over_64_bits_becomes_a_string(number, tmp_path):
+    record = {"personas": {"user": {"card": number}}, "messages": [{"role": "user", "content": "a", "ids": [number]}]}
+    kept = number if -(2**63) <= number < 2**64 else str(number)
+    for source in (write_lines(tmp_path / "a.jsonl", [record]), [record]):
+        (loaded,) = todkit.load_dialogues(source)
+        assert loaded["messages"] == [{"role": "user", "content": "a", "ids": [kept]}]
+        assert loaded["personas"] == {"user": {"card": kept}}

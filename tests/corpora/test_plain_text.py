@@ -67,3 +67,11 @@ def test_broken_dialogues_are_not_taken_for_text(tmp_path):
     (tmp_path / "logs").write_text('[{"messages": [')
     with pytest.raises(DataError, match="broken JSON"):
         read_texts_or_dialogues(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["README.md", "README.de.md", "LICENSE", "LICENSE-MIT", "licence.txt", "COPYING"])
+def test_a_readme_or_a_licence_is_read_only_when_it_is_named(name, tmp_path):
+    (tmp_path / "book.txt").write_text("One.")
+    (tmp_path / name).write_text("All rights reserved.")
+    assert [record["messages"] for record in read_texts_or_dialogues(tmp_path)] == [chat("One.")]
+    assert read_texts_or_dialogues(tmp_path / name)[0]["messages"] == chat("All rights reserved.")

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from ..dialogue import Json, Record
 from ..errors import DataError
 from ..evaluation.overlap import OVERLAP, TrainingHashes
-from ..evaluation.reports.errors import ERRORS, LABELS, check_report_folder, write_report
-from ..evaluation.reports.files import PAGE
+from ..evaluation.reports.errors import ERRORS, LABELS, write_report
+from ..evaluation.reports.files import PAGE, check_folder
 from ..evaluation.reports.outcomes import Review
 from ..evaluation.tasks.base import Answered, answer_records, join_metrics
 from ..inference.pipeline import TaskPipeline
@@ -35,7 +35,7 @@ def evaluate(options: argparse.Namespace) -> None:
     flags = own_flags(options, job := identify(options.model))
     if options.report:
         for folder in [name for name, each in JOBS.items() if each.processor] if job.has_heads else [""]:
-            check_report_folder(Path(options.report, folder).expanduser())
+            check_folder(Path(options.report, folder).expanduser(), "evaluate", ERRORS, LABELS)
     run = _evaluate_export if find_export(options.model, {}) else _evaluate_checkpoint
     if result := run(options, job, flags):
         print_json(result.metrics)

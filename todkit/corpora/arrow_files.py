@@ -4,6 +4,7 @@ import inspect
 import json
 import logging
 import os
+import re
 import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -34,7 +35,15 @@ _AS_TEXT = Features(FEATURES | {"personas": Value("string"), "messages": List(Va
 _KEPT_SECONDS = 30 * 24 * 3600  # since the records were last used
 _REPLACED_SECONDS = 24 * 3600  # a running job may still open the records of a file's earlier contents
 
-_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
+_dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=str).encode
+_LONG_NUMBER = re.compile(r"\d{19}")
+
+
+def _to_json(value: object) -> str:
+    """Spell an integer of over 64 bits as a string, since `datasets` cannot parse JSON that holds one."""
+    if _LONG_NUMBER.search(text := _dumps(value)):
+        return _dumps(json.loads(text, parse_int=lambda each: int(each) if -(2**63) <= int(each) < 2**64 else each))
+    return text
 
 
 def _encode(record: Record) -> dict[str, object]:

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Unpack
 
 from ..dialogue import Record
@@ -13,6 +14,7 @@ from .io.archives import walk
 from .io.files import DataFile
 from .loading import read_source
 from .options import ReadKeywords, ReadOptions
+from .published.other_files import is_side_file
 from .records import to_record
 from .sources import Source, locate
 from .split_names import split_of_file
@@ -33,6 +35,9 @@ def read_texts_or_dialogues(source: Source, format: str | None = None, **options
     findings, as_text = Findings(), list[str]()
 
     def read(file: DataFile) -> Iterable[Record]:
+        if is_side_file(file.path) and file.path != Path(source).expanduser():
+            findings.passed_over.append(file.name)
+            return ()
         if found := detect_format(file):
             return read_file(file, found)
         paragraphs = _paragraphs(file)
@@ -43,7 +48,7 @@ def read_texts_or_dialogues(source: Source, format: str | None = None, **options
     if not (records := list(walk(locate(source), read, ReadOptions(**options), findings))):
         raise DataError(f"{source} holds no plain text or dialogues. Give text with blank lines between paragraphs.")
     findings.warn(source, "plain text or dialogues")
-    if as_text:  # a licence or a README beside a corpus is text too
+    if as_text:
         logger.info("%s: read %s as plain text.", source, short_list(as_text))
     return records
 

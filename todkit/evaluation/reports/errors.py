@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...dialogue import Record
-from ...errors import UsageError
-from .files import PAGE, Cell, check_folder, write_page, write_table
+from .files import Cell, write_page, write_table
 from .outcomes import LabelFigures, Outcome, Review, confused, label_figures, likely_mislabelled, tradeoffs
 
 ERRORS, LABELS = "errors.csv", "labels.csv"
-_MARK = b'<meta name="generator" content="todkit evaluate">'
 _EARLIER_TURNS = 2
 _CONFUSIONS = 15
 
@@ -34,16 +32,6 @@ def _table_row(error: Error) -> tuple[Cell, ...]:
     outcome, confidence = error.outcome, error.outcome.confidence and round(error.outcome.confidence, 4)
     true, said = ("; ".join(sorted(map(str, labels))) for labels in (outcome.true, outcome.predicted))
     return error.id, outcome.turn, error.text, true, said, confidence, int(error.is_suspect), "\n".join(error.before)
-
-
-def check_report_folder(folder: Path) -> None:
-    """Refuse to replace any file but an earlier report's, such as a user's own labels.csv."""
-    check_folder(folder)
-    if (folder / PAGE).is_file() and _MARK in (folder / PAGE).read_bytes():
-        return
-    for path in (folder / PAGE, folder / ERRORS, folder / LABELS):
-        if path.exists():
-            raise UsageError(f"{path} exists, and is not from an earlier report. Give --report another folder.")
 
 
 def write_report(

@@ -3,28 +3,32 @@
 import codecs
 import csv
 import io
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ...configuration.staging import staged_path
+from ...corpora.io.separated import escape_formula
 from ...errors import UsageError
 from ...inference.onnx_backend import import_optional
 
 PAGE = "report.html"
-# Text that already has our apostrophe gets another, so that taking one off always gives the text back.
-_FORMULA = re.compile(r"'*(\s*[-=+@＝＋－＠]|[\t\r\n])")
 
 Cell = str | float | None
 
 
-def check_folder(folder: Path) -> None:
+def check_folder(folder: Path, command: str, *tables: str) -> None:
+    """Refuse to replace any file but those that this command wrote earlier, such as a user's own labels.csv."""
     if not (found := next(each for each in (folder, *folder.absolute().parents) if each.exists())).is_dir():
         raise UsageError(f"{found} is a file, so it cannot hold a report. Name a folder.")
+    if (folder / PAGE).is_file() and f'"generator" content="todkit {command}"'.encode() in (folder / PAGE).read_bytes():
+        return
+    for name in (PAGE, *tables):
+        if (folder / name).exists():
+            raise UsageError(f"{folder / name} exists, and is not from an earlier report. Name another folder.")
 
 
 def _as_text(cell: Cell) -> Cell:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    return escape_formula(cell) if isinstance(cell, str) else cell
 
 
 def _write(path: Path, content: bytes) -> None:
