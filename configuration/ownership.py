@@ -11,6 +11,7 @@ from pathlib import Path
 from ..errors import UsageError
 
 CODE_MARK = "# Saved by todkit, which replaces this file at the next save.\n"
+ADAPTER_MARK = "saved by todkit"  # in the metadata of an adapter's weights
 PENDING = "_todkit_pending_"  # the prefix of a save's last file, while the others are moved in
 WEIGHT_FILES = re.compile(r"model(-\d+-of-\d+)?\.safetensors(\.index\.json)?|adapter_model\.safetensors")
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
@@ -60,7 +61,8 @@ def saved_files(folder: Path) -> set[str]:
         names |= {*_TOKENIZER_FILES}
     if "max_minutes" in _read(folder / "training_args.bin"):  # a field that the stock arguments lack
         names |= {*_TRAINER_FILES, *_ADAPTER_FILES}
-        if '"trainable_token_indices": {' in _read(folder / _LORA_FILES[0]):
+        settings, weights = (_read(folder / name) for name in _LORA_FILES)
+        if ADAPTER_MARK in weights or '"trainable_token_indices": {' in settings:
             names |= {*_LORA_FILES}
     if '"TimeLimit"' in _read(folder / "trainer_state.json"):  # `save_state` may come before any model
         names.add("trainer_state.json")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import torch
@@ -26,14 +26,13 @@ class LabelTask(Task):
     """A task whose head has a row of weights for each of `config.labels`."""
 
     head_class: type[LabelHead]
-    discarded_labels: Sequence[str] = ()  # those of a checkpoint's head that `from_backbone` replaced
 
     def build_head(self) -> LabelHead:
         return self.head_class(self.config)
 
     def start_head(self, model: TodBertTaskModel, tokenizer: TodBertTokenizer, settings: Mapping[str, Json]) -> None:
         if self.config.labels and self.config.labels == settings.get("labels"):  # inherited from the old head
-            self.discarded_labels, self.config.labels = self.config.labels, None
+            self.config.labels = None
             self._resize_head(model, 0)
 
     def add_labels(self, model: TodBertTaskModel, labels: Iterable[str]) -> None:

@@ -143,9 +143,8 @@ def _build_model(
     if plan.backbone:
         with opening(plan.backbone):
             tokenizer = job.tokenizer().from_pretrained(plan.backbone)
-            model = job.model().from_backbone(plan.backbone, tokenizer, **plan.config)
-        if job.name == "intent":  # here only a flag replaces a trained head, so its labels are meant to go
-            model.task("intent").discarded_labels = ()
+            # Here only a flag or the paper's recipe changes a trained head.
+            model = job.model().from_backbone(plan.backbone, tokenizer, replace_head=True, **plan.config)
     else:
         tokenizer = _new_tokenizer(job, tokenizer_name, splits.train)
         model = job.model().from_scratch(tokenizer, **plan.config)

@@ -42,7 +42,7 @@ from .hub.publishing import Publisher, explain_hub_errors
 from .interruption import Interruption, ignore_stderr_errors
 from .job_trainer import JobExamples, JobTrainer
 from .last_stage import BEFORE_LAST_STAGE, learn_held_out, reserve_time
-from .lora import is_peft_wrapped, plain_model
+from .lora import plain_model
 from .muon import use_muon
 from .output_folder import Resume, damage_of
 from .parameter_groups import split_param_group
@@ -276,11 +276,7 @@ class DialogueTrainer(JobTrainer[JobExamples]):
         given = signature(super().create_model_card).bind(*args, **options).arguments | {"recipe": recipe}
         self.card_details |= {name: value for name, value in given.items() if value}
         card = Path(self.args.output_dir, CARD_FILE)
-        if not self.is_world_process_zero() or is_by_a_person(card):
-            return
-        if is_peft_wrapped(self.model):  # only an adapter is saved, which the stock card describes
-            super().create_model_card(*args, **options)
-        else:
+        if self.is_world_process_zero() and not is_by_a_person(card):
             with self.saver.writing(card.parent), staged_path(card) as new:
                 new.write_text(card_of(self), encoding="utf-8")
 

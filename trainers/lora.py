@@ -10,10 +10,11 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
+from ..configuration.ownership import ADAPTER_MARK
 from ..errors import UsageError
 
 if TYPE_CHECKING:
-    from peft import LoraConfig
+    from peft import LoraConfig, PeftConfig, PeftModel
 
 ADAPTER_FOLDER = "adapter"
 _WEIGHTS_FILE = "adapter_model.safetensors"
@@ -58,6 +59,31 @@ def lora_config(model: PreTrainedModel, rank: int = 8, alpha: float | None = Non
     )
 
 
+def _adapter_weights(wrapped: nn.Module) -> dict[str, Tensor]:
+    from peft import get_peft_model_state_dict
+
+    weights = get_peft_model_state_dict(wrapped, save_embedding_layers=False)
+    return {name: each.detach().cpu().clone() for name, each in weights.items()}
+
+
+def _write_adapter(config: "PeftConfig", weights: dict[str, Tensor], checkpoint: Path) -> None:
+    config.save_pretrained(str(checkpoint / ADAPTER_FOLDER))
+    save_file(weights, checkpoint / ADAPTER_FOLDER / _WEIGHTS_FILE, {"format": "pt", "writer": ADAPTER_MARK})
+
+
+class UserAdapter:
+    """Saves a model that the user has wrapped with PEFT, in the same way as `Adapter`."""
+
+    def __init__(self, wrapped: "PeftModel") -> None:
+        self._wrapped = wrapped
+
+    def merged_model(self) -> PreTrainedModel:
+        return copy.deepcopy(self._wrapped).merge_and_unload()
+
+    def save(self, checkpoint: Path) -> None:
+        _write_adapter(self._wrapped.active_peft_config, _adapter_weights(self._wrapped), checkpoint)
+
+
 class Adapter:
     """Sits in a model's layers from its creation until `merge`, so that the model keeps its class and methods."""
 
@@ -72,30 +98,23 @@ class Adapter:
         self._model, self._wrapped = model, get_peft_model(model, self._config)
         self._final_weights: dict[str, Tensor] | None = None
 
-    def _weights(self) -> dict[str, Tensor]:
-        from peft import get_peft_model_state_dict
-
-        weights = get_peft_model_state_dict(self._wrapped, save_embedding_layers=False)
-        return {name: each.detach().cpu().clone() for name, each in weights.items()}
-
     def merged_model(self) -> PreTrainedModel:
         return self._model if self._final_weights else copy.deepcopy(self._wrapped).merge_and_unload()
 
     def merge(self) -> None:
-        self._final_weights = self._weights()
+        self._final_weights = _adapter_weights(self._wrapped)
         for name, each in self._wrapped.merge_and_unload().named_parameters():
             each.requires_grad_(self._trained_before[name])
 
     def _weights_to_save(self) -> dict[str, Tensor]:
         """Return the adapters, and the head as it is now: it may have been calibrated since the merge."""
         if self._final_weights is None:
-            return self._weights()
+            return _adapter_weights(self._wrapped)
         now = {f"base_model.model.{name}": each for name, each in self._model.state_dict().items()}
         return {name: now.get(name, each).cpu().clone() for name, each in self._final_weights.items()}
 
     def save(self, checkpoint: Path) -> None:
-        self._config.save_pretrained(str(checkpoint / ADAPTER_FOLDER))
-        save_file(self._weights_to_save(), checkpoint / ADAPTER_FOLDER / _WEIGHTS_FILE)
+        _write_adapter(self._config, self._weights_to_save(), checkpoint)
 
     def load(self, checkpoint: Path) -> None:
         from peft import set_peft_model_state_dict

@@ -23,7 +23,7 @@ from ..errors import UsageError
 from .callbacks import EarlyStopping, TimeLimit
 from .hub.model_card import CARD_FILE, card_of, is_by_a_person
 from .job_trainer import JobTrainer
-from .lora import ADAPTER_FOLDER, is_peft_wrapped
+from .lora import ADAPTER_FOLDER, Adapter, UserAdapter, is_peft_wrapped
 from .output_folder import (
     SETTINGS_FILE,
     STATE_FILE,
@@ -105,7 +105,8 @@ class Saver:
         with TemporaryDirectory() as scratch:
             for part in filter(None, (trainer.model, trainer.processing_class)):  # a search has no model between trials
                 part.ship_code(scratch)
-            adapter = [f"{ADAPTER_FOLDER}/adapter_config.json"] if trainer.args.lora_rank else []
+            has_adapter = trainer.args.lora_rank or is_peft_wrapped(trainer.model)
+            adapter = [f"{ADAPTER_FOLDER}/adapter_config.json"] if has_adapter else []
             check_replaceable(folder, [*os.listdir(scratch), *adapter], Path(scratch))
 
     def note_end_of_loop(self) -> None:
@@ -147,7 +148,7 @@ class Saver:
         if not trainer.args.should_save:
             return
         if any(part.startswith(SCRATCH_PREFIX) for part in folder.parts):  # a checkpoint is being written
-            self._write_model(folder)
+            self._write_model(folder, trainer.adapter)
             return
         with self.writing(folder):
             self._replace_model(folder)
@@ -166,19 +167,14 @@ class Saver:
             for name in saved_files(folder)
             if args.overwrite_output_dir or Path(name).parent.name != ADAPTER_FOLDER
         ]
-        # A model that the user gave PEFT's adapters saves those alone.
-        is_whole = trainer.adapter or not hasattr(trainer.model, "peft_config")
+        adapter = UserAdapter(trainer.model) if is_peft_wrapped(trainer.model) else trainer.adapter
+        # After `add_adapter`, a model saves its adapter alone.
+        is_whole = adapter or not hasattr(trainer.model, "peft_config")
         key_file, replaced = ("config.json", old) if is_whole else ("adapter_config.json", [])
         with staged(folder, key_file, replaced, checked=[CARD_FILE]) as stage:
-            self._write_model(stage)
+            self._write_model(stage, adapter)
             trainer.state.save_to_json(stage / STATE_FILE)
-            if has_card:
-                (stage / CARD_FILE).unlink(missing_ok=True)  # PEFT writes one
-            if (
-                (has_card or args.push_to_hub)
-                and not is_peft_wrapped(trainer.model)
-                and not is_by_a_person(folder / CARD_FILE)
-            ):
+            if (has_card or args.push_to_hub) and not is_by_a_person(folder / CARD_FILE):
                 (stage / CARD_FILE).write_text(card_of(trainer), encoding="utf-8")
 
     def _check_still_ours(self, folder: Path) -> None:
@@ -190,9 +186,9 @@ class Saver:
                 "folder, or set overwrite_output_dir."
             )
 
-    def _write_model(self, stage: Path) -> None:
-        """Write the stock files. Under LoRA they hold a merged model, beside the adapter that resuming reads."""
-        trainer, model, adapter = self.trainer, self.trainer.model, self.trainer.adapter
+    def _write_model(self, stage: Path, adapter: Adapter | UserAdapter | None) -> None:
+        """Write the stock files. With an adapter they hold a merged model, and the adapter lies beside them."""
+        trainer, model = self.trainer, self.trainer.model
         trainer.model = adapter.merged_model() if adapter else model
         try:
             Trainer.save_model(trainer, str(stage), _internal_call=True)

@@ -70,6 +70,10 @@ class TaskTrainer(DialogueTrainer[AnyExamples]):
             raise UsageError("The heads are chosen from all of the data, which a stream does not hold. Give a Dataset.")
         if self.is_multitask and is_peft_wrapped(self.model):
             raise UsageError("The data adds heads, which PEFT's wrapper would miss. Pass it plain, with lora_rank.")
+        if self.train_dataset is not None and hasattr(self.model, "peft_config") and not is_peft_wrapped(self.model):
+            raise UsageError(
+                "After add_adapter, a model saves no labels, threshold or replies. Use get_peft_model or lora_rank."
+            )
 
     def task(self, name: str) -> TrainingTask:
         """Return the object that trains one of the model's tasks."""

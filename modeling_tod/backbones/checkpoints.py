@@ -1,5 +1,6 @@
 """Read the checkpoints that a model starts from."""
 
+import logging
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from ...errors import UsageError
 
 _SPARE_ROWS = 1024  # an embedding table may be padded to a round size
 _FILE_METADATA = ("architectures", "auto_map", "dtype", "transformers_version", "id2label", "label2id")
+
+logger = logging.getLogger(__name__)
 
 Options = Mapping[str, object]  # keyword arguments that are passed on to the library
 Settings = Mapping[str, Json]  # a config.json
@@ -61,3 +64,14 @@ def read_model(
     if lacking := sorted(key for key in report["missing_keys"] if not (is_optional and is_optional(key))):
         raise UsageError(f"{name} lacks {len(lacking)} weights that its config calls for, such as {lacking[0]}.")
     return model, set(report["missing_keys"])
+
+
+def check_new_head(name: str, head: str, fields: list[str], replace_head: bool) -> None:
+    """Refuse to drop a checkpoint's trained head over these changed fields, unless the caller allows it."""
+    cause = f"{name} was trained with another value of {' and '.join(fields)}"
+    if not replace_head:
+        raise UsageError(
+            f"{cause}, so its {head} would be lost. To keep it, call from_backbone without that field or a recipe's "
+            "config. To start a new one, pass replace_head=True."
+        )
+    logger.info("%s, so its %s starts anew.", cause, head)

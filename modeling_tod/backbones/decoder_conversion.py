@@ -1,7 +1,5 @@
 """`from_backbone`: start a PersonaSparse model from a stock causal language model or from another checkpoint."""
 
-import logging
-
 import torch
 from torch import Tensor
 from transformers import AutoModelForCausalLM, GenerationConfig, PreTrainedModel
@@ -13,16 +11,22 @@ from ...configuration.persona import PersonaSparseConfig
 from ...dialogue import Json
 from ...errors import UsageError
 from ...tokenization.persona import PersonaSparseTokenizer
-from .checkpoints import Options, Settings, backbone_settings, check_same_vocabulary, read_config, read_model
+from .checkpoints import (
+    Options,
+    Settings,
+    backbone_settings,
+    check_new_head,
+    check_same_vocabulary,
+    read_config,
+    read_model,
+)
 from .decoder import GPT2_FIELDS
-
-logger = logging.getLogger(__name__)
 
 _ADVICE = "PersonaSparse starts from a causal language model such as gpt2, or a Llama-style one."
 
 
 def start_from_decoder(
-    cls: type[PreTrainedModel], name: str, tokenizer: PersonaSparseTokenizer, options: Options
+    cls: type[PreTrainedModel], name: str, tokenizer: PersonaSparseTokenizer, replace_head: bool, options: Options
 ) -> PreTrainedModel:
     hub, overrides = split_options(options, PersonaSparseConfig, fixed=("n_head", "n_layer", "backbone_settings"))
     saved = migrate_config(read_config(name, (), **hub))
@@ -35,8 +39,8 @@ def start_from_decoder(
     model = cls.from_scratch(tokenizer, **settings | overrides)
     model.name_or_path = model.config.name_or_path = name
     if stock is None:
-        if (earlier := saved.get("predictor", "mean")) != model.config.predictor and saved.get("stage") != "lm":
-            logger.warning("%s's predictor of α starts anew. To keep it, set predictor to %r.", name, earlier)
+        if saved.get("predictor", "mean") != model.config.predictor and saved.get("stage") != "lm":
+            check_new_head(name, "predictor of α", ["predictor"], replace_head)
         model.generation_config = GenerationConfig.from_pretrained(name, **hub)
         model.fit_tokenizer(tokenizer)
     if model.config.pretrained_init:

@@ -1,6 +1,5 @@
 """`from_backbone`: start a TOD-BERT model from a stock encoder or from another checkpoint."""
 
-import logging
 import os
 from typing import TypeVar, cast
 
@@ -15,19 +14,17 @@ from ..heads.masked_lm import MLM_HEAD_PREFIX
 from ..pretraining import TodBertForPreTraining
 from ..task import TodBertTaskModel
 from ..todbert import TodBertPreTrainedModel
-from .checkpoints import Options, Settings, check_same_vocabulary, read_config, read_model
+from .checkpoints import Options, Settings, check_new_head, check_same_vocabulary, read_config, read_model
 from .conversion import complete_weights, convert_config, encoder_fields, is_todbert, read_stock, stock_weights
 from .encoder import first_position
 from .probe import choose_packing
 from .sentence_encoder import SentenceEncoder
 
-logger = logging.getLogger(__name__)
-
 Model = TypeVar("Model", bound=TodBertPreTrainedModel)
 
 
 def start_from_backbone(
-    cls: type[Model], name: str | os.PathLike[str], tokenizer: TodBertTokenizer, options: Options
+    cls: type[Model], name: str | os.PathLike[str], tokenizer: TodBertTokenizer, replace_head: bool, options: Options
 ) -> Model:
     name = os.fspath(name)
     hub, overrides = split_options(options, cls.config_class, fixed=("num_attention_heads", "backbone_settings"))
@@ -70,13 +67,13 @@ def start_from_backbone(
     tokenizer.set_prompts(config.user_prompt, config.assistant_prompt)
     tokenizer.max_dialogue_length, tokenizer.spell_symbols, tokenizer.keep_start = config.window, True, False
     if isinstance(model, TodBertTaskModel):
-        _start_heads(model, name, saved, tokenizer, hub)
+        _start_heads(model, name, saved, tokenizer, hub, replace_head)
     config.dtype = getattr(torch, config.dtype) if isinstance(config.dtype, str) else config.dtype
     return model.eval().to(config.dtype)
 
 
 def _start_heads(
-    model: TodBertTaskModel, name: str, saved: Settings, tokenizer: TodBertTokenizer, hub: Options
+    model: TodBertTaskModel, name: str, saved: Settings, tokenizer: TodBertTokenizer, hub: Options, replace_head: bool
 ) -> None:
     """Keep the checkpoint's heads, if it has the same tasks with the same meaning. Otherwise start new ones."""
     config, is_multitask = model.config, hasattr(model.config, "head_config")
@@ -88,12 +85,7 @@ def _start_heads(
         model.head.load_state_dict(read_model(type(model), name, hub)[0].head.state_dict())
         model.load_own_files(name, hub)
         return
-    if saved["model_type"] == config.model_type:
-        logger.warning(
-            "%s was trained with another value of %s, so only its encoder is kept. To keep its head too, use its "
-            "recipe, and add labels through the data or `add_values`.",
-            name,
-            " and ".join(changed),
-        )
+    if saved["model_type"] == config.model_type and "next_acts" not in changed:
+        check_new_head(name, "head", changed, replace_head)
     for task in model.tasks.values():
         task.start_head(model, tokenizer, {} if is_multitask else saved)

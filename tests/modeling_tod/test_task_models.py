@@ -43,7 +43,9 @@ def test_a_task_starts_from_the_encoder_of_any_of_our_checkpoints(task, make_mod
     for name, source in sources.items():
         source.bert.embeddings.LayerNorm.bias.data += 1
         source.save_pretrained(tmp_path / name)
-        model = blank_model(task, tmp_path / name, tokenizer, **{"head": "cosine"} if task == "dst" else {})
+        model = blank_model(
+            task, tmp_path / name, tokenizer, replace_head=True, **{"head": "cosine"} if task == "dst" else {}
+        )
         torch.testing.assert_close(model.bert.state_dict(), source.bert.state_dict())
         assert model.config.window == 64
 
@@ -156,10 +158,9 @@ def test_cuda_gives_the_cpus_answers(task, backbone, tokenizer):
     assert_same_answers(model.cuda().answer(tokenizer, [HOTEL, TAXI]), expected)
 
 
-def test_another_kind_of_head_starts_without_the_old_labels_and_says_so(backbone, tokenizer, tmp_path, caplog):
+def test_another_kind_of_head_starts_without_the_old_labels(backbone, tokenizer, tmp_path):
     lively_model("intent", backbone, tokenizer).save_pretrained(tmp_path)
-    assert blank_model("prototypes", tmp_path, tokenizer).config.labels is None
-    assert "only its encoder is kept" in caplog.text
+    assert blank_model("prototypes", tmp_path, tokenizer, replace_head=True).config.labels is None
 
 
 def test_an_attention_tracker_trains_further_and_a_new_head_is_never_one(backbone, tokenizer, tmp_path):
@@ -169,7 +170,7 @@ def test_an_attention_tracker_trains_further_and_a_new_head_is_never_one(backbon
     torch.testing.assert_close(kept.state_dict(), old.state_dict())
     trainer_for("tracker", kept, tokenizer, tmp_path / "run", [HOTEL], max_steps=2).train()
     assert not kept.head.gate.weight.equal(old.head.gate.weight)
-    new = todkit.TodBertForDST.from_backbone(tmp_path / "old", tokenizer, ontology={"a": ["north"]})
+    new = todkit.TodBertForDST.from_backbone(tmp_path / "old", tokenizer, ontology={"a": ["north"]}, replace_head=True)
     assert new.config.scorer == "spans" and hasattr(new.head, "scorer") and new.answer(tokenizer, [HOTEL])
     with pytest.raises(todkit.UsageError, match="only for opening older trackers"):
         todkit.TodBertForDST.from_backbone(backbone, tokenizer, head="tracker", scorer="attention")

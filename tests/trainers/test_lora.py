@@ -2,10 +2,12 @@ import signal
 
 import pytest
 import torch
-from peft import PeftModel, get_peft_model
+from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import set_seed
 
+import todkit
 from tests.runs import Signal, broken_and_whole, build
+from tests.tasks import HOTEL, assert_same_answers
 from todkit import lora_config
 
 JOBS = ["pretrain", "prototypes", "tracker", "acts", "response", "persona"]
@@ -63,9 +65,33 @@ def test_a_model_that_the_user_wrapped_trains_and_saves_its_adapter(job, backbon
     before = loss_of(wrapped, plain)
     trainer.train()
     trainer.save_model()
-    reloaded = PeftModel.from_pretrained(build(job, backbones, tmp_path, **options).model, tmp_path)
+    reloaded = PeftModel.from_pretrained(build(job, backbones, tmp_path, **options).model, tmp_path / "adapter")
     assert loss_of(wrapped, plain) != before
     torch.testing.assert_close(loss_of(reloaded, plain), loss_of(wrapped, plain))
+
+
+@pytest.mark.parametrize("job", ["prototypes", "response"])
+def test_a_model_that_the_user_wrapped_is_saved_whole(job, backbones, tmp_path):
+    plain = build(job, backbones, tmp_path, save_strategy="steps", **LORA | {"lora_rank": None})
+    config = LoraConfig(target_modules=["query"], modules_to_save=["head"] if job == "prototypes" else None)
+    tokenizer, data = plain.processing_class, (plain.train_dataset, plain.eval_dataset)
+    trainer = type(plain)(get_peft_model(plain.model, config), plain.args, None, *data, tokenizer)
+    trainer.train()
+    trainer.create_model_card()
+    for _ in range(2):  # the second save must know the first one's files
+        trainer.save_model()
+    saved = todkit.load(tmp_path).model
+    assert saved.index.texts if job == "response" else saved.config.oos_threshold is not None
+    assert_same_answers(saved.answer(tokenizer, [HOTEL]), trainer.model.eval().answer(tokenizer, [HOTEL]))
+    assert "Peft" not in (tmp_path / "README.md").read_text()
+    trainer.train(resume_from_checkpoint=True)
+
+
+def test_an_adapter_that_would_be_saved_without_the_head_is_refused(backbones, tmp_path):
+    plain = build("prototypes", backbones, tmp_path)
+    plain.model.add_adapter(LoraConfig(target_modules=["query"]))
+    with pytest.raises(todkit.UsageError, match="Use get_peft_model"):
+        type(plain)(plain.model, plain.args, None, plain.train_dataset, None, plain.processing_class)
 
 
 @pytest.mark.parametrize(("job", "task_type"), [("intent", "SEQ_CLS"), ("persona", "SEQ_2_SEQ_LM")])
@@ -78,7 +104,7 @@ def test_a_model_wrapped_for_a_peft_task_type_trains(job, task_type, backbones, 
     before = trainer.evaluate()["eval_loss"]
     trainer.train()
     trainer.save_model()
-    reloaded = PeftModel.from_pretrained(build(job, backbones, tmp_path, **LORA).model, tmp_path)
+    reloaded = PeftModel.from_pretrained(build(job, backbones, tmp_path, **LORA).model, tmp_path / "adapter")
     assert trainer.evaluate()["eval_loss"] != before
     torch.testing.assert_close(loss_of(reloaded, trainer), loss_of(wrapped, trainer))
 

@@ -2,6 +2,7 @@
 
 import json
 import signal
+from functools import partial
 
 import numpy as np
 import pytest
@@ -206,19 +207,19 @@ def test_a_head_that_gets_no_labels_keeps_its_answers(data, taught, backbone, to
     assert {key for key in before if before[key] != after[key]} <= own and before != after
 
 
-def test_a_recipe_that_replaces_a_trained_head_does_not_lose_its_intents(backbone, tokenizer, tmp_path):
-    old = saved(lively_model("intent", backbone, tokenizer, labels=["old", "x"]), tokenizer, tmp_path / "old")
-
-    def labels_after(rows, **config):
-        model = todkit.TodBertForIntentRecognition.from_backbone(old, tokenizer, **config)
-        return trainer_for("intent", model, tokenizer, tmp_path / "new", rows).model.labels
-
-    recipe = todkit.get_recipe("intent").config | {"max_context_length": 64}
-    with pytest.raises(todkit.DataError, match=r"lacks 'old'.*without a recipe's config"):
-        labels_after(ROWS[:6], **recipe)
-    assert labels_after(ROWS[:6]) == ["old", "x", "y", "z"]
-    assert labels_after([*ROWS[:6], [turn("user", "a", intent="old")]], **recipe) == ["old", "oos", "x", "y", "z"]
-    assert labels_after(ROWS[:6], **recipe, labels=None) == ["oos", "x", "y", "z"]
+@pytest.mark.parametrize(
+    ("job", "task", "is_kept"),
+    [("intent", "intent", 0), ("dst", "dst", 0), ("acts", "acts", 1), ("entities", "entities", 1)],
+)
+def test_a_recipe_never_drops_a_trained_head_unasked(job, task, is_kept, backbone, tokenizer, tmp_path):
+    old = lively_model(task, backbone, tokenizer)
+    start = partial(type(old).from_backbone, saved(old, tokenizer, tmp_path), tokenizer)
+    recipe = todkit.get_recipe(job).config | {"max_context_length": 64}
+    if not is_kept:
+        with pytest.raises(todkit.UsageError, match=r"its head would be lost.*without that field or a recipe's"):
+            start(**recipe)
+        assert start(**recipe, replace_head=True).config.head == recipe["head"]
+    torch.testing.assert_close(start(**recipe if is_kept else {}).head.state_dict(), old.head.state_dict())
 
 
 @pytest.mark.parametrize("job", ["intent", "all", "pretrain", "persona"])

@@ -56,7 +56,7 @@ def _settings(trainer: JobTrainer) -> dict[str, object]:
 
 
 def is_by_a_person(card: Path) -> bool:
-    """Tell whether a README is neither our card nor the stock one that a Trainer writes for an adapter."""
+    """Tell whether a README is neither our card nor the stock one that earlier releases wrote for an adapter."""
     text = card.read_text(encoding="latin-1") if card.is_file() else _MARK
     return _MARK not in text and not (_STOCK_MARK in text and "library_name: peft" in text)
 

@@ -13,7 +13,6 @@ from ...configuration.hub import INDEX_FILE
 from ...configuration.ownership import saved_files
 from ...configuration.shipping import endpoint_files
 from ..job_trainer import JobTrainer
-from ..lora import is_peft_wrapped
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +48,7 @@ class Publisher:
         if "tensorboard" in trainer.args.report_to:  # the Hub plots these
             paths += folder.glob("runs/*/events.out.tfevents.*")
         files: dict[str, Path | bytes] = {path.relative_to(folder).as_posix(): path for path in paths}
-        files |= {} if is_peft_wrapped(trainer.model) else endpoint_files(folder)  # an adapter alone cannot run there
+        files |= endpoint_files(folder)
         outdated = set(api.list_repo_files(trainer.hub_model_id, revision=revision)) & {*_OPTIONAL_FILES} - files.keys()
         operations = [CommitOperationDelete(name) for name in outdated]
         additions = [CommitOperationAdd(name, content) for name, content in files.items()]

@@ -13,7 +13,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
-from ...corpora.findings import short_list
 from ...corpora.records import to_record
 from ...dialogue import Record, in_words
 from ...errors import DataError, UsageError
@@ -85,12 +84,6 @@ class IntentTraining(TrainingTask[str]):
         config, labels = self.config, {label for _, label in self._examples(records)}
         if len(known := labels.union(config.labels or [])) < 2:
             raise DataError(f"The data has one intent, {known.pop()!r}. Add a second, or out-of-scope turns.")
-        if lost := sorted(set(self.task.discarded_labels) - labels - {config.oos_label}):
-            raise DataError(
-                f"The data lacks {short_list(map(repr, lost))}, which the checkpoint knew, and head={config.head!r} "
-                "has replaced its trained head. To keep that, call from_backbone(checkpoint, tokenizer) without a "
-                "recipe's config. Or add examples of those intents, or drop them by giving from_backbone labels=None."
-            )
         rows = self.head.weight if self.has_prototypes else self.head.bias  # an untrained label's row is still zero
         learnt = {label for label, row in zip(config.labels or [], rows, strict=False) if row.any()}
         labels |= {config.oos_label} if self.has_prototypes else set()

@@ -1,6 +1,7 @@
 """The predictor that reads the last turn and the persona's match, and its calibration."""
 
 import random
+from functools import partial
 
 import pytest
 import torch
@@ -79,7 +80,9 @@ def test_an_adapter_is_calibrated_like_the_model_beside_it(make_trainer, tmp_pat
     assert weight.equal(trainer.model.transformer.predictor.score.weight)
 
 
-def test_a_trained_predictor_is_not_dropped_in_silence(make_trainer, persona_tokenizer, tmp_path, caplog):
+def test_a_trained_predictor_is_dropped_only_on_request(make_trainer, persona_tokenizer, tmp_path):
     make_trainer("mean").save_model()
-    todkit.PersonaSparseEncoderDecoder.from_backbone(tmp_path, persona_tokenizer, predictor="match")
-    assert "set predictor to 'mean'" in caplog.text
+    start = partial(todkit.PersonaSparseEncoderDecoder.from_backbone, tmp_path, persona_tokenizer, predictor="match")
+    with pytest.raises(todkit.UsageError, match="predictor of α would be lost"):
+        start()
+    assert start(replace_head=True).config.predictor == "match"
