@@ -13,6 +13,7 @@ from ..configuration.checks import own_fields
 from ..dialogue import Json
 from ..errors import DataError, UsageError
 from ..evaluation.overlap import TrainingHashes
+from .allocator import reusing_memory
 from .arguments import DialogueTrainingArguments
 from .data.dividing import divide_data
 from .data.examples import WHOLE_DIGEST, CheckedRecords, Examples, is_stream
@@ -130,7 +131,7 @@ def prepared_run(trainer: JobTrainer, saver: Saver, resume: Resume, trial: objec
         if WHOLE_DIGEST in saved:  # that run had read every dialogue, which decides the order of its examples
             examples.read_all()
         fit_batch(trainer.args, len(examples), saved)
-        with trainer.during_training(bool(start)) as own, _adapted(trainer, bool(start)) as base:
+        with trainer.during_training(bool(start)) as own, _adapted(trainer, bool(start)) as base, reusing_memory():
             saver.settings = {**_settings(trainer, examples), **own, **base}
             check_same_run(start, saver.settings)
             if start:

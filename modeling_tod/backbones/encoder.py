@@ -22,6 +22,7 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from ...configuration.todbert import TodBertConfig
 from ..kernels.attention import Run, group_runs, looped_attention
+from ..kernels.block_attention import Block, block_attention, plan_blocks
 from ..kernels.device import takes_device_path
 from ..kernels.dropout import Dropout
 from ..layout import Layout
@@ -57,6 +58,12 @@ class _PackedMask(NamedTuple):
     runs: list[Run]
     queries: Tensor | None = None  # the only tokens whose outputs are needed
     cache: TurnCache | None = None
+    blocks: list[Block] | None = None  # under mixed precision
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, dropout: float) -> Tensor:
+        if self.blocks and not dropout:
+            return block_attention(query, key, value, self.blocks)
+        return looped_attention(query, key, value, self.runs, dropout)
 
 
 def _attention(
@@ -76,8 +83,8 @@ def _attention(
         if mask.cache:
             key, value = mask.cache.extend(key), mask.cache.extend(value)
         if mask.queries is None:
-            return looped_attention(query, key, value, mask.runs, dropout)[None], None
-        mixed = looped_attention(query.index_select(0, mask.queries), key, value, mask.runs, dropout)
+            return mask.attend(query, key, value, dropout)[None], None
+        mixed = mask.attend(query.index_select(0, mask.queries), key, value, dropout)
         return torch.zeros_like(query).index_copy_(0, mask.queries, mixed)[None], None
     if not output_attentions:
         return scaled_dot_product_attention(query, key, value, mask, dropout, scale=scaling).transpose(1, 2), None
@@ -155,12 +162,8 @@ class Backbone:
             return cache.finish(self._run_layers(hidden, packed, packed, None))
         else:
             hidden = self._embed(self._gather_inputs(inputs, layout, torch.arange(count)[None]))
-            lengths = layout["lengths"].tolist()
-            packed = last = _PackedMask(group_runs(lengths, lengths, layout["key_counts"]))
-            if outputs is not None:
-                last = _PackedMask(
-                    group_runs(_count_per_row(outputs, layout), lengths, layout["key_counts"][outputs]), outputs
-                )
+            packed = _packed_mask(layout)
+            last = packed if outputs is None else _packed_mask(layout, outputs)
             states = self._run_layers(hidden, packed, last, outputs)
         return states if outputs is None else states.new_zeros(count, states.shape[1]).index_copy_(0, outputs, states)
 
@@ -222,6 +225,16 @@ class Backbone:
         # In the last layer every token is a key, and only the outputs go through the feed-forward block.
         attended = last.attention.self(hidden, last_mask)[0].flatten(0, 1).index_select(0, outputs)
         return last.feed_forward_chunk(last.attention.output(attended, hidden.flatten(0, 1).index_select(0, outputs)))
+
+
+def _packed_mask(layout: Layout, queries: Tensor | None = None) -> _PackedMask:
+    """Plan the CPU path's attention for these sorted tokens, or for all."""
+    lengths, tokens = layout["lengths"], torch.arange(len(layout["indices"])) if queries is None else queries
+    key_counts, blocks = layout["key_counts"][tokens], None
+    if torch.is_autocast_enabled("cpu"):
+        starts = (lengths.cumsum(0) - lengths).repeat_interleave(lengths)[tokens]
+        blocks = plan_blocks(starts, starts + key_counts, torch.get_autocast_dtype("cpu"))
+    return _PackedMask(group_runs(_count_per_row(tokens, layout), lengths.tolist(), key_counts), queries, None, blocks)
 
 
 def _count_per_row(tokens: Tensor, layout: Layout) -> list[int]:

@@ -10,6 +10,9 @@ from torch.nn.functional import layer_norm, normalize, pad
 from transformers import initialization as init
 
 from ...configuration.dst import TodBertDSTConfig
+from ..kernels.device import takes_device_path
+from ..kernels.exponentials import exp, logsumexp
+from ..kernels.packing import gather
 from ..losses.state import LOG_ZERO
 from .carryover import NUM_AGES, ScoreValues, Slots, ValueDistribution, Windows
 
@@ -65,14 +68,14 @@ class SpanScorer(nn.Module):
 
         # From here on tensors are [answers, slots, tokens], or broadcast to that.
         starts, earlier_starts, _, topic, *trigger_scores = map(windows.per_answer, evidence)
-        states, end_total = windows.per_answer(states), windows.per_answer(end_scores.logsumexp(3))
+        states, end_total = windows.per_answer(states), windows.per_answer(logsumexp(end_scores, 3))
         age = ages.clamp(0, NUM_AGES - 1)
         is_later, is_now = (ages < 0)[:, None], ((ages >= 0) & (ages < 2))[:, None]
-        trigger_scores = [each.masked_fill(~is_now, LOG_ZERO) for each in trigger_scores]
-        triggers = torch.stack([each.logsumexp(2) for each in trigger_scores], 2) + triggers
+        trigger_scores, trigger_states = _keep_exchanges(trigger_scores, states, is_now)
+        triggers = torch.stack([logsumexp(each, 2) for each in trigger_scores], 2) + triggers
         none, dontcare, names, recalls = triggers.unbind(2)
         names = names.masked_fill(slots.sizes[:, 0] == 2, LOG_ZERO)
-        naming, recalling = (each.softmax(2).to(states.dtype) @ states for each in trigger_scores[2:])
+        naming, recalling = (each.softmax(2).to(states.dtype) @ trigger_states for each in trigger_scores[2:])
 
         # A span of an earlier exchange is written if this one recalls it, as in "that sounds good" or "the same day".
         recall_scores = (self.recall(recalling) @ states.mT).float() * _EVIDENCE_SCALE / width
@@ -81,9 +84,9 @@ class SpanScorer(nn.Module):
         # Words of this exchange that suit another slot of the service are less likely to be this one's value.
         others = same_service.float() - torch.eye(same_service.shape[0], device=same_service.device)
         with torch.autocast("cpu" if states.is_meta else states.device.type, enabled=False):  # fp16 would overflow
-            rivals = (others @ ((start_scores + end_total).clamp(max=30).exp() * is_now)).log1p()
+            rivals = (others @ (exp((start_scores + end_total).clamp(max=30)) * is_now)).log1p()
         start_scores = (start_scores - 5 * self.rivalry * rivals).masked_fill(is_later, LOG_ZERO)
-        write_scores = torch.stack([none, dontcare, names, (start_scores + end_total).logsumexp(2)], 2)
+        write_scores = torch.stack([none, dontcare, names, logsumexp(start_scores + end_total, 2)], 2)
         recency = (5 * self.topic_ages[age][:, None]).float().masked_fill(is_later, LOG_ZERO).softmax(2)
 
         def score_values(answers: Tensor, numbers: Tensor) -> ValueDistribution:
@@ -100,6 +103,16 @@ class SpanScorer(nn.Module):
             return ValueDistribution(named, spans, values, (visible & is_known).flatten(1))
 
         return write_scores.logsumexp(2) + (recency * topic).sum(2), score_values
+
+
+def _keep_exchanges(scores: list[Tensor], states: Tensor, is_now: Tensor) -> tuple[list[Tensor], Tensor]:
+    """Mask the scores outside each answer's exchange. A CPU also drops most of those tokens, and their states."""
+    if not takes_device_path(states.device):
+        width = int(is_now.sum(2).max())
+        tokens = is_now.int().argmax(2).clamp(max=is_now.shape[2] - width) + torch.arange(width)
+        scores = [gather(each[0].T, tokens).mT for each in scores]
+        states, is_now = gather(states[0], tokens), is_now.gather(2, tokens[:, None])
+    return [each.masked_fill(~is_now, LOG_ZERO) for each in scores], states
 
 
 def _score_named_values(slots: Slots, numbers: Tensor, name: Tensor, hidden: Tensor) -> Tensor:

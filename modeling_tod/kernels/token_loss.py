@@ -23,18 +23,19 @@ class _LinearCrossEntropy(torch.autograd.Function):
     def forward(ctx: _Context, features: Tensor, weight: Tensor, bias: Tensor | None, targets: Tensor) -> Tensor:
         rows = torch.arange(len(targets), device=targets.device)
         buffer = linear(features, weight, bias)
-        buffer -= buffer.amax(1, keepdim=True)
-        true_logits = buffer[rows, targets]
-        totals = buffer.exp_().sum(1)
-        buffer[rows, targets] -= totals  # now totals · (softmax − one-hot), the gradient up to each row's scale
-        ctx.save_for_backward(features, weight, buffer, totals)
-        return totals.log() - true_logits
+        wide = torch.promote_types(buffer.dtype, torch.float32)
+        # The loss goes by way of the likeliest word, since the true one's probability may round to 0.
+        behind = buffer.amax(1).to(wide) - buffer[rows, targets]
+        likeliest = torch.softmax(buffer, 1, out=buffer).amax(1).to(wide)
+        buffer[rows, targets] -= 1  # now softmax − one-hot, the gradient of the logits
+        ctx.save_for_backward(features, weight, buffer)
+        return behind - likeliest.log()
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: _Context, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        features, weight, buffer, totals = ctx.saved_tensors
-        scale = (gradient / totals)[:, None]
+        features, weight, buffer = ctx.saved_tensors
+        scale = gradient[:, None].to(buffer.dtype)
         return (
             buffer @ weight * scale if ctx.needs_input_grad[0] else None,
             buffer.T @ (features * scale) if ctx.needs_input_grad[1] else None,
@@ -45,9 +46,12 @@ class _LinearCrossEntropy(torch.autograd.Function):
 
 def token_losses(features: Tensor, weight: Tensor, bias: Tensor | None, targets: Tensor) -> Tensor:
     """Return −log softmax(features · weightᵀ + bias)[target], for each of [tokens] targets."""
-    if takes_device_path(features.device) or features.itemsize < 4 or torch.is_autocast_enabled("cpu"):
+    is_mixed = torch.is_autocast_enabled("cpu")
+    if takes_device_path(features.device) or (features.itemsize < 4 and not is_mixed):
         logits = linear(features, weight, bias)  # the softmax must not be in half precision
         return cross_entropy(logits.to(torch.promote_types(logits.dtype, torch.float32)), targets, reduction="none")
+    if is_mixed:  # the backward pass runs outside autocast
+        features, weight = (each.to(torch.get_autocast_dtype("cpu")) for each in (features, weight))
     return _LinearCrossEntropy.apply(features, weight, bias, targets)
 
 

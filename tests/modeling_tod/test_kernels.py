@@ -2,10 +2,13 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis.strategies import integers, lists
+from torch.nn.functional import scaled_dot_product_attention
 from torch.testing import assert_close
 
 from todkit.modeling_tod.kernels.attention import group_runs, looped_attention
+from todkit.modeling_tod.kernels.block_attention import block_attention, plan_blocks
 from todkit.modeling_tod.kernels.dropout import Dropout, dropout
+from todkit.modeling_tod.kernels.exponentials import exp, logsumexp
 from todkit.modeling_tod.kernels.packing import pack_rows
 
 QUERIES, KEYS = [2, 1, 1, 0, 4], [5, 3, 3, 2, 4]
@@ -31,6 +34,31 @@ def test_looped_attention_equals_masked_attention(rate, seen):
     assert_close(ours, plain)
     assert_close(looped_attention(*(each.detach() for each in inputs), runs, rate), plain)
     assert_close(*(torch.autograd.grad(mixed.square().sum(), inputs) for mixed in (ours, plain)), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("lengths", [[1], [64], [3, 0, 150, 1, 7, 70], [5] * 40])
+@pytest.mark.parametrize("exchange", [11, 1000])
+@pytest.mark.parametrize("every", [1, 3])
+def test_block_attention_equals_masked_attention(lengths, exchange, every):
+    lengths = torch.tensor(lengths)
+    keys, ends = torch.arange(lengths.sum()), lengths.cumsum(0).repeat_interleave(lengths)
+    starts = ends - lengths.repeat_interleave(lengths)
+    starts, ends = starts[::every], ends.minimum(keys + exchange - (keys - starts) % exchange)[::every]
+    inputs = [torch.randn(len(each), 2, 8).double().requires_grad_() for each in (starts, keys, keys)]
+    visible = (starts[:, None] <= keys) & (keys < ends[:, None])
+    plain = scaled_dot_product_attention(*(each.transpose(0, 1) for each in inputs), visible).transpose(0, 1)
+    blocks = plan_blocks(starts, ends, torch.float64)
+    ours, upstream = block_attention(*inputs, blocks), torch.randn_like(plain)
+    assert_close(ours, plain)
+    assert_close(block_attention(*(each.detach() for each in inputs), blocks), plain)
+    assert_close(*(torch.autograd.grad(mixed, inputs, upstream) for mixed in (ours, plain)))
+
+
+def test_exponentials_equal_those_of_torch_with_gradients():
+    values = torch.tensor([[-1e4, -1e4, -1e4], [-1e4, 30, 2], [0.5, -3, 0.5]], dtype=torch.float64, requires_grad=True)
+    for ours, plain in ((exp(values), values.exp()), (logsumexp(99 * values, 1), (99 * values).logsumexp(1))):
+        assert_close(ours, plain)
+        assert_close(*(torch.autograd.grad(each.sum(), values) for each in (ours, plain)))
 
 
 def test_attention_dropout_varies_the_output_but_not_its_mean():

@@ -41,3 +41,16 @@ def test_token_losses_equal_cross_entropy_with_gradients(scale):
     fused, plain = token_losses(*inputs, targets), cross_entropy(linear(*inputs), targets, reduction="none")
     assert_close(fused, plain)
     assert_close(*(torch.autograd.grad(losses, inputs, upstream) for losses in (fused, plain)))
+
+
+@pytest.mark.parametrize("scale", [1, 16])
+def test_token_losses_under_mixed_precision_are_as_near_as_bf16_allows(scale):
+    inputs = [(scale * torch.randint(-1, 2, shape)).float().requires_grad_() for shape in ((6, 4), (900, 4))]
+    inputs.append(torch.zeros(900, requires_grad=True))  # bf16 holds these logits exactly
+    targets, upstream = torch.randint(900, (6,)), torch.randn(6)
+    with torch.autocast("cpu"):
+        fused = token_losses(*inputs, targets)
+    plain = cross_entropy(linear(*inputs), targets, reduction="none")
+    assert_close(fused, plain, atol=0.005, rtol=0)
+    for ours, true in zip(*(torch.autograd.grad(each, inputs, upstream) for each in (fused, plain)), strict=True):
+        assert (ours - true).norm() < 0.02 * true.norm()
