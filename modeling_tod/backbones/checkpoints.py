@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
-from transformers.utils import logging
+from transformers.utils.logging import get_verbosity, set_verbosity, set_verbosity_error
 
 from ...dialogue import Json
 from ...errors import UsageError
@@ -55,12 +55,12 @@ def read_model(
     model_class: type[PreTrainedModel], name: str, options: Options, is_optional: Callable[[str], bool] | None = None
 ) -> tuple[PreTrainedModel, set[str]]:
     """Load a checkpoint in float32. Also return the names of its missing weights, which must be optional."""
-    verbosity = logging.get_verbosity()
-    logging.set_verbosity_error()  # hides the load report, as missing weights are checked below
+    verbosity = get_verbosity()
+    set_verbosity_error()  # hides the load report, as missing weights are checked below
     try:
         model, report = model_class.from_pretrained(name, dtype=torch.float32, output_loading_info=True, **options)
     finally:
-        logging.set_verbosity(verbosity)
+        set_verbosity(verbosity)
     if lacking := sorted(key for key in report["missing_keys"] if not (is_optional and is_optional(key))):
         raise UsageError(f"{name} lacks {len(lacking)} weights that its config calls for, such as {lacking[0]}.")
     return model, set(report["missing_keys"])
