@@ -66,6 +66,30 @@ def test_the_only_accents_may_lie_deep_in_a_large_file(tmp_path, encoding, text)
     assert text in data_file(tmp_path, "\n".join([*plain, text, *plain]).encode(encoding)).lines()
 
 
+POLISH = "Proszę zamówić taksówkę na dworzec. Będę czekać"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1250", "\n".join([*(f"It’s parcel {number}" for number in range(2000)), POLISH])),
+        ("cp1250", json.dumps(["Where is my parcel?"] * 2000 + [POLISH], ensure_ascii=False)),
+        ("cp1250", "\n".join(["A stray \x02 in a log", *["Where is my parcel?"] * 2000, POLISH])),
+        ("cp1252", "text,label\nChe tempo fa oggi a Roma?,meteo\nè freddo?,meteo\nImposta una sveglia,sveglia"),
+        *((name, "[ 1, " + '"こんにちは、タクシーをお願いします",' * 40_000) for name in ("utf-8", "cp932")),
+    ],
+    ids=["repeated sign", "one long line", "control character", "one accent", "cut utf-8", "cut cp932"],
+)
+def test_the_letters_that_tell_the_encoding_are_found_wherever_they_are(tmp_path, encoding, text):
+    assert list(data_file(tmp_path, text.encode(encoding)).lines()) == text.split("\n")
+
+
+def test_exports_joined_from_two_encodings_are_refused_at_the_line(tmp_path):
+    content = "text,label\nUn café,order\n".encode() + "Un thé,order\nTrès bien,thank\n".encode("cp1252")
+    with pytest.raises(DataError, match="line 3: not UTF-8"):
+        records_of(data_file(tmp_path, content))
+
+
 def test_a_named_encoding_is_obeyed(tmp_path):
     assert list(data_file(tmp_path, "Łódź".encode("cp1250"), encoding="cp1250").lines()) == ["Łódź"]
     with pytest.raises(DataError, match="line 1: not UTF-8"):
@@ -97,7 +121,7 @@ def test_a_stray_quote_costs_only_its_own_row(tmp_path):
     assert file.findings.counts == {"broken records": 2}
 
 
-@pytest.mark.parametrize("content", [b"\x89PNG\r\n\x1a\n\0\0", bytes(range(256)) * 9, bytes(999), b"PK\x03\x04a"])
+@pytest.mark.parametrize("content", [b"\x89PNG\r\n\x1a\n\0\0", bytes(range(256)) * 9, bytes(999), b"PK\3\4\0"])
 def test_a_binary_file_has_no_format(tmp_path, content):
     file = data_file(tmp_path, content)
     assert (file.text.is_binary, detect_format(file), explain_unknown(file)) == (True, None, None)

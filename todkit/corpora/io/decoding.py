@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import accumulate, islice
+from itertools import accumulate, filterfalse, islice
 from pathlib import Path
 from typing import IO, cast
 
@@ -29,9 +29,8 @@ _ENCODINGS = (
     *(f"cp{number}" for number in (874, 932, 949, *range(1250, 1259))),
     *("gb18030", "big5", "euc-jp", "koi8-r", "iso8859-2"),
 )
-_CONTROL = re.compile(rb"[\0-\x08]")  # in UTF-16, UTF-32 and binary files, whose bytes are not lines
 _UNDECODED = re.compile("[\ud800-\udfff]")  # what "surrogateescape" leaves of a byte that the encoding lacks
-_BLOCK, _MOST_BLOCKS, _MOST_LINES = 2**12, 2**16, 100  # for chardet's input
+_BLOCK, _BLOCKS_SEARCHED, _BLOCKS_SAMPLED, _CONTEXT_WORDS = 2**12, 2**16, 2**7, 6
 
 Line = tuple[int, str, str | None]  # its number, its text, and what is wrong with it
 
@@ -51,17 +50,19 @@ def unpacks_too_far(path: Path) -> DataError:
     return DataError(f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES / 2**30:g} GiB. Divide it.")
 
 
-def _non_ascii_lines(stream: IO[bytes]) -> bytes:
-    """Return the first lines that are not plain ASCII. chardet scores only 16 KB, which other lines would dilute."""
-    blocks = islice(iter(lambda: stream.read(_BLOCK) + stream.readline(_BLOCK), b""), _MOST_BLOCKS)
-    lines = (line for block in blocks if not block.isascii() for line in block.splitlines(keepends=True))
-    return b"".join(islice((line for line in lines if not line.isascii()), _MOST_LINES))[: 2**14]
+def _sample(stream: IO[bytes]) -> bytes:
+    """Return each word that is not ASCII once, among its neighbours. chardet scores only the first 16 KB it gets."""
+    blocks = islice(iter(lambda: stream.read(_BLOCK) + stream.readline(_BLOCK), b""), _BLOCKS_SEARCHED)
+    words = b"".join(islice(filterfalse(bytes.isascii, blocks), _BLOCKS_SAMPLED)).split()
+    first = {word: place for place, word in reversed(list(enumerate(words))) if not word.isascii()}
+    near = {place + step for place in first.values() for step in range(-_CONTEXT_WORDS, _CONTEXT_WORDS + 1)}
+    return b" ".join(word for place, word in enumerate(words) if place in near)
 
 
-def _is_mostly_utf8(data: bytes) -> bool:
-    """chardet takes UTF-8 with one damaged character for a code page, which would garble all the other lines."""
-    text = data.decode(errors="surrogateescape")
-    return 2 * len(_UNDECODED.findall(text)) <= len(re.findall("[^\x00-\x7f]", text))
+def _is_damaged_utf8(sample: bytes) -> bool:
+    """Whether a third of the bytes above ASCII are UTF-8. After one that is not, chardet names a code page for all."""
+    runs = re.findall(rb"[\x80-\xff]+", sample)
+    return 3 * sum(len(run) for run in runs if run.decode(errors="ignore").encode() == run) >= sum(map(len, runs))
 
 
 class TextFile:
@@ -74,12 +75,12 @@ class TextFile:
         with self._bytes() as stream:
             self.start = stream.read(_BLOCK)
             stream.seek(0)
-            sample = self.start if _CONTROL.search(self.start) else _non_ascii_lines(stream)
+            sample = self.start if b"\0" in self.start else _sample(stream)  # UTF-16 cannot be split into words
         found = chardet.detect(sample, compat_names=False, include_encodings=_ENCODINGS)["encoding"]
         self._encoding = (found if found in _MARKED else encoding or found) or "utf-8"
         if not (encoding or self._encoding.startswith("utf")):
-            if _is_mostly_utf8(sample):
-                self._encoding = "utf-8"
+            if _is_damaged_utf8(sample):
+                self._encoding = "utf-8"  # so that the other lines are refused by their numbers
             else:
                 note(f"is not UTF-8, and was read as {found}. If its letters look wrong, give --encoding NAME.")
         try:
