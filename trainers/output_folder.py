@@ -16,6 +16,7 @@ from ..configuration.migrations import OLD_RUN_SETTINGS
 from ..configuration.ownership import MODEL_FILES, WEIGHT_FILES, check_replaceable, refuse_foreign, saved_files
 from ..dialogue import Json
 from ..errors import UsageError
+from .hub.model_card import CARD_FILE, is_by_a_person
 
 Resume = str | os.PathLike[str] | bool | None
 
@@ -23,7 +24,7 @@ SETTINGS_FILE = "run_settings.json"
 STATE_FILE = "trainer_state.json"
 _SAVED_WEIGHTS = "*model*.safetensors"
 _NEEDED_TO_RESUME = ("optimizer.pt", "scheduler.pt", "rng_state*.pth", STATE_FILE)
-_TRAINING_STATE = re.compile(r"(optimizer|scheduler|scaler)\.pt|rng_state(_\d+)?\.pth|run_settings\.json|\w+\.npy")
+_TRAINING_STATE = re.compile(r"(optimizer|scheduler|scaler)\.pt|rng_state(_\d+)?\.pth|negative_clusters\.npy")
 
 
 @contextmanager
@@ -86,7 +87,9 @@ def whole_checkpoints(folder: Path) -> list[Path]:
 def foreign_files(checkpoint: Path) -> list[Path]:
     """Return what a user has put in one of todkit's checkpoints. Names decide, as the rest may be damaged."""
     names = {file.relative_to(checkpoint).as_posix() for file in checkpoint.rglob("*") if file.is_file()}
-    others = names - {*MODEL_FILES, "README.md"} - saved_files(checkpoint)
+    others = names - {*MODEL_FILES, SETTINGS_FILE} - saved_files(checkpoint)
+    if not is_by_a_person(checkpoint / CARD_FILE):
+        others.discard(CARD_FILE)
     return [
         checkpoint / name for name in others if not (WEIGHT_FILES.fullmatch(name) or _TRAINING_STATE.fullmatch(name))
     ]

@@ -102,6 +102,7 @@ class Saver:
         if trainer.args.save_total_limit == 1 and trainer.args.metric_for_best_model:
             # The stock loop then ends by deleting all but the best, and takes `checkpoint-5-copy` for one of them.
             refuse_foreign(each for each in folder.glob("checkpoint-[0-9]*") if step_of(each) is None and each.is_dir())
+            refuse_foreign(file for each in step_checkpoints(folder) for file in foreign_files(each))
         with TemporaryDirectory() as scratch:
             for part in filter(None, (trainer.model, trainer.processing_class)):  # a search has no model between trials
                 part.ship_code(scratch)
@@ -223,7 +224,7 @@ class Saver:
         if args.should_save:
             for stale in set(self._stale) - {folder}:
                 remove_folder(stale)
-            *older, _ = step_checkpoints(self.folder)
+            older = [each for each in step_checkpoints(self.folder)[:-1] if not foreign_files(each)]
             excess = max(len(older) + 1 - args.save_total_limit, 0) if args.save_total_limit else 0
             for old in [each for each in older if step_of(each) != best_step][:excess]:
                 remove_folder(old)

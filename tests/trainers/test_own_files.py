@@ -6,6 +6,7 @@ import signal
 import tarfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 from transformers import TrainingArguments
 
@@ -144,6 +145,18 @@ def test_saves_that_were_asked_for_outlive_a_resumed_run_that_asks_for_none(back
     run(backbones, tmp_path, save_strategy="steps")
     run(backbones, tmp_path, resume_from_checkpoint=True, max_steps=3)
     assert checkpoints(tmp_path) == ["checkpoint-2"]
+
+
+@pytest.mark.parametrize("name", ["report.html", "README.md", "embeddings.npy"])
+def test_the_limit_on_checkpoints_spares_one_that_holds_a_users_file(name, backbones, tmp_path):
+    saves = {"save_strategy": "steps", "save_steps": 1, "save_total_limit": 1}
+    run(backbones, tmp_path, max_steps=1, **saves)
+    with (tmp_path / "checkpoint-1" / name).open("wb") as file:
+        np.save(file, [1])
+    with pytest.raises(UsageError, match=name):  # the stock loop would delete all but the best
+        run(backbones, tmp_path, resume_from_checkpoint=True, metric_for_best_model="loss", **saves)
+    run(backbones, tmp_path, resume_from_checkpoint=True, max_steps=3, **saves)
+    assert checkpoints(tmp_path) == ["checkpoint-1", "checkpoint-3"]
 
 
 @pytest.mark.parametrize(
