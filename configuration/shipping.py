@@ -23,6 +23,8 @@ from .staging import staged
 
 _PREFIX = "todkit_"
 _WEIGHT_PATTERNS = ("model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors")
+# `todkit.load` would answer with an export's graphs in place of the weights beside them.
+_EXPORT_PATTERNS = ("model.onnx", "model.onnx.data", "head_*.onnx", "tables.npz")
 _RELATIVE_IMPORT = re.compile(r"^from (\.[\w.]+) import (?:\([^)]*\)|.*)\n", re.MULTILINE)
 _FUTURE = "from __future__ import annotations\n"
 _ONLY_FOR_TYPES = re.compile(rf"^if TYPE_CHECKING:\n(    .*\n|\n)+|^{_FUTURE}", re.MULTILINE)
@@ -95,7 +97,7 @@ class ShipsCode(PushesEndpoint):
     # Auto class name -> name of a class in the module that sets this attribute
     auto_classes: ClassVar[dict[str, str]]
     # Files of an earlier model that must go, even if this save writes none of their names.
-    replaced_files: ClassVar[tuple[str, ...]] = (*_WEIGHT_PATTERNS, "generation_config.json")
+    replaced_files: ClassVar[tuple[str, ...]] = (*_WEIGHT_PATTERNS, *_EXPORT_PATTERNS, "generation_config.json")
 
     def ship_code(self, folder: str | os.PathLike[str]) -> dict[str, str]:
         """Write the source file into `folder`, and return the `auto_map` that points at it."""

@@ -1,3 +1,5 @@
+import logging
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -10,6 +12,7 @@ import todkit
 from tests.exports import exported
 from tests.tasks import CAUSAL, HOTEL, REPLIES, TASKS, TAXI, assert_same_answers, lively_model
 from todkit.export.check import relative_difference
+from todkit.export.onnx_graph import _quietly
 from todkit.tokenization.turns import pad_rows
 
 DIALOGUES = [HOTEL, TAXI, "a taxi [SYS] please", TAXI[:1], HOTEL * 4, "north " * 99]
@@ -60,6 +63,22 @@ def test_a_schema_is_saved_into_the_export_s_own_folder_and_a_lost_file_is_named
 
 
 @pytest.mark.slow
+def test_an_export_whose_slots_have_one_value_each_takes_more(backbone, tokenizer, tmp_path):
+    ours, theirs = both("tracker", backbone, tokenizer, tmp_path, ontology={"price": ["cheap"]}, **CAUSAL)
+    for pipe in (ours, theirs):
+        pipe.add_values({"price": ["two", "north"]})
+    assert_same_pipelines(ours, theirs, details=True)
+
+
+@pytest.mark.slow
+def test_an_export_with_one_intent_takes_more(backbone, tokenizer, tmp_path):
+    ours, theirs = both("prototypes", backbone, tokenizer, tmp_path, labels=["hotel"], **CAUSAL)
+    for pipe in (ours, theirs):
+        pipe.add_intents({"taxi": ["a taxi"], "bye": ["bye"]})
+    assert_same_pipelines(ours, theirs, top_k=3)
+
+
+@pytest.mark.slow
 def test_an_exported_encoder_gives_the_same_vectors(make_model, tokenizer, tmp_path):
     model = make_model()
     assert exported(model, tokenizer, tmp_path, "onnx")["dropped"] == ["the MLM head"]
@@ -106,3 +125,11 @@ def test_a_folder_without_a_whole_graph_is_refused(make_model, tmp_path):
     (tmp_path / "model.onnx").write_text("half")
     with pytest.raises(ValueError, match="Export it again"):
         todkit.onnx_pipeline(tmp_path)
+
+
+def test_logging_that_a_program_turned_off_stays_off(monkeypatch):
+    monkeypatch.setattr(logging.root.manager, "disable", logging.ERROR)
+    with _quietly():
+        pass
+    assert logging.root.manager.disable == logging.ERROR
+    logging.disable(logging.NOTSET)  # loggers have cached what is off

@@ -81,3 +81,11 @@ def test_only_a_new_or_empty_folder_is_written(make_model, tokenizer, tmp_path, 
     listed = [sorted(path.name for path in (tmp_path / name).iterdir()) for name in ("empty", "new/nested")]
     assert listed[0] == listed[1]
     assert '"BertModel"' in (tmp_path / "empty/config.json").read_text()
+
+
+def test_a_tilde_is_the_home_folder(make_model, tokenizer, tmp_path, monkeypatch):
+    saved(make_model(), tokenizer, tmp_path / "checkpoint")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    todkit.export_model("~/checkpoint", "~/export", "transformers")
+    with pytest.raises(ValueError, match="overwrites nothing"):
+        todkit.export_model("~/checkpoint", tmp_path / "export", "transformers")

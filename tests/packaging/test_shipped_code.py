@@ -10,6 +10,7 @@ from collections import Counter
 
 import pytest
 
+import todkit
 from tests.exports import saved
 from tests.fresh import printed_by
 from tests.hub import WITHOUT_TODKIT
@@ -121,3 +122,16 @@ def test_the_endpoints_handler_gives_each_kinds_answers_without_todkit(answers, 
     code = WITHOUT_TODKIT + ASK_HANDLERS.format(kinds=list(answers), dialogue=HOTEL)
     printed = printed_by(code, tmp_path, {**os.environ, "HF_MODULES_CACHE": str(tmp_path / "modules")})
     assert_same_answers(json.loads(printed.splitlines()[-1]), list(answers.values()))
+
+
+def test_a_checkpoint_replaces_an_export_whose_graphs_would_answer_in_its_place(backbone, tokenizer, tmp_path):
+    model, files = lively_model("intent", backbone, tokenizer), ["model.onnx", "head_dst.onnx", "tables.npz"]
+    model.config.save_pretrained(tmp_path)
+    for name in files:
+        (tmp_path / name).write_text("of an export")
+    assert_same_answers([todkit.load(saved(model, tokenizer, tmp_path))(HOTEL)], model.answer(tokenizer, [HOTEL]))
+    assert not [name for name in files if (tmp_path / name).exists()]
+
+    (tmp_path / "model.onnx").write_text("the user's own")
+    with pytest.raises(todkit.UsageError, match=r"model\.onnx"):
+        model.save_pretrained(tmp_path)

@@ -51,11 +51,11 @@ def export_model(
         raise UsageError(
             f"int8 weights exist only in ONNX, not in {format}. Choose the onnx format, or leave int8 out."
         )
-    if (target := Path(output_dir)).exists() and (not target.is_dir() or any(target.iterdir())):
+    if (target := Path(output_dir).expanduser()).exists() and (not target.is_dir() or any(target.iterdir())):
         raise UsageError(f"{target} exists and is not an empty folder. Choose a new one; an export overwrites nothing.")
     with staged(target.resolve(), "config.json") as folder, torch.no_grad():
         write = partial(write_onnx, int8=True) if int8 else _WRITERS[format]
-        exported = write(*_load(os.fspath(model)), folder)
+        exported = write(*_load(os.path.expanduser(model)), folder)
     if exported.dropped:
         logger.warning("The %s format has no place for %s.", format, " or ".join(exported.dropped))
     return {"output_dir": os.fspath(output_dir), "format": format, "int8": int8, **exported._asdict()}

@@ -28,18 +28,20 @@ from .onnx_modules import DenseEncoder, DenseHead
 
 _OPSET = 18  # the oldest that the exporter writes
 _FIXED_WIDTH = ("states", "weight", "value_vectors", "schema_vectors", "spans", "units")
+_GROWING_AXES = {"weight": 0, "value_rows": 1}  # of the tables that gain intents and values
 _PROBE_SCHEMA = {"area": ["north", "south"], "nights": "how many nights", "place": "where to"}
 
 
 @contextmanager
 def _quietly() -> Iterator[None]:
     """The exporter gives advice that is not for our users. The check of the outputs covers it."""
-    logging.disable(logging.WARNING)
+    before = logging.root.manager.disable
+    logging.disable(max(before, logging.WARNING))
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
-        logging.disable(logging.NOTSET)
+        logging.disable(before)
 
 
 def _probe_batches(predictor: Predictor, first: int) -> dict[str, Arrays]:
@@ -99,6 +101,8 @@ def write_onnx(
         states = np.zeros((*examples[name]["input_ids"].shape, model.config.hidden_size), np.float32)
         own = {key: each for key, each in examples[name].items() if key not in ENCODER_INPUTS}
         inputs = {"states": states, **locate_answers(model.config, examples[name]), **own, **tables[name]}
+        for table in _GROWING_AXES.keys() & tables[name]:  # a lone intent, or a lone value of a slot, would be fixed
+            inputs[table] = inputs[table].repeat(2, _GROWING_AXES[table])
         _write_graph(
             DenseHead(task, model.heads[name], model.base_model, list(inputs)), inputs, folder / head_file(name)
         )
