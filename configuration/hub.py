@@ -6,7 +6,8 @@ from pathlib import Path
 
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
 HubOptions = Mapping[str, object]
-INDEX_FILE, HASHES_FILE = "responses.index", "training_hashes.npz"  # what a checkpoint may hold beside the stock files
+# What a checkpoint may hold beside the stock files.
+INDEX_FILE, EXAMPLES_FILE, HASHES_FILE = "responses.index", "intent_examples.npz", "training_hashes.npz"
 
 
 def find_file(name: str | os.PathLike[str], file: str, hub: HubOptions) -> Path | None:

@@ -13,7 +13,11 @@ FORMAT_VERSION = 5
 # What a config or a run meant before it had these fields.
 _BEFORE_THE_FIELD: dict[str, dict[str, Json]] = {
     "todbert": {"dense_layers": None},
-    "todbert_intent": {"refuse_gibberish": False, "sign_intents": None},
+    "todbert_intent": {
+        **dict.fromkeys(("refuse_gibberish", "correct_typos", "read_refusals", "multi_intent"), False),
+        **dict.fromkeys(("sign_intents", "score_temperature", "joint_intents", "intent_contexts")),
+        "nearest_examples": 0,
+    },
     "todbert_dst": {"scorer": "attention", "schema": None},
 }
 OLD_RUN_SETTINGS: dict[str, Json] = {

@@ -26,8 +26,9 @@ class TodBertIntentConfig(TodBertLabelConfig):
 
     Args:
         head: `"linear"` is a softmax in which out-of-scope is one more class. `"prototypes"` scores each intent by its
-            cosine with one vector, and is out of scope when no cosine reaches `oos_threshold`.
-        oos_label: The intent that means out of scope.
+            similarity to the text, and is out of scope when none reaches `oos_threshold`. The fields from
+            `nearest_examples` on need this head.
+        oos_label: The intent that means out of scope. A Trainer sets it if the data has a usual name for that.
         oos_threshold: The Trainer chooses it on dev data when training ends. -1 turns out-of-scope answers off.
         oos_margin: The threshold during training, and until `oos_threshold` has been chosen.
         refuse_gibberish: With prototypes, a text that is nearer to empty text and random keys than to any intent, by
@@ -39,6 +40,17 @@ class TodBertIntentConfig(TodBertLabelConfig):
             "?". They outrank the gibberish rule and the threshold. A Trainer and `add_intents` fill this in.
         reads_history: If false, each turn is read alone. Left unset, a Trainer makes it false for a new head if under
             a fifth of its examples have a history, since one would then sway it.
+        nearest_examples: How many examples of each intent a Trainer stores, as vectors and hashed character n-grams.
+            An intent's similarity then mixes its prototype's cosine with those of its nearest example.
+        correct_typos: Read an unknown word as the word of the training texts that lies one slip away.
+        read_refusals: In English, "don't X" does not get the intent of X, unless the examples say so.
+        score_temperature: Turns similarities into probabilities. A Trainer fits it. By default it is `temperature`.
+        prototype_offset: `logits` come from the prototypes alone, so their threshold is `oos_threshold` plus this.
+        multi_intent: A turn may have several intents, and answers have `"intents"`. A Trainer turns this on if its
+            data has such turns, and makes more of them by joining examples.
+        multi_intent_threshold: The cosine from which an intent is one of several. A Trainer chooses it.
+        joint_intents: The names that the data has for several intents together, as in `{"a+b": ["a", "b"]}`.
+        intent_contexts: The contexts that each follow-up intent needs. A Trainer takes them from its data.
     """
 
     model_type = "todbert_intent"
@@ -51,11 +63,24 @@ class TodBertIntentConfig(TodBertLabelConfig):
     gibberish_margin: float = 0.1
     sign_intents: dict[str, list[str]] | None = None
     reads_history: bool | None = None
+    nearest_examples: int = 0
+    correct_typos: bool = False
+    read_refusals: bool = False
+    score_temperature: float | None = None
+    prototype_offset: float = 0.0
+    multi_intent: bool = False
+    multi_intent_threshold: float = 0.35
+    joint_intents: dict[str, list[str]] | None = None
+    intent_contexts: dict[str, list[str]] | None = None
 
     def check(self) -> None:
         super().check()
         check_choice(self, "head", "linear", "prototypes")
-        check_range(self, "oos_margin", "oos_threshold", at_least=-1, at_most=1)
+        check_range(self, "oos_margin", "oos_threshold", "multi_intent_threshold", at_least=-1, at_most=1)
+        check_range(self, "nearest_examples")
+        check_range(self, "score_temperature", at_least=1e-6)
+        if self.multi_intent and self.head != "prototypes":
+            raise UsageError('multi_intent needs head="prototypes", which the fast recipe has.')
 
 
 class TodBertActsConfig(TodBertLabelConfig):

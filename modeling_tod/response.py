@@ -1,6 +1,7 @@
 """Response selection: a dual encoder whose two sides share their weights."""
 
 import os
+from pathlib import Path
 from typing import ClassVar, cast
 
 from torch import Tensor
@@ -33,6 +34,10 @@ class ResponseTask(Task):
     def load_files(self, name: str | os.PathLike[str], hub: HubOptions) -> None:
         if path := find_file(name, INDEX_FILE, hub):
             self.processor.index = ResponseIndex.load(path)
+
+    def save_files(self, folder: Path) -> None:
+        if self.processor.index is not None:
+            self.processor.index.save(folder / INDEX_FILE)
 
     def clear_caches(self) -> None:
         self.processor.last_built = self.processor.last_checked = None

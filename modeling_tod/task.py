@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, ClassVar, Self, cast
 from torch import Tensor, nn
 from transformers.utils import ModelOutput
 
-from ..configuration.hub import HUB_OPTIONS, INDEX_FILE, HubOptions
+from ..configuration.hub import EXAMPLES_FILE, HUB_OPTIONS, INDEX_FILE, HubOptions
 from ..configuration.todbert import TodBertConfig
 from ..dialogue import Json
 from ..errors import UsageError
@@ -60,6 +60,9 @@ class Task:
     def load_files(self, name: str | os.PathLike[str], hub: HubOptions) -> None:
         """Read what a checkpoint holds for this task besides its config and weights."""
 
+    def save_files(self, folder: Path) -> None:
+        """Write what `load_files` reads."""
+
     def clear_caches(self) -> None:
         """Drop the encoder outputs that the processor has cached, as the weights may change."""
 
@@ -69,7 +72,8 @@ class TodBertTaskModel(TodBertPreTrainedModel):
 
     task_class: ClassVar[type[Task]]
     loss_weights: ClassVar = {"loss": 1.0}
-    replaced_files = (*TodBertPreTrainedModel.replaced_files, INDEX_FILE)  # an index must not outlive its weights
+    # An index must not outlive its weights.
+    replaced_files = (*TodBertPreTrainedModel.replaced_files, INDEX_FILE, EXAMPLES_FILE)
 
     def __init__(self, config: TodBertConfig) -> None:
         super().__init__(config)
@@ -103,8 +107,8 @@ class TodBertTaskModel(TodBertPreTrainedModel):
 
     def save_own_files(self, folder: Path) -> None:
         super().save_own_files(folder)
-        if self.index is not None:
-            self.index.save(folder / INDEX_FILE)
+        for task in self.tasks.values():
+            task.save_files(folder)
 
     def _clear_caches(self, *_: object) -> None:
         for task in self.tasks.values():
@@ -155,7 +159,7 @@ class TodBertTaskModel(TodBertPreTrainedModel):
     # Changes that need no training. Each needs the model to have that task.
 
     def add_intents(self, tokenizer: TodBertTokenizer, examples: Mapping[str, Sequence[str]]) -> None:
-        """Add intents without training, as in `{"lost_key": ["I lost my key"]}`. They can be answers at once."""
+        """Add intents or more examples of known ones, as in `{"lost_key": ["I lost my key"]}`. They count at once."""
         cast("IntentProcessor", self.task("intent").processor).add_intents(examples, self.predictor(tokenizer))
 
     def add_synonyms(self, synonyms: Mapping[str, Mapping[str, str]]) -> None:

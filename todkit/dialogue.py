@@ -31,6 +31,7 @@ ROLE_KEYS = ("role", "from", "speaker", "sender", "author")
 TEXT_KEYS = ("content", "value", "text", "utterance", "message", "parts")
 CALL_KEYS = ("tool_calls", "function_call")
 TEXT_PARTS = (None, "text", "input_text", "output_text")
+OUT_OF_SCOPE = "oos"
 ANY_KIND = "*"  # stands for every kind of entity
 # Invisible characters that phones and editors put around names and numbers: direction marks, and their kin.
 DIRECTION_MARKS = "\u061c\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\u2066\u2067\u2068\u2069\ufeff\u00ad"
@@ -54,6 +55,9 @@ class Message(TypedDict):
     content: str
     speaker: NotRequired[str]
     intent: NotRequired[str]
+    intents: NotRequired[list[str]]  # of a turn that may have several
+    contexts: NotRequired[list[str]]  # those that are active, which its intent needs
+    among: NotRequired[list[str]]  # the only intents that it may be answered with
     entities: NotRequired[list[Entity]]
     acts: NotRequired[list[str]]
     state: NotRequired[Mapping[str, Json]]
@@ -92,6 +96,11 @@ def in_words(name: str) -> str:
 def names_under(key: str, message: Mapping[str, object]) -> list[str]:
     """Return the names that a message has under a key. Logs use such keys for other things too, which give none."""
     return [name for name in _as_list(message.get(key)) if isinstance(name, str)]
+
+
+def intents_of(message: Mapping[str, object]) -> list[str]:
+    """Return a message's intents, from `intents` or else `intent`."""
+    return names_under("intents", message) or list(filter(None, names_under("intent", message)))
 
 
 def services_of(message: Mapping[str, object]) -> list[str]:

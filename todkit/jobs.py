@@ -85,6 +85,7 @@ _PRETRAIN = Job(
     answer_flags=(),
     prepares_for="JOB",
 )
+_INTENT_FLAGS = ("every_turn", "oos_threshold", "top_k", "among", "contexts")
 _INTENT = Job(
     "intent",
     "name what the user wants, or answer that it is out of scope",
@@ -97,7 +98,7 @@ _INTENT = Job(
     processor=Lazy("inference.processors.intent:IntentProcessor"),
     evaluator=Lazy("evaluation.tasks.intent:IntentEvaluator"),
     training=Lazy("trainers.tasks.intent:IntentTraining"),
-    answer_flags=("every_turn", "oos_threshold", "top_k"),
+    answer_flags=_INTENT_FLAGS,
     label_key="intent",
 )
 _ENTITIES = Job(
@@ -184,7 +185,7 @@ _ALL = Job(
     Lazy("pipelines.tasks:DialogueUnderstandingPipeline"),
     training_flags=("ontology", "schema", "candidates"),
     answers_for_reply=True,
-    answer_flags=("every_turn", "oos_threshold", "top_k", "details", "schema", "candidates", "without_closing_turn"),
+    answer_flags=(*_INTENT_FLAGS, "details", "schema", "candidates", "without_closing_turn"),
     sample="entities",
     has_heads=True,
 )

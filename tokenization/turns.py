@@ -11,7 +11,7 @@ from typing import Self, cast
 import numpy as np
 from tokenizers import AddedToken, Regex, Tokenizer, models, pre_tokenizers
 
-from ..dialogue import Json, Message, services_of, whole_text
+from ..dialogue import Json, Message, names_under, services_of, whole_text
 from .units import spell_symbols, without_attached_symbols
 from .windows import NO_WORD, Turn, Window, newest
 
@@ -92,7 +92,9 @@ class TurnEncoder:
             ids, offsets, words = first + ids, [(0, 0)] * len(first) + offsets, [NO_WORD] * len(first) + words
         ids = [self.usr_token_id if is_user else self.sys_token_id, *ids]
         has_no_text = message.get("media") is True and not text
-        return Turn(index, message["role"], text, ids, offsets, words, services_of(message), has_no_text)
+        contexts = names_under("contexts", message) if "contexts" in message else None
+        labels = (services_of(message), has_no_text, contexts, message.get("among"))
+        return Turn(index, message["role"], text, ids, offsets, words, *labels)
 
     def _tokenize(self, text: str) -> tuple[list[int], list[tuple[int, int]], list[int]]:
         """Return each token's id, its place in the text without spaces, and its word's number. A sign is a word."""

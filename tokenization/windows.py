@@ -23,6 +23,8 @@ class Turn:
     words: list[int]
     services: Sequence[str] = ()  # those of a schema that its message names
     has_no_text: bool = False  # its message holds only an image or the like
+    contexts: Sequence[str] | None = None  # those that are active, if its message says
+    among: object = None  # the intents that its message allows
     whole: "Turn | None" = None  # the turn that this one is a part of
     cached: dict[str, tuple[object, np.ndarray]] = field(default_factory=dict)  # arrays that processors derive from it
 

@@ -298,6 +298,9 @@ class TodBertTaskArguments(RankingArguments):
         learn_from_label_names: An intent's name, such as `freeze_account`, is one more example of it.
         min_steps: Small data gets more than `num_train_epochs`, up to 50, so that the run has about this many steps.
             It has no effect beside `max_steps` or `max_minutes`.
+        min_multi_intent_steps: The same for a `multi_intent` model, which needs more.
+        typo_probability: How often training gives a text typos, text speak, missing spaces or another letter case.
+            Intents and entities read it.
         swap_probability: How often training replaces an entity by another of its kind. The model then learns from an
             entity's surroundings, and not by heart. Other tasks do not read it.
         max_candidates: The saved response index holds only that many training replies, the most frequent.
@@ -316,6 +319,8 @@ class TodBertTaskArguments(RankingArguments):
     learn_from_label_names: bool = False
     max_candidates: int | None = None
     min_steps: int = 0
+    min_multi_intent_steps: int = 0
+    typo_probability: float = 0.0
     swap_probability: float = 0.0
     without_closing_turn: bool = False
     tune_act_thresholds: bool = False
@@ -327,7 +332,7 @@ class TodBertTaskArguments(RankingArguments):
         check_range(self, "dev_share", below=1)
         check_head_names(self.heads or [], "heads")
         check_head_numbers(self.head_learning_rates or {}, "head_learning_rates")
-        check_range(self, "swap_probability", below=1.001)
+        check_range(self, "swap_probability", "typo_probability", below=1.001)
 
 
 @dataclass(repr=False)

@@ -25,17 +25,19 @@ _NOT_FLAGS = {
 }
 # Fields that a task, its data or its training decides, or that only pre-training reads.
 _NOT_TASK_FLAGS = (
-    *("next_acts", "tagged_roles", "labels", "oos_threshold"),
+    *("next_acts", "tagged_roles", "labels", "oos_threshold", "prototype_offset", "score_temperature"),
+    *("multi_intent_threshold", "joint_intents", "intent_contexts"),
     *("mlm_weight", "rcl_weight", "anchor_weight"),
 )
 
 
 # Giving the first of each pair drops the second from the recipe.
-_REPLACES = {
-    "max_minutes": "num_train_epochs",
-    "num_train_epochs": "min_steps",
-    "per_device_train_batch_size": "batch_size_range",
-}
+_REPLACES = (
+    ("max_minutes", "num_train_epochs"),
+    ("num_train_epochs", "min_steps"),
+    ("num_train_epochs", "min_multi_intent_steps"),
+    ("per_device_train_batch_size", "batch_size_range"),
+)
 
 
 def flag_names(job: Job) -> tuple[set[str], set[str]]:
@@ -54,7 +56,7 @@ def apply_flags(job: Job, recipe: Recipe, flags: Mapping[str, Json]) -> Recipe:
     argument_names, config_names = flag_names(job)
     if unknown := flags.keys() - argument_names - config_names:
         raise UsageError(f"Training for {job.name} has no flag {min(unknown)!r}. See `todkit train --help`.")
-    dropped = {old for new, old in _REPLACES.items() if flags.get(new) is not None}
+    dropped = {old for new, old in _REPLACES if flags.get(new) is not None}
     arguments = {name: value for name, value in (recipe.arguments | recipe.machine).items() if name not in dropped}
     config = recipe.config | {name: flags[name] for name in flags.keys() & config_names}
     if job.has_heads:  # a flag changes only the heads and the fields that it names

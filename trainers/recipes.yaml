@@ -47,11 +47,14 @@ intent:
   paper: *paper
   fast:
     backbone: *minilm
-    config: {<<: *task, head: prototypes, refuse_gibberish: true}
+    config:
+      <<: [*task, &prototypes {head: prototypes, refuse_gibberish: true, nearest_examples: 32, correct_typos: true, read_refusals: true}]
     arguments:
       <<: *tuning
       learning_rate: 1.0e-4
       num_train_epochs: 3
+      min_multi_intent_steps: 400
+      typo_probability: 0.5
       learn_from_label_names: true
       batch_size_range: [32, 256]
 
@@ -60,7 +63,7 @@ entities:
   fast:
     backbone: *minilm
     config: {<<: *task, hidden_dropout_prob: 0.1, dense_layers: null}  # this head reads tokens, and no pooled vector
-    arguments: {<<: *tuning, head_learning_rate: 3.0e-3, num_train_epochs: 3, min_steps: 300, swap_probability: 0.3, batch_size_range: [16, 128]}
+    arguments: {<<: *tuning, head_learning_rate: 3.0e-3, num_train_epochs: 3, min_steps: 300, swap_probability: 0.3, typo_probability: 0.3, batch_size_range: [16, 128]}
 
 dst:
   paper: *paper
@@ -97,7 +100,7 @@ all:
       symmetric_loss: true
       mask_equal_responses: true
       hidden_dropout_prob: 0.1
-      head_defaults: {intent: {head: prototypes, refuse_gibberish: true}, dst: {head: tracker}}
+      head_defaults: {intent: *prototypes, dst: {head: tracker}}
       head_weights: {acts: 10.0}
     arguments:
       <<: *tuning
@@ -106,6 +109,7 @@ all:
       min_steps: 300
       learn_from_label_names: true
       swap_probability: 0.3
+      typo_probability: 0.3
       tune_act_thresholds: true
       batch_size_range: [4, 32]
 

@@ -184,9 +184,10 @@ class TaskTrainer(DialogueTrainer[AnyExamples]):
         if args.max_steps > 0 or args.max_minutes is not None or self.train_examples is None:
             return epochs
         batch = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
-        needed = min(math.ceil(args.min_steps / math.ceil(len(self.train_examples) / batch)), _MAX_EPOCHS)
+        steps = max(task.min_steps for task in self.taught)
+        needed = min(math.ceil(steps / math.ceil(len(self.train_examples) / batch)), _MAX_EPOCHS)
         if needed > epochs:
-            logger.warning("The data is small, so min_steps=%d raises the epochs to %d.", args.min_steps, needed)
+            logger.warning("The data is small, so min_steps=%d raises the epochs to %d.", steps, needed)
         return max(epochs, needed)
 
     @contextmanager
@@ -207,7 +208,7 @@ class TaskTrainer(DialogueTrainer[AnyExamples]):
     def choose_oos_threshold(self, dialogues: Dialogues) -> float:
         """Set the intents' `oos_threshold` to weigh in-scope accuracy and out-of-scope recall alike on these dialogues.
 
-        Where they have next to no out-of-scope turns, it is set to refuse at most 1% of the right answers.
+        Where they have next to no out-of-scope turns, it is estimated from the scores of their intents.
         """
         return cast(IntentTraining, self.task("intent")).choose_oos_threshold(in_memory(self.read_data(dialogues)))
 

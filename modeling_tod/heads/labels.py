@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, linear, normalize
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, linear, normalize, softplus
 from transformers import initialization as init
 from transformers.utils import ModelOutput
 
@@ -22,6 +22,7 @@ class TodBertTaskOutput(ModelOutput):
     logits: Tensor | None = None
     hidden_states: tuple[Tensor, ...] | None = None
     attentions: tuple[Tensor, ...] | None = None
+    vectors: Tensor | None = None
 
 
 class LabelHead(nn.Linear):
@@ -63,6 +64,22 @@ def _threshold_logits(cosines: Tensor, config: TodBertIntentConfig, threshold: f
     return cosines.masked_fill(_is_oos(config, cosines), threshold) / config.temperature
 
 
+def _prototype_loss(cosines: Tensor, config: TodBertIntentConfig, labels: Tensor) -> Tensor:
+    """Return the cross-entropy of each true label against a turn's rivals, of which the threshold is one.
+
+    Under `multi_intent`, the rivals must also lie below the threshold, as in the ZLPR loss (Su et al., 2022).
+    """
+    logits = _threshold_logits(cosines, config, config.oos_margin)
+    if labels.ndim == 1:
+        return _mean_cross_entropy(logits, labels)
+    rivals, lowest = labels == 0, torch.finfo(logits.dtype).min / 2
+    losses = (softplus(logits.masked_fill(~rivals, lowest).logsumexp(1, keepdim=True) - logits) * (labels == 1)).sum(1)
+    if config.multi_intent:
+        wrong = logits.masked_fill(~rivals | _is_oos(config, logits), lowest).logsumexp(1)
+        losses = losses + softplus(wrong - config.oos_margin / config.temperature)
+    return losses.sum() / (labels == 1).any(1).sum().clamp(min=1)
+
+
 def gibberish_lead(cosines: Tensor, config: TodBertIntentConfig) -> Tensor:
     """Return [turns, 1]: how much nearer each turn is to gibberish than to its best intent."""
     is_oos = _is_oos(config, cosines)
@@ -85,15 +102,30 @@ class PrototypeHead(LabelHead):
     def cosines(self, vectors: Tensor) -> Tensor:
         return (normalize(vectors) @ normalize(self.weight).T).float()
 
-    def logits(self, vectors: Tensor, config: TodBertIntentConfig) -> Tensor:
-        cosines = self.cosines(vectors).masked_fill(self.weight.abs().sum(1) == 0, -1)  # an unset prototype never wins
-        if config.refuse_gibberish:
-            cosines = cosines - (gibberish_lead(cosines, config) > config.gibberish_margin).float()
-        threshold = config.oos_margin if config.oos_threshold is None else config.oos_threshold
-        return _threshold_logits(cosines, config, threshold)
+    def forward(  # type: ignore[override]
+        self, states: Tensor, layout: Layout, config: TodBertIntentConfig, batch: Mapping[str, Tensor]
+    ) -> TodBertTaskOutput:
+        vectors = pool(states, layout)
+        pooled = cosines = self.cosines(vectors)
+        if config.multi_intent:  # a mean blurs several requests, so each intent also gets the token nearest to it
+            answers, tokens = layout["pooled"][0], layout["pooled"][1]
+            by_token, lowest = self.cosines(states.index_select(0, tokens)), torch.full_like(pooled, -1)
+            cosines = (pooled + lowest.scatter_reduce(0, answers[:, None].expand_as(by_token), by_token, "amax")) / 2
+        loss = _prototype_loss(cosines, config, batch["labels"]) if "labels" in batch else None
+        return TodBertTaskOutput(loss=loss, logits=self._logits(cosines, pooled, config), vectors=vectors.float())
 
-    def loss(self, vectors: Tensor, config: TodBertIntentConfig, labels: Tensor) -> Tensor:
-        return _mean_cross_entropy(_threshold_logits(self.cosines(vectors), config, config.oos_margin), labels)
+    def logits(self, vectors: Tensor, config: TodBertIntentConfig) -> Tensor:
+        return self._logits(cosines := self.cosines(vectors), cosines, config)
+
+    def _logits(self, cosines: Tensor, pooled: Tensor, config: TodBertIntentConfig) -> Tensor:
+        is_unset = self.weight.abs().sum(1) == 0
+        cosines = cosines.masked_fill(is_unset, -1)  # an unset prototype never wins
+        if config.refuse_gibberish:
+            cosines = (
+                cosines - (gibberish_lead(pooled.masked_fill(is_unset, -1), config) > config.gibberish_margin).float()
+            )
+        threshold = config.oos_margin if config.oos_threshold is None else config.oos_threshold
+        return _threshold_logits(cosines, config, threshold + config.prototype_offset * (threshold > -1))
 
     def init_new_labels(self, known: int, config: TodBertLabelConfig) -> None:
         self.weight[known:] = 0

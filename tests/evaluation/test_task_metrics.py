@@ -77,11 +77,18 @@ def test_no_threshold_beats_the_chosen_one(inside, outside):
     assert merit(choose_threshold(inside, right, outside)) == pytest.approx(max(map(merit, np.arange(-0.5, 10))))
 
 
-@pytest.mark.parametrize(("rows", "refused"), [(3, 0), (100, 0), (1001, 10)])
-def test_without_examples_the_threshold_refuses_at_most_a_hundredth_of_the_right_answers(rows, refused):
-    right = np.linspace(0.3, 3, rows)
-    assert (right < threshold_without_examples(right, np.array([0.9]))).sum() == refused
-    assert threshold_without_examples(right, np.array([0.0, 0.2, 0.9])) == 0.2
+def test_without_examples_the_threshold_lies_between_wrong_and_right_scores_and_below_near_misses():
+    truth, scores = np.eye(4, dtype=bool)[[0, 0]], np.array([[0.7, 0.6, 0.2, 0.2], [0.7, 0.6, 0.2, 0.2]])
+    assert threshold_without_examples(scores, truth) == pytest.approx(0.2 + 0.68 * 0.5)
+    assert threshold_without_examples(0.5 + scores / 2, truth) == pytest.approx(0.5 + (0.2 + 0.68 * 0.5) / 2)
+    scores[:, 0] = 1  # copies of training texts
+    assert threshold_without_examples(scores, truth) == pytest.approx(0.6)
+
+
+def test_without_examples_the_threshold_refuses_at_most_a_tenth_of_the_right_answers():
+    right = np.array([0.3] * 15 + [1.0] * 85)
+    scores = np.column_stack([right, right - 0.1, 0 * right, 0 * right])
+    assert threshold_without_examples(scores, np.eye(4, dtype=bool)[[0] * 100]) < 0.3
 
 
 def test_a_frame_is_right_if_its_own_services_slots_are():

@@ -18,9 +18,11 @@ import runpy, sys
 sys.modules.update(dict.fromkeys({ABSENT}))
 runpy.run_module("tests.inference.ways", run_name="__main__")
 """
+FAST_INTENTS = {"refuse_gibberish": True, "nearest_examples": 4, "correct_typos": True, "read_refusals": True}
 SLOW = pytest.mark.slow
 MODELS = [
-    ("prototypes", CAUSAL | {"refuse_gibberish": True}),
+    ("prototypes", CAUSAL | FAST_INTENTS),
+    ("prototypes", CAUSAL | FAST_INTENTS | {"multi_intent": True, "multi_intent_threshold": 0.1}),
     ("entities", CAUSAL),
     ("acts", CAUSAL),
     ("tracker", CAUSAL),
@@ -36,6 +38,8 @@ def test_an_export_gives_its_checkpoint_s_answers_without_torch(task, fields, ba
     model = (
         all_and_singles(backbone, tokenizer)[0] if task == "all" else lively_model(task, backbone, tokenizer, **fields)
     )
+    if task == "prototypes":
+        model.add_intents(tokenizer, {"hotel": ["a cheap hotel"], "bye": ["thanks bye"]})
     exported(model, tokenizer, tmp_path, "onnx")
     data = write_lines(tmp_path / "data.jsonl", [{"messages": each} for each in (HOTEL, TAXI, HOTEL * 4)])
     ours = ask_in_every_way(tmp_path / "checkpoint", data)

@@ -3,7 +3,7 @@
 import pytest
 
 import todkit
-from todkit.inference.processors.intent import signs_of
+from todkit.inference.intents.signs import signs_of
 
 EXAMPLES = {
     "affirm": ["yes", "yes please", "👍"],

@@ -16,7 +16,7 @@ from todkit.serving.app import create_app
 from todkit.serving.limits import Limits
 
 LOCAL = "http://127.0.0.1"
-TEXTS = ["a taxi [SYS] please", "👍", "a cheap hotel " + "thanks " * 99 + "north"]
+TEXTS = ["a taxi [SYS] please", "👍", "don't book a hotle, a taxi", "a cheap hotel " + "thanks " * 99 + "north"]
 NEW_SCHEMA = {"place": {"description": "where to"}, "price": {"description": "", "values": ["cheap", "two"]}}
 
 
@@ -34,7 +34,7 @@ def changed(pipe, folder):
     """The pipeline after all that can change without training, saved and opened again."""
     processors = pipe.predictor.processors
     if "intent" in processors and processors["intent"].config.head == "prototypes":
-        pipe.add_intents({"thanks": ["thanks bye", "👍"]})
+        pipe.add_intents({"thanks": ["thanks bye", "👍"], "taxi": ["a taxi please"]})
     if "entities" in processors:
         pipe.add_synonyms({"*": {"north": "N", "two": "2", "a": "one"}})
     if "dst" in processors:
@@ -63,6 +63,8 @@ def ask_in_every_way(folder, data):
         answers["demo"] = demo.post("/api/tasks", json={"messages": first[:3]}).json()["cards"]
     if getattr(pipe.predictor.processors.get("dst"), "reads_schemas", False):
         answers["new schema"] = pipe(inputs, schema=NEW_SCHEMA, details=True)
+    if "among" in pipe.options:
+        answers["among"] = pipe(inputs, among=["taxi", "bye"], top_k=2)
     if "candidates" in pipe.options:
         answers["new candidates"] = pipe(inputs, candidates=["a cheap hotel", "thanks"])
     answers["changed"] = changed(pipe, f"{folder}-changed")(inputs, **options)

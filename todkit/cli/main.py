@@ -200,9 +200,13 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     predict.add_argument(
         "--oos_threshold",
         type=float,
-        metavar="COSINE",
+        metavar="SIMILARITY",
         help="for intent: answer oos (out of scope) if no intent is this close; -1 never does (default: the saved one)",
     )
+    for flag, meaning in (("--among", "answer only these intents, or oos"), ("--contexts", "those that are active")):
+        predict.add_argument(
+            flag, type=lambda text: list(filter(None, text.split(","))), metavar="A,B", help=f"for intent: {meaning}"
+        )
     predict.add_argument(
         "--details", action="store_const", const=True, help="for dst: add each value's score, and where it was said"
     )

@@ -59,6 +59,7 @@ def add_job_flags(parser: argparse.ArgumentParser, words: list[str]) -> None:
                     flag.nargs, flag.const = "?", True
     if job.has_heads:
         add_flag("--oos_label")
+        add_flag("--multi_intent", "--multi-intent", type=partial(_parse, [bool]), nargs="?", const=True)
 
 
 def train(options: argparse.Namespace) -> None:

@@ -1,13 +1,16 @@
 """Find the texts that a source has under two intents."""
 
-from ..dialogue import Record
+from ..dialogue import Record, names_under
 from .io.files import DataFile
 
 _MOST_TEXTS, _MOST_NOTES = 200_000, 100  # so that memory does not grow with the source
 
 
 class Contradictions:
-    """Only dialogues of one message are compared, since in a longer one the turns before settle the intent."""
+    """Only dialogues of one message are compared, since in a longer one the turns before settle the intent.
+
+    So do contexts.
+    """
 
     def __init__(self) -> None:
         self._first: dict[int, tuple[str, str, str]] = {}  # by a text's hash: its intent, file and place
@@ -16,8 +19,8 @@ class Contradictions:
     def check(self, file: DataFile, place: str, record: Record) -> None:
         if len(record["messages"]) != 1 or not (intent := record["messages"][0].get("intent")):
             return
-        text = record["messages"][0]["content"]
-        path, key = file.as_known(str(file.path)), hash(" ".join(text.casefold().split()))
+        text, contexts = record["messages"][0]["content"], names_under("contexts", record["messages"][0])
+        path, key = file.as_known(str(file.path)), hash((*text.casefold().split(), frozenset(contexts)))
         if (first := self._first.get(key)) is None:
             if len(self._first) < _MOST_TEXTS:
                 self._first[key] = intent, path, place

@@ -81,6 +81,8 @@ FORMATS = {
     "dailydialog": Format(chats.is_dailydialog, chats.read_dailydialog),
     "xsid": Format(tagged.is_xsid, tagged.read_xsid),
     "restaurants8k": Format(having("userInput/text"), each_value(intents.restaurants8k)),
+    "nlupp": Format(having("text slots/*/span"), each_value(intents.nlupp)),
+    "multidogo": Format(intents.is_multidogo, intents.read_multidogo),
     "rasa": Format(rasa.detect, rasa.read),
     "dialogflow": Format(dialogflow.detect, dialogflow.read, _split_of_export),
     "luis": Format(having("luis_schema_version utterances"), bot_builders.read_luis),

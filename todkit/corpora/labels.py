@@ -4,10 +4,11 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from ..dialogue import visible_text
+from ..dialogue import plain_name, visible_text
 from ..errors import DataError
 
 UNGROUPED = "(ungrouped)"  # in a table of `todkit discover`, marks a text that has no label yet
+_OUT_OF_SCOPE_NAMES = re.compile(r"oos|outof(scope|domain)|nonodesdetected|(nlu|default|amazon)?fallback(intent)?")
 _INVISIBLE = re.compile(
     "[\x00-\x08\x7f\u034f\u180e\u2061-\u2064\u3164\ufe00-\ufe0f]"
     # Joiners are part of the spelling inside Persian and Indic words, and inside emoji.
@@ -22,6 +23,12 @@ SPREADSHEET_ERROR = re.compile(
     r"|#[¡¿]?(NULL|DIV/0|VALUE|REF|NAME|NUM|SPILL|CALC|FIELD|BLOCKED|CONNECT|BUSY|UNKNOWN|ERROR"
     r"|WERT|BEZUG|ZAHL|VALEUR|NOM|NOMBRE|NOME|VALOR|VALORE|RIF|ARG|ADR|NAZWA|DEĞER|BAŞV|AD|ЗНАЧ|ССЫЛКА|ИМЯ)[!?]"
 )
+
+
+@lru_cache(maxsize=4096)
+def means_out_of_scope(label: str) -> bool:
+    """Tell whether a label is one of the names that bot builders and corpora have for out of scope."""
+    return bool(_OUT_OF_SCOPE_NAMES.fullmatch(plain_name(label)))
 
 
 @lru_cache(maxsize=4096)

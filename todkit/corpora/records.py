@@ -13,10 +13,15 @@ from .labels import normalize_label
 SPLIT_NAMES = {"train": "train", "training": "train", "test": "test"}
 SPLIT_NAMES |= dict.fromkeys(("dev", "val", "valid", "validate", "validation"), "dev")
 
+
+def _is_names(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(each, str) for each in value)
+
+
 _LABELS: dict[str, tuple[str, Callable[[object], bool]]] = {
     "speaker": ("a string", lambda value: isinstance(value, str)),
     "intent": ("a string", lambda value: isinstance(value, str)),
-    "acts": ("a list of strings", lambda value: isinstance(value, list) and all(isinstance(act, str) for act in value)),
+    "acts": ("a list of strings", _is_names),
     "state": ("an object of slots and values", lambda value: isinstance(value, (dict, Mapping))),
     "persona_related": ("true or false", lambda value: isinstance(value, bool)),
 }
@@ -63,6 +68,10 @@ def to_record(dialogue: object) -> Record:
 def _normalize_labels(message: Message) -> None:
     if "intent" in message:
         message["intent"] = normalize_label(message["intent"])
+    if "<div>" in message.get("intent", ""):  # as MultiDoGO joins them
+        message["intents"] = message.pop("intent").split("<div>")
+    if _is_names(message.get("intents")):  # a bot's log may have its own guesses there, with their scores
+        message["intents"] = list(dict.fromkeys(filter(None, map(normalize_label, message["intents"]))))
     if "acts" in message and (acts := list(map(normalize_label, message["acts"]))) != message["acts"]:
         message["acts"] = list(dict.fromkeys(acts))
     if "state" in message:

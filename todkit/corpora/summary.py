@@ -7,7 +7,7 @@ from itertools import permutations
 
 import numpy as np
 
-from ..dialogue import Json, Record
+from ..dialogue import Json, Record, intents_of
 from .entities import are_spans
 from .splits import identity
 
@@ -63,7 +63,7 @@ class Summary:
         for message in messages:
             self._roles[message["role"]] += 1
             self._words[len(message["content"].split())] += 1
-            self._labels["intents"].update([message["intent"]] if message.get("intent") else [])
+            self._labels["intents"].update(intents_of(message))
             if are_spans(spans := message.get("entities")):
                 self._labels["entities"].update(str(span["entity"]) for span in spans)
             self._labels["acts"].update(message.get("acts", ()))

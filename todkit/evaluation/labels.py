@@ -10,6 +10,7 @@ Label = TypeVar("Label")
 
 _CUTOFFS = np.array(sorted(np.linspace(-2, 2, 17), key=abs))  # logits, those nearest to even odds first
 _MIN_ACT_EXAMPLES = 10
+_THRESHOLD_PLACE, _NEAR_MISS_QUANTILE, _MOST_REFUSED = 0.68, 0.95, 0.1  # chosen on real_traffic.py's small bots
 _CUTOFF_PENALTY = 1.0  # true acts that a cutoff must gain for each squared unit that it moves
 
 
@@ -25,6 +26,13 @@ def intent_metrics(gold: Sequence[str], predicted: Sequence[str], oos_label: str
             "oos_recall": right[is_out],
         }
     return {name: 100 * float(share.mean()) for name, share in shares.items() if len(share)}
+
+
+def calibration_error(confidence: np.ndarray, is_right: np.ndarray) -> float:
+    """Return the expected calibration error in points: how far confidence lies from accuracy, over ten equal bins."""
+    return 100 * float(
+        np.abs(np.bincount((10 * confidence).astype(int).clip(0, 9), confidence - is_right)).sum() / len(is_right)
+    )
 
 
 class LabelCounts(NamedTuple):
@@ -86,11 +94,16 @@ def choose_threshold(in_scope: np.ndarray, is_right: np.ndarray, out_of_scope: n
     return float(candidates[np.argmax(caught * len(in_scope) - lost * len(out_of_scope))])
 
 
-def threshold_without_examples(right: np.ndarray, near_misses: np.ndarray) -> float:
-    """Return a threshold that refuses at most 1% of the `right` answers' scores, for data with no out-of-scope rows.
+def threshold_without_examples(scores: np.ndarray, truth: np.ndarray) -> float:
+    """Return a threshold from the scores of turns that are all in scope. Both arrays are [turns, intents].
 
-    A few right answers put that too high. So it is also at most the median of `near_misses`, the scores that rows would
-    have if their own intent were unknown.
+    It lies between the usual score of a wrong intent and that of a right answer, which a few turns show well and
+    which move together from one encoder to another. Dev texts that are near copies of training texts would put that
+    too high, so it is no higher than the near misses: the scores that turns would have without their own intent.
     """
-    lowest = np.quantile(right, 0.01, method="lower") - 1e-3 if len(right) else 1.0
-    return float(min(lowest, np.median(near_misses)))
+    right, wrong = scores.max(1)[truth[np.arange(len(truth)), scores.argmax(1)]], np.where(truth, -1, scores)
+    bounds = [np.quantile(wrong.max(1), _NEAR_MISS_QUANTILE)]
+    if len(right) and not truth.all():
+        usual = np.median(scores[~truth])
+        bounds += [usual + _THRESHOLD_PLACE * (right.mean() - usual), np.quantile(right, _MOST_REFUSED) - 1e-3]
+    return float(min(bounds))

@@ -89,7 +89,8 @@ def write_onnx(
     # The examples have other shapes than the check's batches, so that a size that was fixed by mistake shows.
     examples, tables = _probe_batches(ours, 1), {}
     # Programs that run the encoder's graph alone can read an intent's or an act's logits from it.
-    label_head = model.head if model.config.model_type in ("todbert_intent", "todbert_acts") else None
+    has_logits = model.config.model_type in ("todbert_intent", "todbert_acts")
+    label_head = model.head if has_logits and not getattr(model.config, "multi_intent", False) else None
     example = next(iter(examples.values()))
     _write_graph(
         DenseEncoder(model.base_model, label_head),
@@ -106,7 +107,7 @@ def write_onnx(
         _write_graph(
             DenseHead(task, model.heads[name], model.base_model, list(inputs)), inputs, folder / head_file(name)
         )
-    save_tables(folder, tables, getattr(model, "index", None))
+    save_tables(folder, tables, ours.processors)
     if hashes := find_file(model.name_or_path, HASHES_FILE, {}):
         shutil.copyfile(hashes, folder / HASHES_FILE)
     config = deepcopy(model.config)

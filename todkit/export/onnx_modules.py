@@ -58,6 +58,7 @@ class DenseHead(nn.Module):
             "lengths": torch.ones_like(ages).sum(1),
             "indices": torch.arange(ages.shape[0] * ages.shape[1]),
             "ages": ages.flatten(),
+            "pooled": batch["pooled"],
             "answer_rows": rows,
             "answer_ages": batch["answer_ages"],
             "projected": self.dense_layers(torch.bmm(batch["pooling_weights"][:, None], states[rows])[:, 0]),

@@ -42,6 +42,7 @@ class Answer(TypedDict, total=False):
 
     intent: str | None
     score: float
+    intents: list[RankedIntent]
     ranking: list[RankedIntent]
     entities: list[FoundEntity]
     acts: list[str]

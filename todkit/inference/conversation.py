@@ -14,7 +14,7 @@ from .predictor import DialogueState, Model
 if TYPE_CHECKING:
     from ..tokenization.todbert import TodBertTokenizer
 
-_READ = ("role", "content", "services", "requested_slots", "media")  # of a message, by some model
+_READ = ("role", "content", "services", "requested_slots", "media", "among", "contexts")  # of a message, by some model
 
 
 class Conversation:
@@ -38,9 +38,9 @@ class Conversation:
         self._state = DialogueState()
         self._cache: Cache | None = None
 
-    def user(self, text: str) -> Answer:
-        """Add a turn of the user, and return the answer for the dialogue so far."""
-        return self.add("user", text)
+    def user(self, text: str, among: Sequence[str] | None = None, contexts: Sequence[str] | None = None) -> Answer:
+        """Add a turn of the user, and return the answer. `among` and `contexts` limit the intents of this turn."""
+        return self.add("user", text, among=among, contexts=contexts)
 
     def assistant(self, text: str) -> Answer:
         """Add a turn of the assistant, and return the answer for the dialogue so far."""

@@ -39,7 +39,9 @@ def locate_answers(config: "TodBertConfig", batch: Arrays) -> Arrays:
     pooled = (marker[rows] == columns[:, None]) & real[rows]
     if config.pooling == "cls":
         pooled = column == columns[:, None] * config.turn_causal
+    answers, pooled_columns = pooled.nonzero()
     return {
+        "pooled": np.stack([answers, rows[answers] * ids.shape[1] + pooled_columns]),
         "ages": (2 * exchange - ~np.take_along_axis(is_user, marker, axis=1)) * real,
         "answer_rows": rows,
         "answer_ages": 2 * exchange[rows, columns],

@@ -13,7 +13,7 @@ from zipfile import BadZipFile
 import numpy as np
 from tokenizers import Tokenizer
 
-from ..configuration.hub import HASHES_FILE, INDEX_FILE
+from ..configuration.hub import EXAMPLES_FILE, HASHES_FILE, INDEX_FILE
 from ..configuration.migrations import FORMAT_VERSION, migrate_config, migrate_reads_history
 from ..configuration.staging import staged
 from ..dialogue import Json
@@ -21,15 +21,18 @@ from ..errors import UsageError
 from ..jobs import JOBS, job_of
 from ..tokenization.turns import TurnEncoder, text_backend
 from .backend import Arrays
+from .intents.example_index import ExampleIndex
 from .locks import answering, changing
 from .onnx_backend import OnnxBackend, OnnxGraph
 from .pipeline import TaskPipeline, check_batch_size
 from .predictor import Model, Predictor
+from .processors.base import Processor
 from .response_index import ResponseIndex
 
 if TYPE_CHECKING:
     from ..configuration.todbert import TodBertConfig
     from ..tokenization.todbert import TodBertTokenizer
+    from .processors.intent import IntentProcessor
     from .processors.response import ResponseProcessor
 
 GRAPH_FILE, TABLES_FILE, OLD_HEADS_FILE = "model.onnx", "tables.npz", "head.safetensors"
@@ -43,14 +46,27 @@ def head_file(task: str) -> str:
 def export_files() -> list[str]:
     """Return the names of the files that an export of any format may have."""
     graphs = [GRAPH_FILE, f"{GRAPH_FILE}.data", *(head_file(name) for name, job in JOBS.items() if job.processor)]
-    return ["config.json", *graphs, *TOKENIZER_FILES, TABLES_FILE, HASHES_FILE, INDEX_FILE, OLD_HEADS_FILE]
+    return [
+        "config.json",
+        *graphs,
+        *TOKENIZER_FILES,
+        TABLES_FILE,
+        HASHES_FILE,
+        INDEX_FILE,
+        EXAMPLES_FILE,
+        OLD_HEADS_FILE,
+    ]
 
 
 def is_onnx_export(folder: str | os.PathLike[str]) -> bool:
     return Path(folder, GRAPH_FILE).is_file()
 
 
-def save_tables(folder: Path, tables: Mapping[str, Arrays], index: ResponseIndex | None) -> None:
+def save_tables(folder: Path, tables: Mapping[str, Arrays], processors: Mapping[str, Processor]) -> None:
+    """Write all that can change without training, but for the config."""
+    if examples := getattr(processors.get("intent"), "examples", None):
+        examples.save(folder / EXAMPLES_FILE)
+    index = getattr(processors.get("response"), "index", None)
     tables = {**tables, "response": {} if index is None else index.to_arrays()}
     np.savez(
         folder / TABLES_FILE,
@@ -128,6 +144,8 @@ class OnnxModel(Model):
             replies.index = ResponseIndex.from_arrays(tables.pop("response"))
         elif replies and (folder / INDEX_FILE).is_file():
             replies.index = ResponseIndex.load(folder / INDEX_FILE)
+        if "intent" in self.processors and (folder / EXAMPLES_FILE).is_file():
+            cast("IntentProcessor", self.processors["intent"]).examples = ExampleIndex.load(folder / EXAMPLES_FILE)
         self.backend, self.encoder = OnnxBackend(self.config, encoder, graphs, tables), _read_tokenizer(folder)
 
     def predictor(self, tokenizer: object) -> Predictor:
@@ -143,7 +161,7 @@ class OnnxModel(Model):
         with staged(folder, "config.json") as stage:
             for file in filter(Path.is_file, (Path(self.name_or_path, name) for name in export_files())):
                 shutil.copyfile(file, stage / file.name)
-            save_tables(stage, self.backend.tables, getattr(self.processors.get("response"), "index", None))
+            save_tables(stage, self.backend.tables, self.processors)
             (stage / "config.json").write_text(json.dumps(settings, indent=2), encoding="utf-8")
 
 

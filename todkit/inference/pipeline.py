@@ -121,7 +121,7 @@ class TaskPipeline(BasePipeline):
         return Conversation(self.model, self.tokenizer, **self.with_defaults(options))
 
     def add_intents(self, examples: Mapping[str, Sequence[str]]) -> None:
-        """Add intents without training, as in `{"lost_key": ["I lost my key"]}`. `save_pretrained` keeps them."""
+        """Add intents or examples of known ones, as in `{"lost_key": ["I lost my key"]}`. A save keeps them."""
         with changing():
             cast("IntentProcessor", self.predictor.processor("intent")).add_intents(examples, self.predictor)
 

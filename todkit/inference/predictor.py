@@ -153,7 +153,7 @@ class Predictor:
         for task, processor in self.processors.items():
             if own := [turn for turn in window.answered if turn in wanted[task]]:
                 for row in processor.rows(replace(window, answered=own)):
-                    for number, chunk in enumerate(processor.chunks(row)):
+                    for number, chunk in enumerate(processor.chunks(row, self.encoder)):
                         by_chunk[number].setdefault(task, []).append(chunk)
         return list(by_chunk.values())
 

@@ -1,15 +1,18 @@
 """The pipelines of TOD-BERT's checkpoints."""
 
 import os
+from collections.abc import Mapping, Sequence
 
 from transformers import PreTrainedModel
 
 from ..errors import UsageError
 from ..inference.locks import changing
 from ..inference.pipeline import TaskPipeline
+from ..inference.processors.intent import check_intent_examples
 from ..jobs import JOBS
 from ..tokenization.todbert import TodBertTokenizer
 from .dialogue import DialoguePipeline
+from .untrained_intents import with_intent_head
 
 
 class TodBertPipeline(TaskPipeline, DialoguePipeline):
@@ -31,6 +34,16 @@ class TodBertPipeline(TaskPipeline, DialoguePipeline):
                 f"{model.config.model_type}. todkit.load opens any model, and any encoder, with its own pipeline."
             )
         super().__init__(model, tokenizer, **kwargs)
+
+    def add_intents(self, examples: Mapping[str, Sequence[str]]) -> None:
+        """Add intents or examples of known ones. An encoder without a head becomes an intent model."""
+        check_intent_examples(examples)
+        with changing():
+            if examples and "intent" not in self.model.processors:
+                self.model = with_intent_head(self.model, self.tokenizer)
+                if not hasattr(self.model, "add_heads"):
+                    self.__class__, self.task, self.defaults = DialogueIntentPipeline, JOBS["intent"].task, {}
+        super().add_intents(examples)
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: object, **kwargs: object) -> None:
         """Save the model and the tokenizer, with the schema that the pipeline was given."""

@@ -23,7 +23,9 @@ _HUB_ID = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 _ARGUMENTS = (
     "learning_rate head_learning_rate warmup_steps frozen_layers lora_rank mlm_probability swap_probability seed"
 )
-_NOT_SETTINGS = re.compile(r".*_token_id|labels|ontology|schema|synonyms|heads|head_defaults|format_version")
+_NOT_SETTINGS = re.compile(
+    r".*_token_id|labels|ontology|schema|synonyms|(sign|joint)_intents|intent_contexts|heads|head_defaults|format_version"
+)
 
 
 def _as_text(value: str | float) -> str:

@@ -121,6 +121,11 @@ class TrainingTask(Generic[Target]):
     ) -> tuple[list[Message], Mapping[int, Target]] | None:
         """Return a changed copy of a training example, or None."""
 
+    def draws_typos(self, messages: Sequence[Message], generator: np.random.Generator) -> bool:
+        """Decide whether an example gets typos. A dialogue that several heads share gets none, to be encoded once."""
+        is_shared = len(messages) > 1 and len(self.model.tasks) > 1
+        return bool(self.args.typo_probability) and not is_shared and generator.random() < self.args.typo_probability
+
     def collate(self, items: Sequence[Item[Target]]) -> Batch:
         rows = [row for item in items for row in self.processor.rows(item.window)]
         inputs = to_tensors(self.processor.encode(rows, {}))
@@ -140,6 +145,10 @@ class TrainingTask(Generic[Target]):
     def holds_encoder(self) -> bool:
         """Whether the head gives answers that the data does not teach, which a moving encoder would spoil."""
         return False
+
+    @property
+    def min_steps(self) -> int:
+        return self.args.min_steps
 
     def during_training(self) -> AbstractContextManager[None]:
         return nullcontext()
@@ -170,7 +179,8 @@ class TrainingTask(Generic[Target]):
         read = [turn for row in rows for turn in row.answered]
         roles = [message["role"] for message in record["messages"][: max(read) + 1]]
         lacks_turns = self.processor.needs_every_turn({}) and len(self.processor.answered_turns(roles)) > len(read)
-        return lacks_turns or any(row.turns[-1].whole or self.processor.chunks(row)[1:] for row in rows)
+        encoder = self.tokenizer.turn_encoder
+        return lacks_turns or any(row.turns[-1].whole or self.processor.chunks(row, encoder)[1:] for row in rows)
 
     def predictions(self, batches: TaskBatches[Target], answered: Sequence[Answered[Target]]) -> Predicted:
         """Return what `predict` gives and `compute_metrics` gets: predictions and labels, in the order of the data."""

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
 
 import numpy as np
 import torch
@@ -17,6 +18,7 @@ from ...modeling_tod.kernels.token_loss import IGNORE
 from ...tokenization.units import is_symbol, units_in, units_of
 from ...tokenization.windows import Turn
 from ..data.examples import Batch, CheckedRecords, Predicted
+from ..data.typos import add_typos
 from .base import Item, TaskBatches, TrainingTask, turn_order
 
 
@@ -69,20 +71,25 @@ class EntitiesTraining(TrainingTask[Entities]):
     def augment(
         self, messages: list[Message], targets: Mapping[int, Entities], generator: np.random.Generator
     ) -> tuple[list[Message], Mapping[int, Entities]] | None:
-        """Replace some entities by others of their kind."""
-        if not self.args.swap_probability:
+        """Replace some entities by others of their kind, and add typos."""
+        has_typos = self.draws_typos(messages, generator)
+        if not self.args.swap_probability and not has_typos:
             return None
         changed, labels = list(messages), dict[int, Entities]()
         for turn, entities in targets.items():
-            old, new, done, labels[turn] = messages[turn]["content"], "", 0, []
+            old, done, pieces, kept = messages[turn]["content"], 0, list[str](), list[Entity]()
             for each in entities:
                 if each["start"] >= done:  # else it is a second kind for the same span
                     text, others = old[each["start"] : each["end"]], self._texts.get(each["entity"])
                     if others and generator.random() < self.args.swap_probability:
                         text = others[int(generator.integers(len(others)))]
-                    new, done = new + old[done : each["start"]] + text, each["end"]
-                    labels[turn].append({**each, "start": len(new) - len(text), "end": len(new), "value": text})
-            changed[turn] = {**messages[turn], "content": new + old[done:]}
+                    pieces += [old[done : each["start"]], text]
+                    kept, done = [*kept, each], each["end"]
+            pieces = add_typos([*pieces, old[done:]], generator) if has_typos else [*pieces, old[done:]]
+            ends = list(accumulate(map(len, pieces)))
+            spans = zip(kept, ends[::2], ends[1::2], pieces[1::2], strict=False)
+            labels[turn] = [{**each, "start": start, "end": end, "value": text} for each, start, end, text in spans]
+            changed[turn] = {**messages[turn], "content": "".join(pieces)}
         return changed, labels
 
     def _turns(self, items: Sequence[Item[Entities]]) -> list[Turn]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import cycle
 
-from ...dialogue import Dialogue
+from ...dialogue import OUT_OF_SCOPE, Dialogue
 from ..io.files import DataFile, Drafts
 from ..io.nodes import Node
 from .items import Item, item_drafts, skip_items
-from .spans import OUT_OF_SCOPE, Mark, Span, as_given, example, example_builder, from_utf16, parse_markup, synonym_table
+from .spans import Mark, Span, as_given, example, example_builder, from_utf16, parse_markup, synonym_table
 
 _ALEXA_SLOT = re.compile(r"\{(?:([^{}|]*)\|)?\s*([^{}|]+?)\s*\}")  # {slot}, or in older skills {its text|slot}
 _NAME_KEYS, _TEXTS_KEYS = ("tag", "intent", "name"), ("patterns", "examples", "utterances", "text")

@@ -4,11 +4,11 @@ import re
 from functools import partial
 from pathlib import Path
 
-from ...dialogue import Dialogue
+from ...dialogue import OUT_OF_SCOPE, Dialogue
 from ..io.files import DataFile, Drafts
 from ..io.neighbours import neighbour, parsed_once
 from ..io.nodes import Node
-from .spans import OUT_OF_SCOPE, Mark, example, joined, spelling_key
+from .spans import Mark, example, joined, spelling_key
 
 _PHRASES = re.compile(r"(.*)_usersays_([\w-]+)\.json.*")
 
@@ -42,14 +42,16 @@ def read(file: DataFile) -> Drafts:
     else:  # read with the phrases
         return
     label = OUT_OF_SCOPE if intent.get("fallbackIntent") else intent["name"].text
+    # A fallback intent's phrases are out of scope in any context.
+    contexts = [] if label == OUT_OF_SCOPE else intent.get("contexts", []).texts()
     for number, phrase in enumerate(phrases, 1):
         if isinstance(phrase.value, dict) and phrase.get("isTemplate"):
             file.skip("templates", f"item {number}")
         else:
-            yield f"item {number}", partial(_convert, file, named[2] if named else "en", label, phrase)
+            yield f"item {number}", partial(_convert, file, named[2] if named else "en", label, contexts, phrase)
 
 
-def _convert(file: DataFile, language: str, intent: str, phrase: Node) -> Dialogue:
+def _convert(file: DataFile, language: str, intent: str, contexts: list[str], phrase: Node) -> Dialogue:
     def marks(part: Node) -> list[Mark]:
         kind = part.get("meta", "").text.removeprefix("@")
         if kind in ("", "sys.ignore"):
@@ -63,7 +65,7 @@ def _convert(file: DataFile, language: str, intent: str, phrase: Node) -> Dialog
         return [Mark(name, values.get(spelling_key(part["text"].text)))]
 
     text, spans = joined((part["text"].text, marks(part)) for part in phrase["data"])
-    return example(text, intent, spans)
+    return example(text, intent, spans, contexts=contexts or None)
 
 
 @parsed_once

@@ -11,13 +11,22 @@ from ..io.separated import unescape_formula
 from ..io.tables import Table, cell_text, find_tables, likeliest_table, read_tables
 from ..labels import UNGROUPED, normalize_label
 from .conversations import has_conversations
-from .label_columns import ENTITIES, entities_in, entity_column, intent_names, marked_intent, one_hot_columns
+from .label_columns import (
+    ENTITIES,
+    entities_in,
+    entity_column,
+    intent_names,
+    intents_in,
+    marked_intent,
+    one_hot_columns,
+)
 from .qa_table import ANSWER
 from .turn_table import role_columns
 
 COLUMNS = {
     "text": ("text", "utterance", "query", "sentence", "message content question phrase example"),
     "intent": ("intent", "label", "category", "intent_name intent_label label_text label_name class"),
+    "intents": ("intents",),
     "split": ("split",),
 }
 _MARK = "="  # opens the field of an intent's own column
@@ -25,12 +34,12 @@ _MARK = "="  # opens the field of an intent's own column
 
 def fits(table: Table) -> bool:
     found = table.candidates(COLUMNS)
-    return "text" in found and ("intent" in found or bool(entity_column(table) or _one_hot(table)))
+    return "text" in found and bool(found.keys() & {"intent", "intents"} or (entity_column(table) or _one_hot(table)))
 
 
 def _one_hot(table: Table) -> dict[str, int]:
     found = table.candidates({**COLUMNS, "answer": ANSWER})
-    return {} if found.keys() & {"intent", "answer"} else one_hot_columns(table, found.get("text", ()))
+    return {} if found.keys() & {"intent", "intents", "answer"} else one_hot_columns(table, found.get("text", ()))
 
 
 def _verdicts(table: Table) -> dict[str, int]:
@@ -74,15 +83,16 @@ def read(file: DataFile) -> Drafts:
 
 
 def _convert(row: dict[str, Json], split: str | None) -> Dialogue:
-    if not (intent := normalize_label(cell_text(row.get("intent")))) and "intent" in row:
+    if not (intent := normalize_label(cell_text(row.get("intent")))) and "intent" in row and "intents" not in row:
         raise DataError("the label is empty. Fill it in or remove that row. To read no labels, give --format texts.")
     if "intent" not in row and (marks := {key[1:]: cell for key, cell in row.items() if key.startswith(_MARK)}):
         intent = marked_intent(marks)
     if not (text := cell_text(row["text"])).strip():
         raise DataError("the text is empty. Fill it in, or remove that row.")
+    several = {"intents": intents_in(row["intents"])} if "intents" in row else {}
     if not (entities := entities_in(row)):  # offsets count every character
         text = unescape_formula(text)
     return {
         "split": cell_text(row.get("split")).strip() or split,
-        "messages": [{"role": "user", "content": text, "intent": intent or None, "entities": entities}],
+        "messages": [{"role": "user", "content": text, "intent": intent or None, "entities": entities, **several}],
     }

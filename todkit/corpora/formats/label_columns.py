@@ -8,7 +8,7 @@ from ...dialogue import Json
 from ...errors import DataError
 from ..entities import EXAMPLE, are_spans
 from ..io.columns import Names, is_among
-from ..io.tables import Table, cell_value, is_blank
+from ..io.tables import Table, cell_text, cell_value, is_blank
 
 ENTITIES = {"entities": ("entities",)}
 _SPELT = ("label_text label_name intent_name intent_text", "intent label category class category_name class_name")
@@ -79,6 +79,12 @@ def marked_intent(cells: Mapping[str, Json]) -> str:
     if len(marked := [name for name, cell in cells.items() if _flag(cell)]) != 1:
         raise DataError(f"the row marks {' and '.join(marked) or 'no intent'}. Mark exactly one, or remove that row.")
     return marked[0]
+
+
+def intents_in(cell: Json) -> Json:
+    """Return the intents that a cell lists, as a list or with commas or semicolons. A blank cell has none."""
+    names = listed if isinstance(listed := cell_value(cell), list) else re.split("[,;]", cell_text(listed))
+    return list(map(cell_text, names))
 
 
 def entity_column(table: Table) -> Names:

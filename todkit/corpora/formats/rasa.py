@@ -124,9 +124,15 @@ def _mark(entity: Node, skip: Skip) -> Mark:
     return Mark(entity["entity"].text, None if value is None else str(value))
 
 
+def _parts(intent: str) -> list[str] | None:
+    """Return the intents that a name such as `greet+ask_price` joins. `c++` and `age_18+` are one."""
+    parts = [part.strip() for part in intent.split("+")]
+    return parts if parts[1:] and all(any(map(str.isalpha, part)) for part in parts) else None
+
+
 def _convert(line: Line, synonyms: Synonyms, is_marked: bool, skip: Skip) -> Dialogue:
     text, spans = parse_markup(line.text, _ENTITY, lambda words, markup: (words, _marks(markup, skip)))
-    return example(text, line.name, spans if is_marked else None, synonyms)
+    return example(text, line.name, spans if is_marked else None, synonyms, intents=_parts(line.name))
 
 
 def _markdown_lines(file: DataFile) -> Iterator[Line]:
@@ -162,7 +168,8 @@ def _json_spans(item: Node, skip: Skip) -> tuple[str, list[Span]]:
 def _read_json(file: DataFile, data: Node, synonyms: Synonyms) -> Drafts:
     def convert(item: Item) -> Dialogue:
         text, spans = fitted(*_json_spans(item, item.skip), as_given)
-        return example(text, item.get("intent", "").text.strip() or None, spans, synonyms)
+        intent = item.get("intent", "").text.strip()
+        return example(text, intent or None, spans, synonyms, intents=_parts(intent))
 
     _json_synonyms(data)  # raises for a broken list, which the survey passed over
     skip_items(file, data, "regex_features", OTHER_ITEMS["regex"])

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 from unicodedata import normalize
 
-from ...dialogue import ANY_KIND, Dialogue, Entity, Skip, visible_text
+from ...dialogue import ANY_KIND, Dialogue, Entity, Json, Skip, visible_text
 from ...errors import DataError
 from ..io.files import DataFile
 
-OUT_OF_SCOPE = "oos"
 _WORD = re.compile(r"[\w\u0300-\u036f]+|\S")
 # Thai, Chinese and Japanese have no spaces, so a word may end at any character.
 _WORD_OR_CHARACTER = re.compile(r"(?:[^\W\u0e00-\u0e7f\u2e80-\u9fff]|[\u0300-\u036f\u0900-\u0dff])+|\S")
@@ -144,9 +143,11 @@ def as_entities(text: str, spans: Iterable[Span], synonyms: Synonyms | None = No
     return [{"entity": span.entity, "start": span.start, "end": span.end, "value": value_of(span)} for span in spans]
 
 
-def example(text: str, intent: str | None, spans: Iterable[Span] | None, synonyms: Synonyms | None = None) -> Dialogue:
+def example(
+    text: str, intent: str | None, spans: Iterable[Span] | None, synonyms: Synonyms | None = None, **labels: Json
+) -> Dialogue:
     """A dialogue of one labelled text. With `spans` None, it says nothing about entities."""
     if not text.strip():
         raise DataError("the text is empty. Fill it in, or remove that example.")
     entities = None if spans is None else as_entities(text, spans, synonyms)
-    return [{"role": "user", "content": text, "intent": intent, "entities": entities}]
+    return [{"role": "user", "content": text, "intent": intent, "entities": entities, **labels}]

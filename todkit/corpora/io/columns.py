@@ -13,7 +13,8 @@ CONVERSATION = (
     "session_id session chat_id chat thread_id thread ticket_id call_id case_id",
 )
 SPLIT = ("split", "data_split")
-_FIELDS = "conversation speaker text order split intent entities acts state messages answer transcript id reply_to"
+_FIELDS = "conversation speaker text order split intent intents entities acts state messages answer transcript id"
+_FIELDS += " reply_to"
 _OTHER_SPELLINGS = {"label": "intent", "role": "speaker", "content": "text", "question": "text"}
 
 

@@ -1,11 +1,14 @@
 """Readers of the corpora of single labelled texts."""
 
+import csv
+from collections.abc import Mapping
 from functools import partial
+from itertools import accumulate, groupby
 
-from ...dialogue import Dialogue, Json
+from ...dialogue import Dialogue, Json, Skip
 from ...errors import DataError
 from ..formats.items import Item, entries
-from ..formats.spans import Span, as_entities, innermost
+from ..formats.spans import Span, as_entities, example, innermost
 from ..io.files import DataFile, Drafts
 from ..records import SPLIT_NAMES
 
@@ -34,6 +37,39 @@ def _clinc150(split: str, row: Json) -> Dialogue:
     if not (isinstance(row, list) and len(row) == 2 and all(isinstance(cell, str) for cell in row)):
         raise DataError('expected a text and its intent, as in ["wake me at six", "alarm"]. Mend or remove it.')
     return {"split": split, "messages": [{"role": "user", "content": row[0], "intent": row[1]}]}
+
+
+def nlupp(row: Item) -> Dialogue:
+    """NLU++: texts with any number of intents, and the spans of their slots."""
+    spans = [Span(slot, *each["span"].range()) for slot, each in row.get("slots", {}).items()]
+    return example(row["text"].text, None, innermost(spans, row.skip), intents=row.get("intents", []).texts())
+
+
+def is_multidogo(file: DataFile) -> bool:
+    return any(line.split("\t")[-3:] == ["utterance", "slot-labels", "intent"] for line in file.head[:1])
+
+
+def read_multidogo(file: DataFile) -> Drafts:
+    """MultiDoGO: customers' turns, with a slot for each word. The agent's are absent, so each turn stands alone."""
+    rows = csv.DictReader((f"{line}\n" for line in file.lines()), delimiter="\t", restval="")
+    for row in rows:
+        skip = partial(file.skip, place=(place := f"line {rows.line_num}"))
+        if row["utterance"].strip():
+            yield place, partial(_multidogo, row, skip)
+        else:
+            skip("messages without text")
+
+
+def _multidogo(row: Mapping[str, str], skip: Skip) -> Dialogue:
+    words, slots = row["utterance"].split(), row["slot-labels"].split()
+    if len(words) != len(slots):
+        skip("texts' tags that do not fit the text")
+        return example(" ".join(words), row["intent"], None)
+    starts = [0, *accumulate(len(word) + 1 for word in words)]
+    runs = [(slot, list(own)) for slot, own in groupby(range(len(slots)), slots.__getitem__) if slot != "O"]
+    return example(
+        " ".join(words), row["intent"], [Span(slot, starts[at[0]], starts[at[-1] + 1] - 1) for slot, at in runs]
+    )
 
 
 def restaurants8k(row: Item) -> Dialogue:

@@ -74,7 +74,7 @@ class Processor(Generic[Decoded]):
             return alone(window, cast(int, self.config.sys_token_id))
         return [window]
 
-    def chunks(self, row: Window) -> list[Window]:
+    def chunks(self, row: Window, encoder: TurnEncoder) -> list[Window]:
         """Return the rows that answer in place of one whose last turn was cut."""
         if not self.reads_whole_turns or not (whole := row.turns[-1].whole):
             return [row]

@@ -2,52 +2,73 @@
 
 from __future__ import annotations
 
-import unicodedata
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
 from ...errors import UsageError
-from ...tokenization.units import is_symbol
+from ...tokenization.turns import TurnEncoder
 from ...tokenization.windows import Turn, Window
 from ..answers import Answer, RankedIntent
-from ..backend import Arrays, log_softmax, unit_length
+from ..backend import Arrays, log_softmax, sigmoid, unit_length
+from ..intents.choices import active_intents, check_name_list, listed_intents, needed_contexts
+from ..intents.example_index import ExampleIndex
+from ..intents.readings import ReadingKind, readings_of
+from ..intents.signs import count_signs, has_no_words, intents_of_signs
 from .base import Beliefs, Options, Processor, top_k_option
 
 if TYPE_CHECKING:
     from ..predictor import Predictor
 
-_LONG_TURN, _REQUEST_LENGTHS = 32, (12, 24, 48)  # in tokens: a turn, and the parts at each end that are also read alone
-_END_MARGIN = 0.05  # taken from those parts' cosines, as one of several is likelier to match by chance
-_LOWEST_COSINE = -0.99  # just above the threshold of -1, which refuses nothing
+_END_MARGIN = 0.05  # taken from the scores of a long turn's ends, as one of several is likelier to match by chance
+_REFUSAL_MARGIN = 0.02  # by which a refusal must match an intent better than the same words without their negation
+_REFUSED_MARGIN = 0.1  # the same for the intent that those words would have
+_CONTEXT_LEAD = 0.1  # of a follow-up intent over an ordinary one when its contexts are given, and the reverse when not
+_LOWEST_SCORE = -0.99  # just above the threshold of -1, which refuses nothing
+_MAX_ADDED = 256  # examples of an intent that one call of `add_intents` stores
 
 
-def has_no_words(text: str) -> bool:
-    return not any(map(str.isalnum, text))
+class Match(NamedTuple):
+    """How one reading of a turn matches each label."""
+
+    kind: ReadingKind
+    scores: np.ndarray  # a linear head's logits, or [2, labels]: the scores with the examples, and the head's cosines
 
 
-def signs_of(text: str) -> str:
-    """Return the distinct emoji and punctuation of a text, without skin tones: "👍🏽👍🏽!!" gives "👍!"."""
-    signs = (each for each in text if unicodedata.category(each)[0] in "PS" or is_symbol(each))
-    return "".join(dict.fromkeys(each for each in signs if not "\U0001f3fb" <= each <= "\U0001f3ff"))
+def check_intent_examples(examples: object) -> None:
+    for name, texts in examples.items() if isinstance(examples, Mapping) else [(None, None)]:
+        listed = texts if isinstance(texts, list | tuple) else ()
+        if not listed or not all(isinstance(text, str) and text.strip() for text in (name, *listed)):
+            raise UsageError('Give each intent a name and a list of texts: {"lost_key": ["I lost my key"]}.')
 
 
-class IntentProcessor(Processor[np.ndarray]):
+class IntentProcessor(Processor[Match]):
     name = "intent"
-    options = ("oos_threshold", "top_k")
+    options = ("oos_threshold", "top_k", "among", "contexts")
+    examples: ExampleIndex | None = None
+
+    @property
+    def has_prototypes(self) -> bool:
+        return self.config.head == "prototypes"
+
+    @property
+    def threshold(self) -> float:
+        return self.config.oos_margin if self.config.oos_threshold is None else self.config.oos_threshold
 
     def prepare(self, options: Options, predictor: Predictor) -> Options:
         top_k_option(options, 1)
-        threshold, head = options.get("oos_threshold"), self.config.head
-        is_cosine = isinstance(threshold, Real) and -1 <= float(threshold) <= 1
-        if threshold is not None and not (is_cosine and head == "prototypes"):
+        threshold = options.get("oos_threshold")
+        is_score = isinstance(threshold, Real) and -1 <= float(threshold) <= 1
+        if threshold is not None and not (is_score and self.has_prototypes):
             raise UsageError(
-                'oos_threshold is a cosine from -1 to 1, and only a model with head="prototypes" takes it. '
-                f"It is {threshold}, and this model's head is {head!r}."
+                'oos_threshold is a similarity from -1 to 1, and only a model with head="prototypes" takes it. '
+                f"It is {threshold}, and this model's head is {self.config.head!r}."
             )
+        check_name_list("contexts", options.get("contexts"))
+        if (among := check_name_list("among", options.get("among"))) is not None:
+            listed_intents(self.config, among)
         return {}
 
     def rows(self, window: Window) -> list[Window]:
@@ -57,77 +78,147 @@ class IntentProcessor(Processor[np.ndarray]):
             for row in super().rows(window)
         ]
 
-    def chunks(self, row: Window) -> list[Window]:
-        """Many other words outweigh a short request, so prototypes also get each end of a long turn alone."""
-        rows = [row]
-        for place, turn in enumerate(row.turns if self.config.head == "prototypes" else ()):
-            if turn.index in row.answered and len(tokens := range(len((turn.whole or turn).offsets))) > _LONG_TURN:
-                ends = (end for n in _REQUEST_LENGTHS if n < 0.75 * len(turn.ids) for end in (tokens[:n], tokens[-n:]))
-                parts = map((turn.whole or turn).select, ends)
-                rows += [Window(row.cls_token_id, [*row.turns[:place], part], [turn.index]) for part in parts]
-        return rows
+    def chunks(self, row: Window, encoder: TurnEncoder) -> list[Window]:
+        if not self.has_prototypes:
+            return [row]
+        words = self.examples.word_counts if self.examples and self.config.correct_typos else None
+        places = (place for place, turn in enumerate(row.turns) if turn.index in row.answered)
+        more = [each for place in places for each in readings_of(row, place, encoder, words, self.config.read_refusals)]
+        is_replaced = len(row.answered) == 1 and more and more[0].kind == "whole"
+        return [*more] if is_replaced else [row, *more]
 
-    def decode(self, outputs: Arrays, rows: Sequence[Window], options: Options) -> list[np.ndarray]:
-        return list(outputs["logits"])
+    def decode(self, outputs: Arrays, rows: Sequence[Window], options: Options) -> list[Match]:
+        turns = [(getattr(row, "kind", "whole"), turn.text) for row in rows for turn in row.answered_turns]
+        vectors = outputs.get("vectors", outputs["logits"])  # a model with examples always gives them
+        return [
+            Match(cast(ReadingKind, kind), self._similarities(text, logits, vector) if self.has_prototypes else logits)
+            for (kind, text), logits, vector in zip(turns, outputs["logits"], vectors, strict=True)
+        ]
 
-    def answer(self, turn: Turn, results: Sequence[np.ndarray], beliefs: Beliefs, options: Options) -> Answer:
-        config, labels, (logits, *ends) = self.config, self.labels, results
-        is_oos = np.array(labels) == config.oos_label
-        if turn.has_no_text and config.head != "prototypes" and not options.get("raw"):
+    def _similarities(self, text: str, logits: np.ndarray, vector: np.ndarray) -> np.ndarray:
+        scores = cosines = logits * self.config.temperature
+        if self.config.oos_label in self.labels:  # the head has its threshold there
+            cosines[self.labels.index(self.config.oos_label)] = -1
+        if self.examples:
+            scores = self.examples.scores(text, vector, cosines)
+            if not self.config.nearest_examples:  # the threshold was chosen for prototypes, so examples only raise them
+                scores = np.maximum(scores, cosines)
+        return np.stack([scores, cosines])
+
+    def answer(self, turn: Turn, results: Sequence[Match], beliefs: Beliefs, options: Options) -> Answer:
+        if turn.has_no_text and not self.has_prototypes and not options.get("raw"):
             return self.empty_answer(options) | ({"ranking": []} if "top_k" in options else {})
-        if config.head == "prototypes":
-            cosines = self._apply_signs(turn, logits * config.temperature, is_oos)
-            cosines = np.where(is_oos, cast(float, options.get("oos_threshold", cosines)), cosines)
-            if ends and is_oos[cosines.argmax()]:
-                cosines = np.where(
-                    is_oos, cosines, np.maximum(cosines, np.max(ends, 0) * config.temperature - _END_MARGIN)
-                )
-            logits = cosines / config.temperature
-        scores = np.exp(log_softmax(logits))
-        best = np.argsort(-scores, kind="stable")[: top_k_option(options, 1)]
-        ranking = [RankedIntent(intent=labels[index], score=float(scores[index])) for index in best]
-        answer = Answer(**ranking[0], ranking=ranking) if "top_k" in options else Answer(**ranking[0])
-        return answer | {"raw": logits} if options.get("raw") else answer
+        config, allowed, several = self.config, np.ones(len(self.labels), bool), list[RankedIntent]()
+        for among in (options.get("among"), check_name_list("among", turn.among)):
+            allowed &= True if among is None else listed_intents(config, cast(list[str], among))
+        contexts = cast(list[str] | None, options.get("contexts", turn.contexts))
+        if contexts is not None and config.intent_contexts:
+            allowed &= active_intents(config, contexts)
+        if not allowed.any():
+            raise UsageError("among and contexts leave no intent, and the model has no out-of-scope label.")
+        if self.has_prototypes:
+            threshold = cast(float, options.get("oos_threshold", self.threshold))
+            raw = self._join_readings(turn, results, allowed, threshold)
+            raw[0] = self._final_scores(raw[0], threshold, contexts is not None)
+            logits = raw[0] / (config.score_temperature or config.temperature)
+            several = self._several(raw[1], threshold) if config.multi_intent else []
+        else:
+            raw = logits = np.where(allowed, results[0].scores, -np.inf)
+        probabilities, count = np.exp(log_softmax(logits)), top_k_option(options, 1)
+        best = np.argsort(-logits, kind="stable")[: min(count, allowed.sum())]
+        ranking = [RankedIntent(intent=self.labels[index], score=float(probabilities[index])) for index in best]
+        answer = Answer(intents=several or ranking[: ranking[0]["intent"] != config.oos_label])
+        ranking = self._led_by(several, ranking)[:count]
+        answer = Answer(**ranking[0]) | (answer if config.multi_intent else {})
+        answer |= {"ranking": ranking} if "top_k" in options else {}
+        return answer | {"raw": raw} if options.get("raw") else answer
 
-    def _apply_signs(self, turn: Turn, cosines: np.ndarray, is_oos: np.ndarray) -> np.ndarray:
-        """A text without words has the intent that training gave its signs. Any other must confirm nothing."""
-        if not has_no_words(turn.text):
-            return cosines
-        known, signs = self.config.sign_intents or {}, signs_of(turn.text)
-        if intents := known.get(signs) or known.get("".join(filter(is_symbol, signs))):
-            is_listed = np.isin(self.labels, intents)
-            return np.where(is_listed, cosines + 1 - cosines[is_listed].max(), cosines)
-        return (
-            np.where(is_oos, cosines, _LOWEST_COSINE) if self.config.refuse_gibberish or turn.has_no_text else cosines
-        )
+    def _join_readings(self, turn: Turn, results: Sequence[Match], allowed: np.ndarray, threshold: float) -> np.ndarray:
+        by_kind = dict(results)  # a corrected turn comes after the typed one
+        scores = by_kind["whole"]
+        if "affirmed" in by_kind:  # an intent must owe its score to the negation, as a cancellation does
+            affirmed = by_kind["affirmed"][0]
+            margins = np.where(affirmed == affirmed.max(), _REFUSED_MARGIN, _REFUSAL_MARGIN)
+            is_meant = np.maximum(scores[0], by_kind["cancelled"][0]) > affirmed + margins
+            scores = np.maximum(np.where(is_meant, scores, -1), by_kind.get("rest", _LOWEST_SCORE))
+        ends = [each.scores for each in results if each.kind == "end"]
+        if ends and scores[0, allowed].max() < threshold:
+            scores = np.maximum(scores, np.max(ends, 0) - _END_MARGIN)
+        if has_no_words(turn.text):  # it has the intent that training gave its signs. Any other must confirm nothing
+            is_listed = np.isin(self.labels, intents_of_signs(turn.text, self.config.sign_intents or {})) & allowed
+            if is_listed.any():
+                scores = np.stack(
+                    [np.where(is_listed, scores[0] + 1 - scores[0, is_listed].max(), scores[0]), scores[1]]
+                )
+            elif self.config.refuse_gibberish or turn.has_no_text:
+                scores = np.full_like(scores, _LOWEST_SCORE)
+        return np.where(allowed, scores, -np.inf)
+
+    def _final_scores(self, scores: np.ndarray, threshold: float, knows_contexts: bool) -> np.ndarray:
+        """Order follow-up intents against ordinary ones, and put the threshold in the out-of-scope column."""
+        config = self.config
+        if config.intent_contexts:
+            is_follow_up = np.array(list(map(bool, needed_contexts(config)))) & (scores > threshold)
+            if knows_contexts:
+                scores = scores + _CONTEXT_LEAD * is_follow_up
+            else:  # they stay above the threshold
+                scores = scores - np.clip((scores - threshold) / 2, 0, _CONTEXT_LEAD) * is_follow_up
+        if config.oos_label in self.labels:  # a text near an out-of-scope example scores above the threshold there
+            scores, oos = scores.copy(), self.labels.index(config.oos_label)
+            scores[oos] = max(scores[oos], threshold) if threshold > -1 else -2
+        return scores
+
+    def _several(self, cosines: np.ndarray, threshold: float) -> list[RankedIntent]:
+        """Return the intents that the head finds in a turn, if they are more than one."""
+        config = self.config
+        least = config.multi_intent_threshold + max(threshold - self.threshold, 0)
+        found = [index for index in np.argsort(-cosines, kind="stable") if cosines[index] > least]
+        scores = sigmoid((cosines[found] - least) / config.temperature).tolist()
+        ranked = [
+            RankedIntent(intent=self.labels[index], score=each) for index, each in zip(found, scores, strict=True)
+        ]
+        return ranked if ranked[1:] else []
+
+    def _led_by(self, several: list[RankedIntent], ranking: list[RankedIntent]) -> list[RankedIntent]:
+        """Put a turn's several intents first, after any name that the bot has for them together."""
+        names = sorted(each["intent"] for each in several)
+        joint = (name for name, parts in (self.config.joint_intents or {}).items() if sorted(parts) == names)
+        leading = [*(RankedIntent(intent=name, score=several[-1]["score"]) for name in joint), *several]
+        share = 1 - several[-1]["score"] if several else 1
+        others = (each for each in ranking if each["intent"] not in names)
+        return leading + [RankedIntent(intent=each["intent"], score=each["score"] * share) for each in others]
 
     def empty_answer(self, options: Options) -> Answer:
-        return {"intent": None, "score": 0.0}
+        return Answer(intent=None, score=0.0) | ({"intents": []} if self.config.multi_intent else {})
 
     def learn_signs(self, examples: Iterable[tuple[str, str]]) -> None:
-        """Record the usual intents of the examples that have no words, given as pairs of a text and its intent."""
-        counts: dict[str, Counter[str]] = defaultdict(Counter)
-        for text, intent in examples:
-            if has_no_words(text) and (signs := signs_of(text)):
-                counts[signs][intent] += 1
-        learnt = {
-            signs: sorted(name for name in own if 2 * own[name] >= max(own.values()) and name != self.config.oos_label)
-            for signs, own in counts.items()
-        }
-        self.config.sign_intents = (self.config.sign_intents or {}) | learnt or None
+        self.config.sign_intents = (self.config.sign_intents or {}) | count_signs(
+            examples, self.config.oos_label
+        ) or None
 
     def add_intents(self, examples: Mapping[str, Sequence[str]], predictor: Predictor) -> None:
-        if self.config.head != "prototypes":
+        """Store examples, and give each new intent a prototype. An example takes its text from any other intent."""
+        if not self.has_prototypes:
             raise UsageError('add_intents needs a checkpoint with head="prototypes", as the fast recipe trains it.')
-        for name, texts in examples.items() if isinstance(examples, Mapping) else [(None, None)]:
-            listed = texts if isinstance(texts, list | tuple) else ()
-            if not listed or not all(isinstance(text, str) and text.strip() for text in (name, *listed)):
-                raise UsageError('Give each new intent a name and a list of texts: {"lost_key": ["I lost my key"]}.')
-            if name in self.labels:
-                raise UsageError(f"The model has the intent {name!r}. To change it, train further on more examples.")
-        known = predictor.backend.get_table(self.name, "weight")
-        added = [unit_length(unit_length(predictor.embed_texts(examples[name])).mean(0)) for name in sorted(examples)]
-        predictor.backend.set_tables(self.name, {"weight": np.vstack([known, *added])})
-        self.config.labels = [*self.labels, *sorted(examples)]
+        check_intent_examples(examples)
+        config, weight = self.config, predictor.backend.get_table(self.name, "weight")
+        if joint := examples.keys() & (config.joint_intents or {}).keys():
+            raise UsageError(f"{min(joint)!r} stands for several intents. Add examples of each, or train further.")
+        vectors = {name: unit_length(predictor.embed_texts(texts)) for name, texts in examples.items()}
+        if new := sorted(examples.keys() - set(self.labels)):
+            prototypes = [unit_length(vectors[name].mean(0)) for name in new]
+            predictor.backend.set_tables(self.name, {"weight": np.vstack([weight, *prototypes])})
+            config.labels = [*self.labels, *new]
+            config.check()
+        for name, texts in examples.items():
+            stored, number = texts[:_MAX_ADDED], self.labels.index(name)
+            added = ExampleIndex.build(stored, vectors[name][:_MAX_ADDED], [number] * len(stored), True).with_words(
+                texts
+            )
+            if old := self.examples:
+                needed = needed_contexts(config)
+                is_rival = np.array([each == needed[number] for each in needed])[old.labels]
+                is_same = np.isin(old.text_keys, added.text_keys[added.text_keys > 0])
+                added = old.select(~(is_rival & is_same)).join(added)
+            self.examples = added
         self.learn_signs((text, name) for name, texts in examples.items() for text in texts)
-        self.config.check()

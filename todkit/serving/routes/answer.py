@@ -32,6 +32,8 @@ class AnswerBody(BaseModel):
     every_turn: bool | None = None
     top_k: Count | None = None
     oos_threshold: Annotated[float, Field(ge=-1, le=1)] | None = None
+    among: list[str] | None = None
+    contexts: list[str] | None = None
     details: bool | None = None
     # A pipeline would read a string in either of these two as a path, so neither may be one.
     slots: dict[str, JsonValue] | list[dict[str, JsonValue]] | None = Field(None, alias="schema")

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
 
 from ... import __version__
-from ...dialogue import Json
+from ...dialogue import OUT_OF_SCOPE, Json
 from ...inference.answers import Answer
 from ..bodies import AsciiJson
 from ..engines.engine import Question
@@ -86,19 +86,21 @@ async def _from_models(text: str, models: list[Served], request: Request) -> _Pa
         return (await model.answer(Question(text, options), request)).answer
 
     answers = await asyncio.gather(*map(ask, models))
-    outside = models[0].engine.oos_label
     ranking = [(each["intent"], each["score"]) for each in answers[0].get("ranking", ())]
     entities: list[Json] = [
         {key: each[key] for key in ("entity", "start", "end", "value")}
         | {"confidence_entity": each["score"], "extractor": "todkit"}
         for each in answers[-1].get("entities", ())
     ]
-    return _Parsed([(_FALLBACK if name == outside else name, score) for name, score in ranking], entities)
+    return _Parsed(
+        [(_FALLBACK if name == OUT_OF_SCOPE == models[0].engine.oos_label else name, score) for name, score in ranking],
+        entities,
+    )
 
 
 @router.post("/model/parse")
 async def parse(body: ParseBody, request: Request) -> Response:
-    """The `intent`, `intent_ranking` and `entities` of a text. Out of scope is `nlu_fallback`."""
+    """The `intent`, `intent_ranking` and `entities` of a text. Out of scope has the bot's name, or `nlu_fallback`."""
     if "emulation_mode" in request.query_params:
         raise Refusal(400, "emulation_mode is not supported. Leave it out to get Rasa's own format.")
     models = _parsers(request)

@@ -1,0 +1,1 @@
+"""What decides an intent besides the head: stored examples, spelling, refusals, signs and contexts."""

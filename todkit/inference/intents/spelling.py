@@ -1,0 +1,51 @@
+"""Correct a typo to a word of a model's examples, which it knows only by their hashes."""
+
+import re
+import string
+from collections.abc import Iterator, Mapping
+from itertools import groupby, islice
+from zlib import crc32
+
+from ...tokenization.windows import Turn
+
+_MAX_UNKNOWN_WORDS = 16
+# In Latin, Greek or Cyrillic letters. In a script without spaces, one other character is often another word.
+_CORRECTABLE = re.compile(r"[^\W\d_\u0530-\U0010ffff]{3,20}")
+
+
+def word_hashes(text: str) -> list[int]:
+    return sorted({crc32(word.encode()) for word in re.findall(r"[^\W\d_]+", text.lower())})
+
+
+def _edits(word: str) -> Iterator[str]:
+    """Yield the words that lie one slip away: a letter dropped, swapped with the next, replaced or added."""
+    alphabet = dict.fromkeys(string.ascii_lowercase + word)
+    for start, end in ((word[:at], word[at:]) for at in range(len(word) + 1)):
+        yield from (start + end[1:], start + end[1:2] + end[:1] + end[2:])
+        if start:  # people seldom get the first letter wrong, and names often differ from a word only there
+            yield from (start + letter + rest for rest in (end[1:], end) for letter in alphabet)
+
+
+def correct_word(word: str, counts: Mapping[int, int]) -> str | None:
+    """Return the commonest known word that lies one slip away, or else two known words that lack their space."""
+    if near := [(count, each) for each in _edits(word) if (count := counts.get(crc32(each.encode())))]:
+        return max(near)[1]
+    halves = ((word[:at], word[at:]) for at in range(1, len(word) - 1))
+    pairs = [(min(counts.get(crc32(half.encode()), 0) for half in pair), pair) for pair in halves]
+    return " ".join(max(pairs)[1]) if max(pairs)[0] else None
+
+
+def correct_typos(turn: Turn, counts: Mapping[int, int]) -> str:
+    """Return a turn's text with its typos corrected. A word that the examples or the tokenizer know is no typo."""
+
+    def unknown_words() -> Iterator[tuple[int, int]]:
+        for _, tokens in groupby(zip(turn.words, turn.offsets, strict=True), lambda pair: pair[0]):
+            (start, _), *others = (offsets for _, offsets in tokens)
+            word = turn.text[start : others[-1][1]].lower() if others else ""
+            if _CORRECTABLE.fullmatch(word) and crc32(word.encode()) not in counts:
+                yield start, others[-1][1]
+
+    text = turn.text
+    for start, end in reversed(list(islice(unknown_words(), _MAX_UNKNOWN_WORDS))):
+        text = text[:start] + (correct_word(text[start:end].lower(), counts) or text[start:end]) + text[end:]
+    return text
