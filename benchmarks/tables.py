@@ -135,10 +135,37 @@ def languages() -> str:
     return table("|".join(_LANGUAGES.values()), [[with_spread(values("languages/*", code)) for code in _LANGUAGES]], 0)
 
 
-def out_of_scope() -> str:
-    names = ("threshold", "in_scope_accuracy", "cost", "caught", "gibberish_caught")
-    rows = ([data, *(run.get(name, "") for name in names)] for data, run in metrics("out_of_scope/intents").items())
-    return table("Data|Threshold|In-scope accuracy|Cost|Out-of-scope rows caught, %|Gibberish caught, %", rows)
+def _traffic(run: str, variant: str, metric: str) -> str:
+    return with_spread(values(f"real_traffic/{run}-{variant}-*", metric))
+
+
+def real_traffic() -> str:
+    names = ("accuracy", "no_threshold", "kept", "calibration_error", "seconds")
+    runs = product(
+        ("HINT3", "CLINC150", "BANKING77", "HWU64"), {"prototypes": "prototypes only", "fast": "`fast`"}.items()
+    )
+    rows = (
+        [data, title, *(_traffic(data.lower(), variant, name) for name in names)] for data, (variant, title) in runs
+    )
+    heads = "Data|Model|Accuracy|In scope, no threshold|Right answers kept, %|Calibration error|Training, s"
+    return table(heads, rows, words=2)
+
+
+def real_traffic_tests() -> str:
+    both = (
+        ("BANKING77, points lost to typos", "banking77", "typo_loss"),
+        ("Refusals not answered as the request, %", "clinc150", "refusals_heeded"),
+        ("One answer of CLINC150, ms", "clinc150", "milliseconds"),
+    )
+    several = (
+        ("NLU++ banking, micro F1, from 2 folds", "nlupp-2", "micro_f1"),
+        ("NLU++ banking, micro F1, from 18 folds", "nlupp-18", "micro_f1"),
+        ("`--multi_intent`: joined texts, %", "joined", "accuracy"),
+        ("`--multi_intent`: single in-scope texts, with the threshold, %", "joined", "single"),
+    )
+    rows = [[title, *(_traffic(run, each, name) for each in ("prototypes", "fast"))] for title, run, name in both]
+    rows += [[title, "", _traffic(run, "fast", name)] for title, run, name in several]
+    return table("Test|Prototypes only|`fast`", rows)
 
 
 def discovery() -> str:

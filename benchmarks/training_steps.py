@@ -14,6 +14,7 @@ import os
 import shlex
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -47,7 +48,7 @@ def take_steps(checkout: str, runs: list[list[str]], parent: Connection) -> None
     from todkit.cli.main import main
     from todkit.trainers.dialogue_trainer import DialogueTrainer
 
-    begin_step = DialogueTrainer.get_batch_samples
+    begin_step: Callable[..., object] = DialogueTrainer.get_batch_samples
 
     def wait_for_turn(*args: object) -> object:
         parent.send((time.process_time(), peak_megabytes()))

@@ -110,25 +110,18 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         return model.eval()
 
     @classmethod
-    def from_backbone(
-        cls,
-        name: str | os.PathLike[str],
-        tokenizer: PersonaSparseTokenizer,
-        *,
-        replace_head: bool = False,
-        **options: object,
-    ) -> Self:
+    def from_backbone(cls, name: str | os.PathLike[str], tokenizer: PersonaSparseTokenizer, **options: object) -> Self:
         """Start from a stock causal language model, such as GPT-2 or a Llama, or from a PersonaSparse checkpoint.
 
         Args:
             name: A name on the Hub, or a folder.
             tokenizer: The checkpoint's `PersonaSparseTokenizer`.
-            replace_head: Allow options that start a new predictor in place of the checkpoint's trained one.
-            options: Config fields, `dtype`, and download options such as `revision` and `token`.
+            options: Config fields, `dtype`, and download options such as `revision` and `token`. With
+                `replace_head=True` the fields may start a new predictor in place of the checkpoint's trained one.
         """
         # Resolved by name, so that checkpoints do not ship the conversion code.
         start = resolve_name("todkit.modeling_tod.backbones.decoder_conversion:start_from_decoder")
-        return start(cls, os.fspath(name), tokenizer, replace_head, options)
+        return start(cls, os.fspath(name), tokenizer, bool(options.pop("replace_head", False)), options)
 
     @torch.no_grad()
     def fit_tokenizer(self, tokenizer: PersonaSparseTokenizer) -> None:

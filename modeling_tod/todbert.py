@@ -45,20 +45,18 @@ class TodBertPreTrainedModel(ShipsCode, PreTrainedModel, Model):
         return self.base_model.backbone.stock.supports_gradient_checkpointing
 
     @classmethod
-    def from_backbone(
-        cls, name: str | os.PathLike[str], tokenizer: TodBertTokenizer, *, replace_head: bool = False, **options: object
-    ) -> Self:
+    def from_backbone(cls, name: str | os.PathLike[str], tokenizer: TodBertTokenizer, **options: object) -> Self:
         """Start from a stock encoder or a TOD-BERT checkpoint, adding marker embeddings where it has none.
 
         Args:
             name: A name on the Hub, or a folder.
             tokenizer: The checkpoint's `TodBertTokenizer`.
-            replace_head: Allow options that start a new head in place of the checkpoint's trained one.
-            options: Config fields, `dtype`, and download options such as `revision` and `token`.
+            options: Config fields, `dtype`, and download options such as `revision` and `token`. With
+                `replace_head=True` the fields may start a new head in place of the checkpoint's trained one.
         """
         # Resolved by name, so that checkpoints do not ship the conversion code.
         start = resolve_name("todkit.modeling_tod.backbones.starting:start_from_backbone")
-        return start(cls, name, tokenizer, replace_head, options)
+        return start(cls, name, tokenizer, bool(options.pop("replace_head", False)), options)
 
     @property
     def processors(self) -> Mapping[str, Processor]:

@@ -101,7 +101,7 @@ def _apply_flags(job: Job, recipe: Recipe, source: TrainingData, flags: dict[str
     tracker: Mapping[str, Json] = {"head": "schema", "schema": source.read_schema()} if source.schema else {}
     if job.has_heads:
         check_head_names(flags.get("heads") or [], "--heads")
-        intent = {name: flags.pop(name) for name in ("oos_label", "multi_intent") if name in flags}
+        intent: dict[str, Json] = {name: flags.pop(name) for name in ("oos_label", "multi_intent") if name in flags}
         defaults = job.config()(**recipe.config).head_defaults or {}
         recipe.config["head_defaults"] = merge_heads(defaults, {"intent": intent, "dst": tracker})
     else:

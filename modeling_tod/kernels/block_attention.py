@@ -37,7 +37,7 @@ def _by_head(packed: Tensor, tokens: slice, count: int) -> Tensor:
     return (part if part.shape[1] == count else pad(part, (0, 0, 0, count - part.shape[1]))).contiguous()
 
 
-class _Context(Protocol):
+class _AttentionContext(Protocol):
     saved_tensors: tuple[Tensor, ...]
     needs_input_grad: tuple[bool, ...]
     blocks: list[Block]
@@ -50,7 +50,7 @@ class _BlockAttention(torch.autograd.Function):
     """Autograd would fill a gradient of all the keys for each block's slice of them."""
 
     @staticmethod
-    def forward(ctx: _Context, query: Tensor, key: Tensor, value: Tensor, blocks: list[Block]) -> Tensor:
+    def forward(ctx: _AttentionContext, query: Tensor, key: Tensor, value: Tensor, blocks: list[Block]) -> Tensor:
         mixed, saved = [], []
         for number, (keys, bias) in enumerate(blocks):
             q = _by_head(query, slice(number * _QUERIES, (number + 1) * _QUERIES), _QUERIES)
@@ -65,7 +65,7 @@ class _BlockAttention(torch.autograd.Function):
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(ctx: _Context, gradient: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: _AttentionContext, gradient: Tensor) -> tuple[Tensor | None, ...]:
         saved, of_queries = ctx.saved_tensors, []
         of_key, of_value = gradient.new_zeros(2, ctx.key_count + _KEY_STEP, *gradient.shape[1:])
         for number, (keys, _) in enumerate(ctx.blocks):

@@ -42,11 +42,13 @@ def test_the_table_trains_a_model(discover, todkit_, backbone, tmp_path):
     status, (summary,), _ = discover(write_texts(tmp_path / "a.csv", texts), "--n_intents", 2)
     assert (status, summary["texts"], summary["intents"], summary["small_talk"]) == (0, 15, 2, 1)
     table = tmp_path / "out/intents.csv"
-    assert [each["messages"][0]["content"] for each in todkit.load_dialogues(table)] == texts
+    assert texts_of(table, format="texts") == texts
     assert (
         todkit_("train", "intent", table, "--model", backbone, "--max_steps=1", "--output_dir", tmp_path / "m")[0] == 0
     )
-    assert set(todkit.load(tmp_path / "m").model.labels) == {"oos", *(row["label"] for row in rows_of(table))}
+    assert set(todkit.load(tmp_path / "m").model.labels) == {"oos", *(row["label"] for row in rows_of(table))} - {
+        "(ungrouped)"
+    }
 
 
 def test_training_reads_the_texts_as_typed_and_leaves_out_the_ungrouped(backbone, tmp_path, caplog):
@@ -62,7 +64,8 @@ def test_training_reads_the_texts_as_typed_and_leaves_out_the_ungrouped(backbone
 
 
 def test_what_users_typed_stays_text(discover, tmp_path):
-    discover(write_texts(tmp_path / "a.csv", [*FORMULAS, "'tis a taxi", MARKUP]), "--n_intents", 2)
+    logs = write_lines(tmp_path / "a.jsonl", [chat(text) for text in (*FORMULAS, "'tis a taxi", MARKUP)])
+    discover(logs, "--n_intents", 2)
     table, page = tmp_path / "out/intents.csv", Page(tmp_path / "out")
     assert [row["text"] for row in rows_of(table)] == [*(f"'{text}" for text in FORMULAS), "'tis a taxi", MARKUP]
     assert table.read_bytes().startswith(codecs.BOM_UTF8)

@@ -24,9 +24,9 @@ def test_stock_formats_refuse_int8(format, refused, make_model):
 
 
 def test_a_checkpoint_that_cannot_be_exported_is_refused(refused, backbone, tokenizer, make_model):
-    refused(make_model(), "transformers", "lacks its tokenizer", tokenizer=BertTokenizer())
-    refused(make_model(), "gguf", "bert, sentence-transformers, onnx")
+    refused(make_model(), "gguf", "transformers, sentence-transformers, onnx")
     refused(blank_model("intent", backbone, tokenizer), "onnx", "has no labels")
+    refused(make_model(), "transformers", "lacks its tokenizer", tokenizer=BertTokenizer())
 
 
 def test_a_persona_model_is_refused(refused, make_persona_model, persona_tokenizer):

@@ -100,7 +100,7 @@ def test_fast_follows_the_backbone_and_paper_and_flags_do_not(declared, backbone
         assert followed(chosen) == ("last_turn", "", "yes thanks: ", 32)
     assert followed(todkit.TodBertModel.from_backbone(declared[0], tokenizer)) == nothing
     for name in (backbone, saved(paper, its_tokenizer, tmp_path / "paper")):
-        assert followed(start(name)[0]) == ("last_turn", "", "", 32)
+        assert followed(start(name, replace_head=True)[0]) == ("last_turn", "", "", 32)
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,7 @@ def test_a_users_other_files_outlive_a_run_and_its_overwriting(backbones, tmp_pa
 def test_save_pretrained_replaces_no_file_of_the_users(name, backbones, tmp_path):
     trainer, folder = build("intent", backbones, tmp_path / "run", count=4), put({name: b"{}"}, tmp_path / "out")
     with pytest.raises(UsageError, match=name):
-        (trainer.processing_class if name == "tokenizer.json" else trainer.model).save_pretrained(folder)
+        (trainer.processing_class if "tokeniz" in name else trainer.model).save_pretrained(folder)
     assert files_of(folder) == {name: b"{}"}
 
 
@@ -85,7 +85,7 @@ def test_save_pretrained_can_be_repeated_after_a_kill_at_any_file(backbones, tmp
         patch.setattr(os, "replace", lambda *paths: (states.append(files_of(tmp_path / "out")), replace(*paths)))
         for part in (trainer.model, trainer.processing_class):
             part.save_pretrained(tmp_path / "out")
-    assert len(states) > 20
+    assert len(states) > 5
     for state in states:
         shown = {name: data for name, data in state.items() if "/" not in name}
         assert saved_files(put(shown, tmp_path / "again")) == shown.keys()

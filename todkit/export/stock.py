@@ -69,7 +69,9 @@ def stock_tokenizer(tokenizer: TodBertTokenizer, chat_template: str | None) -> P
 def task_parts(model: TodBertPreTrainedModel) -> list[str]:
     """What a model holds for its task, besides the encoder."""
     has_head = any(name.startswith("head.") for name in model.state_dict())
-    heads = [f"the {job} head" for job in model.config.to_dict().get("heads") or ()] or ["the task head"] * has_head
+    heads = [f"the {job} head" for job in (model.tasks if hasattr(model, "add_heads") else ())] or [
+        "the task head"
+    ] * has_head
     return heads + ["the response index"] * (getattr(model, "index", None) is not None)
 
 

@@ -8,6 +8,7 @@ from ..configuration.tasks import TodBertIntentConfig
 from ..configuration.todbert import TodBertConfig
 from ..dialogue import OUT_OF_SCOPE, Json
 from ..errors import UsageError
+from ..modeling_tod.heads.labels import PrototypeHead
 from ..modeling_tod.intent import TodBertForIntentRecognition
 from ..tokenization.todbert import TodBertTokenizer
 
@@ -34,5 +35,6 @@ def with_intent_head(model: PreTrainedModel, tokenizer: TodBertTokenizer) -> Pre
     with torch.device("meta"):
         classifier = TodBertForIntentRecognition(TodBertIntentConfig(**shared, **_FIELDS))
     classifier.bert = model.base_model
-    classifier.head.to_empty(device=model.device).to(model.dtype).init_own_weights()
+    classifier.head = PrototypeHead(classifier.config).to(model.device, model.dtype)
+    classifier.head.init_own_weights()
     return classifier.eval()

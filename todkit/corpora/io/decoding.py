@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import accumulate, filterfalse, islice
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import IO, cast
 
@@ -53,7 +53,7 @@ def unpacks_too_far(path: Path) -> DataError:
 def _sample(stream: IO[bytes]) -> bytes:
     """Return each word that is not ASCII once, among its neighbours. chardet scores only the first 16 KB it gets."""
     blocks = islice(iter(lambda: stream.read(_BLOCK) + stream.readline(_BLOCK), b""), _BLOCKS_SEARCHED)
-    words = b"".join(islice(filterfalse(bytes.isascii, blocks), _BLOCKS_SAMPLED)).split()
+    words = b"".join(islice((each for each in blocks if not each.isascii()), _BLOCKS_SAMPLED)).split()
     first = {word: place for place, word in reversed(list(enumerate(words))) if not word.isascii()}
     near = {place + step for place in first.values() for step in range(-_CONTEXT_WORDS, _CONTEXT_WORDS + 1)}
     return b" ".join(word for place, word in enumerate(words) if place in near)

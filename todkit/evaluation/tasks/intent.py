@@ -6,7 +6,7 @@ import numpy as np
 
 from ...corpora.labels import means_out_of_scope
 from ...dialogue import Message, Record, intents_of
-from ...inference.answers import Answer
+from ...inference.answers import Answer, RankedIntent
 from ...inference.backend import log_softmax
 from ...inference.predictor import Predictor
 from ..labels import calibration_error, count_labels, f1_metrics, intent_metrics
@@ -16,8 +16,12 @@ from .base import Answered, Evaluator, label_set
 Intents = tuple[str, ...]  # a turn's, sorted. One that is out of scope has that label alone
 
 
+def _scored(answer: Answer) -> list[RankedIntent]:
+    return answer.get("intents") or [RankedIntent(intent=str(answer["intent"]), score=answer["score"])]
+
+
 def _said(answer: Answer) -> Intents:
-    return tuple(sorted(each["intent"] for each in answer.get("intents", ()))) or (str(answer["intent"]),)
+    return tuple(sorted(each["intent"] for each in _scored(answer)))
 
 
 class IntentEvaluator(Evaluator[Intents]):
@@ -51,7 +55,7 @@ class IntentEvaluator(Evaluator[Intents]):
             pairs = [(set(true) - {oos}, set(given) - {oos}) for true, given in zip(gold, said, strict=True)]
             scores = f1_metrics(count_labels(pairs, str))
             metrics |= {"micro_f1": scores["f1"], "macro_f1": scores["macro_f1"]}
-        firsts = [(row.answer.get("intents") or [row.answer])[0] for row in rows]
+        firsts = [_scored(row.answer)[0] for row in rows]
         is_right = np.array([first["intent"] in true for first, true in zip(firsts, gold, strict=True)])
         error = calibration_error(np.array([first["score"] for first in firsts]), is_right)
         return metrics | {"calibration_error": error, "unknown_labels": unknown}
@@ -62,7 +66,7 @@ class IntentEvaluator(Evaluator[Intents]):
             said = _said(answer)
             # Errors about scope are the threshold's.
             disputes = set(true) <= set(config.labels) and config.oos_label not in (*true, *said)
-            confidence = min(each["score"] for each in answer.get("intents") or [answer])
+            confidence = min(each["score"] for each in _scored(answer))
             outcomes.append(Outcome(dialogue, turn, label_set(*true), label_set(*said), confidence, disputes))
         raw, has_threshold = np.array([row.answer["raw"] for row in rows]), config.head == "prototypes"
         is_oos, scores = names == config.oos_label, raw[:, 0] if has_threshold else np.exp(log_softmax(raw))

@@ -45,6 +45,7 @@ class ResponseProcessor(Processor[Answer]):
             texts, built = [] if isinstance(listed, str) else list(listed), self.last_built
             if built is None or built[0] != texts:
                 self.last_built = built = texts, self.build_index(texts, predictor)
+            self.last_checked = built[1]
             return built[1]
         if not hasattr(candidates, "vectors"):  # an index of remote code has a class of its own
             raise UsageError(f"Candidates must be a list of replies, a file or an index, not {candidates!r}.")
