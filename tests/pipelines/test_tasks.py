@@ -104,7 +104,7 @@ def test_the_out_of_scope_threshold_can_be_overridden(make_pipeline):
 def test_added_intents_are_answers_at_once_and_are_saved(make_pipeline, tmp_path):
     pipe, new = make_pipeline("prototypes"), {"leave": ["bye"], "agree": ["yes thanks", "yes thanks"]}
     known, weights = list(pipe.model.labels), pipe.model.head.weight.clone()
-    for bad in ({"agree": "yes"}, {"agree": []}, {"agree": [None]}, {"": ["yes"]}, ["yes"], new | {known[0]: ["a"]}):
+    for bad in ({"agree": "yes"}, {"agree": []}, {"agree": [None]}, {"": ["yes"]}, ["yes"], new | {known[0]: [" "]}):
         with pytest.raises(todkit.UsageError, match="intent"):
             pipe.add_intents(bad)
     assert pipe.model.labels == known

@@ -104,6 +104,6 @@ def threshold_without_examples(scores: np.ndarray, truth: np.ndarray) -> float:
     right, wrong = scores.max(1)[truth[np.arange(len(truth)), scores.argmax(1)]], np.where(truth, -1, scores)
     bounds = [np.quantile(wrong.max(1), _NEAR_MISS_QUANTILE)]
     if len(right) and not truth.all():
-        usual = np.median(scores[~truth])
-        bounds += [usual + _THRESHOLD_PLACE * (right.mean() - usual), np.quantile(right, _MOST_REFUSED) - 1e-3]
+        usual, least = np.median(scores[~truth]), np.quantile(right, _MOST_REFUSED, method="lower")
+        bounds += [usual + _THRESHOLD_PLACE * (right.mean() - usual), least - 1e-3]
     return float(min(bounds))

@@ -242,9 +242,8 @@ class IntentTraining(TrainingTask[Intents]):
         needed, is_oos = needed_contexts(config), np.array(config.labels) == config.oos_label
         groups = np.array(list(map(needed.index, needed)))
         is_rival = (groups == groups[marks.argmax(1), None]) | is_oos | marks[:, is_oos].any(1, keepdims=True)
-        return {
-            "labels": torch.from_numpy(np.where(marks, 1, np.where(is_rival & marks.any(1, keepdims=True), 0, IGNORE)))
-        }
+        is_rival &= marks.any(1, keepdims=True)  # a label that the model lacks gives no loss
+        return {"labels": torch.from_numpy(np.where(marks, 1, np.where(is_rival, 0, IGNORE)))}
 
     def count_terms(self, batch: Batch) -> int:
         return int((batch["labels"] != IGNORE).reshape(len(batch["labels"]), -1).any(1).sum())

@@ -32,7 +32,7 @@ def test_typos_and_negations_that_the_data_teaches_get_their_intent(bot, text, i
 @pytest.mark.parametrize(
     ("asked", "intent"), [("cancel my order", "cancel_order"), ("reset my password", "reset_password")]
 )
-@pytest.mark.parametrize("frame", ["DO NOT {}", "I do not want to {}", "please dont {}!"])
+@pytest.mark.parametrize("frame", ["DO NOT {}", "I do not want to {}", "please dont {}!", "you needn't {}"])
 def test_a_refusal_is_not_the_request(bot, frame, asked, intent):
     assert bot(asked)["intent"] == intent != bot(frame.format(asked))["intent"]
 
@@ -49,6 +49,7 @@ def test_a_backbone_takes_intents_with_no_training(tmp_path):
         assert [answer["intent"] for answer in each(texts)] == ["weather", "music", "oos"]
 
 
+@pytest.mark.slow
 def test_joined_examples_teach_two_intents_in_a_message(tmp_path):
     bot = todkit.train("intent", DATA, tmp_path, multi_intent=True, num_train_epochs=10, disable_tqdm=True)
     answers = bot(["has it shipped, and how do I reset my password?", "has it shipped", "write me a poem"])

@@ -160,7 +160,7 @@ def test_the_threshold_separates_dev_data_and_is_saved(with_oos, make_trainer, t
     if with_oos:
         assert {each["intent"] for each in model.answer(tokenizer, strays)} == {"oos"}
     else:
-        assert model.config.oos_threshold == pytest.approx(other.quantile(0.5).item(), abs=1e-4)
+        assert model.config.oos_threshold == pytest.approx(other.quantile(0.95).item(), abs=1e-4)
         assert model.config.oos_threshold < own.min()
     assert [each["intent"] for each in model.answer(tokenizer, data)] == ["taxi", "taxi", "hotel", "hotel"]
 

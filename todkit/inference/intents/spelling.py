@@ -11,6 +11,8 @@ from ...tokenization.windows import Turn
 _MAX_UNKNOWN_WORDS = 16
 # In Latin, Greek or Cyrillic letters. In a script without spaces, one other character is often another word.
 _CORRECTABLE = re.compile(r"[^\W\d_\u0530-\U0010ffff]{3,20}")
+# "dont", and the "needn" of "needn't", lie one slip from their opposites.
+_NEGATED = re.compile("(do|does|did|ca|wo|is|are|was|were|has|have|had|need|must|should|would|could|ai)nt?")
 
 
 def word_hashes(text: str) -> list[int]:
@@ -42,7 +44,7 @@ def correct_typos(turn: Turn, counts: Mapping[int, int]) -> str:
         for _, tokens in groupby(zip(turn.words, turn.offsets, strict=True), lambda pair: pair[0]):
             (start, _), *others = (offsets for _, offsets in tokens)
             word = turn.text[start : others[-1][1]].lower() if others else ""
-            if _CORRECTABLE.fullmatch(word) and crc32(word.encode()) not in counts:
+            if _CORRECTABLE.fullmatch(word) and not _NEGATED.fullmatch(word) and crc32(word.encode()) not in counts:
                 yield start, others[-1][1]
 
     text = turn.text
