@@ -15,6 +15,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from random import Random
 from statistics import fmean, median
@@ -154,7 +155,7 @@ def dev_bots() -> Iterator[tuple[str, Records, Records]]:
         train, dev = (
             [r for r in own if len(labels_of(r) - {"contentonly"}) == len(labels_of(r)) == 1] for own in (train, dev)
         )
-        yield domain, draw_shots(in_scope(train), 15, 0, labels_of), dev
+        yield domain, draw_shots(shorter_half(in_scope(train)), 15, 0, labels_of), dev
     for name in ("clinc150", "banking77", "hwu64"):
         data = BENCHMARKS[name]()
         intents = sorted({label for each in in_scope(data.train) for label in labels_of(each)})
@@ -162,12 +163,25 @@ def dev_bots() -> Iterator[tuple[str, Records, Records]]:
             known = set(Random(count).sample(intents, count))
             dev = [each if labels_of(each) <= known else labelled(text_of(each)) for each in data.dev]
             outside = draw([each for each in dev if not labels_of(each)], 300, 0)[0]
-            examples = draw_shots([each for each in data.train if labels_of(each) <= known], 12, 0, labels_of)
+            examples = draw_shots(
+                shorter_half([each for each in data.train if labels_of(each) <= known]), 12, 0, labels_of
+            )
             yield f"{name}-{count}", examples, [*filter(labels_of, dev), *outside]
 
 
+def shorter_half(records: Records) -> Records:
+    """A bot's authors write plainer texts than its customers do, so its examples come from each intent's shorter half."""
+    by_intent = groupby(sorted(records, key=lambda each: (min(labels_of(each)), len(text_of(each)))), labels_of)
+    return [each for own in (list(group) for _, group in by_intent) for each in own[: (len(own) + 1) // 2]]
+
+
+def as_typed(traffic: Records) -> Records:
+    random = Random(0)
+    return [with_typos(each, random) if random.random() < 0.3 else each for each in traffic]
+
+
 def small_bots(train: Train) -> Figures:
-    runs = [score(train(examples), traffic) for _, examples, traffic in dev_bots()]
+    runs = [score(train(examples), as_typed(traffic)) for _, examples, traffic in dev_bots()]
     for run in runs:
         run["accuracy"] = (1 - OUTSIDE_SHARE) * run["in_scope_accuracy"] + OUTSIDE_SHARE * run["oos_recall"]
     return {name: fmean(run[name] for run in runs) for name in ("accuracy", "no_threshold", "kept", "oos_recall")}
