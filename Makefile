@@ -1,12 +1,11 @@
 PYTHON ?= python3
-BACKBONE ?= runs/backbone
-RECIPE ?= fast
+STARTER ?= runs/starter
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 FOLDERS := configuration modeling_tod tokenization trainers
 
-.PHONY: install quickstart backbone docs lint test test-all
+.PHONY: install quickstart starter docs lint test test-all
 
 install: $(INSTALLED)
 
@@ -18,10 +17,10 @@ $(INSTALLED): setup.cfg constraints.txt
 quickstart: install
 	$(BIN)/todkit pretrain --output_dir runs/quickstart --overwrite_output_dir --max_minutes 1.5
 
-# Both scripts go on from where they were stopped. BACKBONE_FLAGS takes --max_minutes and --hub_model_id.
-backbone: install
-	$(BIN)/python benchmarks/backbone.py --output_dir $(BACKBONE) --recipe $(RECIPE) $(BACKBONE_FLAGS)
-	$(BIN)/python benchmarks/study.py $(BACKBONE) --recipe $(RECIPE)
+# Needs TODKIT_DATA. A run that was stopped goes on. STARTER_FLAGS takes --max_minutes and --model todkit:starter.
+starter: install
+	$(BIN)/python benchmarks/train_starter.py --output_dir $(STARTER) $(STARTER_FLAGS)
+	$(BIN)/python benchmarks/pack_starter.py $(STARTER)
 
 # Writes build/site. A broken link or anchor fails it.
 docs: install

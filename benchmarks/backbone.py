@@ -1,4 +1,4 @@
-"""Pre-train the checkpoint that tasks should start from. `make backbone` runs this, and then `study.py`.
+"""Pre-train on public corpora with `todkit pretrain`'s recipe. `study.py` then measures what that gains.
 
     python benchmarks/backbone.py [--max_minutes 120] [--output_dir runs/backbone]
 

@@ -18,13 +18,13 @@ from tempfile import TemporaryDirectory
 
 from measuring import corpus_path, hardware
 from recording import record
-from tasks import BENCHMARKS, read, run_todkit, write_files
+from tasks import BENCHMARKS, Records, read, run_todkit, write_files
 
 import todkit
 from todkit.configuration.ontology import value_key
 from todkit.configuration.schema import Schema
 from todkit.corpora.splits import draw
-from todkit.dialogue import Json, Record, services_of
+from todkit.dialogue import Json, services_of
 from todkit.evaluation.state import GoldState, calibration_error, frame_accuracy, is_right
 from todkit.evaluation.tasks.state import StateEvaluator
 
@@ -44,6 +44,7 @@ def schema_file(split: str) -> str:
 
 def train(model: str, flags: list[str]) -> dict[str, Json]:
     words = [corpus_path("sgd/train"), "--eval_data", corpus_path("sgd/dev"), f"--output_dir={model}"]
+    words.append(f"--model={todkit.get_recipe('dst').backbone}")  # and not the starter, which has learnt SGD
     report = run_todkit(["train", "dst", *words, "--schema", schema_file("train"), schema_file("dev"), *flags])
     return {"steps": report["steps"], "minutes": report["minutes"], "dev": report["dev"]["after"]}
 
@@ -53,17 +54,21 @@ def services_in(schema: Schema) -> set[str]:
 
 
 def score(model: str, flags: list[str]) -> dict[str, Json]:
-    pipe, schema = todkit.load(model, batch_size=8), todkit.read_schema(schema_file("test"))
+    return score_frames(model, "test", read("sgd/test"))
+
+
+def score_frames(model: str, split: str, records: Records) -> dict[str, Json]:
+    """Score dialogues of one of SGD's splits, on the services that training had and on the others."""
+    pipe, schema = todkit.load(model, batch_size=8), todkit.read_schema(schema_file(split))
     seen = services_in(todkit.read_schema(schema_file("train")))
     slots = {each: {name for name in schema if schema[name]["service"] == each} for each in services_in(schema)}
-    records: list[Record] = list(read("sgd/test"))
     frames: dict[str, list[tuple[set[str], GoldState, dict[str, str]]]] = defaultdict(list)
     scores: dict[str, list[tuple[float, bool]]] = defaultdict(list)
     for dialogue, answer in zip(
         records, pipe.model.answer(pipe.tokenizer, records, True, schema=schema, details=True), strict=True
     ):
         steps = StateEvaluator(pipe.model.config).find_targets(dialogue)
-        for turn in answer["turns"]:
+        for turn in (each for each in answer["turns"] if "state" in each):
             true = steps[turn["turn"]].state
             for service in services_of(dialogue["messages"][turn["turn"]]):
                 own = [slot for slot in turn["state"] if slot in slots[service]]

@@ -16,6 +16,7 @@ from transformers import PreTrainedModel
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 from transformers.utils import can_return_tuple
 
+from ..configuration.hub import locate
 from ..configuration.shipping import ShipsCode
 from ..configuration.todbert import TodBertConfig
 from ..errors import UsageError
@@ -45,11 +46,18 @@ class TodBertPreTrainedModel(ShipsCode, PreTrainedModel, Model):
         return self.base_model.backbone.stock.supports_gradient_checkpointing
 
     @classmethod
+    def from_pretrained(
+        cls, pretrained_model_name_or_path: str | os.PathLike[str] | None, *args: object, **kwargs: object
+    ) -> Self:
+        name = pretrained_model_name_or_path and locate(pretrained_model_name_or_path)
+        return super().from_pretrained(name, *args, **kwargs)
+
+    @classmethod
     def from_backbone(cls, name: str | os.PathLike[str], tokenizer: TodBertTokenizer, **options: object) -> Self:
         """Start from a stock encoder or a TOD-BERT checkpoint, adding marker embeddings where it has none.
 
         Args:
-            name: A name on the Hub, or a folder.
+            name: A name on the Hub, a folder, or `"todkit:starter"`.
             tokenizer: The checkpoint's `TodBertTokenizer`.
             options: Config fields, `dtype`, and download options such as `revision` and `token`. With
                 `replace_head=True` the fields may start a new head in place of the checkpoint's trained one.

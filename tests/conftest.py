@@ -13,6 +13,7 @@ from transformers import BertConfig, BertForMaskedLM, BertTokenizer, GPT2Config,
 import todkit
 from tests.dialogues import PERSONAS
 from tests.encoders import save_encoder
+from tests.starters import pack_tiny_starter
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -127,3 +128,16 @@ def make_persona_model(gpt2_backbone, persona_tokenizer):
 @pytest.fixture(scope="session")
 def backbones(backbone, gpt2_backbone):
     return backbone, gpt2_backbone
+
+
+@pytest.fixture(scope="session")
+def shipped_files(backbone, tmp_path_factory):
+    """What the package holds of a tiny starter, beside the `trained` checkpoint that it was packed from."""
+    return pack_tiny_starter(backbone, tmp_path_factory.mktemp("shipped"))
+
+
+@pytest.fixture
+def tiny_starter(shipped_files, monkeypatch):
+    """Makes `todkit:starter` the name of a tiny model, and gives the folder of that model before it was packed."""
+    monkeypatch.setattr("todkit.starter.cache.SHIPPED", shipped_files)
+    return shipped_files / "trained"

@@ -70,7 +70,7 @@ def readers_files(backbones, tmp_path_factory):
 
 
 @pytest.fixture
-def in_readers_folder(readers_files, tmp_path, monkeypatch):
+def in_readers_folder(readers_files, tiny_starter, tmp_path, monkeypatch):
     """There, a run takes one small step, and the sample is short."""
     check, load = DialogueTrainingArguments.__post_init__, todkit.load_sample
 

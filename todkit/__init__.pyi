@@ -40,6 +40,7 @@ from .pipelines.tasks import DialogueIntentPipeline as DialogueIntentPipeline
 from .pipelines.tasks import DialogueStatePipeline as DialogueStatePipeline
 from .pipelines.tasks import DialogueUnderstandingPipeline as DialogueUnderstandingPipeline
 from .pipelines.tasks import ResponseSelectionPipeline as ResponseSelectionPipeline
+from .starter.cache import starter_path as starter_path
 from .tokenization.persona import PersonaSparseTokenizer as PersonaSparseTokenizer
 from .tokenization.todbert import TodBertTokenizer as TodBertTokenizer
 from .trainers.arguments import PersonaSparseTrainingArguments as PersonaSparseTrainingArguments

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .configuration.hub import HUB_OPTIONS, HubOptions, find_file
+from .configuration.hub import HUB_OPTIONS, HubOptions, find_file, locate
 from .errors import UsageError
 from .inference.onnx_export import GRAPH_FILE, export_files, onnx_pipeline
 from .inference.pipeline import TaskPipeline, check_cpu
@@ -60,12 +60,12 @@ def load(
     pooling, prompts, dense layers, similarity and length that a sentence-transformers checkpoint declares.
 
     Args:
-        name: A folder, or a name on the Hub.
+        name: A folder, a name on the Hub, or `"todkit:starter"`, which tracks the slots of any `schema`.
         dtype: `"bf16"`, `"int8"` or a floating-point type. By default that of the saved weights.
         options: Download options such as `subfolder`, `revision` and `token`; `device` and `batch_size`; and those of
             the pipeline, such as `top_k`.
     """
-    name = os.path.expanduser(name)
+    name = locate(os.path.expanduser(name))
     hub = {option: options.pop(option) for option in HUB_OPTIONS if option in options}
     if folder := find_export(name, hub):
         check_cpu(options.pop("device", None), "An ONNX export")

@@ -8,15 +8,17 @@ from pathlib import Path
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase, TrainingArguments, set_seed
 
+from .configuration.hub import STARTER
 from .configuration.multitask import check_head_names
 from .corpora.division import Splits
 from .corpora.inputs import Data
-from .corpora.splits import Records
+from .corpora.splits import LabelsOf, Records
 from .dialogue import Json
 from .errors import DataError, UsageError
 from .jobs import JOBS, Job, job_of
 from .loading import check_model_name
 from .modeling_tod.backbones.checkpoints import read_config
+from .modeling_tod.backbones.starting import schema_head_of, start_tracker
 from .pipelines.dialogue import DialoguePipeline
 from .pipelines.loading import opening
 from .trainers.arguments import Default
@@ -50,11 +52,11 @@ def train(
     Args:
         job: `"pretrain"`, or a job of `todkit train`, such as `"intent"` or `"all"`.
         data: A path or a list of them, records, a Dataset, or a DataFrame such as one with `text` and `label` columns.
-            None trains on the embedded sample.
+            None trains on the embedded sample. With a `schema` the data needs no states, and None means no data.
         output_dir: The folder to save the model in.
         eval_data: The dev data, in any of those forms. By default it is the dev split of `data`, or else a tenth of it.
         recipe: `"fast"` or `"paper"`.
-        model: The model to start from. By default the recipe's.
+        model: The model to start from. By default the recipe's, or with a `schema` the starter.
         on_report: Gets the report as soon as the model is saved and scored, before any push.
         flags: Any flag of the command, such as `max_minutes=10`, `test_data=...` or `columns={"text": "Body"}`.
             `ontology`, `schema` and `candidates` take a file or the values themselves.
@@ -63,9 +65,10 @@ def train(
         raise UsageError(f"There is no job {job!r}. Choose one of: {', '.join(JOBS)}.")
     source, settings = separate_flags(row, flags | {"data": data, "eval_data": eval_data})
     settings["output_dir"] = os.path.expanduser(output_dir)
+    model = model or (STARTER if source.schema and recipe == "fast" else None)
     plan = _apply_flags(row, _choose_recipe(row, recipe, model), source, settings)
     trainer = _build_trainer(row, plan, source)
-    trainer.card_details |= {"dataset": source.names, "recipe": recipe}
+    trainer.card_details |= {"dataset": source.names, "recipe": recipe} if trainer.splits.train else {}
     report = _run(trainer, scores_before=not row.is_task)
     if on_report and trainer.is_world_process_zero():
         on_report(report)
@@ -87,9 +90,39 @@ def _choose_recipe(job: Job, name: str, model: str | os.PathLike[str] | None) ->
         with opening(model):  # a recipe's config would replace a trained head, or change the vectors that it reads
             is_trained = name == "fast" and not job.prepares_for and job_of(read_config(model)) is job
         config = {key: each for key, each in recipe.config.items() if not is_trained or key.startswith("head_")}
+        if model == STARTER and job.has_heads:  # its own slots and acts are not the user's
+            config = recipe.config | {"heads": {}}
         recipe = replace(recipe, backbone=model, config=config)
     logger.info("Recipe %s, from %s. --recipe and --model choose others.", name, recipe.backbone or "scratch")
     return recipe
+
+
+def _schema_head(recipe: Recipe) -> Mapping[str, Json] | None:
+    """Return the settings of the backbone's schema head, with which it tracks new slots untrained."""
+    return schema_head_of(read_config(recipe.backbone)) if recipe.backbone else None
+
+
+def _has_states(dialogues: Records) -> bool:
+    return any(message.get("state") for record in dialogues for message in record["messages"])
+
+
+def _divide(
+    job: Job, plan: Recipe, source: TrainingData, args: TrainingArguments, labels_of: LabelsOf | None
+) -> Splits:
+    """Return the run's data, which has no training part where a schema alone gives the whole model."""
+    fills_forms = source.schema and _schema_head(plan)
+    if fills_forms and source.data is None:
+        return source.held_out_only()
+    splits = source.divide(job, args, labels_of)
+    if not source.schema or _has_states(splits.train):
+        return splits
+    if not fills_forms:
+        raise DataError(
+            f'The data has no "state" to learn from, and {plan.backbone} cannot track a schema untrained. Label some '
+            f"states, or give --model {STARTER}."
+        )
+    logger.info("The data has no states, so the schema's slots are tracked as %s tracks them.", plan.backbone)
+    return splits if job.has_heads else source.held_out_only()
 
 
 def _apply_flags(job: Job, recipe: Recipe, source: TrainingData, flags: dict[str, Json]) -> Recipe:
@@ -98,7 +131,9 @@ def _apply_flags(job: Job, recipe: Recipe, source: TrainingData, flags: dict[str
         raise UsageError("--tokenizer is for `train lm` from scratch. A checkpoint brings its own tokenizer.")
     if "tokenizer" in job.training_flags and flags.setdefault("stage", job.name) != job.name:
         raise UsageError("The job sets the stage. Drop --stage.")
-    tracker: Mapping[str, Json] = {"head": "schema", "schema": source.read_schema()} if source.schema else {}
+    tracker: dict[str, Json] = {"head": "schema", "schema": source.read_schema()} if source.schema else {}
+    if tracker and (trained := _schema_head(recipe)):
+        tracker["max_value_length"] = trained["max_value_length"]
     if job.has_heads:
         check_head_names(flags.get("heads") or [], "--heads")
         intent: dict[str, Json] = {name: flags.pop(name) for name in ("oos_label", "multi_intent") if name in flags}
@@ -116,21 +151,28 @@ def _build_trainer(job: Job, plan: Recipe, source: TrainingData) -> DialogueTrai
     args, config = build_arguments(job, **plan.arguments), job.config()(**plan.config)
     check_output_folder(args.output_dir, args.overwrite_output_dir, args.resume_from_checkpoint)
     ontology, texts = source.read_ontology(), source.read_trainer_texts()
-    splits = source.divide(job, args, label_finder(config, args.heads) if job.is_task else None)
+    splits = _divide(job, plan, source, args, label_finder(config, args.heads) if job.is_task else None)
     if not splits.dev:
         if args.early_stopping_patience:
             logger.warning("Early stopping is off, as it needs held-out dialogues.")
         args = build_arguments(job, **plan.arguments | {"eval_strategy": "no", "early_stopping_patience": None})
     if job.is_task and not job.has_heads:
-        for name, dialogues in {"train": splits.train, **_held_out(splits)}.items():
+        for name, dialogues in (({"train": splits.train} if splits.train else {}) | _held_out(splits)).items():
             choose_tasks(in_memory(dialogues), config, None, f"{name} dialogues")
     set_seed(args.seed)
     model, tokenizer = _build_model(job, plan, splits, source.tokenizer)
     if job.has_heads:
-        _add_heads(model, tokenizer, splits, args)
+        if source.schema:
+            _add_tracker(model, tokenizer, plan)
+            model.set_schema(source.read_schema())
+        _add_heads(model, tokenizer, plan, splits, args)
     if ontology:
         model.add_values(tokenizer, ontology, new_slots=True)
-    return job.trainer()(model, args, None, splits, None, tokenizer, **texts)
+    if splits.train:
+        return job.trainer()(model, args, None, splits, None, tokenizer, **texts)
+    trainer = job.trainer()(model, args, processing_class=tokenizer)  # it only saves and scores
+    trainer.splits = splits
+    return trainer
 
 
 def _held_out(splits: Splits) -> dict[str, Records]:
@@ -163,12 +205,21 @@ def _new_tokenizer(job: Job, name: str | Path | None, dialogues: Records) -> Pre
         raise UsageError(f"--tokenizer {name} holds no tokenizer that loads: {error}") from error
 
 
+def _add_tracker(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, plan: Recipe) -> None:
+    if "dst" not in model.tasks:
+        model.add_heads(tokenizer, ["dst"])
+        start_tracker(model, str(plan.backbone), {})
+
+
 def _add_heads(
-    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, splits: Splits, args: TrainingArguments
+    model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, plan: Recipe, splits: Splits, args: TrainingArguments
 ) -> None:
     """Give a multi-task model the heads that the data teaches, one of which the held-out data must score."""
-    args.heads = choose_tasks(in_memory(splits.train), model.config, args.heads, "train dialogues")
-    model.add_heads(tokenizer, args.heads)
+    if splits.train:
+        args.heads = choose_tasks(in_memory(splits.train), model.config, args.heads, "train dialogues")
+        if "dst" in args.heads:
+            _add_tracker(model, tokenizer, plan)
+        model.add_heads(tokenizer, args.heads)
     for name, dialogues in _held_out(splits).items():
         if not any(map(label_finder(model.config, list(model.tasks)), dialogues)):
             raise DataError(f"The {name} dialogues have no label for any of the heads: {', '.join(model.tasks)}.")
@@ -185,7 +236,7 @@ def _run(trainer: DialogueTrainer, scores_before: bool) -> Report:
 
     if scores_before and not args.resume_from_checkpoint:
         score("before")
-    minutes = trainer.train().metrics["train_runtime"] / 60
+    minutes = trainer.train().metrics["train_runtime"] / 60 if trainer.splits.train else 0
     trainer.save_model(_internal_call=True)  # safe on disk before anything else can fail
     score("after")
     trainer.save_state()

@@ -92,6 +92,11 @@ class TrainingData:
                 parts.append(read_data(source, *splits, options=self.reading, prose=prose))
         return join(parts)
 
+    def held_out_only(self) -> Splits:
+        """Read `eval_data` and `test_data`, for a run that has nothing to learn."""
+        dev = self._read_other(self.eval_data, "dev", "test", prose=False)
+        return Splits([], dev, self._read_other(self.test_data, "test", "dev", prose=False))
+
     def divide(self, job: Job, args: TrainingArguments, labels_of: LabelsOf | None) -> Splits:
         """Read the dialogues, hold out dev data, and draw `shots` or `fraction` from the rest."""
         paths, prose = _paths_in(self.data), job.reads_prose

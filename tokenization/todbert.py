@@ -8,6 +8,7 @@ from tokenizers import AddedToken, Tokenizer, models, pre_tokenizers
 from transformers import AutoTokenizer, BatchEncoding, BertTokenizer, PreTrainedConfig, TokenizersBackend
 from transformers.models.auto.tokenization_auto import get_tokenizer_config
 
+from ..configuration.hub import locate
 from ..configuration.shipping import ShipsCode
 from ..dialogue import CALL_KEYS, ROLE_KEYS, ROLE_NAMES, TEXT_KEYS, TEXT_PARTS, Dialogue, messages_of, refuse_table
 from ..errors import UsageError
@@ -117,7 +118,7 @@ class TodBertTokenizer(ShipsCode, EncodesText, BertTokenizer):
         cls, pretrained_model_name_or_path: str | os.PathLike[str], *args: object, **kwargs: object
     ) -> Self:
         """Load a saved `TodBertTokenizer`, or add the markers to any encoder's tokenizer."""
-        name = os.fspath(pretrained_model_name_or_path)
+        name = locate(pretrained_model_name_or_path)
         kind = get_tokenizer_config(name, **kwargs).get("tokenizer_class") or ""
         is_bert = kind.removesuffix("Fast") in _BERT_TOKENIZERS
         if not kind:

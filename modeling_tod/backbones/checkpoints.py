@@ -8,6 +8,7 @@ import torch
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils.logging import get_verbosity, set_verbosity, set_verbosity_error
 
+from ...configuration.hub import locate
 from ...dialogue import Json
 from ...errors import UsageError
 
@@ -31,7 +32,7 @@ def check_same_vocabulary(name: str, settings: Settings, tokenizer: PreTrainedTo
 
 def read_config(name: str, accepted: tuple[str, ...] = (), **hub: object) -> dict[str, Json]:
     """Read a checkpoint's config.json. If `accepted` lists model types, refuse any other."""
-    settings, _ = PreTrainedConfig.get_config_dict(name, **hub)
+    settings, _ = PreTrainedConfig.get_config_dict(locate(name), **hub)
     if not settings and any(Path(name).glob("checkpoint-*")):
         raise UsageError(
             f"{name} holds only checkpoint-* folders. Name one, resume the run, or end it with trainer.save_model()."

@@ -6,11 +6,14 @@ from typing import TypeVar, cast
 import torch
 
 from ...configuration.checks import split_options
+from ...configuration.hub import locate
 from ...configuration.migrations import migrate_config
 from ...configuration.todbert import TodBertConfig
 from ...errors import UsageError
 from ...tokenization.todbert import TodBertTokenizer
+from ..dst import TodBertForDST
 from ..heads.masked_lm import MLM_HEAD_PREFIX
+from ..multitask import TodBertForMultiTask
 from ..pretraining import TodBertForPreTraining
 from ..task import TodBertTaskModel
 from ..todbert import TodBertPreTrainedModel
@@ -26,7 +29,7 @@ Model = TypeVar("Model", bound=TodBertPreTrainedModel)
 def start_from_backbone(
     cls: type[Model], name: str | os.PathLike[str], tokenizer: TodBertTokenizer, replace_head: bool, options: Options
 ) -> Model:
-    name = os.fspath(name)
+    name = locate(name)
     hub, overrides = split_options(options, cls.config_class, fixed=("num_attention_heads", "backbone_settings"))
     settings = saved = read_config(name, (), **hub)
     if is_todbert(saved):  # a task's encoder is read like a pre-trained one that lacks its MLM head
@@ -82,10 +85,29 @@ def _start_heads(
     fields = [] if is_multitask else next(iter(model.tasks.values())).head_fields
     changed = [each for each in fields if saved.get(each, getattr(config, each)) != getattr(config, each)]
     if saved["model_type"] == config.model_type and not changed:
-        model.head.load_state_dict(read_model(type(model), name, hub)[0].head.state_dict())
+        stored = read_model(type(model), name, hub)[0].head.state_dict()
+        model.head.load_state_dict({key: stored[key] for key in model.head.state_dict()})
         model.load_own_files(name, hub)
         return
     if saved["model_type"] == config.model_type and "next_acts" not in changed:
         check_new_head(name, "head", changed, replace_head)
     for task in model.tasks.values():
         task.start_head(model, tokenizer, {} if is_multitask else saved)
+    if "dst" in model.tasks and saved["model_type"] != config.model_type:
+        start_tracker(model, name, hub)
+
+
+def schema_head_of(saved: Settings) -> Settings | None:
+    """Return the settings of a checkpoint's schema head, if it has one."""
+    own = cast(dict[str, Settings], saved.get("heads") or {}).get("dst", saved)
+    return own if own.get("head") == "schema" else None
+
+
+def start_tracker(model: TodBertTaskModel, name: str, hub: Options) -> None:
+    """Start a new tracker from a checkpoint's schema head, if it has one. Those weights suit any slots."""
+    if schema_head_of(saved := read_config(name, (), **hub)):
+        source = read_model(TodBertForMultiTask if saved.get("heads") else TodBertForDST, name, hub)[0]
+        stored, own = source.heads["dst"].state_dict(), model.heads["dst"].state_dict()
+        for key in stored.keys() & own.keys():
+            rows = min(len(stored[key]), len(own[key]))  # the last ones are for the lengths up to `max_value_length`
+            own[key][:rows] = stored[key][:rows]

@@ -16,6 +16,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from .. import __version__
+from ..configuration.hub import STARTER
 from ..corpora.format_table import FORMATS
 from ..corpora.options import BadRecord
 from ..errors import UsageError
@@ -34,7 +35,7 @@ that affects training. A flag overrides the recipe. For example:
 _MODULES = {"inspect": "files", "convert": "files", "pretrain": "train"}
 _SERVER_PACKAGES = ("cachetools", "fastapi", "prometheus_client", "uvicorn")
 _DATA = "a file, folder, archive or glob, or the name of a published corpus"
-_CHECKPOINT = "a trained model: its folder, or its name on the Hub"
+_CHECKPOINT = "a trained model: its folder, its name on the Hub, or todkit:starter"
 
 
 def _number(kind: Callable[[str], float], lowest: float, highest: float, expected: str, text: str) -> float:
@@ -147,7 +148,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
         nargs="+",
         action="extend",
         metavar="FILE",
-        help="for dst: JSON files that describe each slot in words; sets --head schema",
+        help="for dst and all: JSON files that describe each slot, or Rasa's domain.yml; DATA then needs no states",
     )
 
     evaluate = command("evaluate", "score a model on labelled data, and print the metrics as JSON")
@@ -176,7 +177,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
             nargs="+",
             action="extend",
             metavar="FILE",
-            help="for dst: JSON files that describe the slots to track (default: the model's own)",
+            help="for dst: the slots to track, in JSON files or Rasa's domain.yml (default: the model's own)",
         )
         parser.add_argument("--max_dialogues", type=_count, metavar="N", help="use only the first N dialogues")
     for parser in (predict, chat):
@@ -259,7 +260,13 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     )
 
     demo = command("demo", "try your models in a web page on 127.0.0.1")
-    demo.add_argument("models", nargs="+", metavar="MODEL", help="trained models, at most one for each job")
+    demo.add_argument(
+        "models",
+        nargs="*",
+        default=[STARTER],
+        metavar="MODEL",
+        help=f"trained models, at most one for each job (default: {STARTER})",
+    )
     demo.add_argument("--port", type=_port, help="the port to listen on (default: the first free one from 7860)")
 
     serve = command("serve", "serve models over HTTP, to Rasa's and OpenAI's clients too")

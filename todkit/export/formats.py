@@ -9,6 +9,7 @@ from pathlib import Path
 import torch
 from transformers import AutoModel
 
+from ..configuration.hub import locate
 from ..configuration.staging import staged
 from ..dialogue import Json
 from ..errors import UsageError
@@ -55,7 +56,7 @@ def export_model(
         raise UsageError(f"{target} exists and is not an empty folder. Choose a new one; an export overwrites nothing.")
     with staged(target.resolve(), "config.json") as folder, torch.no_grad():
         write = partial(write_onnx, int8=True) if int8 else _WRITERS[format]
-        exported = write(*_load(os.path.expanduser(model)), folder)
+        exported = write(*_load(locate(os.path.expanduser(model))), folder)
     if exported.dropped:
         logger.warning("The %s format has no place for %s.", format, " or ".join(exported.dropped))
     return {"output_dir": os.fspath(output_dir), "format": format, "int8": int8, **exported._asdict()}

@@ -48,6 +48,7 @@ class Answer(TypedDict, total=False):
     acts: list[str]
     state: dict[str, str]
     slots: dict[str, SlotDetails]
+    unset: list[str]  # the slots of a schema that the state lacks
     responses: list[Reply]
     response: str
     alpha: float

@@ -70,7 +70,8 @@ class DialogueEntitiesPipeline(TodBertPipeline):
 class DialogueStatePipeline(TodBertPipeline):
     """Answers `{"state": {...}}`. `details=True` adds `"slots"`: each one's probability, turn and span.
 
-    A model with the schema head takes a `schema`: its slots, or a file of them.
+    A model with the schema head takes a `schema`: its slots, or a file of them. Its details also list
+    the slots that are still `"unset"`.
     """
 
 

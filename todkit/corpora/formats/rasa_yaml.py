@@ -28,7 +28,7 @@ def detect(file: DataFile) -> bool:
     return bool(_SECTION.fullmatch(first))
 
 
-def _compose(file: DataFile) -> yaml.Node | None:
+def compose(file: DataFile) -> yaml.Node | None:
     """The document as nodes, which know their lines and leave `yes` and `007` as text."""
     text, loader, depth = file.text.read(), getattr(yaml, "CBaseLoader", yaml.BaseLoader), 0
     try:
@@ -55,7 +55,7 @@ def _place(node: yaml.Node, below: int = 0) -> str:
 
 
 def lines(file: DataFile) -> Iterator[Line]:
-    sections = _entries(_compose(file))
+    sections = _entries(compose(file))
     if not any(key == "nlu" for key, _ in sections):
         raise DataError(f'{file.path} has no "nlu:" section, which is where Rasa keeps intents and their examples.')
     for key, section in sections:

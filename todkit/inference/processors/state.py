@@ -156,13 +156,18 @@ class StateProcessor(Processor[Writes]):
                 # The paper's head names every slot in each chunk. Its "none" must not undo an earlier chunk's value.
                 if self.is_tracker or not chunk or candidates[0][0] != NONE:
                     beliefs[slot] = update_belief(beliefs.get(slot, UNSET), turn.index, gate, candidates)
+        return self._describe(beliefs, options)
+
+    def _describe(self, beliefs: Beliefs, options: Options) -> Answer:
         held = {slot: beliefs[slot] for slot in sorted(beliefs) if beliefs[slot].value != NONE}
         answer = Answer(state={slot: belief.value for slot, belief in held.items()})
         if options.get("details"):
             answer["slots"] = {slot: belief.details() for slot, belief in held.items()}
+            if schema := cast(EncodedSchema | None, options.get("schema")):
+                answer["unset"] = [slot for slot in schema.guide.schema if slot not in held]
         if options.get("raw"):
             answer["raw"] = {slot: each.probabilities[each.value] for slot, each in beliefs.items()}
         return answer
 
     def empty_answer(self, options: Options) -> Answer:
-        return {"state": {}, "slots": {}} if options.get("details") else {"state": {}}
+        return self._describe({}, options)
