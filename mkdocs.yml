@@ -25,6 +25,7 @@ nav:
       - intents.md
       - entities.md
       - state.md
+      - forms.md
       - acts.md
       - replies.md
       - multitask.md

@@ -47,12 +47,11 @@ def readers_files(backbones, tmp_path_factory):
         (folder / name).write_text("".join(json.dumps(each) + "\n" for each in records))
     (folder / "clinc150/test.csv").write_text("text,label\nA taxi,book_taxi\nA hotel,book_hotel\n")
     slots = {slot: "" for record in records for each in record["messages"] for slot in each.get("state", ())}
-    for name in ("schema.json", "sgd-schema.json"):
-        (folder / name).write_text(json.dumps(slots))
+    (folder / "schema.json").write_text(json.dumps(slots))
     (folder / "logs.csv").write_text("id,speaker,text\n1,user,A taxi\n1,assistant,Where to?\n")
     (folder / "replies.txt").write_text("\n".join(REPLIES))
     (folder / "examples").mkdir()
-    for name in ("intents.csv", "nlu.yml", "shop_logs.csv"):
+    for name in ("intents.csv", "nlu.yml", "domain.yml", "shop_logs.csv"):
         shutil.copy(ROOT / "examples" / name, folder / "examples")
     tokenizer = todkit.TodBertTokenizer.from_pretrained(backbones[0])
     encoder = todkit.TodBertForPreTraining.from_backbone(

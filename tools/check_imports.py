@@ -19,6 +19,7 @@ MAY_IMPORT = {
     "trainers": {*_MODELS, "corpora", "evaluation"},
     "pipelines": {*_MODELS, "corpora"},
     "export": {*_MODELS, "pipelines"},
+    "starter": {*_MODELS, "corpora", "__version__"},
     "serving": {*_MODELS, "__version__"},
     "demo": {"configuration", "tokenization", "inference", "serving"},
 }

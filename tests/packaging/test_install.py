@@ -45,6 +45,8 @@ def test_an_installed_package_pretrains_beside_a_users_own_modules(way, source, 
     run(sys.executable, "-m", "pip", "install", *offline, "--target", site, requirement)
     for name in ("py.typed", "__init__.pyi", "demo/style.css", "trainers/recipes.yaml", "trainers/hub/cards/task.md"):
         assert (site / "todkit" / name).is_file()
+    assert 1e6 < (site / "todkit/starter/difference.safetensors").stat().st_size <= 12e6
+    assert all((site / "todkit/starter" / name).is_file() for name in ("README.md", "config.json"))
     work.mkdir()
     for name in ("tokenization", "configuration", "evaluation"):
         (work / f"{name}.py").write_text("raise RuntimeError('a user module was imported')")
