@@ -170,7 +170,7 @@ def dev_bots() -> Iterator[tuple[str, Records, Records]]:
 
 
 def shorter_half(records: Records) -> Records:
-    """A bot's authors write plainer texts than its customers do, so its examples come from each intent's shorter half."""
+    """Authors write plainer texts than customers do, so a bot's examples come from each intent's shorter half."""
     by_intent = groupby(sorted(records, key=lambda each: (min(labels_of(each)), len(text_of(each)))), labels_of)
     return [each for own in (list(group) for _, group in by_intent) for each in own[: (len(own) + 1) // 2]]
 

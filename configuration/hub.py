@@ -9,6 +9,7 @@ HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "re
 HubOptions = Mapping[str, object]
 # What a checkpoint may hold beside the stock files.
 INDEX_FILE, EXAMPLES_FILE, HASHES_FILE = "responses.index", "intent_examples.npz", "training_hashes.npz"
+RULES_FILE = "entity_rules.json"
 STARTER = "todkit:starter"
 
 

@@ -18,6 +18,7 @@ _BEFORE_THE_FIELD: dict[str, dict[str, Json]] = {
         **dict.fromkeys(("sign_intents", "score_temperature", "joint_intents", "intent_contexts")),
         "nearest_examples": 0,
     },
+    "todbert_entities": {"roles": None, "value_features": False, "min_span_probability": None},
     "todbert_dst": {"scorer": "attention", "schema": None},
 }
 OLD_RUN_SETTINGS: dict[str, Json] = {

@@ -20,7 +20,14 @@ _LORA_FILES = tuple(f"adapter/{name}" for name in _ADAPTER_FILES)
 _TRAINER_FILES = ("training_args.bin", "trainer_state.json", "training_hashes.npz")
 # What a Trainer may write, or loading would read as a part of its model. Weights and code come on top.
 MODEL_FILES = (
-    *("config.json", "generation_config.json", "responses.index", "intent_examples.npz", *_TRAINER_FILES),
+    *(
+        "config.json",
+        "generation_config.json",
+        "responses.index",
+        "intent_examples.npz",
+        "entity_rules.json",
+        *_TRAINER_FILES,
+    ),
     *("added_tokens.json", "special_tokens_map.json", *_TOKENIZER_FILES, *_ADAPTER_FILES, *_LORA_FILES),
 )
 _OUR_CONFIG = r'(?s)"AutoConfig": "[^"]*todkit_|"model_type": "(todbert|persona_sparse).*"transformers_version"'
@@ -51,7 +58,7 @@ def saved_files(folder: Path) -> set[str]:
     names = _shipped_code(folder) | {file.name for file in folder.glob(f"{PENDING}*")}
     for file in (folder / "config.json", folder / f"{PENDING}config.json"):
         if re.search(_OUR_CONFIG, config := _read(file)):
-            names |= {file.name, "responses.index", "intent_examples.npz"}
+            names |= {file.name, "responses.index", "intent_examples.npz", "entity_rules.json"}
             names |= {each.name for each in folder.glob("model*") if WEIGHT_FILES.fullmatch(each.name)}
             if (folder / "tables.npz").is_file() and "auto_map" not in config:  # an ONNX export
                 names |= {"tables.npz", "model.onnx", "model.onnx.data", "training_hashes.npz", *_TOKENIZER_FILES}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NotRequired, TypedDict, cast
 
-from ..dialogue import Json, slot_name, whole_text
+from ..dialogue import VALUE_TYPES, Json, slot_name, whole_text
 from ..errors import DataError
 from .ontology import tidy_ontology
 
@@ -15,6 +15,7 @@ SCHEMA_EXAMPLE = (
 class Slot(TypedDict):
     description: str
     values: NotRequired[list[str]]  # without them, the value is copied from the text
+    type: NotRequired[str]  # what its value is resolved to, such as `date`
     service: NotRequired[str]  # slots are weighed only against those of their own service
 
 
@@ -89,6 +90,10 @@ def _checked(name: str, given: object) -> Slot:
         slot["values"] = listed
     elif values:
         raise DataError(f"The slot {name!r} needs a value besides none and dontcare, which every slot has.")
+    if (kind := fields.get("type")) is not None:
+        if kind not in VALUE_TYPES:
+            raise DataError(f"The slot {name!r} has the type {kind!r:.40}. Choose one of: {', '.join(VALUE_TYPES)}.")
+        slot["type"] = kind
     if service:
         slot["service"] = service.lower()
     return slot

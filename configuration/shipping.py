@@ -62,6 +62,7 @@ def _default_endpoint_files() -> dict[str, bytes]:
     handler = handler.partition("\n\n# todkit.")[0]
     mark, (major, minor, *_) = handler.splitlines()[0], transformers.__version__.split(".")
     requirements = f"{mark}\nnumpy>=2\ntorch>=2.8\ntransformers>={major}.{minor},<{int(major) + 1}\n"
+    requirements += "dateparser>=1.5\ngoogle-re2>=1.1\ntext2num>=3.1\n"
     return {"handler.py": handler.encode(), "requirements.txt": requirements.encode()}
 
 

@@ -27,6 +27,11 @@ def tidy_synonyms(*tables: object) -> Synonyms:
     return joined
 
 
+def with_own_values(synonyms: Synonyms) -> Synonyms:
+    """Make each value a spelling of itself, so that "new york" gives "New York" where "NYC" does."""
+    return {kind: {synonym_key(value): value for value in own.values()} | own for kind, own in synonyms.items()}
+
+
 def value_for(synonyms: Synonyms, kind: str, text: str) -> str:
     key = synonym_key(text)
     return next((synonyms[each][key] for each in (kind, ANY_KIND) if key in synonyms.get(each, ())), visible_text(text))

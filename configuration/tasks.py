@@ -114,6 +114,11 @@ class TodBertEntitiesConfig(TodBertLabelConfig):
         symbols_in_entities: An emoji or the like can be in an entity. A Trainer turns this on if its data has such
             an entity. A model that has seen none would take any emoji for a rare name.
         reads_history: If false, each turn is read without those before it. See `TodBertIntentConfig`.
+        roles: The labels that stand for a kind in a role, as in `{"city:to": ["city", "to"]}`. A Trainer adds those
+            of its data.
+        value_features: The head also sees which words look like a date, a time, a number or the like.
+        min_span_probability: If set, an entity's score is its probability among all readings of the turn, and one
+            below this is left out. Otherwise the score is that of its least sure word.
     """
 
     model_type = "todbert_entities"
@@ -121,9 +126,13 @@ class TodBertEntitiesConfig(TodBertLabelConfig):
     synonyms: dict[str, dict[str, str]] | None = None
     symbols_in_entities: bool = False
     reads_history: bool | None = None
+    roles: dict[str, list[str]] | None = None
+    value_features: bool = False
+    min_span_probability: float | None = None
 
     def check(self) -> None:
         super().check()
+        check_range(self, "min_span_probability", below=1)
         self.synonyms = tidy_synonyms(self.synonyms or {})
 
 

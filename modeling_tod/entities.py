@@ -9,7 +9,7 @@ from .labelled import LabelTask, TodBertLabelModel
 
 
 class EntitiesTask(LabelTask):
-    processor_class, head_fields, inputs = EntitiesProcessor, ("labels",), ("units",)
+    processor_class, head_fields, inputs = EntitiesProcessor, ("labels", "value_features"), ("units",)
     head_class = TaggerHead
 
 
@@ -19,7 +19,8 @@ class TodBertForEntities(TodBertLabelModel):
     Offsets count the code points of the turn's text, and `end` is exclusive.
 
     `forward` scores *units*: words, numbers and signs. `units` is [units, 4], each one's row, first and last column,
-    and rank among the units that share a token. `logits` is [units, 5 + kinds], for the BIOES tags and then for each
+    and rank among the units that share a token. `value_features` adds a column.
+    `logits` is [units, 5 + kinds], for the BIOES tags and then for each
     kind. `labels` is [units, 2], each one's tag and the index of its kind in `config.labels`, or -100.
     """
 

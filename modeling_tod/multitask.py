@@ -92,6 +92,7 @@ class TodBertForMultiTask(TodBertTaskModel):
         with torch.device("meta"):
             part = _MODELS[job](task.config)
         part.bert, part.head, part.tasks, part.training = self.bert, self.heads[job], {job: task}, self.training
+        part.rules = self.rules
         return part
 
     @property

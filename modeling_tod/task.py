@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self, cast
 
 from torch import Tensor, nn
 from transformers.utils import ModelOutput
 
-from ..configuration.hub import EXAMPLES_FILE, HUB_OPTIONS, INDEX_FILE, HubOptions
+from ..configuration.hub import EXAMPLES_FILE, HUB_OPTIONS, INDEX_FILE, RULES_FILE, HubOptions, find_file
 from ..configuration.todbert import TodBertConfig
 from ..dialogue import Json
 from ..errors import UsageError
 from ..inference.backend import Cache
+from ..inference.entities.rules import EntityRules
+from ..inference.predictor import Predictor
 from ..inference.processors.base import Processor
 from .backbones.encoder import Inputs
 from .backend import to_device
@@ -73,11 +76,12 @@ class TodBertTaskModel(TodBertPreTrainedModel):
     task_class: ClassVar[type[Task]]
     loss_weights: ClassVar = {"loss": 1.0}
     # An index must not outlive its weights.
-    replaced_files = (*TodBertPreTrainedModel.replaced_files, INDEX_FILE, EXAMPLES_FILE)
+    replaced_files = (*TodBertPreTrainedModel.replaced_files, INDEX_FILE, EXAMPLES_FILE, RULES_FILE)
 
     def __init__(self, config: TodBertConfig) -> None:
         super().__init__(config)
         self.bert, self.tasks = TodBertModel(config), dict[str, Task]()
+        self.rules = EntityRules()  # its lookups, patterns and types
         self._build_heads()
         self.register_load_state_dict_post_hook(TodBertTaskModel._clear_caches)
         self.post_init()
@@ -104,11 +108,17 @@ class TodBertTaskModel(TodBertPreTrainedModel):
     def load_own_files(self, name: str | os.PathLike[str], hub: HubOptions) -> None:
         for task in self.tasks.values():
             task.load_files(name, hub)
+        if path := find_file(name, RULES_FILE, hub):
+            self.rules = EntityRules.load(path)
 
     def save_own_files(self, folder: Path) -> None:
         super().save_own_files(folder)
         for task in self.tasks.values():
             task.save_files(folder)
+        self.rules.save(folder / RULES_FILE)
+
+    def predictor(self, tokenizer: TodBertTokenizer) -> Predictor:
+        return replace(super().predictor(tokenizer), rules=self.rules)
 
     def _clear_caches(self, *_: object) -> None:
         for task in self.tasks.values():

@@ -22,6 +22,7 @@ from .inference.conversation import Conversation as Conversation
 from .inference.onnx_export import onnx_pipeline as onnx_pipeline
 from .inference.response_index import ResponseIndex as ResponseIndex
 from .inference.schema_files import read_schema as read_schema
+from .inference.values.resolving import resolve as resolve
 from .loading import load as load
 from .modeling_tod.acts import TodBertForDialogueActs as TodBertForDialogueActs
 from .modeling_tod.dst import TodBertForDST as TodBertForDST

@@ -32,6 +32,7 @@ TEXT_KEYS = ("content", "value", "text", "utterance", "message", "parts")
 CALL_KEYS = ("tool_calls", "function_call")
 TEXT_PARTS = (None, "text", "input_text", "output_text")
 OUT_OF_SCOPE = "oos"
+VALUE_TYPES = ("date", "time", "datetime", "number", "money", "duration", "email", "phone", "url")
 ANY_KIND = "*"  # stands for every kind of entity
 # Invisible characters that phones and editors put around names and numbers: direction marks, and their kin.
 DIRECTION_MARKS = "\u061c\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\u2066\u2067\u2068\u2069\ufeff\u00ad"
@@ -46,6 +47,7 @@ class Entity(TypedDict):
     start: int
     end: int
     value: str  # the text there, or what a synonym maps it to
+    role: NotRequired[str]  # what it is in the request, such as `from`
 
 
 class Message(TypedDict):

@@ -1,7 +1,9 @@
 """Cut a dialogue into the windows that the encoder reads."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
@@ -35,6 +37,12 @@ class Turn:
         ids = [self.ids[0], *(self.ids[token + 1] for token in tokens)]
         offsets, words = [self.offsets[token] for token in tokens], [self.words[token] for token in tokens]
         return replace(self, ids=ids, offsets=offsets, words=words, whole=self.whole or self, cached={})
+
+    def split_words(self) -> Iterator[tuple[int, int]]:
+        """Yield the span of each word that the vocabulary lacks, and so has several tokens."""
+        for _, tokens in groupby(zip(self.words, self.offsets, strict=True), itemgetter(0)):
+            (start, _), *others = (offsets for _, offsets in tokens)
+            yield from ((start, end) for _, end in others[-1:])
 
     def last(self, count: int) -> "Turn":
         """Return the turn in at most `count` tokens: its marker and its end."""

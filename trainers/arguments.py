@@ -16,6 +16,7 @@ from ..configuration.checks import check_choice, check_range
 from ..configuration.multitask import check_head_names, check_head_numbers
 from ..dialogue import Json
 from ..errors import UsageError
+from ..inference.entities.rules import EntityRules
 
 logger = logging.getLogger(__name__)
 
@@ -303,6 +304,10 @@ class TodBertTaskArguments(RankingArguments):
             Intents and entities read it.
         swap_probability: How often training replaces an entity by another of its kind. The model then learns from an
             entity's surroundings, and not by heart. Other tasks do not read it.
+        invent_probability: How often it replaces one by a made-up date, time, number or name, for a kind with few
+            values. Small data then also gets some made-up texts without entities.
+        types: The types of some kinds of entity or slots, as in `{"when": "date"}`. Answers resolve their values.
+        builtins: The types, such as `date`, that the model will find in every text.
         max_candidates: The saved response index holds only that many training replies, the most frequent.
         without_closing_turn: For acts and responses, neither learn nor score the assistant turn that ends a dialogue.
             The paper's figures leave it out.
@@ -322,6 +327,9 @@ class TodBertTaskArguments(RankingArguments):
     min_multi_intent_steps: int = 0
     typo_probability: float = 0.0
     swap_probability: float = 0.0
+    invent_probability: float = 0.0
+    types: dict[str, str] | None = None
+    builtins: list[str] | None = None
     without_closing_turn: bool = False
     tune_act_thresholds: bool = False
     heads: list[str] | None = None
@@ -332,7 +340,9 @@ class TodBertTaskArguments(RankingArguments):
         check_range(self, "dev_share", below=1)
         check_head_names(self.heads or [], "heads")
         check_head_numbers(self.head_learning_rates or {}, "head_learning_rates")
-        check_range(self, "swap_probability", "typo_probability", below=1.001)
+        check_range(self, "swap_probability", "typo_probability", "invent_probability", below=1.001)
+        EntityRules().add_types(self.types or {})
+        EntityRules().builtins_of(self.builtins)
 
 
 @dataclass(repr=False)

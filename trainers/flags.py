@@ -26,7 +26,7 @@ _NOT_FLAGS = {
 # Fields that a task, its data or its training decides, or that only pre-training reads.
 _NOT_TASK_FLAGS = (
     *("next_acts", "tagged_roles", "labels", "oos_threshold", "prototype_offset", "score_temperature"),
-    *("multi_intent_threshold", "joint_intents", "intent_contexts"),
+    *("multi_intent_threshold", "joint_intents", "intent_contexts", "roles"),
     *("mlm_weight", "rcl_weight", "anchor_weight"),
 )
 

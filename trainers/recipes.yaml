@@ -62,8 +62,8 @@ entities:
   paper: *paper
   fast:
     backbone: *minilm
-    config: {<<: *task, hidden_dropout_prob: 0.1, dense_layers: null}  # this head reads tokens, and no pooled vector
-    arguments: {<<: *tuning, head_learning_rate: 3.0e-3, num_train_epochs: 3, min_steps: 300, swap_probability: 0.3, typo_probability: 0.3, batch_size_range: [16, 128]}
+    config: {<<: *task, hidden_dropout_prob: 0.1, dense_layers: null, value_features: true, min_span_probability: 0.3}  # this head reads tokens, and no pooled vector
+    arguments: {<<: *tuning, head_learning_rate: 3.0e-3, num_train_epochs: 3, min_steps: 300, swap_probability: 0.3, invent_probability: 0.3, typo_probability: 0.3, batch_size_range: [16, 128]}
 
 dst:
   paper: *paper
@@ -100,7 +100,7 @@ all:
       symmetric_loss: true
       mask_equal_responses: true
       hidden_dropout_prob: 0.1
-      head_defaults: {intent: *prototypes, dst: {head: tracker}}
+      head_defaults: {intent: *prototypes, entities: {value_features: true, min_span_probability: 0.3}, dst: {head: tracker}}
       head_weights: {acts: 10.0}
     arguments:
       <<: *tuning
@@ -109,6 +109,7 @@ all:
       min_steps: 300
       learn_from_label_names: true
       swap_probability: 0.3
+      invent_probability: 0.3
       typo_probability: 0.3
       tune_act_thresholds: true
       batch_size_range: [4, 32]

@@ -37,6 +37,7 @@ from .lora import is_peft_wrapped, plain_model
 from .parameter_groups import frozen
 from .tasks.acts import ActsTraining
 from .tasks.base import TaskBatches, TrainingTask
+from .tasks.entity_rules import learn_rules
 from .tasks.intent import IntentTraining
 from .tasks.selection import choose_tasks, label_finder
 
@@ -132,6 +133,7 @@ class TaskTrainer(DialogueTrainer[AnyExamples]):
             if self.is_multitask:
                 count = sum(bool(task.evaluator.find_targets(record)) for record in records)
                 logger.info("Head for %s: %d dialogues, %d dev.", task.name, count, len(task.dev_records()))
+        learn_rules(self, every)
         if self.candidates is not None:
             self.model.build_index(self.processing_class, self.candidates[:1])  # a mistake must show before training
         if alike := lookalikes(self.known_labels):

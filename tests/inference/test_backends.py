@@ -23,7 +23,7 @@ SLOW = pytest.mark.slow
 MODELS = [
     ("prototypes", CAUSAL | FAST_INTENTS),
     ("prototypes", CAUSAL | FAST_INTENTS | {"multi_intent": True, "multi_intent_threshold": 0.1}),
-    ("entities", CAUSAL),
+    ("entities", CAUSAL | {"value_features": True, "min_span_probability": 0.01}),
     ("acts", CAUSAL),
     ("tracker", CAUSAL),
     ("schema", CAUSAL),

@@ -37,6 +37,9 @@ def changed(pipe, folder):
         pipe.add_intents({"thanks": ["thanks bye", "👍"], "taxi": ["a taxi please"]})
     if "entities" in processors:
         pipe.add_synonyms({"*": {"north": "N", "two": "2", "a": "one"}})
+    pipe.add_lookups({"vehicle": ["Taxi"]})
+    pipe.add_patterns({"wish": "ple+ase"})
+    pipe.add_types({"nights": "number"})
     if "dst" in processors:
         pipe.add_values({"price": ["hotel"]})
     pipe.save_pretrained(folder)
@@ -63,6 +66,7 @@ def ask_in_every_way(folder, data):
         answers["demo"] = demo.post("/api/tasks", json={"messages": first[:3]}).json()["cards"]
     if getattr(pipe.predictor.processors.get("dst"), "reads_schemas", False):
         answers["new schema"] = pipe(inputs, schema=NEW_SCHEMA, details=True)
+    answers["built-in"] = pipe("two taxis for $5 tomorrow", builtins=["money", "date"], now="2022-03-15T09:00")
     if "among" in pipe.options:
         answers["among"] = pipe(inputs, among=["taxi", "bye"], top_k=2)
     if "candidates" in pipe.options:

@@ -14,12 +14,14 @@ from ..loading import find_export
 from ..tokenization.personas import as_persona, read_persona
 from .files import reading
 
+_FOR_EVERY_TASK = ("builtins", "now")
+
 
 def own_flags(options: argparse.Namespace, job: Job) -> dict[str, Json]:
     """Return the job's own flags that were given, and refuse those of other jobs."""
-    special = {flag for each in JOBS.values() for flag in each.answer_flags}
+    special = {flag for each in JOBS.values() for flag in each.answer_flags} | set(_FOR_EVERY_TASK)
     given = {flag: value for flag, value in vars(options).items() if flag in special and value is not None}
-    if foreign := given.keys() - set(job.answer_flags):
+    if foreign := given.keys() - {*job.answer_flags, *_FOR_EVERY_TASK * job.is_task}:
         raise UsageError(f"--{min(foreign)} does not apply to {options.model}, which is a {job.task} model.")
     if "persona" in given:
         given["persona"] = parse_persona(given["persona"])

@@ -18,7 +18,7 @@ from ..trainers.flags import flag_names
 from .files import print_json
 
 _FLAG_TYPES = {bool: "true or false", int: "a whole number", float: "a number", str: "a name"}
-_FLAG_TYPES |= {dict: "a JSON object", list: "a list, as in a,b"}
+_FLAG_TYPES |= {dict: "a JSON object or a=b,c=d", list: "a list, as in a,b"}
 
 
 def _types_of(field: Field[object]) -> list[type]:
@@ -32,11 +32,14 @@ def _types_of(field: Field[object]) -> list[type]:
 
 
 def _parse(types: list[type], text: str) -> object:
-    """Read a flag's value as JSON, or else as a word such as `yes`, or else as a list with commas."""
+    """Read a flag's value as JSON, or else as a word such as `yes`, or else as `a,b` or `a=b,c=d`."""
     adapter = TypeAdapter[object](reduce(or_, types))
     with suppress(ValidationError):
         return adapter.validate_json("null" if text == "None" else text)
-    for value in (text, text.split(",")):
+    pairs = (
+        [dict(each.split("=", 1) for each in text.split(","))] if all("=" in each for each in text.split(",")) else []
+    )
+    for value in (text, text.split(","), *pairs):
         with suppress(ValidationError):
             return adapter.validate_python(value)
     expected, hint = " or ".join(filter(None, map(_FLAG_TYPES.get, types))), "; put DATA before the flags"

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from ..errors import DataError
@@ -18,7 +18,7 @@ from .splits import (
     splits_of,
     without_overlap,
 )
-from .synonyms import Synonyms, merge_synonyms, synonyms_of
+from .synonyms import TABLES, Synonyms, merge_synonyms, synonyms_of
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +35,13 @@ class Splits:
     learnt_last: Records = ()  # the dev dialogues that were taken from small training data
     synonyms: Synonyms = field(default_factory=dict)
     copies: int = 0  # the training dialogues that were left out, as they are also in the evaluation data
+    entity_rules: Synonyms = field(default_factory=dict)
+
+
+def carried_by(*sources: object) -> Splits:
+    """Return empty splits with the synonyms and the entity rules that these dialogues carry."""
+    synonyms, rules = (merge_synonyms(synonyms_of(each, key) for each in sources) for key in TABLES)
+    return Splits((), synonyms=synonyms, entity_rules=rules)
 
 
 def separate_marked(sources: Sequence[Records]) -> list[Splits]:
@@ -97,6 +104,5 @@ def divide(
     if 0 < len(unseen) < len(train):
         logger.info("Left out %d training dialogues that also occur in the evaluation data.", len(train) - len(unseen))
     last = without_overlap(held, chain(test, *marked)) if held and len(train) + len(held) <= SMALL_DATA else ()
-    return Splits(
-        unseen, join(dev_parts), test, last, merge_synonyms(map(synonyms_of, sources)), len(train) - len(unseen)
-    )
+    copies = len(train) - len(unseen)
+    return replace(carried_by(*sources), train=unseen, dev=join(dev_parts), test=test, learnt_last=last, copies=copies)

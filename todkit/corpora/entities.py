@@ -71,5 +71,7 @@ def _checked(span: Mapping[str, object], text: str) -> Entity:
     if not isinstance(value, str):
         value = text[start:end] if value is None else json.dumps(value, ensure_ascii=False, default=str)
     # Arrow fills the keys that only other entities have with None.
-    others = {key: each for key, each in span.items() if each is not None and key not in Entity.__annotations__}
+    others = {key: each for key, each in span.items() if each is not None and key not in Entity.__required_keys__}
+    if "role" in others:
+        others["role"] = normalize_label(str(others["role"]))
     return cast(Entity, {"entity": name, "start": start, "end": end, "value": visible_text(value), **others})

@@ -31,6 +31,7 @@ class Findings:
     first: dict[str, str] = field(default_factory=dict)  # the first place of each reason
     notes: list[str] = field(default_factory=list)  # guesses that the user should check
     synonyms: dict[str, dict[str, str]] = field(default_factory=dict)  # that the files list, by kind of entity
+    entity_rules: dict[str, dict[str, str]] = field(default_factory=dict)  # lookups, patterns and types, likewise
 
     def skip(self, reason: str, place: str, count: int = 1) -> None:
         """`reason` is a plural noun phrase, such as "tool calls"."""

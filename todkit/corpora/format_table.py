@@ -19,6 +19,7 @@ from .formats import (
     rasa,
     reply_chain,
     tagged,
+    templates,
     texts,
     transcript,
     transcript_table,
@@ -88,7 +89,8 @@ FORMATS = {
     "luis": Format(having("luis_schema_version utterances"), bot_builders.read_luis),
     "clu": Format(having(*bot_builders.CLU), bot_builders.read_clu),
     "watson": Format(having(*bot_builders.WATSON), bot_builders.read_watson),
-    "alexa": Format(having("interactionModel/languageModel", "languageModel/intents"), bot_builders.read_alexa),
+    "alexa": Format(having("interactionModel/languageModel", "languageModel/intents"), templates.read_alexa),
+    "lex": Format(templates.is_lex, templates.read_lex, lambda path: None),
     "intents-json": Format(having(*bot_builders.INTENTS_JSON), bot_builders.read_intents_json),
     "openai-responses": Format(openai_responses.detect, openai_responses.read),
     "slack": Format(messengers.is_slack, messengers.read_slack, _split_of_export),
@@ -106,7 +108,7 @@ FORMATS = {
 }
 # Their readers look at other files too, such as lists of splits, so a cache cannot tell when their records change.
 READ_WITH_NEIGHBOURS = {"sgd", "multiwoz", "dstc2", "taskmaster", "realpersonachat", "bio", "dialogflow", "slack"}
-READ_WITH_NEIGHBOURS |= {"rasa"}
+READ_WITH_NEIGHBOURS |= {"rasa", "lex"}
 
 
 def detect_format(file: DataFile) -> str | None:

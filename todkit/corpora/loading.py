@@ -15,7 +15,7 @@ from .records import split_name
 from .sample import persona_dialogues, task_dialogues
 from .sources import Source, locate, stream
 from .splits import in_split, join, splits_of
-from .synonyms import attach_to_dataset, merge_synonyms, synonyms_of
+from .synonyms import TABLES, attach_to_dataset, merge_synonyms, synonyms_of
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -42,6 +42,7 @@ def load_dialogues(
     """Read dialogues into a `datasets.Dataset` with the columns `id`, `split`, `personas` and `messages`.
 
     If the source lists synonyms of entities, the Dataset carries them to a Trainer, and has a column `synonyms`.
+    So it does lookups, patterns and types, in `entity_rules`.
 
     Args:
         source: A file, folder, archive, glob or corpus name, or a list of them. Or the data itself: a list of records,
@@ -69,19 +70,20 @@ def load_dialogues(
     if isinstance(source, list) and all(isinstance(each, str | os.PathLike) for each in source):
         if not source:
             raise DataError("No data was named. Give a file, a folder or a glob.")
-        name, parts, synonyms = ", ".join(map(str, source)), [], []
+        name, parts, found = ", ".join(map(str, source)), [], []
         for path in source:
             records, findings = cached(locate(path), options)
             findings.warn(path)
             parts.append(records)
-            synonyms.append(findings.synonyms)
+            found.append(findings)
         dataset = join(parts)
     else:
         name, findings = f"The {type(source).__name__}", Findings()
         dataset = in_memory(stream_python(source, options, findings))
         findings.warn(name)
-        synonyms = [synonyms_of(source), findings.synonyms]
-    dataset = attach_to_dataset(dataset, merge_synonyms(synonyms))
+        found = [Findings(synonyms=synonyms_of(source), entity_rules=synonyms_of(source, "entity_rules")), findings]
+    for key in TABLES:
+        dataset = attach_to_dataset(dataset, merge_synonyms(getattr(each, key) for each in found), key)
     return dataset if wanted is None else first_split(dataset, [wanted], name)
 
 

@@ -39,7 +39,8 @@ def _must_be_records(file: DataFile) -> bool:
 
 def stream(path: str, options: ReadOptions, findings: Findings) -> Iterator[Record]:
     """Every dialogue in a file, folder, archive or glob. It is an error to have none."""
-    return attach_to_records(_records(path, options, findings), findings.synonyms)
+    records = attach_to_records(_records(path, options, findings), findings.synonyms)
+    return attach_to_records(records, findings.entity_rules, "entity_rules")
 
 
 def _records(path: str, options: ReadOptions, findings: Findings) -> Iterator[Record]:

@@ -15,19 +15,20 @@ if TYPE_CHECKING:
     from datasets import Dataset
 
 Synonyms = dict[str, dict[str, str]]  # by kind of entity, the value of each spelling
-_HEADING = "todkit synonyms: "
+# Entity rules travel in the same way and shape: by kind, each text with "lookup", "pattern", "type" or "builtin".
+TABLES = ("synonyms", "entity_rules")
 
 
-def synonyms_of(dialogues: object) -> Synonyms:
+def synonyms_of(dialogues: object, key: str = "synonyms") -> Synonyms:
     """Return the synonyms that loaded dialogues carry, as in `{"city": {"nyc": "New York"}}`. It consumes no stream."""
     if isinstance(dialogues, Sequence):
-        return merge_synonyms(each.get("synonyms") for each in dialogues if isinstance(each, (dict, Mapping)))
+        return merge_synonyms(each.get(key) for each in dialogues if isinstance(each, (dict, Mapping)))
     if isinstance(dialogues, Mapping):  # a DatasetDict
-        return merge_synonyms(map(synonyms_of, dialogues.values()))
+        return merge_synonyms(synonyms_of(each, key) for each in dialogues.values())
     lines = getattr(getattr(dialogues, "info", None), "description", "").split("\n")
-    tables = [json.loads(line.removeprefix(_HEADING)) for line in lines if line.startswith(_HEADING)]
-    if not tables and hasattr(dialogues, "num_rows") and "synonyms" in (dataset := cast("Dataset", dialogues)).features:
-        tables = dataset["synonyms"][:]
+    tables = [json.loads(line.removeprefix(f"todkit {key}: ")) for line in lines if line.startswith(f"todkit {key}: ")]
+    if not tables and hasattr(dialogues, "num_rows") and key in (dataset := cast("Dataset", dialogues)).features:
+        tables = dataset[key][:]
     return merge_synonyms(tables)
 
 
@@ -45,17 +46,17 @@ def merge_synonyms(tables: Iterable[object]) -> Synonyms:
     return merged
 
 
-def attach_to_records(records: Iterable[Record], synonyms: Synonyms) -> Iterator[Record]:
+def attach_to_records(records: Iterable[Record], synonyms: Synonyms, key: str = "synonyms") -> Iterator[Record]:
     """Put the synonyms on the first record of each split, and again on the next whenever the reader has found more."""
     attached: dict[str | None, int] = {}
     for record in records:
         if (count := sum(map(len, synonyms.values()))) > attached.get(record["split"], 0):
             attached[record["split"]] = count
-            record = cast(Record, {**record, "synonyms": merge_synonyms([synonyms])})
+            record = cast(Record, {**record, key: merge_synonyms([synonyms])})
         yield record
 
 
-def attach_to_dataset(dataset: "Dataset", synonyms: Synonyms) -> "Dataset":
+def attach_to_dataset(dataset: "Dataset", synonyms: Synonyms, key: str = "synonyms") -> "Dataset":
     """Return the Dataset with the synonyms in its description and in a column, if there are any."""
     if not synonyms:
         return dataset
@@ -64,6 +65,6 @@ def attach_to_dataset(dataset: "Dataset", synonyms: Synonyms) -> "Dataset":
     text, splits = json.dumps(synonyms), dataset["split"][:]
     firsts = {splits.index(split) for split in set(splits)}
     column = [text if row in firsts else None for row in range(len(splits))]
-    dataset = dataset.add_column("synonyms", column, feature=Json())
-    dataset.info.description = _HEADING + text
+    dataset = dataset.add_column(key, column, feature=Json())
+    dataset.info.description = f"{dataset.info.description}\ntodkit {key}: {text}".strip()
     return dataset

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..inference.onnx_backend import ACTIVATIONS_KEY, WEIGHTS_KEY, import_optional
+from ..inference.onnx_backend import ACTIVATIONS_KEY, WEIGHTS_KEY
+from ..inference.optional import import_optional
 
 if TYPE_CHECKING:
     from onnx import GraphProto, NodeProto

@@ -16,8 +16,9 @@ from transformers import PreTrainedTokenizerBase
 from ..configuration.hub import HASHES_FILE, find_file
 from ..errors import UsageError
 from ..inference.backend import Arrays
-from ..inference.onnx_backend import ENCODER_INPUTS, import_optional, locate_answers
+from ..inference.onnx_backend import ENCODER_INPUTS, locate_answers
 from ..inference.onnx_export import GRAPH_FILE, head_file, onnx_pipeline, save_tables
+from ..inference.optional import import_optional
 from ..inference.predictor import DialogueState, Predictor
 from ..modeling_tod.backend import to_tensors
 from ..modeling_tod.todbert import TodBertPreTrainedModel
@@ -107,7 +108,7 @@ def write_onnx(
         _write_graph(
             DenseHead(task, model.heads[name], model.base_model, list(inputs)), inputs, folder / head_file(name)
         )
-    save_tables(folder, tables, ours.processors)
+    save_tables(folder, tables, ours)
     if hashes := find_file(model.name_or_path, HASHES_FILE, {}):
         shutil.copyfile(hashes, folder / HASHES_FILE)
     config = deepcopy(model.config)

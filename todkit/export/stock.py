@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 from transformers import AutoModel, AutoModelForMaskedLM, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerFast
 
 from ..dialogue import Message
-from ..inference.onnx_backend import import_optional
+from ..inference.optional import import_optional
 from ..modeling_tod.backbones.conversion import head_names
 from ..modeling_tod.backbones.encoder import stock_config
 from ..modeling_tod.todbert import TodBertPreTrainedModel

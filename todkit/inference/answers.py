@@ -19,6 +19,8 @@ class RankedIntent(TypedDict):
 
 class FoundEntity(Entity):
     score: float
+    source: NotRequired[str]  # `lookup`, `pattern` or `builtin`, if the tagger did not find it
+    resolved: NotRequired[object]  # the value, if its kind has a type
 
 
 class Place(TypedDict):
@@ -34,6 +36,7 @@ class SlotDetails(TypedDict):
     turn: int  # the user turn that set it
     start: int | None  # where that turn says the value
     end: int | None
+    resolved: NotRequired[object]  # the value, if the slot has a type
     source: NotRequired[Place]  # where an earlier message says it, if it was copied from there
 
 

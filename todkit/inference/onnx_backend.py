@@ -1,9 +1,7 @@
 """The ONNX Runtime backend: an export's encoder graph, and a graph for each of its heads."""
 
-import importlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +9,7 @@ import numpy as np
 from ..errors import UsageError
 from ..tokenization.turns import pad_rows
 from .backend import Arrays, Cache
+from .optional import import_optional
 from .shared_rows import share_rows, unpadded_rows
 
 if TYPE_CHECKING:
@@ -19,13 +18,6 @@ if TYPE_CHECKING:
 ENCODER_INPUTS = ("input_ids", "attention_mask", "turn_mask")
 # Metadata of a quantized graph. One that has only the first scales its activations by the range of the whole batch.
 WEIGHTS_KEY, ACTIVATIONS_KEY = "weights", "activation_scales"
-
-
-def import_optional(name: str, requirement: str = '"todkit[onnx]"') -> ModuleType:
-    try:
-        return importlib.import_module(name)
-    except ImportError as error:
-        raise UsageError(f"This needs {name.partition('.')[0]} ({error}). Run: pip install {requirement}") from error
 
 
 def locate_answers(config: "TodBertConfig", batch: Arrays) -> Arrays:

@@ -13,7 +13,7 @@ from zipfile import BadZipFile
 import numpy as np
 from tokenizers import Tokenizer
 
-from ..configuration.hub import EXAMPLES_FILE, HASHES_FILE, INDEX_FILE
+from ..configuration.hub import EXAMPLES_FILE, HASHES_FILE, INDEX_FILE, RULES_FILE
 from ..configuration.migrations import FORMAT_VERSION, migrate_config, migrate_reads_history
 from ..configuration.staging import staged
 from ..dialogue import Json
@@ -21,12 +21,12 @@ from ..errors import UsageError
 from ..jobs import JOBS, job_of
 from ..tokenization.turns import TurnEncoder, text_backend
 from .backend import Arrays
+from .entities.rules import EntityRules
 from .intents.example_index import ExampleIndex
 from .locks import answering, changing
 from .onnx_backend import OnnxBackend, OnnxGraph
 from .pipeline import TaskPipeline, check_batch_size
 from .predictor import Model, Predictor
-from .processors.base import Processor
 from .response_index import ResponseIndex
 
 if TYPE_CHECKING:
@@ -54,6 +54,7 @@ def export_files() -> list[str]:
         HASHES_FILE,
         INDEX_FILE,
         EXAMPLES_FILE,
+        RULES_FILE,
         OLD_HEADS_FILE,
     ]
 
@@ -62,8 +63,10 @@ def is_onnx_export(folder: str | os.PathLike[str]) -> bool:
     return Path(folder, GRAPH_FILE).is_file()
 
 
-def save_tables(folder: Path, tables: Mapping[str, Arrays], processors: Mapping[str, Processor]) -> None:
+def save_tables(folder: Path, tables: Mapping[str, Arrays], predictor: Predictor) -> None:
     """Write all that can change without training, but for the config."""
+    processors = predictor.processors
+    predictor.rules.save(folder / RULES_FILE)
     if examples := getattr(processors.get("intent"), "examples", None):
         examples.save(folder / EXAMPLES_FILE)
     index = getattr(processors.get("response"), "index", None)
@@ -146,11 +149,12 @@ class OnnxModel(Model):
             replies.index = ResponseIndex.load(folder / INDEX_FILE)
         if "intent" in self.processors and (folder / EXAMPLES_FILE).is_file():
             cast("IntentProcessor", self.processors["intent"]).examples = ExampleIndex.load(folder / EXAMPLES_FILE)
+        self.rules = EntityRules.load(folder / RULES_FILE) if (folder / RULES_FILE).is_file() else EntityRules()
         self.backend, self.encoder = OnnxBackend(self.config, encoder, graphs, tables), _read_tokenizer(folder)
 
     def predictor(self, tokenizer: object) -> Predictor:
         """The export's own tokenizer serves, whichever is given."""
-        return Predictor(self.processors, self.encoder, self.backend)
+        return Predictor(self.processors, self.encoder, self.backend, self.rules)
 
     def save_pretrained(self, folder: Path) -> None:
         if not self.is_current:
@@ -161,7 +165,7 @@ class OnnxModel(Model):
         with staged(folder, "config.json") as stage:
             for file in filter(Path.is_file, (Path(self.name_or_path, name) for name in export_files())):
                 shutil.copyfile(file, stage / file.name)
-            save_tables(stage, self.backend.tables, self.processors)
+            save_tables(stage, self.backend.tables, self.predictor(None))
             (stage / "config.json").write_text(json.dumps(settings, indent=2), encoding="utf-8")
 
 
@@ -176,7 +180,7 @@ class OnnxPipeline(TaskPipeline):
         self.set_defaults(options)
 
     def save_pretrained(self, save_directory: str | os.PathLike[str]) -> None:
-        """Save the export, with the intents, synonyms, values and schema that were added to it."""
+        """Save the export, with the intents, entities, values and schema that were added to it."""
         with changing():
             self.adopt_schema()
         with answering():

@@ -12,6 +12,7 @@ from ..dialogue import Dialogue, is_one_dialogue, messages_of, plain
 from ..errors import DataError, UsageError
 from .answers import Answer
 from .conversation import Conversation
+from .entities.rules import EntityRules
 from .locks import answering, changing
 from .predictor import Model, Predictor
 from .processors.base import Options
@@ -129,6 +130,26 @@ class TaskPipeline(BasePipeline):
         """Give spellings a value, as in `{"city": {"NYC": "New York"}}`. `save_pretrained` keeps them."""
         with changing():
             cast("EntitiesProcessor", self.predictor.processor("entities")).add_synonyms(synonyms)
+
+    def _own_rules(self) -> EntityRules:
+        if "embedding" in self.predictor.processors:
+            raise UsageError("An encoder alone holds no entities. Train it, or call add_intents first.")
+        return self.predictor.rules
+
+    def add_lookups(self, lookups: Mapping[str, Iterable[str]]) -> None:
+        """Find a list's entries as entities, as in `{"payee": ["Ada Obi"]}`. `save_pretrained` keeps them."""
+        with changing():
+            self._own_rules().add_lookups(lookups)
+
+    def add_patterns(self, patterns: Mapping[str, str | Iterable[str]]) -> None:
+        r"""Find regular expressions as entities, as in `{"account": r"\d{8}"}`. `save_pretrained` keeps them."""
+        with changing():
+            self._own_rules().add_patterns(patterns)
+
+    def add_types(self, types: Mapping[str, str]) -> None:
+        """Give kinds of entity or slots a type, as in `{"when": "date"}`. `save_pretrained` keeps them."""
+        with changing():
+            self._own_rules().add_types(types)
 
     def add_values(self, values: Mapping[str, Sequence[str]]) -> None:
         """Add values to slots, as in `{"hotel-name": ["Rose Inn"]}`. `save_pretrained` keeps them."""

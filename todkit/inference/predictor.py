@@ -6,7 +6,8 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple
+from datetime import datetime
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
@@ -16,7 +17,9 @@ from ..tokenization.turns import TurnEncoder
 from ..tokenization.windows import Turn, Window
 from .answers import Answer
 from .backend import Backend, Cache
+from .entities.rules import EntityRules
 from .processors.base import Beliefs, Options, Processor
+from .values.resolving import check_now, resolve
 
 if TYPE_CHECKING:
     from ..configuration.todbert import TodBertConfig
@@ -42,6 +45,7 @@ class Step(NamedTuple):
 
     state: DialogueState
     work: list[Rows]
+    user_turns: Sequence[Turn] = ()  # the new ones
 
     @property
     def tokens(self) -> int:
@@ -59,6 +63,7 @@ class Predictor:
     processors: Mapping[str, Processor]  # by task
     encoder: TurnEncoder
     backend: Backend
+    rules: EntityRules = field(default_factory=EntityRules)
 
     def processor(self, task: str) -> Processor:
         if task not in self.processors:
@@ -69,7 +74,9 @@ class Predictor:
     def options(self) -> tuple[str, ...]:
         """The options that a call may give."""
         return tuple(
-            dict.fromkeys(["every_turn", *(name for each in self.processors.values() for name in each.options)])
+            dict.fromkeys(
+                ["every_turn", *(name for each in self.processors.values() for name in each.options), "builtins", "now"]
+            )
         )
 
     def check_names(self, options: Options) -> dict[str, object]:
@@ -88,7 +95,8 @@ class Predictor:
         given |= {"raw": True, "details": True} if raw else {}
         for processor in self.processors.values():
             given |= processor.prepare(given, self)
-        return given
+        self.rules.builtins_of(given.get("builtins"))
+        return given | {"now": check_now(given.get("now"))}
 
     def messages_of(self, dialogue: Dialogue) -> list[Message]:
         first, *others = self.processors.values()
@@ -145,7 +153,8 @@ class Predictor:
             turns = [turn for turn in turns if turn.index >= windows[-1].turns[0].index]
         kept = {task: {n: old[n] for n in old if n < said[0].index} for task, old in state.answers.items()}
         state = replace(state, length=state.length + len(messages), turns=turns, answers=kept)
-        return Step(state, [rows for window in windows for rows in self._rows(window, wanted)])
+        new = [turn for turn in said if turn.role == "user" and turn.index >= state.length - len(messages)]
+        return Step(state, [rows for window in windows for rows in self._rows(window, wanted)], new)
 
     def _rows(self, window: Window, wanted: Mapping[str, list[int]]) -> list[Rows]:
         """Return each task's rows for a window, and then those for each further chunk of a long turn."""
@@ -177,12 +186,17 @@ class Predictor:
                 for row in by_task[task]:
                     results[id(row)][task] = [next(decoded) for _ in row.answered]
         states = []
-        for state, work in steps:
+        for state, work, user_turns in steps:
             beliefs, answers = dict(state.beliefs), {}
             for task in self.processors:
                 rows = [(row, results[id(row)][task]) for each in work for row in each.get(task, ())]
                 said = {**state.answers.get(task, {}), **self.conclude(task, rows, beliefs, options)}
                 answers[task] = said if options.get("every_turn") else dict(sorted(said.items())[-1:])
+            if self._finds_by_rules_alone(options):
+                new = user_turns if options.get("every_turn") else user_turns[-1:]
+                said = {turn.index: self._with_rules(turn, {"entities": []}, options) for turn in new}
+                earlier = state.answers.get("entities", {})
+                answers["entities"] = {**earlier, **said} if options.get("every_turn") else said or dict(earlier)
             states.append(replace(state, beliefs=beliefs, answers=answers))
         return states
 
@@ -212,17 +226,47 @@ class Predictor:
         for index, own in sorted(chunks.items()):
             turn = own[0][0]
             answers[index] = processor.answer(turn, [result for _, result in own], beliefs, options)
+            if task == "entities":
+                answers[index] = self._with_rules(turn, answers[index], options)
             if turn.has_no_text or (turn.whole and not processor.reads_whole_turns):
                 answers[index]["truncated"] = True
         return answers
 
+    def _finds_by_rules_alone(self, options: Options) -> bool:
+        has_rules = self.rules.lookups or self.rules.patterns or self.rules.builtins or "builtins" in options
+        return "entities" not in self.processors and bool(has_rules)
+
+    def _with_rules(self, turn: Turn, answer: Answer, options: Options) -> Answer:
+        tagger, builtins = self.processors.get("entities"), self.rules.builtins_of(options.get("builtins"))
+        if not (self.rules.lookups or self.rules.patterns or builtins):
+            return answer
+        kinds, synonyms = getattr(tagger, "kinds", ()), getattr(tagger, "synonyms", self.rules.synonyms)
+        return answer | {"entities": self.rules.apply(turn, answer["entities"], kinds, synonyms, builtins)}
+
+    def _with_values(self, answer: Answer, options: Options) -> Answer:
+        """Resolve what has a type. This comes last, as a dialogue's state must not depend on the time."""
+        now, builtins = cast(datetime, options.get("now")), self.rules.builtins_of(options.get("builtins"))
+        if answer.get("entities"):
+            answer["entities"] = [self.rules.resolved(each, builtins, now) for each in answer["entities"]]
+        if answer.get("slots"):
+            schema = getattr(getattr(options.get("schema"), "guide", None), "schema", {})
+            answer["slots"] = dict(answer["slots"])
+            for slot, details in answer["slots"].items():
+                if name := schema.get(slot, {}).get("type") or self.rules.types.get(slot):
+                    answer["slots"][slot] = {**details, "resolved": resolve(answer["state"][slot], name, now)}
+        return answer
+
     def answer_of(self, state: DialogueState, options: Options) -> Answer:
         """Join each task's latest answer. With `every_turn`, join those of each turn, and list them."""
-        by_task = [(each, state.answers.get(task, {})) for task, each in self.processors.items()]
+        empty = {task: each.empty_answer(options) for task, each in self.processors.items()}
+        empty |= {"entities": Answer(entities=[])} if self._finds_by_rules_alone(options) else {}
+        by_task = {task: state.answers.get(task, {}) for task in empty}
         if not options.get("every_turn"):
-            return _join([own[max(own)] if own else each.empty_answer(options) for each, own in by_task])
-        turns = sorted({turn for _, own in by_task for turn in own})
-        return {"turns": [_join([{"turn": n}, *(own[n] for _, own in by_task if n in own)]) for n in turns]}
+            latest = [own[max(own)] if own else empty[task] for task, own in by_task.items()]
+            return self._with_values(_join(latest), options)
+        turns = sorted({turn for own in by_task.values() for turn in own})
+        joined = (_join([{"turn": n}, *(own[n] for own in by_task.values() if n in own)]) for n in turns)
+        return {"turns": [self._with_values(each, options) for each in joined]}
 
 
 def _join(answers: Sequence[Answer]) -> Answer:

@@ -6,6 +6,7 @@ import numpy as np
 
 OUTSIDE, FIRST, INNER, LAST, ONLY = range(5)
 TAGS = 5
+FEATURE_TYPES = ("date", "time", "number", "money", "duration", "email", "phone", "url")  # of `value_features`
 
 
 class TaggedSpan(NamedTuple):
@@ -18,6 +19,32 @@ class TaggedSpan(NamedTuple):
 def tags_of(length: int) -> list[int]:
     """Return the tags of an entity of that many units."""
     return [ONLY] if length == 1 else [FIRST, *[INNER] * (length - 2), LAST]
+
+
+def _closed_totals(tags: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    """Return the log probability of all readings of the first 0, 1, 2... units that leave no entity open."""
+    totals, opened = [0.0], np.full(kinds.shape[1], -np.inf)
+    for tag, kind in zip(tags, kinds, strict=True):
+        closed = totals[-1]
+        ending = np.logaddexp.reduce(np.logaddexp(closed + tag[ONLY], opened + tag[LAST]) + kind)
+        totals.append(np.logaddexp(closed + tag[OUTSIDE], ending))
+        opened = np.logaddexp(closed + tag[FIRST], opened + tag[INNER]) + kind
+    return np.array(totals)
+
+
+def with_marginals(spans: list[TaggedSpan], tags: np.ndarray, kinds: np.ndarray) -> list[TaggedSpan]:
+    """Score each span by its probability among all well-formed readings, by the forward-backward algorithm."""
+    if not spans:
+        return spans
+    before = _closed_totals(tags, kinds)
+    after = _closed_totals(tags[::-1, [OUTSIDE, LAST, INNER, FIRST, ONLY]], kinds[::-1])[::-1]
+
+    def marginal(span: TaggedSpan) -> float:
+        own = np.arange(span.first, span.last + 1)
+        inside = (tags[own, tags_of(len(own))] + kinds[own, span.kind]).sum()
+        return min(float(np.exp(before[span.first] + inside + after[span.last + 1] - before[-1])), 1.0)
+
+    return [span._replace(score=marginal(span)) for span in spans]
 
 
 def best_spans(tags: np.ndarray, kinds: np.ndarray) -> list[TaggedSpan]:

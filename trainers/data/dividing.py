@@ -7,9 +7,8 @@ from itertools import chain, islice
 
 from datasets import Dataset
 
-from ...corpora.division import Splits, separate_marked
+from ...corpora.division import Splits, carried_by, separate_marked
 from ...corpora.splits import HOLD_OUT_SEED, HeldOut, Records, draw
-from ...corpora.synonyms import synonyms_of
 from ...dialogue import Record
 from ...errors import DataError
 from ..job_trainer import JobTrainer
@@ -38,7 +37,8 @@ def divide_data(trainer: JobTrainer) -> None:
         splits, trainer.held_out = trainer.divide(records, None if dev is None else given), HeldOut()
         if not splits.train:
             splits = replace(splits, train=separate_marked([records])[0].train, copies=0)
-        splits = replace(splits, train=CheckedRecords(splits.train), synonyms=synonyms_of(data))
+        carried, train = carried_by(data), CheckedRecords(splits.train)
+        splits = replace(splits, train=train, synonyms=carried.synonyms, entity_rules=carried.entity_rules)
     trainer.splits, trainer.train_dataset = splits, data if is_stream(data) else splits.train
     trainer.eval_dataset = splits.dev or None if dev is None else dev
 
@@ -77,4 +77,4 @@ def _divide_stream(trainer: JobTrainer, given: list[Record]) -> tuple[Splits, He
     if not (train := CheckedRecords(record for record in kept if not held_out.holds(record))):
         raise DataError("The stream has no dialogue to train on, besides dev and test dialogues and copies of them.")
     dev = draw([record for record in marked if record["split"] == "dev"], trainer.dev_size, HOLD_OUT_SEED)[0]
-    return Splits(train, dev, synonyms=synonyms_of(trainer.train_dataset)), held_out
+    return replace(carried_by(trainer.train_dataset), train=train, dev=dev), held_out

@@ -24,7 +24,7 @@ _ARGUMENTS = (
     "learning_rate head_learning_rate warmup_steps frozen_layers lora_rank mlm_probability swap_probability seed"
 )
 _NOT_SETTINGS = re.compile(
-    r".*_token_id|labels|ontology|schema|synonyms|(sign|joint)_intents|intent_contexts|heads|head_defaults|format_version"
+    r".*_token_id|labels|ontology|schema|synonyms|roles|(sign|joint)_intents|intent_contexts|heads|head_defaults|format_version"
 )
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelete, HfApi
 from huggingface_hub.errors import HTTPError
 
-from ...configuration.hub import EXAMPLES_FILE, INDEX_FILE
+from ...configuration.hub import EXAMPLES_FILE, INDEX_FILE, RULES_FILE
 from ...configuration.ownership import saved_files
 from ...configuration.shipping import endpoint_files
 from ..job_trainer import JobTrainer
@@ -17,7 +17,13 @@ from ..job_trainer import JobTrainer
 logger = logging.getLogger(__name__)
 
 # Files that only some models have, and that would mislead beside the weights of another.
-_OPTIONAL_FILES = [INDEX_FILE, EXAMPLES_FILE, "adapter/adapter_config.json", "adapter/adapter_model.safetensors"]
+_OPTIONAL_FILES = [
+    INDEX_FILE,
+    EXAMPLES_FILE,
+    RULES_FILE,
+    "adapter/adapter_config.json",
+    "adapter/adapter_model.safetensors",
+]
 
 
 @contextmanager

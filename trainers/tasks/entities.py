@@ -9,17 +9,25 @@ import torch
 
 from ...configuration.synonyms import synonym_key
 from ...corpora.findings import short_list
+from ...corpora.records import to_record
 from ...dialogue import Entity, Message, Record
 from ...errors import DataError
 from ...evaluation.tasks.base import Answered
-from ...evaluation.tasks.entities import Entities
+from ...evaluation.tasks.entities import Entities, label_of
 from ...inference.tagging import OUTSIDE, tags_of
 from ...modeling_tod.kernels.token_loss import IGNORE
 from ...tokenization.units import is_symbol, units_in, units_of
 from ...tokenization.windows import Turn
+from ..data.entity_values import fill_template, infer_template, invent_value
 from ..data.examples import Batch, CheckedRecords, Predicted
 from ..data.typos import add_typos
 from .base import Item, TaskBatches, TrainingTask, turn_order
+
+_MAX_OWN_VALUES, _MAX_SMALL_DATA = (
+    200,
+    2000,
+)  # past these, a kind needs no made-up values, and the data no made-up texts
+_SMALL_TALK_SHARE = 0.1
 
 
 class EntitiesTraining(TrainingTask[Entities]):
@@ -54,7 +62,11 @@ class EntitiesTraining(TrainingTask[Entities]):
             warn(f"Entities that begin or end in a word or a space are learnt as whole words: {named}.")
         if shared:
             warn(f"A span can have one kind, so only the first is learnt for {short_list(shared)}.")
-        self.task.add_labels(self.model, {kind for kind, _ in values})
+        in_roles = {
+            label_of(each): [each["entity"], each["role"]] for each, *_ in self._mentions(records) if each.get("role")
+        }
+        self.config.roles = (self.config.roles or {}) | in_roles or None
+        self.task.add_labels(self.model, {label_of(each) for each, *_ in self._mentions(records)})
         synonyms: dict[str, dict[str, str]] = defaultdict(dict)
         for (kind, spelling), counted in values.items():
             if (value := counted.most_common(1)[0][0]) is not None:
@@ -63,26 +75,43 @@ class EntitiesTraining(TrainingTask[Entities]):
         self.model.add_synonyms(synonyms)
 
     def prepare_data(self, records: CheckedRecords) -> CheckedRecords:
-        self._texts: dict[str, list[str]] = defaultdict(list)  # of each kind
-        for kind, text in dict.fromkeys((each["entity"], text) for each, text, *_ in self._mentions(records)):
-            self._texts[kind].append(text)
-        return records
+        mentions, beside_others = defaultdict[str, list[str]](list), set[str]()
+        for each, text, _, entities in self._mentions(records):
+            mentions[each["entity"]].append(text)
+            if any(1 in (other["start"] - each["end"], each["start"] - other["end"]) for other in entities):
+                beside_others.add(each["entity"])
+        self._texts = {kind: list(dict.fromkeys(own)) for kind, own in mentions.items()}
+        few = [kind for kind, own in self._texts.items() if self.args.invent_probability and len(own) < _MAX_OWN_VALUES]
+        self._templates = {kind: infer_template(mentions[kind][:1000], kind in beside_others) for kind in few}
+        if not few or len(records) > _MAX_SMALL_DATA:
+            return records
+        generator, values = np.random.default_rng(0), {text.lower() for own in self._texts.values() for text in own}
+        texts = (fill_template("small_talk", generator) for _ in range(int(_SMALL_TALK_SHARE * len(records)) + 20))
+        turns = ({"role": "user", "content": text, "entities": []} for text in texts if values.isdisjoint(text.split()))
+        return CheckedRecords([*(to_record([each]) for each in turns), *records])
+
+    def _other_value(self, kind: str, text: str, generator: np.random.Generator) -> str:
+        """Perhaps replace an entity by another of the data or of its lookup, and then perhaps by a made-up one."""
+        if kind in self._texts and generator.random() < self.args.swap_probability:
+            listed = self.model.rules.lookups.get(kind)
+            others = listed if listed and generator.random() < 0.5 else self._texts[kind]
+            text = others[int(generator.integers(len(others)))]
+        is_invented = kind in self._templates and generator.random() < self.args.invent_probability
+        return invent_value(text, self._templates[kind], generator) if is_invented else text
 
     def augment(
         self, messages: list[Message], targets: Mapping[int, Entities], generator: np.random.Generator
     ) -> tuple[list[Message], Mapping[int, Entities]] | None:
         """Replace some entities by others of their kind, and add typos."""
         has_typos = self.draws_typos(messages, generator)
-        if not self.args.swap_probability and not has_typos:
+        if not (self.args.swap_probability or self.args.invent_probability or has_typos):
             return None
         changed, labels = list(messages), dict[int, Entities]()
         for turn, entities in targets.items():
             old, done, pieces, kept = messages[turn]["content"], 0, list[str](), list[Entity]()
             for each in entities:
                 if each["start"] >= done:  # else it is a second kind for the same span
-                    text, others = old[each["start"] : each["end"]], self._texts.get(each["entity"])
-                    if others and generator.random() < self.args.swap_probability:
-                        text = others[int(generator.integers(len(others)))]
+                    text = self._other_value(each["entity"], old[each["start"] : each["end"]], generator)
                     pieces += [old[done : each["start"]], text]
                     kept, done = [*kept, each], each["end"]
             pieces = add_typos([*pieces, old[done:]], generator) if has_typos else [*pieces, old[done:]]
@@ -103,7 +132,7 @@ class EntitiesTraining(TrainingTask[Entities]):
             for each in entities:
                 own = (units[:, 1] > each["start"]) & (units[:, 0] < each["end"])
                 if own.any() and (labels[own, 0] == OUTSIDE).all():
-                    labels[own, 0], labels[own, 1] = tags_of(own.sum()), numbers.get(each["entity"], IGNORE)
+                    labels[own, 0], labels[own, 1] = tags_of(own.sum()), numbers.get(self.evaluator.label(each), IGNORE)
         return {"labels": torch.from_numpy(np.concatenate(rows))}
 
     def predictions(self, batches: TaskBatches[Entities], answered: Sequence[Answered[Entities]]) -> Predicted:

@@ -1,17 +1,15 @@
-"""The example texts in bot builders' exports that are one JSON file: LUIS, CLU, Watson, Alexa and `intents.json`."""
+"""The example texts in bot builders' exports that are one JSON file: LUIS, CLU, Watson and `intents.json`."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import cycle
 
 from ...dialogue import OUT_OF_SCOPE, Dialogue
 from ..io.files import DataFile, Drafts
 from ..io.nodes import Node
+from .builder_types import builder_type
 from .items import Item, item_drafts, skip_items
-from .spans import Mark, Span, as_given, example, example_builder, from_utf16, parse_markup, synonym_table
+from .spans import Span, as_given, example, example_builder, from_utf16, synonym_table
 
-_ALEXA_SLOT = re.compile(r"\{(?:([^{}|]*)\|)?\s*([^{}|]+?)\s*\}")  # {slot}, or in older skills {its text|slot}
 _NAME_KEYS, _TEXTS_KEYS = ("tag", "intent", "name"), ("patterns", "examples", "utterances", "text")
 INTENTS_JSON = [f"intents/[]/{name} intents/[]/{texts}/[]" for name in _NAME_KEYS for texts in _TEXTS_KEYS]
 WATSON = [f"{at}intents/[]/intent {at}intents/[]/examples/[]/text" for at in ("", "workspace/")]
@@ -27,7 +25,12 @@ def read_luis(file: DataFile) -> Drafts:
 
     def spans(holder: Node, key: str) -> Iterator[Span]:
         for each in holder.get(key, []):
-            yield Span(each["entity"].text, each["startPos"].integer, each["endPos"].integer + 1)
+            yield Span(
+                each["entity"].text,
+                each["startPos"].integer,
+                each["endPos"].integer + 1,
+                role=each.get("role", "").text or None,
+            )
             yield from spans(each, "children")
 
     def convert(item: Item) -> Dialogue:
@@ -40,6 +43,10 @@ def read_luis(file: DataFile) -> Drafts:
         for value in kind.get("subLists", [])
     )
     build = example_builder(file, synonyms, as_given, from_utf16)
+    for kind in app.get("regex_entities", []):
+        file.list_rules("pattern", kind["name"].text, [kind["regexPattern"].text])
+    for name in (kind["name"].text for kind in app.get("prebuiltEntities", [])):
+        file.list_rules("builtin", name, [builder_type(name)] * (name != "ordinal"))
     skip_items(file, app, "patterns", "patterns")
     return item_drafts(file, app["utterances"], "utterances", convert)
 
@@ -63,6 +70,10 @@ def read_clu(file: DataFile) -> Drafts:
         for value in kind.get("list", {}).get("sublists", [])
         for language in value.get("synonyms", [])
     )
+    for kind in assets.get("entities", []):
+        name, expressions = kind["category"].text, kind.get("regex", {}).get("expressions", [])
+        file.list_rules("pattern", name, [each["regexPattern"].text for each in expressions])
+        file.list_rules("type", name, [builder_type(each["category"].text) for each in kind.get("prebuilts", [])])
     build = example_builder(file, synonyms, from_utf16)
     return item_drafts(file, assets["utterances"], "utterances", convert)
 
@@ -82,41 +93,15 @@ def read_watson(file: DataFile) -> Drafts:
         if not value.get("patterns")  # the value is then only the name of a regular expression
     )
     build = example_builder(file, synonyms, as_given, from_utf16)
+    for kind in skill.get("entities", []):
+        name, values = kind["entity"].text, kind.get("values", [])
+        file.list_rules("pattern", name, [each for value in values for each in value.get("patterns", []).texts()])
+        file.list_rules("builtin", name, [builder_type(name)] * name.startswith("sys-"))
     skip_items(file, skill, "dialog_nodes", "nodes of the dialogue flow")
     for intent in skill["intents"]:
         name = intent["intent"].text
         yield from item_drafts(file, intent.get("examples", []), f"intent {name}", partial(convert, name))
     yield from item_drafts(file, skill.get("counterexamples", []), "counterexamples", partial(convert, OUT_OF_SCOPE))
-
-
-def read_alexa(file: DataFile) -> Drafts:
-    """An Alexa skill's interaction model. Its samples are templates, whose slots take their types' values in turn."""
-    model = Node(file.document).get("interactionModel", file.document)["languageModel"]
-    spellings = {
-        kind["name"].text: [
-            (each["name"]["value"].text, each["name"].get("synonyms", []).texts()) for each in kind.get("values", [])
-        ]
-        for kind in model.get("types", [])
-    }
-    values = {kind: cycle(value for value, _ in listed) for kind, listed in spellings.items() if listed}
-
-    def fill(words: str, slot: str) -> tuple[str, list[Mark]]:
-        words = words or (next(values[kinds[slot]]) if kinds.get(slot) in values else "")
-        return words, [Mark(slot)] if words else []
-
-    for intent in model["intents"]:
-        name, kinds = intent["name"].text, {slot["name"].text: slot["type"].text for slot in intent.get("slots", [])}
-        for slot, kind in kinds.items():
-            file.list_synonyms(synonym_table((slot, value, others) for value, others in spellings.get(kind, ())))
-        samples = [parse_markup(sample, _ALEXA_SLOT, fill) for sample in intent.get("samples", []).texts()]
-        for number, (text, spans) in enumerate(samples, 1):
-            place = f"item {number} of intent {name}"
-            if spans is None:
-                file.skip("samples with a slot whose type lists no values, such as AMAZON.DATE", place)
-            else:
-                yield place, partial(example, text, OUT_OF_SCOPE if name == "AMAZON.FallbackIntent" else name, spans)
-        if samples and all(spans is None for _, spans in samples):
-            file.note(f"gives no example of {name}: each sample has a slot whose type lists no values. Add some.")
 
 
 def read_intents_json(file: DataFile) -> Drafts:

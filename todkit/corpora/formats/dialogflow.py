@@ -8,6 +8,7 @@ from ...dialogue import OUT_OF_SCOPE, Dialogue
 from ..io.files import DataFile, Drafts
 from ..io.neighbours import neighbour, parsed_once
 from ..io.nodes import Node
+from .builder_types import builder_type
 from .spans import Mark, example, joined, spelling_key
 
 _PHRASES = re.compile(r"(.*)_usersays_([\w-]+)\.json.*")
@@ -56,12 +57,15 @@ def _convert(file: DataFile, language: str, intent: str, contexts: list[str], ph
         kind = part.get("meta", "").text.removeprefix("@")
         if kind in ("", "sys.ignore"):
             return []
-        path = neighbour(
-            [file.path.absolute().parent.parent / "entities"], f"{Path(kind).name}_entries_{language}.json"
-        )
-        name, values = part.get("alias", "").text or kind, _values(path) if path else {}
+        name, folder = part.get("alias", "").text or kind, file.path.absolute().parent.parent / "entities"
+        path, settings = (neighbour([folder], f"{Path(kind).name}{end}.json") for end in (f"_entries_{language}", ""))
+        file.list_rules("type", name, [builder_type(kind)] * kind.startswith("sys."))
+        if path and settings and _is_regexp(settings):
+            file.list_rules("pattern", name, _values(path).values())
+            return [Mark(name)]
+        values = _values(path) if path else {}
         if not values.keys() <= file.findings.synonyms.get(name, {}).keys():
-            file.list_synonyms({(name, words): value for words, value in values.items()})
+            file.list_entries({(name, words): value for words, value in values.items()})
         return [Mark(name, values.get(spelling_key(part["text"].text)))]
 
     text, spans = joined((part["text"].text, marks(part)) for part in phrase["data"])
@@ -69,8 +73,17 @@ def _convert(file: DataFile, language: str, intent: str, contexts: list[str], ph
 
 
 @parsed_once
+def _is_regexp(path: Path) -> bool:
+    return Node(DataFile(path).document).get("isRegexp").value is True
+
+
+@parsed_once
 def _values(path: Path) -> dict[str, str]:
-    entries = Node(DataFile(path).document)
+    """Return the value of each spelling. An entry that is made of other entities has an @, and is left out."""
+    entries = [(entry["value"].text, entry.get("synonyms", []).texts()) for entry in Node(DataFile(path).document)]
     return {
-        spelling_key(words): entry["value"].text for entry in entries for words in entry.get("synonyms", []).texts()
+        spelling_key(words): value
+        for value, own in entries
+        for words in own or [value]
+        if not re.search(r"(^| )@\w", value)
     }

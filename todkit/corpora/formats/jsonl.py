@@ -11,7 +11,7 @@ from ..io.files import DataFile, Drafts
 from ..io.sheets import skip_beside_wrapper, wrapped
 from ..io.tables import Table, cell_text, cell_value, find_tables, is_blank, read_tables
 from ..records import SPLIT_NAMES
-from ..synonyms import merge_synonyms
+from ..synonyms import TABLES, merge_synonyms
 from .roles import Roles
 
 _COLUMNS = {
@@ -19,7 +19,7 @@ _COLUMNS = {
     "conversation": ("id", "conversation_id dialogue_id dialog_id"),
     "split": SPLIT,
     "personas": ("personas",),
-    "synonyms": ("synonyms",),
+    **{key: (key,) for key in TABLES},
 }
 
 
@@ -66,6 +66,9 @@ def read(file: DataFile) -> Drafts:
             elif key == "synonyms" and isinstance(value, dict):
                 table = merge_synonyms([value]).items()
                 file.list_synonyms({(kind, words): each[words] for kind, each in table for words in each})
+            elif key == "entity_rules" and isinstance(value, dict):
+                for kind, own in merge_synonyms([value]).items():
+                    file.findings.entity_rules.setdefault(kind, {}).update(own)
             elif value is not None and value is not messages:
                 skip("instructions" if key == "system" else f'values of "{key}", which is not read')
         return record | {"messages": read_messages(messages, roles.of, skip, file.options.keep_blank)}
@@ -100,7 +103,7 @@ def _from_cells(row: dict[str, Json]) -> Json:
         "id": cell_text(row.get("conversation")).strip() or None,
         "split": cell_text(row.get("split")).strip() or None,
         "personas": None if is_blank(row.get("personas")) else cell_value(row["personas"]),
-        "synonyms": None if is_blank(row.get("synonyms")) else cell_value(row["synonyms"]),
+        **{key: None if is_blank(row.get(key)) else cell_value(row[key]) for key in TABLES},
         # `datasets` writes each of our messages as JSON text.
         "messages": [cell_value(message) for message in messages] if isinstance(messages, list) else messages,
     }

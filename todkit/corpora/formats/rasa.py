@@ -15,8 +15,9 @@ from ..io.neighbours import neighbour
 from ..io.nodes import Node
 from ..options import ReadOptions
 from . import rasa_yaml
-from .items import Item, item_drafts, skip_items
-from .rasa_yaml import OTHER_ITEMS, Line
+from .items import Item, item_drafts
+from .rasa_config import duckling_types
+from .rasa_yaml import RULES, Line
 from .spans import Mark, Span, Synonyms, as_given, example, fitted, parse_markup, spelling_key
 
 # [Leeds](city), [Leeds]{"entity": "city"} and [Leeds][{"entity": "city"}, {"entity": "place"}]
@@ -24,6 +25,7 @@ _ENTITY = re.compile(r"\[([^\[\]]+)\](\([^()]+\)|\{[^{}]+\}|\[\s*\{[^\[\]]+\])")
 _HEADING = re.compile(r"##\s*(intent|synonym|regex|lookup)\s*:\s*(\S.*)")
 _ITEM = re.compile(r"[-*+]\s*(\S.*)")
 _HTML_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+_IN_OTHER_FILES = "lookup tables that lie in other files"
 _QUOTES = "\"'“”‘’"
 _EXAMPLES_KEYS = ("common_examples", "intent_examples", "entity_examples")
 
@@ -55,12 +57,21 @@ def read(file: DataFile) -> Drafts:
     project = _survey(file.among, _data_folder(file), file.options.encoding)
     if not project.listed.keys() <= file.findings.synonyms.get(ANY_KIND, {}).keys():
         file.list_synonyms({(ANY_KIND, words): value for words, value in project.listed.items()})
+    folders = [file.path.parent, *(folder.parent for folder in file.folders_above()[:3] if folder.name == "data")]
+    for dimension, name in (
+        duckling_types(config).items() if (config := neighbour(folders, "config.yml", "config.yaml")) else ()
+    ):
+        file.list_rules("builtin", dimension, [name])
     spellings = (*project.given.items(), *project.listed.items())
     synonyms = {(ANY_KIND, spelling_key(words)): value for words, value in spellings}
     if file.has("rasa_nlu_data"):
         yield from _read_json(file, Node(file.document)["rasa_nlu_data"], synonyms)
         return
-    for line in _lines(file):
+    lines = _lines(file)
+    for line in lines:  # before the first record, which carries them
+        if line.kind in RULES:
+            file.list_rules(RULES[line.kind], line.name, [line.text])
+    for line in lines:
         if line.kind == "intent":
             skip = partial(file.skip, place=line.place)
             yield line.place, partial(_convert, line, synonyms, project.is_marked, skip)
@@ -118,10 +129,10 @@ def _marks(markup: str, skip: Skip) -> list[Mark]:
 
 
 def _mark(entity: Node, skip: Skip) -> Mark:
-    if entity.get("role") or entity.get("group"):
-        skip("roles and groups of entities")
-    value = entity.get("value").value
-    return Mark(entity["entity"].text, None if value is None else str(value))
+    if entity.get("group"):
+        skip("groups of entities")
+    value, role = (entity.get(key).value for key in ("value", "role"))
+    return Mark(entity["entity"].text, None if value is None else str(value), str(role) if role else None)
 
 
 def _parts(intent: str) -> list[str] | None:
@@ -142,11 +153,11 @@ def _markdown_lines(file: DataFile) -> Iterator[Line]:
         place = f"line {number}"
         if heading := _HEADING.fullmatch(line):
             kind, name = heading.groups()
-            if kind in OTHER_ITEMS:
-                file.skip(OTHER_ITEMS[kind], place)
         elif item := _ITEM.fullmatch(line):
             yield Line(place, kind, name, item[1])
-        elif line and (kind not in OTHER_ITEMS or line.startswith("#")):  # a lookup table may name a file
+        elif line and kind in RULES and not line.startswith("#"):
+            file.skip(_IN_OTHER_FILES, place)
+        elif line:
             kind = "" if line.startswith("#") else kind
             file.reject(place, 'expected "## intent:name", or "- " and then an example. Mend or remove that line.')
 
@@ -161,7 +172,7 @@ def _json_spans(item: Node, skip: Skip) -> tuple[str, list[Span]]:
     text, spans = item["text"].text, []
     for entity in item.get("entities", []):
         mark, start, end = _mark(entity, skip), entity["start"].integer, entity["end"].integer
-        spans.append(Span(mark.entity, start, end, None if mark.value == text[start:end] else mark.value))
+        spans.append(Span(mark.entity, start, end, None if mark.value == text[start:end] else mark.value, mark.role))
     return text, spans
 
 
@@ -172,7 +183,12 @@ def _read_json(file: DataFile, data: Node, synonyms: Synonyms) -> Drafts:
         return example(text, intent or None, spans, synonyms, intents=_parts(intent))
 
     _json_synonyms(data)  # raises for a broken list, which the survey passed over
-    skip_items(file, data, "regex_features", OTHER_ITEMS["regex"])
-    skip_items(file, data, "lookup_tables", OTHER_ITEMS["lookup"])
+    for each in data.get("regex_features", []):
+        file.list_rules("pattern", each["name"].text, [each["pattern"].text])
+    for each in data.get("lookup_tables", []):
+        if isinstance(each["elements"].value, str):
+            file.skip(_IN_OTHER_FILES, "lookup_tables")
+        else:
+            file.list_rules("lookup", each["name"].text, each["elements"].texts())
     for key in _EXAMPLES_KEYS:
         yield from item_drafts(file, data.get(key, []), key, convert)

@@ -11,12 +11,12 @@ from ..io.files import DataFile
 from ..options import MAX_NESTING
 
 _SECTION = re.compile(r"""["']?nlu["']?\s*:\s*(#.*|\[.*)?""")
-OTHER_ITEMS = {"regex": "regular expressions", "lookup": "lookup tables"}
+RULES = {"regex": "pattern", "lookup": "lookup"}  # Rasa's names, and ours
 
 
 class Line(NamedTuple):
     place: str
-    kind: str  # "intent" or "synonym"
+    kind: str  # "intent", "synonym", "regex" or "lookup"
     name: str
     text: str  # with its markup
 
@@ -71,12 +71,10 @@ def lines(file: DataFile) -> Iterator[Line]:
 def _read_item(file: DataFile, item: yaml.Node) -> Iterator[Line]:
     entries = _entries(item)
     fields = dict(entries)
-    if "intent" not in fields and (kind := next((key for key in OTHER_ITEMS if key in fields), None)):
-        file.skip(OTHER_ITEMS[kind], _place(item))
-        return
-    if "intent" not in fields and "synonym" in fields:  # a fault in one need not stop the intents
-        spellings = _examples(file.quietly(), fields["examples"]) if "examples" in fields else ()
-        yield from (Line(place, "synonym", str(fields["synonym"].value), text) for place, text in spellings)
+    if "intent" not in fields and (kind := next((key for key in ("synonym", *RULES) if key in fields), None)):
+        # A fault in one need not stop the intents.
+        texts = _examples(file.quietly(), fields["examples"]) if "examples" in fields else ()
+        yield from (Line(place, kind, str(fields[kind].value), text) for place, text in texts)
         return
     intent = fields["intent"].value if "intent" in fields else None
     if not (isinstance(intent, str) and intent.strip() and "examples" in fields and len(fields) == len(entries)):

@@ -21,6 +21,7 @@ class Span(NamedTuple):
     start: int
     end: int
     value: str | None = None  # None stands for the text there
+    role: str | None = None
 
 
 Unit = Callable[[str, list[Span]], list[Span]]  # converts offsets into code points
@@ -31,6 +32,7 @@ class Mark(NamedTuple):
 
     entity: str
     value: str | None = None
+    role: str | None = None
 
 
 def joined(pieces: Iterable[tuple[str, Sequence[Mark]]]) -> tuple[str, list[Span]]:
@@ -39,7 +41,7 @@ def joined(pieces: Iterable[tuple[str, Sequence[Mark]]]) -> tuple[str, list[Span
     for piece, marks in pieces:
         piece = piece if text else piece.lstrip()
         start, end = len(text) + len(piece) - len(piece.lstrip()), len(text) + len(piece.rstrip())
-        spans += [Span(mark.entity, start, end, mark.value) for mark in marks if start < end]
+        spans += [Span(mark.entity, start, end, mark.value, mark.role) for mark in marks if start < end]
         text += piece
     return text.rstrip(), spans
 
@@ -110,7 +112,7 @@ def example_builder(
 
     Bot builders find listed spellings by matching, so their exports leave them unmarked. The function marks them.
     """
-    file.list_synonyms(synonyms)
+    file.list_entries(synonyms)
     kinds: dict[str, list[str]] = {}
     for kind, spelling in synonyms:
         kinds.setdefault(spelling, []).append(kind)
@@ -140,7 +142,11 @@ def as_entities(text: str, spans: Iterable[Span], synonyms: Synonyms | None = No
         key = spelling_key(typed)
         return span.value or table.get((span.entity, key)) or table.get((ANY_KIND, key)) or typed
 
-    return [{"entity": span.entity, "start": span.start, "end": span.end, "value": value_of(span)} for span in spans]
+    def as_entity(span: Span) -> Entity:
+        entity = Entity(entity=span.entity, start=span.start, end=span.end, value=value_of(span))
+        return {**entity, "role": span.role} if span.role else entity
+
+    return list(map(as_entity, spans))
 
 
 def example(

@@ -136,6 +136,17 @@ class DataFile:
             spellings = self.findings.synonyms.setdefault(normalize_label(kind), {})
             spellings[visible_text(spelling)] = visible_text(value)
 
+    def list_rules(self, rule: str, kind: str, texts: Iterable[str | None]) -> None:
+        """Keep a kind's entries, patterns or types. `rule` is `lookup`, `pattern`, `type` or `builtin`."""
+        if listed := dict.fromkeys((text.strip() for text in texts if text and text.strip()), rule):
+            self.findings.entity_rules.setdefault(normalize_label(kind), {}).update(listed)
+
+    def list_entries(self, synonyms: Mapping[tuple[str, str], str]) -> None:
+        """Keep a bot builder's lists, whose spellings are both synonyms and lookups."""
+        self.list_synonyms(synonyms)
+        for kind, spelling in synonyms:
+            self.list_rules("lookup", kind, [spelling])
+
     def reject(self, place: str, problem: str) -> None:
         """Stop at a broken record, or under `skip_bad` count it and return."""
         if not self.options.skip_bad:

@@ -9,7 +9,7 @@ from pathlib import Path
 from ...configuration.staging import staged_path
 from ...corpora.io.separated import escape_formula
 from ...errors import UsageError
-from ...inference.onnx_backend import import_optional
+from ...inference.optional import import_optional
 
 PAGE = "report.html"
 

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...configuration.synonyms import tidy_synonyms, value_for
+from ...configuration.synonyms import Synonyms, tidy_synonyms, value_for, with_own_values
 from ...tokenization.units import is_symbol, units_in
 from ...tokenization.windows import Turn, Window
 from ..answers import Answer, FoundEntity
 from ..backend import Arrays, log_softmax
-from ..tagging import OUTSIDE, TAGS, best_spans
+from ..tagging import FEATURE_TYPES, OUTSIDE, TAGS, best_spans, tags_of, with_marginals
+from ..values.finding import find_values
 from .base import Beliefs, Options, Processor
 
 
@@ -41,16 +42,44 @@ def join_chunks(chunks: Sequence[UnitScores]) -> UnitScores:
     return UnitScores(*(np.concatenate(parts)[np.concatenate(kept)] for parts in zip(*chunks, strict=True)))
 
 
+def value_features(turn: Turn) -> np.ndarray:
+    """Number each unit by the type of value that it looks to be a part of, and its tag there. Others have 0."""
+    units = units_in(turn)
+    features, (begin, stop) = np.zeros(len(units), np.int64), (units[0, 0], units[-1, 1]) if len(units) else (0, 0)
+    for start, end, name in find_values(turn.text[begin:stop], frozenset(FEATURE_TYPES)):
+        if count := (own := (units[:, 0] >= begin + start) & (units[:, 1] <= begin + end)).sum():
+            features[own] = (TAGS - 1) * FEATURE_TYPES.index(name) + np.array(tags_of(count))
+    return features
+
+
 class EntitiesProcessor(Processor[UnitScores]):
     name = "entities"
     splits_words = reads_requested_slots = reads_whole_turns = True
+    _synonyms: tuple[Synonyms | None, Synonyms] = (None, {})  # the config's, and those with their own values
+
+    @property
+    def synonyms(self) -> Synonyms:
+        if (known := self._synonyms)[0] is not self.config.synonyms:
+            self._synonyms = known = self.config.synonyms, with_own_values(self.config.synonyms or {})
+        return known[1]
+
+    def kind_and_role(self, label: str) -> list[str]:
+        return (self.config.roles or {}).get(label, [label])
+
+    @property
+    def kinds(self) -> set[str]:
+        return {self.kind_and_role(label)[0] for label in self.config.labels or ()}
 
     def encode(self, rows: Sequence[Window], options: Options) -> Arrays:
         units = [
             np.pad(units_in(turn)[:, 2:], ((0, 0), (1, 0))) + [row, column, column, 0]  # noqa: RUF005
             for row, column, turn in tagged_turns(rows)
         ]
-        return super().encode(rows, options) | {"units": np.concatenate(units)}
+        inputs = super().encode(rows, options) | {"units": np.concatenate(units)}
+        if self.config.value_features:  # as a fifth column
+            features = np.concatenate([value_features(turn) for _, _, turn in tagged_turns(rows)])
+            inputs["units"] = np.column_stack([inputs["units"], features])
+        return inputs
 
     def decode(self, outputs: Arrays, rows: Sequence[Window], options: Options) -> list[UnitScores]:
         spans = [units_in(turn)[:, :2] for row in rows for turn in row.answered_turns]
@@ -61,10 +90,15 @@ class EntitiesProcessor(Processor[UnitScores]):
         tags, kinds = log_softmax(logits[:, :TAGS]), log_softmax(logits[:, TAGS:])
         if not self.config.symbols_in_entities:
             tags[np.array([is_symbol(turn.text[start]) for start in spans[:, 0]], bool), OUTSIDE + 1 :] = -np.inf
-        for first, last, kind, score in best_spans(tags, kinds):
+        tagged, least = best_spans(tags, kinds), self.config.min_span_probability
+        if least is not None:
+            tagged = [each for each in with_marginals(tagged, tags, kinds) if each.score >= least]
+        for first, last, number, score in tagged:
             start, end = int(spans[first, 0]), int(spans[last, 1])
-            value = value_for(self.config.synonyms, names[kind], turn.text[start:end])
-            found.append(FoundEntity(entity=names[kind], start=start, end=end, value=value, score=score))
+            kind, *role = self.kind_and_role(names[number])
+            value = value_for(self.synonyms, kind, turn.text[start:end])
+            found.append(FoundEntity(entity=kind, start=start, end=end, value=value, score=score))
+            found[-1] |= {"role": role[0]} if role else {}
         return {"entities": found}
 
     def empty_answer(self, options: Options) -> Answer:

@@ -1,7 +1,7 @@
 """What a worker asks of a model."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
@@ -46,6 +46,7 @@ class Engine(Generic[P]):
 
     options: tuple[str, ...]  # that a question may have
     keys: tuple[str, ...]  # of an answer
+    builtin_kinds: Collection[str] = ()
     oos_label: str | None = None  # the intent that stands for out of scope
 
     def __init__(self, pipe: BasePipeline, limits: Limits) -> None:

@@ -42,6 +42,7 @@ class TaskEngine(Engine[TaskPlan]):
         room, self.predictor = limits.cache_mb * 2**20, pipe.predictor
         self.options = self.predictor.options
         self.keys = tuple(self.predictor.answer_of(DialogueState(), {}))
+        self.builtin_kinds = self.predictor.rules.builtins.values()
         if intent := self.predictor.processors.get("intent"):
             self.oos_label = intent.config.oos_label
         self._dialogues = LRUCache[bytes, DialogueState](room // _DIALOGUE_SHARE, _bytes_of)

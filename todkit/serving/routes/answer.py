@@ -34,6 +34,8 @@ class AnswerBody(BaseModel):
     oos_threshold: Annotated[float, Field(ge=-1, le=1)] | None = None
     among: list[str] | None = None
     contexts: list[str] | None = None
+    builtins: list[str] | None = None
+    now: str | None = Field(None, examples=["2022-03-15T09:00+01:00"])
     details: bool | None = None
     # A pipeline would read a string in either of these two as a path, so neither may be one.
     slots: dict[str, JsonValue] | list[dict[str, JsonValue]] | None = Field(None, alias="schema")

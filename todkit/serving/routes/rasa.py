@@ -17,6 +17,7 @@ from ..engines.engine import Question
 from ..guard import GuardedRoute
 from ..refusals import Refusal
 from ..served import Served
+from .rasa_entities import rasa_entities
 
 _VERSIONS = {"version": "3.6.0", "minimum_compatible_version": "3.0.0"}  # of the interface that is spoken here
 _RANKED = 10
@@ -87,11 +88,7 @@ async def _from_models(text: str, models: list[Served], request: Request) -> _Pa
 
     answers = await asyncio.gather(*map(ask, models))
     ranking = [(each["intent"], each["score"]) for each in answers[0].get("ranking", ())]
-    entities: list[Json] = [
-        {key: each[key] for key in ("entity", "start", "end", "value")}
-        | {"confidence_entity": each["score"], "extractor": "todkit"}
-        for each in answers[-1].get("entities", ())
-    ]
+    entities = rasa_entities(text, answers[-1].get("entities", ()), models[-1].engine.builtin_kinds)
     return _Parsed(
         [(_FALLBACK if name == OUT_OF_SCOPE == models[0].engine.oos_label else name, score) for name, score in ranking],
         entities,

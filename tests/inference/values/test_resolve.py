@@ -1,0 +1,88 @@
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import todkit
+from todkit.dialogue import VALUE_TYPES
+from todkit.inference.values.finding import find_values
+
+NOW = datetime(2022, 3, 15, 9)  # a Tuesday
+VALUES = {
+    "date": {
+        **{"next Friday": "2022-03-25", "Friday": "2022-03-18", "Tuesday": "2022-03-22", "last Friday": "2022-03-11"},
+        **{"the 5th": "2022-04-05", "March 15": "2022-03-15", "the twenty second of June": "2022-06-22"},
+        **{"in two weeks": "2022-03-29", "25/12/22": "2022-12-25", "12/25/2022": "2022-12-25", "demain": "2022-03-16"},
+        **dict.fromkeys(("3/4/22", "March", "next week", "Feb 30", "Monday 18 March", "5", "in 99999999999 days")),
+    },
+    "time": {
+        **{"25 to 7 p.m.": "18:35", "nine oh five": "09:05", "12 at night": "00:00", "in 2 hours": "11:00"},
+        **dict.fromkeys(("25:00", "morning", "13 am", "5pm EST")),
+    },
+    "datetime": {"tonight at 8": "2022-03-15T20:00", "8 am": "2022-03-16T08:00", "May 5": "2022-05-05"},
+    "number": {
+        "a hundred and one": 101,
+        "1,234.5": 1234.5,
+        "1.234,5": 1234.5,
+        "2 adults": 2,
+        "zwei": 2,
+        "2 or 3": None,
+    },
+    "money": {
+        "$75": {"amount": 75, "currency": "USD"},
+        "five pounds twenty": {"amount": 5.2, "currency": "GBP"},
+        "3k": {"amount": 3000, "currency": None},
+        "$5 and £3": None,
+    },
+    "duration": {"an hour and a half": 5400, "1h30": 5400, "one second": 1, "soon": None},
+    "email": {"Ada at Example dot com": "Ada@example.com", "ada@": None},
+    "phone": {"+44 (0)20 7946 0958": "+442079460958", "123": None},
+    "url": {"example.org/a?b=1": "example.org/a?b=1", "javascript:alert(1)": None},
+}
+
+
+@pytest.mark.parametrize(("name", "text"), [(name, text) for name, own in VALUES.items() for text in own])
+def test_words_give_their_value_or_none(name, text):
+    assert todkit.resolve(text, name, now=NOW) == VALUES[name][text]
+
+
+def test_values_count_from_now_in_its_time_zone():
+    assert todkit.resolve("tomorrow", "date", "2022-03-15T23:30-08:00") == "2022-03-16"
+    before_the_clocks_change = datetime(2022, 3, 27, 0, 30, tzinfo=ZoneInfo("Europe/London"))
+    assert todkit.resolve("in an hour", "time", before_the_clocks_change) == "02:30"
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"), [(("a", "day"), "unknown"), ((5, "date"), "text"), (("a", "date", 5), "now")]
+)
+def test_a_mistake_is_named(words, cause):
+    with pytest.raises(todkit.UsageError, match=cause):
+        todkit.resolve(*words)
+
+
+PIECES = "0 5 31 99 2022 1e9 . , - / : $ p k h half a last in ago may Friday th pm to past week the second ² ٣ 😀"
+
+
+@given(st.lists(st.sampled_from([*PIECES.split(), " ", " ", " "]), max_size=7).map("".join))
+def test_no_text_is_an_error(text):
+    for name in VALUE_TYPES:
+        assert isinstance(todkit.resolve(text, name, NOW), str | int | float | dict | None)
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("Pay $300 on my visa next Friday", {"$300": "money", "next Friday": "date"}),
+        ("four of us at 7 for two hours", {"four": "number", "7": "time", "two hours": "duration"}),
+        (
+            "a@b.co, +44 20 7946 0958 or www.b.co/c.",
+            {"a@b.co": "email", "+44 20 7946 0958": "phone", "www.b.co/c": "url"},
+        ),
+        ("I sat in the sun on the 2nd floor for a second, may I?", {}),
+    ],
+)
+def test_built_in_kinds_are_found(text, found):
+    spans = find_values(text, frozenset(VALUE_TYPES) - {"datetime"})
+    assert {text[start:end]: name for start, end, name in spans} == found

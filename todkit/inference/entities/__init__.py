@@ -1,0 +1,1 @@
+"""Entities that need no training: lookups, patterns and built-in kinds."""
