@@ -23,8 +23,10 @@ TWO = ["pay", "greet"]
         {"oos_test": (["oos"], "test"), "train": (TWO, "train")},
         {"test_data": (["pay"], "test"), "validation-00000-of-00001": (["pay"], "dev")},
         {"test/book_train": (["book_train"], "test"), "dev/validate_card": (["check_card"], "dev")},
+        {"validate_id": (["validate_id"], None), "iq_test": (["iqTest"], None), "validate_data": (["pay"], "dev")},
+        {"test": (["test"], "test"), "test_de": (["test_de", "pay"], "test")},
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_each_file_gets_its_split(tmp_path, files, suffix):
     for number, (name, (intents, _)) in enumerate(files.items()):

@@ -34,7 +34,7 @@ def split_of_file(
 
     `among` has the other files of its source, and `read` gives its records, which can show what its name is about.
     """
-    if split := split_of_name(path.name):
+    if (split := split_of_name(path.name)) and not (read and _is_named_after_intent(path, read)):
         return split
     words = [word for word in _words(path.name) if not _FILLER.fullmatch(word)]
     if named := SPLIT_NAMES.keys() & words:
@@ -45,6 +45,15 @@ def split_of_file(
             named = {word for word in named if not _is_subject(word, words, path, among, records)}
     splits = {SPLIT_NAMES[word] for word in named}
     return splits.pop() if len(splits) == 1 else SPLIT_NAMES.get(path.absolute().parent.name.lower())
+
+
+def _is_named_after_intent(path: Path, read: Callable[[], Iterable[Record]]) -> bool:
+    """Whether a name of several words is that of the file's only intent, as in `validate_id.csv`."""
+    if len(words := _words(path.stem)) < 2:
+        return False
+    names = (message.get("intent") for record in islice(read(), _RECORDS_SEARCHED) for message in record["messages"])
+    first = next(names, None)
+    return bool(first and _words(in_words(first)) == words) and all(name in (first, None) for name in names)
 
 
 def _has_counterpart(path: Path, word: str, among: Container[Path]) -> bool:
