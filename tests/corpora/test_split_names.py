@@ -25,8 +25,13 @@ TWO = ["pay", "greet"]
         {"test/book_train": (["book_train"], "test"), "dev/validate_card": (["check_card"], "dev")},
         {"validate_id": (["validate_id"], None), "iq_test": (["iqTest"], None), "validate_data": (["pay"], "dev")},
         {"test": (["test"], "test"), "test_de": (["test_de", "pay"], "test")},
+        {
+            "validate_card": (["check_card", "expiry"], None),
+            "test_results": (["a", "b"], None),
+            "train": (TWO, "train"),
+        },
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_each_file_gets_its_split(tmp_path, files, suffix):
     for number, (name, (intents, _)) in enumerate(files.items()):
@@ -36,6 +41,13 @@ def test_each_file_gets_its_split(tmp_path, files, suffix):
         (tmp_path / f"{name}.{suffix}").write_text("\n".join(rows if suffix == "csv" else items))
     found = {record["messages"][0]["content"]: record["split"] for record in read_source(tmp_path)}
     assert found == {f"file {number}": split for number, (_, split) in enumerate(files.values())}
+
+
+def test_the_results_of_rasa_test_are_no_training_data(tmp_path):
+    (tmp_path / "results").mkdir()
+    (tmp_path / "results/intent_errors.json").write_text('[{"text": "held out", "intent": "pay"}]')
+    (tmp_path / "a.csv").write_text("text,label\nhi,greet\n")
+    assert len(read_source(tmp_path)) == 1
 
 
 def test_texts_show_the_subject_of_a_file_without_intents(tmp_path):

@@ -123,16 +123,21 @@ def _drafts(file: DataFile, format: str) -> Drafts:
 
 
 def _split(file: DataFile, format: str) -> str | None:
-    def look_ahead() -> Iterator[Record]:
-        for _, convert in _drafts(file.quietly(), format):
+    def look_ahead(own: DataFile, format: str) -> Iterator[Record]:
+        for _, convert in _drafts(own, format):
             with suppress(DataError):  # reported when its turn comes
                 yield to_record(convert())
+
+    def look_beside() -> Iterator[Record]:
+        for other in (file.other(path).quietly() for path in file.among if path != file.path):
+            with suppress(DataError):
+                yield from look_ahead(other, found) if (found := detect_format(other)) else ()
 
     if own_rule := FORMATS[format].split:
         return own_rule(file.path)
     if format == "rasa" and rasa.is_in_tests(file):
         return "test"
-    return split_of_file(file.path, file.among, look_ahead)
+    return split_of_file(file.path, file.among, lambda: look_ahead(file.quietly(), format), look_beside)
 
 
 def read_file(file: DataFile, format: str, contradictions: Contradictions | None = None) -> Iterator[Record]:

@@ -1,11 +1,12 @@
 """Tell whether a file's name gives a split, as in `banking_test.csv`, or a subject, as in `book_test_drive.csv`."""
 
 import re
-from collections.abc import Callable, Container, Iterable
-from itertools import islice, pairwise
+from collections.abc import Callable, Container, Iterable, Iterator
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
-from ..dialogue import Record, in_words
+from ..dialogue import Record, in_words, intents_of
+from .labels import means_out_of_scope
 from .records import SPLIT_NAMES
 
 # Words that say nothing of a file's subject. Those of two letters are mostly languages.
@@ -15,6 +16,7 @@ _FILLER = re.compile(
     r"|csv|tsv|txt|jsonl?|ndjson|ya?ml|xls[xm]|parquet|conll|zip|tar|tgz"
 )
 _RECORDS_SEARCHED = 500
+Read = Callable[[], Iterable[Record]]
 
 
 def _words(text: str) -> list[str]:
@@ -28,11 +30,12 @@ def split_of_name(name: str) -> str | None:
 
 
 def split_of_file(
-    path: Path, among: Container[Path] = (), read: Callable[[], Iterable[Record]] | None = None
+    path: Path, among: Container[Path] = (), read: Read | None = None, read_others: Read = tuple
 ) -> str | None:
     """Return the split that a file's name gives, or else its folder's.
 
     `among` has the other files of its source, and `read` gives its records, which can show what its name is about.
+    So can the records of those other files, from `read_others`.
     """
     if (split := split_of_name(path.name)) and not (read and _is_named_after_intent(path, read)):
         return split
@@ -43,17 +46,29 @@ def split_of_file(
         else:
             records = list(islice(read(), _RECORDS_SEARCHED))
             named = {word for word in named if not _is_subject(word, words, path, among, records)}
+            named = set() if named and _has_own_intents(records, read_others) else named
     splits = {SPLIT_NAMES[word] for word in named}
     return splits.pop() if len(splits) == 1 else SPLIT_NAMES.get(path.absolute().parent.name.lower())
 
 
-def _is_named_after_intent(path: Path, read: Callable[[], Iterable[Record]]) -> bool:
+def _is_named_after_intent(path: Path, read: Read) -> bool:
     """Whether a name of several words is that of the file's only intent, as in `validate_id.csv`."""
     if len(words := _words(path.stem)) < 2:
         return False
     names = (message.get("intent") for record in islice(read(), _RECORDS_SEARCHED) for message in record["messages"])
     first = next(names, None)
     return bool(first and _words(in_words(first)) == words) and all(name in (first, None) for name in names)
+
+
+def _has_own_intents(records: list[Record], read_others: Read) -> bool:
+    """Whether other files have intents, and none of these records'. Holding those out would leave them unlearnt."""
+
+    def intents(among: Iterable[Record]) -> Iterator[str]:
+        names = (name for record in among for message in record["messages"] for name in intents_of(message))
+        return (name for name in names if not means_out_of_scope(name))
+
+    others = intents(read_others()) if (own := set(intents(records))) else iter(())
+    return (first := next(others, None)) is not None and own.isdisjoint(chain([first], others))
 
 
 def _has_counterpart(path: Path, word: str, among: Container[Path]) -> bool:

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import chain, starmap
+from itertools import chain, filterfalse, starmap
 from statistics import fmean
 from typing import Generic, Self, TypeVar
 
@@ -27,6 +27,7 @@ from ...corpora.splits import HeldOut
 from ...dialogue import Dialogue, Record
 from ...errors import DataError
 from ...tokenization.turns import pad_rows
+from ...tokenization.units import is_symbol
 
 logger = logging.getLogger(__name__)
 
@@ -170,6 +171,8 @@ class Examples(Dataset[Example], ABC):
         """Return how often each id occurs in about that many evenly spaced dialogues."""
         records = spaced_records(self.sample if self.is_sampled else self.dialogues, dialogues)
         texts = [message["content"] for record in records for message in record["messages"]]
+        if getattr(tokenizer, "spell_symbols", False):  # those are read by their names
+            texts = [text if text.isascii() else "".join(filterfalse(is_symbol, text)) for text in texts]
         ids = np.fromiter(chain.from_iterable(tokenizer.encode_texts(texts)), np.int64)
         return np.bincount(ids, minlength=len(tokenizer))
 

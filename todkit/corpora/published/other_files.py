@@ -1,4 +1,4 @@
-"""Files of published corpora that are not read: those that hold no dialogues, and those that would be misread."""
+"""Files of corpora and bots that are not read: those that hold no dialogues, and those that would be misread."""
 
 import re
 from pathlib import Path
@@ -15,6 +15,8 @@ _NAMES = (
     r"(dialogue|dialog|system)_acts\.json",
     r"slot_descriptions\.json|tokenization\.md",
     r"schema\.json|ontology(_dstc\w+)?\.json|kvret_entities\.json|camrest(db|otgy)\.json",
+    # What `rasa test` writes, which holds the test texts
+    r"(intent|response_selection|\w+(classifier|extractor))_(errors|successes|report)\.json|story_report\.json",
     # Taskmaster-1's instructions to its writers
     r"(agent|user)[-_]instruc\w+_(2-person|self-dialogs)_.+\.txt",
 )
