@@ -1,5 +1,6 @@
 """Refusals and spelling, before any model reads them."""
 
+import time
 from collections import Counter
 
 import pytest
@@ -16,6 +17,11 @@ from todkit.inference.intents.spelling import correct_word, word_hashes
         ("a new card is not needed. Bye", "a new card . Bye", ". Bye"),
         ("dont pay, just show it", "pay, just show it", ", just show it"),
         ("I don’t want this plan how do I leave", "this plan how do I leave", "how do I leave"),
+        ("dont pay I want a refund", "pay I want a refund", "I want a refund"),
+        ("Don't pay, please", "pay, please", ""),
+        ("don't pay Mr. Smith", "pay Mr. Smith", ""),
+        ("I don't want you to just pay", "you to just pay", ""),
+        ("I never asked to pay", "to pay", ""),
     ],
 )
 def test_a_refusal_is_split_from_the_rest(text, affirmed, rest):
@@ -23,10 +29,38 @@ def test_a_refusal_is_split_from_the_rest(text, affirmed, rest):
 
 
 @pytest.mark.parametrize(
-    "text", ["I can't log in", "don't forget to pay", "I don't know my PIN", "my cards don't work", "don't", "pay it"]
+    "words",
+    [
+        *("don\u2018t", "don\u00b4t", "don`t", "dnt", "donot", "*do not*", '"dont', "don't just"),
+        *("Do not, under any circumstances,", "do not, I repeat, do not", "I don't think I want"),
+    ],
+)
+def test_a_refusal_is_found_however_it_is_typed(words):
+    assert split_refusals(f"{words} pay the bill") == ("pay the bill", "cancel pay the bill", "")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("I can't log in", "don't forget to pay", "I don't know my PIN", "my cards don't work", "don't", "pay it"),
+        *("I didn't authorize this payment", "I never asked for that fee", "you should not have charged me twice"),
+        *("no refund yet", "no cancel it", "tried both, don't work", "I sent it but never arrives"),
+    ],
 )
 def test_other_negations_are_no_refusals(text):
     assert split_refusals(text) is None
+
+
+@pytest.mark.parametrize("sign", ["\n", "\n ", "!", ", ", "please "])
+def test_a_run_of_signs_takes_no_time(sign):
+    start = time.process_time()
+    split_refusals(f"hi {sign * 1900}x")
+    split_refusals(f"don't pay {sign * 1900}x")
+    assert time.process_time() - start < 0.5
+
+
+def test_a_short_word_is_not_corrected_by_replacing_a_letter():
+    assert correct_word("noo", Counter(word_hashes("no now") + word_hashes("now"))) == "no"
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,9 @@ _MAX_UNKNOWN_WORDS = 16
 # In Latin, Greek or Cyrillic letters. In a script without spaces, one other character is often another word.
 _CORRECTABLE = re.compile(r"[^\W\d_\u0530-\U0010ffff]{3,20}")
 # "dont", and the "needn" of "needn't", lie one slip from their opposites.
-_NEGATED = re.compile("(do|does|did|ca|wo|is|are|was|were|has|have|had|need|must|should|would|could|ai)nt?")
+_NEGATED = re.compile(
+    "(do|does|did|ca|wo|is|are|was|were|has|have|had|need|must|should|would|could|ai)nt?|dno?t|dotn|nto"
+)
 
 
 def word_hashes(text: str) -> list[int]:
@@ -25,7 +27,8 @@ def _edits(word: str) -> Iterator[str]:
     for start, end in ((word[:at], word[at:]) for at in range(len(word) + 1)):
         yield from (start + end[1:], start + end[1:2] + end[:1] + end[2:])
         if start:  # people seldom get the first letter wrong, and names often differ from a word only there
-            yield from (start + letter + rest for rest in (end[1:], end) for letter in alphabet)
+            rests = (end[1:], end) if word[3:] else (end,)  # another letter in three is another word: "nop", "now"
+            yield from (start + letter + rest for rest in rests for letter in alphabet)
 
 
 def correct_word(word: str, counts: Mapping[int, int]) -> str | None:
