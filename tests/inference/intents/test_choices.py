@@ -6,6 +6,7 @@ import pytest
 import todkit
 from tests.servers import running
 from tests.tasks import lively_model
+from todkit.inference.predictor import DialogueState
 
 
 def said(text, intent, **labels):
@@ -62,6 +63,33 @@ def test_a_linear_head_takes_among_too(backbone, tokenizer):
 )
 def test_contexts_choose_among_intents_with_the_same_texts(bot, contexts, intent):
     assert bot("yes", contexts=contexts)["intent"] == bot(said("yes", None, contexts=contexts))["intent"] == intent
+
+
+def test_a_turns_contexts_replace_those_of_its_conversation(bot):
+    assert bot.conversation(contexts=[]).user("yes", contexts=["taxi-followup"])["intent"] == "taxi_yes"
+
+
+def test_a_turns_wrong_among_is_found_before_the_model_runs(bot):
+    with pytest.raises(todkit.UsageError, match="'taxy'"):
+        bot.predictor.plan(DialogueState(), said("a taxi", None, among=["taxy"])["messages"], {})
+
+
+def test_several_intents_heed_contexts_and_examples_that_are_out_of_scope(bot):
+    vars(bot.predictor.processor("intent").config).update(multi_intent=True, multi_intent_threshold=-0.9)
+    assert [each["intent"] for each in bot("yes", contexts=["taxi-followup"])["intents"]] == ["taxi_yes"]
+    bot.add_intents({"oos": ["a taxi a hotel"]})
+    assert bot("a taxi a hotel")["intents"] == []
+
+
+def test_oos_in_added_examples_means_the_bots_name_for_it(bot):
+    bot.add_intents({"oos": ["cheap hotel"], "out_of_scope": ["a taxi"]})
+    assert [each["intent"] for each in bot(["cheap hotel", "a taxi"])] == ["out_of_scope"] * 2
+
+
+def test_an_example_that_reads_as_a_refusal_keeps_its_intent(bot):
+    text = "don't book a cheap hotel for two nights please a taxi to the station"
+    bot.add_intents({"hotel": [text]})
+    assert bot(text)["intent"] == "hotel"
 
 
 def test_a_bots_name_for_out_of_scope_is_learnt_as_that_and_served(bot):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
+from ...dialogue import OUT_OF_SCOPE
 from ...errors import UsageError
 from ...tokenization.turns import TurnEncoder
 from ...tokenization.windows import Turn, Window
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 _END_MARGIN = 0.05  # taken from the scores of a long turn's ends, as one of several is likelier to match by chance
 _REFUSAL_MARGIN = 0.02  # by which a refusal must match an intent better than the same words without their negation
 _REFUSED_MARGIN = 0.1  # the same for the intent that those words would have
+_COPY_SCORE = 0.98  # of a text that repeats an example, whose label holds even if it reads as a refusal
 _CONTEXT_LEAD = 0.1  # of a follow-up intent over an ordinary one when its contexts are given, and the reverse when not
 _LOWEST_SCORE = -0.99  # just above the threshold of -1, which refuses nothing
 _MAX_ADDED = 256  # examples of an intent that one call of `add_intents` stores
@@ -67,9 +69,11 @@ class IntentProcessor(Processor[Match]):
                 f"It is {threshold}, and this model's head is {self.config.head!r}."
             )
         check_name_list("contexts", options.get("contexts"))
-        if (among := check_name_list("among", options.get("among"))) is not None:
-            listed_intents(self.config, among)
+        self._listed(options.get("among"))
         return {}
+
+    def _listed(self, among: object) -> np.ndarray | bool:
+        return (names := check_name_list("among", among)) is None or listed_intents(self.config, names)
 
     def rows(self, window: Window) -> list[Window]:
         """A long message has its request at the start or at the end, so its middle is cut."""
@@ -79,6 +83,8 @@ class IntentProcessor(Processor[Match]):
         ]
 
     def chunks(self, row: Window, encoder: TurnEncoder) -> list[Window]:
+        for turn in row.answered_turns:  # a mistake is found here, before the turn shares a batch with others
+            self._listed(turn.among)
         if not self.has_prototypes:
             return [row]
         words = self.examples.word_counts if self.examples and self.config.correct_typos else None
@@ -109,9 +115,8 @@ class IntentProcessor(Processor[Match]):
         if turn.has_no_text and not self.has_prototypes and not options.get("raw"):
             return self.empty_answer(options) | ({"ranking": []} if "top_k" in options else {})
         config, allowed, several = self.config, np.ones(len(self.labels), bool), list[RankedIntent]()
-        for among in (options.get("among"), check_name_list("among", turn.among)):
-            allowed &= True if among is None else listed_intents(config, cast(list[str], among))
-        contexts = cast(list[str] | None, options.get("contexts", turn.contexts))
+        allowed &= self._listed(options.get("among")) & self._listed(turn.among)
+        contexts = cast(list[str] | None, options.get("contexts")) if turn.contexts is None else turn.contexts
         if contexts is not None and config.intent_contexts:
             allowed &= active_intents(config, contexts)
         if not allowed.any():
@@ -121,7 +126,7 @@ class IntentProcessor(Processor[Match]):
             raw = self._join_readings(turn, results, allowed, threshold)
             raw[0] = self._final_scores(raw[0], threshold, contexts is not None)
             logits = raw[0] / (config.score_temperature or config.temperature)
-            several = self._several(raw[1], threshold) if config.multi_intent else []
+            several = self._several(raw[0], raw[1], threshold) if config.multi_intent else []
         else:
             raw = logits = np.where(allowed, results[0].scores, -np.inf)
         probabilities, count = np.exp(log_softmax(logits)), top_k_option(options, 1)
@@ -140,6 +145,7 @@ class IntentProcessor(Processor[Match]):
             affirmed = by_kind["affirmed"][0]
             margins = np.where(affirmed == affirmed.max(), _REFUSED_MARGIN, _REFUSAL_MARGIN)
             is_meant = np.maximum(scores[0], by_kind["cancelled"][0]) > affirmed + margins
+            is_meant |= scores[0] > np.maximum(affirmed, _COPY_SCORE)
             scores = np.maximum(np.where(is_meant, scores, -1), by_kind.get("rest", _LOWEST_SCORE))
         ends = [each.scores for each in results if each.kind == "end"]
         if ends and scores[0, allowed].max() < threshold:
@@ -168,15 +174,18 @@ class IntentProcessor(Processor[Match]):
             scores[oos] = max(scores[oos], threshold) if threshold > -1 else -2
         return scores
 
-    def _several(self, cosines: np.ndarray, threshold: float) -> list[RankedIntent]:
+    def _several(self, scores: np.ndarray, cosines: np.ndarray, threshold: float) -> list[RankedIntent]:
         """Return the intents that the head finds in a turn, if they are more than one."""
-        config = self.config
+        config, best = self.config, int(scores.argmax())
+        if self.labels[best] == config.oos_label and scores[best] > _COPY_SCORE:
+            return []
+        if config.intent_contexts:  # training does not keep apart the intents of different contexts
+            needed = needed_contexts(config)
+            cosines = np.where([each == needed[best] for each in needed], cosines, -np.inf)
         least = config.multi_intent_threshold + max(threshold - self.threshold, 0)
         found = [index for index in np.argsort(-cosines, kind="stable") if cosines[index] > least]
-        scores = sigmoid((cosines[found] - least) / config.temperature).tolist()
-        ranked = [
-            RankedIntent(intent=self.labels[index], score=each) for index, each in zip(found, scores, strict=True)
-        ]
+        shares = sigmoid((cosines - least).clip(0) / config.temperature)
+        ranked = [RankedIntent(intent=self.labels[index], score=float(shares[index])) for index in found]
         return ranked if ranked[1:] else []
 
     def _led_by(self, several: list[RankedIntent], ranking: list[RankedIntent]) -> list[RankedIntent]:
@@ -204,6 +213,9 @@ class IntentProcessor(Processor[Match]):
         config, weight = self.config, predictor.backend.get_table(self.name, "weight")
         if joint := examples.keys() & (config.joint_intents or {}).keys():
             raise UsageError(f"{min(joint)!r} stands for several intents. Add examples of each, or train further.")
+        if OUT_OF_SCOPE in examples and OUT_OF_SCOPE not in (*self.labels, config.oos_label):
+            examples = dict(examples)
+            examples[config.oos_label] = [*examples.get(config.oos_label, ()), *examples.pop(OUT_OF_SCOPE)]
         vectors = {name: unit_length(predictor.embed_texts(texts)) for name, texts in examples.items()}
         if new := sorted(examples.keys() - set(self.labels)):
             prototypes = [unit_length(vectors[name].mean(0)) for name in new]
