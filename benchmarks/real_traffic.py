@@ -100,10 +100,12 @@ def with_typos(record: Record, random: Random) -> Record:
     return labelled(" ".join(words), *labels_of(record))
 
 
-def refusals_heeded(pipe: TaskPipeline, split: str) -> float:
+def refusals_heeded(pipe: TaskPipeline, split: str) -> Figures:
     with Path(__file__).with_name("refusals.csv").open(encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["split"] == split]
-    return 100 * fmean(pipe(row["text"])["intent"] != row["refused"] for row in rows)
+    said = [(pipe(row["text"])["intent"], row["refused"]) for row in rows]
+    heeded, outside = fmean(intent != refused for intent, refused in said), fmean(intent == "oos" for intent, _ in said)
+    return {"refusals_heeded": 100 * heeded, "refusals_elsewhere": 100 * (heeded - outside)}
 
 
 def milliseconds(pipe: TaskPipeline, records: Records) -> float:
@@ -128,7 +130,7 @@ def ten_shots(name: str, train: Train) -> Figures:
         random = Random(0)
         noised = score(pipe, [with_typos(each, random) for each in data.test])
         figures["typo_loss"] = figures["no_threshold"] - noised["no_threshold"]
-    return figures | ({"refusals_heeded": refusals_heeded(pipe, "test")} if name == "clinc150" else {})
+    return figures | (refusals_heeded(pipe, "test") if name == "clinc150" else {})
 
 
 def nlupp(count: int, train: Train) -> Figures:

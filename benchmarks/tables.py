@@ -155,6 +155,7 @@ def real_traffic_tests() -> str:
     both = (
         ("BANKING77, points lost to typos", "banking77", "typo_loss"),
         ("Refusals not answered as the request, %", "clinc150", "refusals_heeded"),
+        ("Refusals that get some other intent, %", "clinc150", "refusals_elsewhere"),
         ("One answer of CLINC150, ms", "clinc150", "milliseconds"),
     )
     several = (

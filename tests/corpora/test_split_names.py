@@ -26,7 +26,7 @@ TWO = ["pay", "greet"]
         {"validate_id": (["validate_id"], None), "iq_test": (["iqTest"], None), "validate_data": (["pay"], "dev")},
         {"test": (["test"], "test"), "test_de": (["test_de", "pay"], "test")},
         {
-            "validate_card": (["check_card", "expiry"], None),
+            "validate_card": (["check", "expiry"], None),
             "test_results": (["a", "b"], None),
             "train": (TWO, "train"),
         },

@@ -79,8 +79,8 @@ def test_no_threshold_beats_the_chosen_one(inside, outside):
 
 def test_without_examples_the_threshold_lies_between_wrong_and_right_scores_and_below_near_misses():
     truth, scores = np.eye(4, dtype=bool)[[0, 0]], np.array([[0.7, 0.6, 0.2, 0.2], [0.7, 0.6, 0.2, 0.2]])
-    assert threshold_without_examples(scores, truth) == pytest.approx(0.2 + 0.68 * 0.5)
-    assert threshold_without_examples(0.5 + scores / 2, truth) == pytest.approx(0.5 + (0.2 + 0.68 * 0.5) / 2)
+    assert threshold_without_examples(scores, truth) == pytest.approx(0.2 + 0.6 * 0.5)
+    assert threshold_without_examples(0.5 + scores / 2, truth) == pytest.approx(0.5 + (0.2 + 0.6 * 0.5) / 2)
     scores[:, 0] = 1  # copies of training texts
     assert threshold_without_examples(scores, truth) == pytest.approx(0.6)
 

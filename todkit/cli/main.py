@@ -209,7 +209,9 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
         ("--contexts", "for intent: those that are active"),
         ("--builtins", "also find these types of entity, such as date,money"),
     ):
-        predict.add_argument(flag, type=lambda text: list(filter(None, text.split(","))), metavar="A,B", help=meaning)
+        predict.add_argument(
+            flag, type=lambda text: list(filter(None, map(str.strip, text.split(",")))), metavar="A,B", help=meaning
+        )
     predict.add_argument("--now", metavar="TIME", help='what "tomorrow" counts from, such as 2022-03-15T09:00+01:00')
     predict.add_argument(
         "--details", action="store_const", const=True, help="for dst: add each value's score, and where it was said"

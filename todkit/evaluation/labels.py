@@ -10,7 +10,7 @@ Label = TypeVar("Label")
 
 _CUTOFFS = np.array(sorted(np.linspace(-2, 2, 17), key=abs))  # logits, those nearest to even odds first
 _MIN_ACT_EXAMPLES = 10
-_THRESHOLD_PLACE, _NEAR_MISS_QUANTILE, _MOST_REFUSED = 0.68, 0.95, 0.1  # chosen on real_traffic.py's small bots
+_THRESHOLD_PLACE, _NEAR_MISS_QUANTILE, _MOST_REFUSED = 0.6, 0.95, 0.1  # chosen on real_traffic.py's small bots
 _CUTOFF_PENALTY = 1.0  # true acts that a cutoff must gain for each squared unit that it moves
 
 

@@ -107,9 +107,11 @@ class IntentTraining(TrainingTask[Intents]):
             logger.info("%r means out of scope.", config.oos_label)
         if not self.has_prototypes:
             return
-        kept = {label: own for label, own in (config.intent_contexts or {}).items() if label not in needed}
         follow_ups = {label: sorted(own) for label, own in needed.items() if own and label != config.oos_label}
-        config.intent_contexts, config.joint_intents = kept | follow_ups or None, joint or None
+        config.intent_contexts, config.joint_intents = (
+            (config.intent_contexts or {}) | follow_ups or None,
+            joint or None,
+        )
         config.multi_intent |= bool(several)
         if 2 * several > turns and not config.labels:  # too few texts are examples of one intent
             config.nearest_examples = 0

@@ -46,8 +46,8 @@ def fit_oos_threshold(config: TodBertIntentConfig, scores: np.ndarray, cosines: 
     config.oos_threshold, config.prototype_offset = threshold, alone - threshold
     best, is_right = scores.max(1), truth[np.arange(len(truth)), scores.argmax(1)]
     logger.info(
-        "Out-of-scope threshold: %.3f. On dev data it refuses %d of %d right answers, and catches %d of %d "
-        "out-of-scope turns.",
+        "Out-of-scope threshold: %.3f. On the data that chose it, it refuses %d of %d right answers, and catches "
+        "%d of %d out-of-scope turns.",
         threshold,
         *(count for each in (best[is_right], best[~truth.any(1)]) for count in ((each < threshold).sum(), len(each))),
     )

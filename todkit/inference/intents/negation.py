@@ -11,9 +11,6 @@ _NO_ACTION += r"|recall|care|believe|receive|\w+[^e]ed|got|had|heard|seen|been|m
 _NO_ACTION += r"|works?|arrives?|appears?|shows|show up|comes?|came|go(?:es)? through|went|lives?|seems?)\b)"
 _OPENER = r"(?:please|pls|plz|no|nope|wait|stop|actually|just|ok|okay|oh|hey|hi|sorry|um|well|then|thanks|also)"
 _STARTS_CLAUSE = rf"(?:^|(?<=[.,;:!?\n–—-])|\b(?:but|so|and|please|pls|plz)\b)\s*(?:{_OPENER}\b[ ,.!]*){{0,3}}"
-# "No new card" refuses a thing. These words after "no" go on with an answer, or open a complaint.
-_ANSWER = r"(?:thanks?|thx|i|it|its|that|thats|no|not|one|problem|idea|worries|sir|more)\b"
-_NO_THING = rf"no (?=(?!{_ANSWER})\w+(?: (?!(?:yet|it|that|this|them)\b)\w+)?(?:[.,!]|$))"
 _WISH = r"(?:want|wanna|wish|need|intend|plan|consent|agree|authori[sz]e|approve|ask|request|told|tell|said|mean)"
 # "I didn't authorise this payment" reports what has happened.
 _DISPUTE = r"(?:did ?n'?t|did not|never) (?:\w+ )?(?:authori[sz]|approv|request|ask|agree|consent)\w* (?:for |to )?"
@@ -21,7 +18,7 @@ _DISPUTE += r"(?:this|that|these|those|the|any|it)\b"
 _FRAMES = (
     rf"{_STARTS_CLAUSE}(?:{_DO_NOT}|never(?! mind\W*$)|avoid|quit|no more|no longer)\b {_NO_ACTION}(?=\w)",
     rf"{_STARTS_CLAUSE}(?:(?:stop|skip) (?=\w+ing\b)|(?:forget|scrap|never ?mind) (?=(?:about|the|that)\b))",
-    rf"{_STARTS_CLAUSE}(?:not (?:interested|ready|going to|gonna)|no way|{_NO_THING})",
+    rf"{_STARTS_CLAUSE}(?:not (?:interested|ready|going to|gonna)|no way)",
     rf"\b{_SUBJECT}(?!{_DISPUTE})(?:{_DO_NOT}|no longer|never|did ?n'?t|did not) "
     rf"(?:\w+ly |even |ever |think (?:i|we) )?{_WISH}(?:e?d|t)?\b",
     r"\b(?:i|we)(?:'?d| would)? (?:rather|prefer)(?: \w+){0,3}? (?:not|did ?n'?t|do ?n'?t)\b",

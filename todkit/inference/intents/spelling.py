@@ -3,7 +3,7 @@
 import re
 import string
 from collections.abc import Iterator, Mapping
-from itertools import groupby, islice
+from itertools import islice
 from zlib import crc32
 
 from ...tokenization.windows import Turn
@@ -27,7 +27,7 @@ def _edits(word: str) -> Iterator[str]:
     for start, end in ((word[:at], word[at:]) for at in range(len(word) + 1)):
         yield from (start + end[1:], start + end[1:2] + end[:1] + end[2:])
         if start:  # people seldom get the first letter wrong, and names often differ from a word only there
-            rests = (end[1:], end) if word[3:] else (end,)  # another letter in three is another word: "nop", "now"
+            rests = (end[1:], end) if word[4:] else (end,)  # in a short word that is another: "helo" is not "help"
             yield from (start + letter + rest for rest in rests for letter in alphabet)
 
 
@@ -43,14 +43,13 @@ def correct_word(word: str, counts: Mapping[int, int]) -> str | None:
 def correct_typos(turn: Turn, counts: Mapping[int, int]) -> str:
     """Return a turn's text with its typos corrected. A word that the examples or the tokenizer know is no typo."""
 
-    def unknown_words() -> Iterator[tuple[int, int]]:
-        for _, tokens in groupby(zip(turn.words, turn.offsets, strict=True), lambda pair: pair[0]):
-            (start, _), *others = (offsets for _, offsets in tokens)
-            word = turn.text[start : others[-1][1]].lower() if others else ""
-            if _CORRECTABLE.fullmatch(word) and not _NEGATED.fullmatch(word) and crc32(word.encode()) not in counts:
-                yield start, others[-1][1]
+    def is_typo(span: tuple[int, int]) -> bool:
+        word = turn.text[slice(*span)].lower()
+        return (
+            bool(_CORRECTABLE.fullmatch(word)) and not _NEGATED.fullmatch(word) and crc32(word.encode()) not in counts
+        )
 
     text = turn.text
-    for start, end in reversed(list(islice(unknown_words(), _MAX_UNKNOWN_WORDS))):
+    for start, end in reversed(list(islice(filter(is_typo, turn.split_words()), _MAX_UNKNOWN_WORDS))):
         text = text[:start] + (correct_word(text[start:end].lower(), counts) or text[start:end]) + text[end:]
     return text
