@@ -114,7 +114,7 @@ def test_a_dialogflow_agent_is_read_whole_zipped_or_by_one_file_of_phrases(tmp_p
 
 
 def test_alexas_slots_take_their_types_values_in_turn(tmp_path):
-    slots = [{"name": "boat", "type": "BOATS"}, {"name": "day", "type": "AMAZON.DATE"}]
+    slots = [{"name": "boat", "type": "BOATS"}, {"name": "day", "type": "AMAZON.DayOfWeek"}]
     samples = ["a {boat}", "{boat} please", "on {day}", "on {friday|day}"]
     model = {
         "intents": [{"name": "Hire", "slots": slots, "samples": samples}, {"name": "AMAZON.StopIntent"}],
@@ -130,7 +130,7 @@ def test_alexas_slots_take_their_types_values_in_turn(tmp_path):
 
 
 def test_an_alexa_intent_that_loses_every_sample_is_named(tmp_path, caplog):
-    dated = {"name": "Move", "slots": [{"name": "day", "type": "AMAZON.DATE"}], "samples": ["move it to {day}"]}
+    dated = {"name": "Move", "slots": [{"name": "day", "type": "AMAZON.DayOfWeek"}], "samples": ["move it to {day}"]}
     intents = [dated, {"name": "Hire", "samples": ["a punt"]}]
     assert len(messages_of(data_file(tmp_path, json.dumps({"languageModel": {"intents": intents}})))) == 1
     assert "no example of Move" in caplog.text and "Hire" not in caplog.text

@@ -76,7 +76,8 @@ EXAMPLES = [
     },
 ]
 SYNONYMS = [{"value": "York", "synonyms": ["Jorvik"]}]
-JSON = json.dumps({"rasa_nlu_data": {"common_examples": EXAMPLES, "entity_synonyms": SYNONYMS, "regex_features": [1]}})
+CODE = [{"name": "code", "pattern": "[a-z](b)"}]
+JSON = json.dumps({"rasa_nlu_data": {"common_examples": EXAMPLES, "entity_synonyms": SYNONYMS, "regex_features": CODE}})
 
 
 @pytest.mark.parametrize("content", [YAML, MARKDOWN, JSON], ids=["yaml", "markdown", "json"])
@@ -85,7 +86,8 @@ def test_every_version_gives_the_same_texts_and_synonyms(tmp_path, content):
     assert [(each["content"], each["intent"]) for [each] in messages_of(file)] == [
         (example["text"], "go") for example in EXAMPLES
     ]
-    assert file.findings.counts == {"roles and groups of entities": 1, "regular expressions": 1}
+    assert not file.findings.counts and file.findings.entity_rules == {"code": {"[a-z](b)": "pattern"}}
+    assert messages_of(file)[1][0]["entities"][0]["role"] == "from"
     assert spans_of(file) == [
         [("city", "JORVIK", "York"), ("city", "Big Smoke", "London")],
         [("city", "big smoke", "London")],
