@@ -60,6 +60,12 @@ def test_a_frame_with_other_columns_and_dev_data_of_its_own(train):
     assert pipe.report["dev"]["after"]["unknown_labels"] == 0
 
 
+@pytest.mark.parametrize(("eval_steps", "strategy"), [(None, "no"), (1, "steps")])
+def test_only_a_number_of_eval_steps_turns_evaluation_on(eval_steps, strategy, train, tmp_path):
+    train("intent", RECORDS[:2], eval_data=RECORDS[2:], eval_steps=eval_steps)
+    assert torch.load(tmp_path / "out/training_args.bin", weights_only=False).eval_strategy == strategy
+
+
 def test_a_schema_an_ontology_and_candidates_may_be_the_values_themselves(train):
     pipe = train("all", DIALOGUES, schema=SCHEMA, candidates=tuple(REPLIES[:2]), oos_label="bye")
     assert pipe.model.config.head_config("dst").schema == SCHEMA

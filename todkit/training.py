@@ -141,7 +141,7 @@ def _apply_flags(job: Job, recipe: Recipe, source: TrainingData, flags: dict[str
         recipe.config["head_defaults"] = merge_heads(defaults, {"intent": intent, "dst": tracker})
     else:
         recipe.config.update(tracker)
-    if "eval_steps" in flags:
+    if flags.get("eval_steps") is not None:
         recipe.arguments.setdefault("eval_strategy", "steps")
     return apply_flags(job, recipe, {"save_total_limit": Default(2)} | flags)
 
