@@ -77,6 +77,7 @@ class TodBertIntentConfig(TodBertLabelConfig):
         super().check()
         check_choice(self, "head", "linear", "prototypes")
         check_range(self, "oos_margin", "oos_threshold", "multi_intent_threshold", at_least=-1, at_most=1)
+        check_type("oos_label", self.oos_label, str, "must be the name of an intent")
         check_range(self, "nearest_examples")
         check_range(self, "score_temperature", at_least=1e-6)
         if self.multi_intent and self.head != "prototypes":

@@ -27,6 +27,7 @@ _END_MARGIN = 0.05  # taken from the scores of a long turn's ends, as one of sev
 _REFUSAL_MARGIN = 0.02  # by which a refusal must match an intent better than the same words without their negation
 _REFUSED_MARGIN = 0.1  # the same for the intent that those words would have
 _COPY_SCORE = 0.98  # of a text that repeats an example, whose label holds even if it reads as a refusal
+_REASON_MARGIN = 0.03
 _CONTEXT_LEAD = 0.1  # of a follow-up intent over an ordinary one when its contexts are given, and the reverse when not
 _LOWEST_SCORE = -0.99  # just above the threshold of -1, which refuses nothing
 _MAX_ADDED = 256  # examples of an intent that one call of `add_intents` stores
@@ -146,7 +147,10 @@ class IntentProcessor(Processor[Match]):
             margins = np.where(affirmed == affirmed.max(), _REFUSED_MARGIN, _REFUSAL_MARGIN)
             is_meant = np.maximum(scores[0], by_kind["cancelled"][0]) > affirmed + margins
             is_meant |= scores[0] > np.maximum(affirmed, _COPY_SCORE)
-            scores = np.maximum(np.where(is_meant, scores, -1), by_kind.get("rest", _LOWEST_SCORE))
+            rest = by_kind.get("rest", np.full_like(scores, _LOWEST_SCORE))
+            # "I found my card, so don't report it lost": a rest that needs the refused words only gives a reason.
+            is_reason = (affirmed == affirmed.max()) & (rest[0] < affirmed - _REASON_MARGIN)
+            scores = np.maximum(np.where(is_meant, scores, -1), np.where(is_reason, _LOWEST_SCORE, rest))
         ends = [each.scores for each in results if each.kind == "end"]
         if ends and scores[0, allowed].max() < threshold:
             scores = np.maximum(scores, np.max(ends, 0) - _END_MARGIN)
