@@ -1,4 +1,4 @@
-"""Write docs/results.md and its plot from the files in `results/` and the text of `results_page.md`.
+"""Write docs/results.md, its plot and the starter's card, from the files in `results/` and their templates.
 
 python benchmarks/report.py
 """
@@ -12,6 +12,7 @@ from figures import values, with_spread
 from recording import ROOT
 
 PAGE = ROOT / "docs" / "results.md"
+TEMPLATES = {PAGE: "results_page.md", ROOT / "todkit" / "starter" / "README.md": "starter/card.md"}
 
 
 def fill(match: re.Match[str]) -> str:
@@ -29,8 +30,8 @@ def fill(match: re.Match[str]) -> str:
     )
 
 
-def page() -> str:
-    return re.sub(r"\{\{(.+?)\}\}", fill, Path(__file__).with_name("results_page.md").read_text(encoding="utf-8"))
+def page(template: str) -> str:
+    return re.sub(r"\{\{(.+?)\}\}", fill, (Path(__file__).parent / template).read_text(encoding="utf-8"))
 
 
 def main() -> None:
@@ -39,10 +40,11 @@ def main() -> None:
     if not parser.parse_args().check:
         from plots import draw_dial  # needs the `plot` extra
 
-        PAGE.write_text(page(), encoding="utf-8")
+        for path, template in TEMPLATES.items():
+            path.write_text(page(template), encoding="utf-8")
         draw_dial(PAGE.with_name("images") / "alpha.png")
-    elif PAGE.read_text(encoding="utf-8") != page():
-        raise SystemExit(f"{PAGE} is out of date. Run python benchmarks/report.py.")
+    elif stale := [path for path, name in TEMPLATES.items() if path.read_text(encoding="utf-8") != page(name)]:
+        raise SystemExit(f"{stale[0]} is out of date. Run python benchmarks/report.py.")
 
 
 if __name__ == "__main__":

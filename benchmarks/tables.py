@@ -108,6 +108,40 @@ def schemas() -> str:
     return table("Services|Frames|Exact but for letter case|With spellings merged|Calibration error|SGP-DST", rows)
 
 
+def starter() -> str:
+    sgd = metrics("starter/sgd-test-shipped-1")
+    rows = [
+        [f"SGD, {kind} services, frames", sgd["dialogues"], f"{sgd[kind]['any_spelling']:.1f}"]
+        for kind in ("seen", "unseen")
+    ]
+    for title, name in (("WOZ 2.0", "woz"), ("MultiWOZ 2.1", "multiwoz"), ("MultiDoGO's insurance", "insurance")):
+        run = metrics(f"starter/{name}-test-shipped-1")
+        rows.append([f"{title}, turns", run["dialogues"], f"{run['joint_accuracy']:.1f}"])
+    return table("Data|Dialogues|Right", rows)
+
+
+def few_entities() -> str:
+    names = {
+        "hotels": "NLU++ hotels, four folds",
+        "insurance": "MultiDoGO's insurance, 100 turns",
+        "restaurants": "RESTAURANTS-8k, 256 texts",
+    }
+    rows = (
+        [title, *(with_spread(values(f"few_entities/{name}-{each}-*", "f1")) for each in ("plain", "fast"))]
+        for name, title in names.items()
+    )
+    return table("Training data|Swapped entities only|`fast`", rows)
+
+
+def typed_values() -> str:
+    run = metrics("typed_values/hotels")
+    rows = (
+        [name, *(run[name][key] for key in ("spans", "right", "unsure", "libraries"))]
+        for name in ("date", "time", "number")
+    )
+    return table("Type|Spans|Right|`None`|dateparser or text2num alone", rows)
+
+
 def transfer() -> str:
     run = {name: f"{each['joint_accuracy']:.1f}" for name, each in metrics("schemas/transfer").items()}
     rows = ([count, run[f"schema_{count}"], run.get(f"tracker_{count}", "")] for count in (0, 20, 100))
