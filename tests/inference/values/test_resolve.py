@@ -48,6 +48,51 @@ def test_words_give_their_value_or_none(name, text):
     assert todkit.resolve(text, name, now=NOW) == VALUES[name][text]
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "value"),
+    [
+        *(
+            ("date", text, None)
+            for text in ("so", "5pm", "in 5", "Friday the 13th", "3rd Friday of June", "0001-01-01")
+        ),
+        *(("date", text, "1985-06-25") for text in ("25/6/85", "25 June 85")),
+        *(("time", text, None) for text in ("2 to 4pm", "10-11 am")),
+        ("datetime", "this morning at 8", "2022-03-15T08:00"),
+        ("datetime", "Friday night at 1", "2022-03-19T01:00"),
+        ("datetime", "2022-03-20T18:00", "2022-03-20T18:00"),
+        ("datetime", "in 36 hours", "2022-03-16T21:00"),
+        *(("number", text, None) for text in ("2.5m", "hundreds", "no one", "me and 2 friends", "two three hundred")),
+        ("number", "a couple hundred", 200),
+        ("number", "two point five", 2.5),
+        ("money", "1.500 €", {"amount": 1500, "currency": "EUR"}),
+        ("money", "250 pence", {"amount": 2.5, "currency": "GBP"}),
+        ("money", "50 Egyptian pounds", {"amount": 50, "currency": None}),
+        *(("duration", text, None) for text in ("3 days 2 nights", "weeks")),
+        ("phone", "eight hundred five five five one two one two", None),
+    ],
+)
+def test_a_part_of_the_words_does_not_stand_for_the_whole(name, text, value):
+    assert todkit.resolve(text, name, now=NOW) == value
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("half a million dollars", {"amount": 500_000, "currency": "USD"}),
+        ("5 lakh rupees", {"amount": 500_000, "currency": "INR"}),
+        ("$1 000", {"amount": 1000, "currency": "USD"}),
+        ("five pounds twenty", {"amount": 5.2, "currency": "GBP"}),
+        ("a week on Friday", "2022-03-25"),
+        ("Friday after next", "2022-04-01"),
+        ("in an hour and a half", "2022-03-15T10:30"),
+        ("5pm EST", None),
+    ],
+)
+def test_a_built_in_kind_takes_all_the_words_of_its_value(text, value):
+    ((start, end, name),) = find_values(text, frozenset(VALUE_TYPES))
+    assert (text[start:end], todkit.resolve(text, name, NOW)) == (text, value)
+
+
 def test_values_count_from_now_in_its_time_zone():
     assert todkit.resolve("tomorrow", "date", "2022-03-15T23:30-08:00") == "2022-03-16"
     before_the_clocks_change = datetime(2022, 3, 27, 0, 30, tzinfo=ZoneInfo("Europe/London"))
@@ -81,6 +126,7 @@ def test_no_text_is_an_error(text):
             {"a@b.co": "email", "+44 20 7946 0958": "phone", "www.b.co/c": "url"},
         ),
         ("I sat in the sun on the 2nd floor for a second, may I?", {}),
+        ("which one am I on, the 2 evening classes?", {"one": "number", "2": "number"}),
     ],
 )
 def test_built_in_kinds_are_found(text, found):

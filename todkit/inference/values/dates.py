@@ -53,6 +53,11 @@ _SPOKEN_DATES = (
     (r"(?:in )?(\d+ \w+?)(?:['’]? time|(?: away)? from (?:now|today))$", r"in \1"),
     (rf"\b(?:in )?(?:{_PART_OF_DAY})\b", ""),
 )
+_SHIFTED = re.compile(r"(\d{1,3}) (day|week)s? (?:(from|after|before) )?(?!ago|in )(.+)")  # "a week on Friday"
+# Other languages have weekdays that are shortened to "so", "do", "man" and "son".
+_NOT_FOREIGN = re.compile(
+    rf"\b(?:{MONTH}|next|last|this|week|day|year|month)\b|(?:\b|\d)[ap]m\b|^(?!hoy)[a-z]{{1,3}}$|^(?:in|at|to) \d+$"
+)
 _CLOCK = re.compile(
     r"(?:(?P<minutes>\d+|half|quarter)(?: min\w*)? (?P<side>past|after|to|till?|before) |(?P<half>half ))?"
     r"(?P<hour>\d\d?)(?:(?:[:.h]| |-)?(?P<minute>\d\d)(?::\d\d)?)?(?: ?(?:o['’ ]?clock|hours|hrs|h))?"
@@ -113,19 +118,38 @@ def _numeric_date(first: int, second: int, year: str | None, now: datetime) -> d
     if (first != second and max(first, second) <= 12) or not 0 < min(first, second) <= 12:
         return None
     written = f"{max(first, second)} {MONTH_NAMES[min(first, second) - 1].lower()}"
-    return _written_date(f"{written} {'20' * (len(year) == 2)}{year}" if year else written, now)
+    if year and len(year) == 2:
+        year = str(_full_year(int(year), now))
+    return _written_date(f"{written} {year}" if year else written, now)
+
+
+def _full_year(short: int, now: datetime) -> int:
+    """A year of two digits lies at most twenty years ahead, as a date of birth does not."""
+    return now.year + 20 - (now.year + 20 - short) % 100
 
 
 def _written_date(words: str, now: datetime) -> date | None:
     words, is_past = re.subn(r"^last (?=\d|[a-z]+ \d)", "", words)
     words = re.sub(r"^(?:next|this) (?=\d|[a-z]+ \d)", "", words)
     if re.search(rf"\b{MONTH}\b", words):  # a month needs its day, which the library would take for a year if too large
+        if short := re.fullmatch(rf"(\d\d?\w* {MONTH}|{MONTH} \d\d?\w*),? ['’]?(\d\d)", words):
+            words = f"{short[1]} {_full_year(int(short[2]), now)}"
         days = re.findall(r"\b(\d\d?)(?:st|nd|rd|th)?\b", words)
         found = _parse_date(words, now, ["en"], "past" if is_past else "future") if days else None
         return found.date() if found and found.day in map(int, days) and found.year >= 1900 else None
     if re.fullmatch(r"today|tomorrow|yesterday|in \d+ \w+|\d+ \w+ ago", words):
         return (found := _parse_date(words, now, ["en"])) and found.date()
     return None
+
+
+def _date_in_digits(words: str, now: datetime) -> date | None:
+    if ordinal := re.fullmatch(r"(last |next )?(\d\d?)(?:st|nd|rd|th)( \w+ month)?", words):
+        return _day_of_month(int(ordinal[2]), (ordinal[1] or ordinal[3] or "").strip(), now.date())
+    if iso := re.fullmatch(r"((?:19|2\d)\d\d)[-/.](\d\d?)[-/.](\d\d?)", words):
+        with suppress(ValueError):
+            return date(*map(int, iso.groups()))
+    numeric = re.fullmatch(r"(\d\d?)[-/.](\d\d?)(?:[-/.](\d{4}|\d\d))?", words)
+    return _numeric_date(int(numeric[1]), int(numeric[2]), numeric[3], now) if numeric else None
 
 
 def resolve_date(text: str, now: datetime) -> date | None:
@@ -138,27 +162,27 @@ def resolve_date(text: str, now: datetime) -> date | None:
     for pattern, replacement in _SPOKEN_DATES:
         words = re.sub(pattern, replacement, " ".join(words.split()))
     weekday = _WEEKDAY.search(words)
+    if weekday and re.search(r"\b[1-5](?:st|nd|rd|th) $", words[: weekday.start()]) and words[weekday.end() :].strip():
+        return None  # "the 3rd Friday of June"
+    if (shift := _SHIFTED.fullmatch(words)) and (weekday or shift[4] in ("today", "tomorrow")):
+        days = int(shift[1]) * (7 if shift[2] == "week" else 1) * (-1 if shift[3] == "before" else 1)
+        return (start := resolve_date(shift[4], now)) and start + timedelta(days)
     words = " ".join(_WEEKDAY.sub("", words, 1).split())
     if weekday and (found := _weekday_date((weekday.lastindex or 1) - 1, words, now.date())):
         return found
-    if ordinal := re.fullmatch(r"(last |next )?(\d\d?)(?:st|nd|rd|th)( \w+ month)?", words):
-        return _day_of_month(int(ordinal[2]), (ordinal[1] or ordinal[3] or "").strip(), now.date())
-    if iso := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", words):
-        with suppress(ValueError):
-            return date(*map(int, iso.groups()))
-    if numeric := re.fullmatch(r"(\d\d?)[-/.](\d\d?)(?:[-/.](\d{4}|\d\d))?", words):
-        return _numeric_date(int(numeric[1]), int(numeric[2]), numeric[3], now)
-    if (found := _written_date(words, now)) or weekday or not re.search(r"[^\W\d_]", words):
+    found = _date_in_digits(words, now) or _written_date(words, now)
+    if found or weekday or not re.search(r"[^\W\d_]", re.sub(r"(?<=\d)(?:st|nd|rd|th)\b", "", words)):
         return None if found and weekday and found.weekday() + 1 != weekday.lastindex else found
-    is_english = re.search(rf"\b(?:{MONTH}|am|pm|next|last|this|week|day|year|month)\b", words)
-    return None if is_english else (other := _parse_date(text, now, _OTHER_LANGUAGES)) and other.date()
+    if _NOT_FOREIGN.search(words):
+        return None
+    return (other := _parse_date(text, now, _OTHER_LANGUAGES)) and other.date()
 
 
 def moment_after(text: str, now: datetime) -> datetime | None:
     """Return the moment that "in two hours" or "ten minutes ago" names. A change of the clocks is no time passed."""
     found = re.fullmatch(r"in (.+)|(.+) from now|(.+) ago", text)
     seconds = 0 if text in ("now", "right now") else found and resolve_duration(found[found.lastindex or 0])
-    if seconds is None or seconds >= 86400:
+    if seconds is None or seconds >= 86400 * (1 if re.search("day|night|we?e?k|month|y(?:ea)?r", text) else 100):
         return None
     passed = timedelta(seconds=-seconds if found and found[3] else seconds)
     return (now.astimezone(UTC) + passed).astimezone(now.tzinfo) if now.tzinfo else now + passed
@@ -178,8 +202,10 @@ def resolve_time(text: str, now: datetime) -> time | None:
     offset = int(clock["minutes"]) if offset is None else offset
     if hour > 24 or max(minute, offset) > 59 or (hour > 12 and clock["part"] == "a"):
         return None
+    if re.match(r"(?:[1-46-9]|1[12]) (?:to|till?) |\d\d?-1[0-2]\b", words):  # "2 to 4 pm" and "10-11" are ranges
+        return None
     if hour <= 12 and (clock["part"] or period):
-        is_late = period in ("afternoon", "evening") or (period == "night" and 6 <= hour < 12)
+        is_late = period == "afternoon" or (period == "evening" and hour < 12) or (period == "night" and 5 <= hour < 12)
         hour = hour % 12 + 12 * (clock["part"] == "p" if clock["part"] else is_late)
     total = 60 * hour + minute + (offset if clock["side"] in (None, "past", "after") else -offset)
     return time(*divmod(total % 1440, 60))
@@ -190,7 +216,11 @@ def resolve_datetime(text: str, now: datetime) -> datetime | date | None:
     if moment := moment_after(text, now):
         return moment
     if clock := resolve_time(text, now):
-        return datetime.combine(now.date() + timedelta(clock < now.time().replace(second=0, microsecond=0)), clock)
+        is_over = clock < now.time().replace(second=0, microsecond=0)
+        if re.search(rf"\b(?:this (?:{_PART_OF_DAY})|tonight)\b", text):
+            is_over = is_over and "night" in text and clock.hour < 5
+        return datetime.combine(now.date() + timedelta(is_over), clock)
+    text = re.sub(r"(?<=-\d\d)t(?=\d\d:)", " ", text)  # as ISO writes it
     for cut in re.finditer(r",? (?:at |on )?", text):
         for first, second in ((text[: cut.start()], text[cut.end() :]), (text[cut.end() :], text[: cut.start()])):
             if second.isdecimal() and f"at {second}" not in text:  # the day or the year of a date
@@ -198,5 +228,6 @@ def resolve_datetime(text: str, now: datetime) -> datetime | date | None:
             period = re.search(rf"(?:{_PART_OF_DAY})$", first)  # "tonight at 8"
             clock = (period and resolve_time(f"{second} {period[0]}", now)) or resolve_time(second, now)
             if clock and (day := resolve_date(first, now)):
-                return datetime.combine(day, clock)
-    return resolve_date(text, now)
+                is_after_midnight = clock.hour < 5 and bool(re.search(r"(?<!at )\b(?:to)?night\b", text))
+                return datetime.combine(day + timedelta(is_after_midnight), clock)
+    return None if re.search(r"\d:\d\d|\d ?[ap]\.?m\b", text) else resolve_date(text, now)  # a time was not read

@@ -13,12 +13,12 @@ _HOURS = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 _CARDINAL = (
     rf"(?:{_HOURS}|zero|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty)\b"
 )
-_SCALE = r"(?:hundred|thousand|million|billion|dozen|grand)\b"
-_DIGITS = rf"\d{{1,18}}(?:[.,]\d{{1,9}}){{0,5}}(?:k\b| {_SCALE})?"
-_SPELT = rf"(?:{_CARDINAL}|a {_SCALE})"
+_SCALE = r"(?:hundred|thousand|million|billion|dozen|grand|lakhs?|crores?|mil)\b"
+_DIGITS = rf"\d{{1,18}}(?:[.,]\d{{1,9}}){{0,5}}(?: 000\b){{0,3}}(?:k\b| ?bn\b| {_SCALE})?"
+_SPELT = rf"(?:{_CARDINAL}|(?:half )?a {_SCALE})"
 _SPELT += rf"(?:[ -](?:{_CARDINAL}|{_SCALE}(?: and(?= {_CARDINAL}))?|point(?= {_CARDINAL}))){{0,12}}"
-_NUMBER = rf"(?:{_DIGITS}|{_SPELT})"
-_SPAN = rf"(?:(?:{_NUMBER}(?: and a half)?|half an?|a quarter of an|a couple of|an?(?= (?!second|night)))"
+_NUMBER = rf"(?:(?:{_DIGITS}|{_SPELT})(?: and a half\b(?: {_SCALE})?)?)"
+_SPAN = rf"(?:(?:{_NUMBER}|half an?|a quarter of an|a couple of|an?(?= (?!second|night)))"
 _SPAN += rf"[ -]?(?:{TIME_UNIT})(?: and a half)?)"
 _NTH = r"(?:\d\d?(?:st|nd|rd|th)|(?:(?:twenty|thirty)[ -])?(?:first|second|third|(?:four|fif|six|seven|eigh|nin)th)"
 _NTH += r"|tenth|eleventh|twelfth|(?:thir|four|fif|six|seven|eigh|nine)teenth|twentieth|thirtieth)"
@@ -37,21 +37,28 @@ _DATES = (
     r"\d{4}-\d\d-\d\d|\d\d?(?:/\d\d?/|-\d\d?-|\.\d\d?\.)(?:\d{4}|\d\d)|(?:(?<=on )|(?<=by )|(?<=until ))\d\d?/\d\d?",
     rf"day (?:after tomorrow|before yesterday)|today|tonight|tomorrow|tmrw|yesterday|last night|this {_PERIOD}",
     rf"(?:{_SURE_WEEKDAY},? the {_NTH}|(?<=the )\d\d?(?:st|nd|rd|th))(?: of (?:this|next|last) month|{_ENDS_PHRASE})",
-    rf"(?:{_SURE_WEEKDAY}|(?<=on ){_WEEKDAY_NAME})(?: (?:next|last|this) week| in {_NUMBER} weeks?)?",
+    rf"(?:{_SURE_WEEKDAY}|(?<=on ){_WEEKDAY_NAME})(?: (?:next|last|this) week| after next| in {_NUMBER} weeks?)?",
+    rf"(?<!for )(?:{_NUMBER}|a) (?:weeks? (?:on|from)|(?:day|week)s? (?:after|before)) (?:{_SURE_WEEKDAY}|tomorrow)",
     rf"(?:(?:next|last|this)(?: week(?: on)?| coming)?|coming) {_WEEKDAY_NAME}",
     rf"in (?:{_NUMBER}|a) (?:day|week|fortnight|month|year)s?",
     rf"(?:{_NUMBER}|a) (?:day|week|fortnight|month|year)s? (?:ago|from (?:now|today))",
 )
 _HOUR = rf"(?:\d\d?|{_HOURS})"
 _MINUTE = rf"(?:[:.]\d\d| \d\d| (?:oh |o )?{_CARDINAL}(?:[ -]{_CARDINAL})?)"
-_PART = rf"(?: ?[ap]\.m\.?| ?[ap]m\b| (?:in the |at )?{_PERIOD}(?<!\d night)(?<!one night))"
-_SHORT_SPAN = rf"(?:{_NUMBER}|an?|half an) (?:min(?:ute)?|h(?:ou)?r)s?"
+_ZONE = r"(?: (?:[ecmp][sd]t|utc|gmt|bst|ces?t|ist)\b)?"  # taken along, so that the time is not read as a local one
+_PART = (
+    rf"(?:(?: ?[ap]\.m\.?|(?!(?<=one) am i\b) ?[ap]m\b){_ZONE}| (?:in the |at |(?={_PERIOD}{_ENDS_PHRASE})){_PERIOD}"
+)
+_PART += r"(?<!\d night)(?<!one night))"
+_SHORT_SPAN = (
+    rf"(?:{_NUMBER}|an?|half an) (?:min(?:ute)?|h(?:ou)?r)s?(?: and a half|(?: and)? {_NUMBER} min(?:ute)?s?)?"
+)
 _TIMES = (
     rf"(?:half|quarter|{_NUMBER}(?: min\w*)?) past {_HOUR}{_PART}?",
     rf"quarter to {_HOUR}{_PART}?",
     rf"(?<!from )(?:20|25|twenty(?:[ -]five)?) to {_HOUR}{_PART}?",
     rf"{_HOUR}{_MINUTE}?(?:ish)?(?: o['’ ]?clock{_PART}?|{_PART})",
-    r"\d\d?:\d\d(?::\d\d)?|(?:12 )?(?:noon|midday|midnight)",
+    rf"\d\d?:\d\d(?::\d\d)?{_ZONE}|(?:12 )?(?:noon|midday|midnight)",
     rf"(?<=\bat ){_HOUR}{_MINUTE}?{_ENDS_PHRASE}",
     rf"in {_SHORT_SPAN}|{_SHORT_SPAN} ago",
 )
@@ -66,6 +73,7 @@ _TYPE_PATTERNS = {  # of two matches with the same span, the earlier holds
     "money": (
         rf"(?:{_MONEY}) ?{_DIGITS}(?:m\b)?",
         rf"(?:{_NUMBER}|a) ?(?:{_MONEY})(?: and {_NUMBER} (?:cents?|pence))?|{_NUMBER} (?:cents?|pence)",
+        rf"(?:{_NUMBER}|a) (?:dollar|euro|pound)s? (?:\d\d|{_CARDINAL}(?:[ -]{_CARDINAL})?){_ENDS_PHRASE}",
     ),
     "duration": (rf"{_SPAN}(?:,? (?:and )?{_SPAN}){{0,3}}",),
     "phone": (r"(?:\+\d{1,3}[ .-]?)?(?:\(\d{1,5}\)[ .-]?)?\d{2,15}(?:[ .-]\d{2,8}){0,5}",),

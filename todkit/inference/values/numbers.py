@@ -9,6 +9,12 @@ from ..optional import import_optional
 Number = int | float
 _NUMBER_LANGUAGES = ("en", "fr", "es", "de", "nl", "it", "pt", "da")
 _SCALES = {"dozen": 12, "hundred": 100, "k": 1000, "thousand": 1000, "grand": 1000, "million": 10**6, "billion": 10**9}
+_SCALES |= {"lakh": 10**5, "lakhs": 10**5, "mil": 10**6, "crore": 10**7, "crores": 10**7, "bn": 10**9}
+# Beside a numeral, these make the number another.
+_CHANGES_NUMBER = re.compile(
+    r"half|\b(?:quarter|point|plus|not|no 1|(?:me|myself) and|(?:hundred|thousand|[mb]illion)s)\b"
+    r"|\d ?[mb]\b|[十百千万萬亿億]"
+)
 _SCALED = re.compile(rf"(?<![\d.,])(\d+(?:\.\d+)?) ?({'|'.join(_SCALES)})\b")
 _SPOKEN_NUMBERS = (
     (r"\b(?:a |one )?(half )?(?:a )?(dozen|grand)\b", lambda found: f"{0.5 if found[1] else 1} {found[2]}"),
@@ -32,7 +38,7 @@ CURRENCIES = {
 _CURRENCY = re.compile(
     f"(?<![a-z])(?:{'|'.join(f'(?P<{code}>{names})' for code, names in CURRENCIES.items())})(?![a-z])"
 )
-_CENTS = re.compile(r"(?:(\d+) #,? (?:and )?)?(\d\d?) ?(cents?|pence|p)?")
+_CENTS = re.compile(r"(?:(\d+) #,? (?:and )?)?(\d\d?|\d+(?= ?[cp])) ?(cents?|c|pence|p)?")
 SECONDS = {"sec": 1, "min": 60, "h": 3600, "day": 86400, "night": 86400, "w": 604800, "fortnight": 1209600}
 SECONDS |= {"month": 30 * 86400, "y": 365 * 86400}
 TIME_UNIT = r"(?:sec(?:ond)?|min(?:ute)?|h(?:ou)?r|day|night|w(?:ee)?k|fortnight|month|y(?:ea)?r)s?\b|h\b"
@@ -55,6 +61,8 @@ def with_digits(text: str, language: str = "en") -> str:
         return str(convert(text, language, threshold=0))
     # "Second" after a number is the unit.
     text = re.sub(r"(?<=\w )(?<!twenty )(?<!the )second$", "seconds", scaled(text))
+    text = re.sub(r"\b(?:a )?couple(?: of)? (?=hundred|thousand|million)", "two ", text)
+    text = scaled(re.sub(r"(?<!and a )\bhalf a (?=[mb]illion)", "0.5 ", text))
     text = scaled(convert(re.sub(_SPOKEN_NUMBERS[1][0], "one ", text), "en", threshold=0))
     for pattern, replacement in _SPOKEN_NUMBERS:
         text = re.sub(pattern, replacement, text)
@@ -79,7 +87,9 @@ def resolve_number(text: str) -> Number | None:
         words = with_digits(text, language)
         if numerals := _NUMERAL.findall(re.sub(r"\b(?:minus|negative) ", "-", words)):
             is_whole = language == "en" or re.fullmatch(r"[-\d.,]+", words)  # else "the bill is due" has a 2
-            return _parse_numeral(numerals[0]) if is_whole and not numerals[1:] and "half" not in words else None
+            is_two = numerals[1:] or (" " in numerals[0] and numerals[0].lstrip("-") not in text)  # "two three hundred"
+            is_changed = any(map(_CHANGES_NUMBER.search, (words, text.replace("half", "").replace("point", ""))))
+            return _parse_numeral(numerals[0]) if is_whole and not is_two and not is_changed else None
         if (small := re.sub("^(?:just |only |a (?=single|half))", "", text)) in _SMALL_NUMBERS:
             return _SMALL_NUMBERS[small]
     return None
@@ -88,8 +98,16 @@ def resolve_number(text: str) -> Number | None:
 def resolve_money(text: str) -> Money | None:
     codes = {found.lastgroup for found in _CURRENCY.finditer(text)}
     marked = re.sub(r"^an? (?=#)", "1 ", " ".join(_CURRENCY.sub(" # ", text).split()))
-    if len(codes) > 1:
+    if len(codes) > 1 or "%" in text:
         return None
+    if re.search(
+        r"\d (?!(?:m|more|british|american|indian|japanese|chinese) #)[a-z][a-z ]* #$", with_digits(marked)
+    ):  # "50 Egyptian pounds"
+        codes.clear()
+    if grouped := re.search(r"(?<![\d.,])[1-9]\d{0,2}(\.)\d{3}(?![\d.,]| ?(?:k|m|bn|[mb]illion)\b)", marked):
+        if not codes & {"EUR", "BRL"}:  # where "1.500" is surely no fraction
+            return None
+        marked = marked[: grouped.start(1)] + marked[grouped.end(1) :]
     if (cents := _CENTS.fullmatch(with_digits(marked))) and (cents[1] or cents[3]):  # "five pounds twenty"
         currency = codes.pop() if codes else "GBP" if cents[3].startswith("p") else None
         return Money(amount=round(int(cents[1] or 0) + int(cents[2]) / 100, 2), currency=currency)
@@ -101,10 +119,12 @@ def resolve_duration(text: str) -> Number | None:
     """Return seconds. A month has 30 days, and a year 365."""
     words = re.sub(r"\b(?:a |1 )?quarter (?:of )?(?:an )?(?=hour)", "0.25 ", with_digits(text))
     words = re.sub(rf"\b(?:a )?half[ -](?:an? )?(?={TIME_UNIT})", "0.5 ", words)
-    words = re.sub(rf"(?:\ban? |^)(?={TIME_UNIT})", "1 ", words)
+    words = re.sub(rf"(?:\ban? |^(?!\w+s\b))(?={TIME_UNIT})", "1 ", words)
     words = re.sub(rf"(\d+) ({TIME_UNIT}) and a half", r"\1.5 \2", words)
     words = re.sub(r"(?<=\d) ?(?:h|hours?) ?(\d\d) ?m?$", r" hours \1 minutes", words)
     if re.sub(r"\b(?:and|for|about|around|of)\b|[ ,]", "", _DURATION.sub("", words)) or not _DURATION.search(words):
+        return None
+    if re.search(r"\bdays?\b", words) and "night" in words.replace("fortnight", ""):  # "3 days 2 nights" is no sum
         return None
     parts = ((Decimal(count), unit) for count, unit in _DURATION.findall(words))
     total = sum(count * next(each for name, each in SECONDS.items() if unit.startswith(name)) for count, unit in parts)

@@ -29,6 +29,8 @@ def _url(text: str) -> str | None:
 
 def _phone(text: str) -> str | None:
     """Return the digits, with the plus of a country's code."""
+    if re.search(r"hundred (?!and |oh\b)[a-z]", text):  # "eight hundred five five five" has no 805
+        return None
     words = re.sub(r"\bdouble (\w+)", r"\1 \1", re.sub(r"\boh\b", "zero", text)).replace("plus ", "+")
     digits = re.sub(r"[ ().-]", "", re.sub(r"^(\+\d+) ?\(0\)", r"\1", with_digits(words)))
     return digits if re.fullmatch(r"\+?[0-9]{7,15}", digits) else None
