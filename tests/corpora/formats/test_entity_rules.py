@@ -72,3 +72,14 @@ def test_an_export_brings_its_rules(builder, tmp_path, caplog):
     assert synonyms_of(dialogues, "entity_rules") == PATTERN | LOOKUP | TYPES.get(builder, DATE)
     assert synonyms_of(dialogues) == {"boat": {"skiff": "Skiff"}} and not caplog.text
     assert builder != "lex" or dialogues[0]["messages"][0]["content"] == "a Skiff tomorrow"
+
+
+def test_odd_rules_and_an_odd_config_do_not_stop_a_rasa_file(tmp_path):
+    data = {
+        "common_examples": [{"text": "a b", "intent": "go"}],
+        "regex_features": [{"pattern": "a"}],
+        "lookup_tables": [{"name": "zip", "elements": [123]}, {"name": "town", "file_path": "towns.txt"}],
+    }
+    (tmp_path / "nlu.json").write_text(json.dumps({"rasa_nlu_data": data}))
+    (tmp_path / "config.yml").write_text("? [a]\n: b\n")
+    assert synonyms_of(todkit.load_dialogues(tmp_path / "nlu.json"), "entity_rules") == {"zip": {"123": "lookup"}}

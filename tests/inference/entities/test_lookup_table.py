@@ -28,6 +28,11 @@ def test_entries_match_as_whole_words_and_long_ones_with_a_slip(text, matches):
     assert found(TABLE, text) == matches
 
 
+def test_a_slip_is_found_among_entries_that_end_alike():
+    table = LookupTable({"school": [f"{a}{a}{b}{b} primary school" for a in "abcdefghijkl" for b in "abcdefghijkl"]})
+    assert found(table, "aabz primary school") == [("aabz primary school", "aabb primary school")]
+
+
 def test_a_real_word_is_no_slip():
     assert found(TABLE, "shipping", is_unknown=False) == []
 

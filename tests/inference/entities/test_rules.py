@@ -12,6 +12,7 @@ from tests.servers import running
 from tests.tasks import CAUSAL, SCHEMA, encode_turns, lively_model
 from todkit.inference.entities.rules import EntityRules
 from todkit.inference.tagging import TAGS, best_spans, tags_of, with_marginals
+from todkit.serving.routes.rasa_entities import rasa_entities
 
 NOW = "2022-03-15T09:00"
 NLU = r"""nlu:
@@ -102,6 +103,24 @@ def test_a_lookup_yields_to_a_longer_or_a_sure_learnt_entity(learnt, kept, token
     entity = dict(zip(("entity", "start", "end", "score"), learnt, strict=True), value="")
     turn, rules = encode_turns(tokenizer, "the Ada Obi")[-1], EntityRules(lookups={"payee": ["ada obi"]})
     assert [each["entity"] for each in rules.apply(turn, [entity], {"city", "payee"}, {}, {})] == [kept]
+
+
+def test_the_tagger_chooses_among_kinds_that_share_a_list(tokenizer):
+    learnt = {"entity": "to", "start": 4, "end": 9, "value": "north", "score": 0.6}
+    turn, rules = encode_turns(tokenizer, "the north")[-1], EntityRules(lookups={"from": ["North"], "to": ["North"]})
+    assert pairs({"entities": rules.apply(turn, [learnt], {"from", "to"}, {}, {})}) == [("to", "North")]
+
+
+@pytest.mark.parametrize("pattern", [r"\d{3}|\d{5}", r"\d{5}\Z", r"\u0031\d{,4}"])
+def test_a_pattern_of_python_finds_its_whole_word(pattern, tokenizer):
+    found = EntityRules(patterns={"a": [pattern]}).apply(encode_turns(tokenizer, "the 12345")[-1], [], (), {}, {})
+    assert pairs({"entities": found}) == [("a", "12345")]
+
+
+def test_a_role_stays_in_the_shape_of_duckling():
+    entity = {"entity": "number", "start": 0, "end": 3, "value": "two", "score": 0.9, "role": "adults", "resolved": 2}
+    (shaped,) = rasa_entities("two", [entity], ["number"])
+    assert (shaped["value"], shaped["role"]) == (2, "adults")
 
 
 def test_a_learnt_entity_wins_over_a_built_in_one(tokenizer):

@@ -183,12 +183,13 @@ def _read_json(file: DataFile, data: Node, synonyms: Synonyms) -> Drafts:
         return example(text, intent or None, spans, synonyms, intents=_parts(intent))
 
     _json_synonyms(data)  # raises for a broken list, which the survey passed over
-    for each in data.get("regex_features", []):
-        file.list_rules("pattern", each["name"].text, [each["pattern"].text])
-    for each in data.get("lookup_tables", []):
-        if isinstance(each["elements"].value, str):
-            file.skip(_IN_OTHER_FILES, "lookup_tables")
-        else:
-            file.list_rules("lookup", each["name"].text, each["elements"].texts())
+    for key, rule, field in (("regex_features", "pattern", "pattern"), ("lookup_tables", "lookup", "elements")):
+        for each in data.get(key, []):  # a fault in one need not stop the intents
+            name, given = (each.value.get(own) if isinstance(each.value, dict) else None for own in ("name", field))
+            texts = [given] if rule == "pattern" and isinstance(given, str) else given
+            if isinstance(name, str) and name.strip() and isinstance(texts, list):
+                file.list_rules(rule, name, (str(text) for text in texts if isinstance(text, str | int)))
+            else:
+                file.skip(_IN_OTHER_FILES if rule == "lookup" else "regular expressions without a name or text", key)
     for key in _EXAMPLES_KEYS:
         yield from item_drafts(file, data.get(key, []), key, convert)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from yaml import YAMLError
 from yaml.constructor import BaseConstructor
 
 from ...errors import DataError
@@ -18,7 +19,7 @@ _USUAL_DIMENSIONS = ["time", "number", "amount-of-money", "duration", "email", "
 @parsed_once
 def duckling_types(path: Path) -> dict[str, str]:
     """Return each of Duckling's dimensions that todkit has, with its type. Its `time` is a date too."""
-    with suppress(DataError):  # the training data does not depend on this file
+    with suppress(DataError, YAMLError):  # the training data does not depend on this file
         root = compose(DataFile(path).quietly())
         for part in Node(BaseConstructor().construct_document(root) if root else {}).get("pipeline") or ():
             if "Duckling" in part["name"].text:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...configuration.synonyms import synonym_key
 from ...tokenization.units import units_of
 
-_MIN_NEAR_CHARACTERS, _MAX_ENTRY_UNITS = 8, 16
+_MIN_NEAR_CHARACTERS, _MAX_ENTRY_UNITS = 8, 32
 
 
 class LookupMatch(NamedTuple):
@@ -22,6 +22,10 @@ class LookupMatch(NamedTuple):
 def _entry_key(text: str) -> str:
     """Letter case, spaces around signs, and the form of an apostrophe make no difference."""
     return re.sub(r" ?([^\w ]) ?", r"\1", synonym_key(text).replace("’", "'"))
+
+
+def _may_slip(key: str) -> bool:
+    return len(key) >= _MIN_NEAR_CHARACTERS and not any(map(str.isdecimal, key))  # a near number is another
 
 
 def _halves(key: str, length: int) -> tuple[tuple[int, int, str], ...]:
@@ -38,6 +42,12 @@ def _is_one_slip(typed: str, key: str) -> bool:
     return typed[1:] in (key, key[1:]) or typed == key[1:] or typed == key[1::-1] + key[2:]
 
 
+def _slips(typed: str, letters: Iterable[str]) -> Iterator[str]:
+    for before, after in ((typed[:at], typed[at:]) for at in range(len(typed) + 1)):
+        yield from (before + after[1:], before + after[1::-1] + after[2:])
+        yield from (before + letter + rest for letter in letters for rest in (after, after[1:]))
+
+
 class LookupTable:
     def __init__(self, lookups: Mapping[str, Iterable[str]]) -> None:
         self._entries: dict[str, dict[str, str]] = defaultdict(dict)  # by key and kind
@@ -46,15 +56,19 @@ class LookupTable:
             for entry in entries:
                 self._entries[_entry_key(entry)].setdefault(kind, entry)
         for key in self._entries:
-            if len(key) >= _MIN_NEAR_CHARACTERS and not any(map(str.isdecimal, key)):  # a near number is another
+            if _may_slip(key):
                 for half in _halves(key, len(key)):
                     self._near[half].append(key)
+        self._letters = set("".join(self._entries))
         self._longest = max(map(len, self._entries), default=0) + 1
 
     def _near_key(self, typed: str) -> str | None:
         """Return the one entry that lies a slip away."""
         halves = (half for length in range(len(typed) - 1, len(typed) + 2) for half in _halves(typed, length))
-        keys = {key for half in halves for key in self._near.get(half, ()) if _is_one_slip(typed, key)}
+        groups = [self._near.get(half, ()) for half in halves]
+        if 4 * sum(map(len, groups)) > len(typed) * len(self._letters):  # as many entries end in "primary school"
+            groups = [[key for key in _slips(typed, self._letters) if key in self._entries and _may_slip(key)]]
+        keys = {key for group in groups for key in group if _is_one_slip(typed, key)}
         return keys.pop() if len(keys) == 1 else None
 
     def find(self, text: str, unknown: Sequence[tuple[int, int]]) -> Iterator[LookupMatch]:

@@ -24,24 +24,39 @@ from .lookup_table import LookupTable, is_inside_word
 _MAX_PATTERN_MATCHES = 100  # each search takes linear time, and so must all of them
 _NEAR_SCORE, _SURE_SCORE = 0.8, 0.9
 _PRIORITIES = {"pattern": 0, "lookup": 1, "builtin": 2}
+_PYTHON_SYNTAX = re.compile(r"\\u([0-9a-fA-F]{4})|\\.|\{,(?=\d+\})")
+
+
+def _for_re2(found: re.Match[str]) -> str:
+    """Respell what Python's patterns have and RE2's lack. RE2 would take `{,3}` for plain text."""
+    return rf"\x{{{found[1]}}}" if found[1] else {r"\Z": r"\z", "{,": "{0,"}.get(found[0], found[0])
 
 
 @lru_cache(maxsize=1024)
-def compile_pattern(pattern: str) -> re.Pattern[str]:
+def compile_pattern(pattern: str, takes_longest: bool = False) -> re.Pattern[str]:
     """Compile for RE2, which runs in linear time and has the interface of `re`."""
     engine = import_optional("re2", "google-re2")
     options = engine.Options()
-    options.case_sensitive, options.log_errors = False, False
+    options.case_sensitive, options.log_errors, options.longest_match = False, False, takes_longest
     try:
-        return cast(
-            re.Pattern[str], engine.compile(re.sub(r"(?<!\\)\\u([0-9a-fA-F]{4})", r"\\x{\1}", pattern), options)
-        )
+        return cast(re.Pattern[str], engine.compile(_PYTHON_SYNTAX.sub(_for_re2, pattern), options))
     except engine.error as error:
         reason = error.args[0].decode() if isinstance(error.args[0], bytes) else error.args[0]
         raise UsageError(
             f"The pattern {pattern!r:.80} cannot be used: {reason}. Patterns run on RE2, in linear time, so they can "
             "have no lookahead, lookbehind or backreference."
         ) from None
+
+
+def _pattern_spans(pattern: str, text: str) -> Iterator[tuple[int, int]]:
+    """Yield the matches that are whole words."""
+    for found in islice(compile_pattern(pattern).finditer(text), _MAX_PATTERN_MATCHES):
+        if not found.group().strip() or is_inside_word(text, found.start()):
+            continue
+        if is_inside_word(text, found.end()):  # a later alternative may take the whole word
+            found = compile_pattern(pattern, True).match(text, found.start()) or found
+        if not is_inside_word(text, found.end()):
+            yield found.span()
 
 
 def _texts_by_kind(given: object, example: str) -> dict[str, list[str]]:
@@ -104,9 +119,7 @@ class EntityRules:
             return FoundEntity(entity=kind, start=start, end=end, value=value, score=score, source=source)
 
         for kind, pattern in ((kind, pattern) for kind, own in self.patterns.items() for pattern in own):
-            for found in islice(compile_pattern(pattern).finditer(text), _MAX_PATTERN_MATCHES):
-                if found.group().strip() and not any(is_inside_word(text, place) for place in found.span()):
-                    yield match(kind, *found.span(), "pattern")
+            yield from (match(kind, *span, "pattern") for span in _pattern_spans(pattern, text))
         for each in self._table.find(text, list(turn.split_words())) if self.lookups else ():
             yield match(each.kind, each.start, each.end, "lookup", each.entry, 1.0 if each.is_exact else _NEAR_SCORE)
         for start, end, name in find_values(text, frozenset(builtins)) if builtins else ():
@@ -133,8 +146,13 @@ class EntityRules:
                 _PRIORITIES[each["source"]],
             ),
         )
+        # Slots such as an origin and a destination share a list. Where it has the tagger's kind, the tagger chooses.
+        listed = {(each["entity"], *_span_of(each)) for each in matches if each["source"] != "builtin"}
+        chosen = {_span_of(each): each["entity"] for each in learnt if (each["entity"], *_span_of(each)) in listed}
         for match in matches:
-            start, end = match["start"], match["end"]
+            start, end = _span_of(match)
+            if chosen.get((start, end), match["entity"]) != match["entity"]:
+                continue
             rivals = list({id(each): each for each in owners[start:end] if each}.values())
             if any(map(lambda rival: _outranks(rival, match, kinds), rivals)):  # noqa: C417
                 for rival in rivals:
@@ -170,6 +188,10 @@ class EntityRules:
             return cls(**json.loads(Path(path).read_bytes()))
         except (ValueError, TypeError, AttributeError) as error:
             raise UsageError(f"{path} is damaged. Copy or download it again. ({error})") from error
+
+
+def _span_of(entity: FoundEntity) -> tuple[int, int]:
+    return entity["start"], entity["end"]
 
 
 def _outranks(rival: FoundEntity, match: FoundEntity, kinds: Collection[str]) -> bool:

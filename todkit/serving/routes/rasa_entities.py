@@ -52,6 +52,7 @@ def rasa_entities(text: str, entities: Iterable[FoundEntity], builtin_kinds: Col
             "end": each["end"],
             "value": each["value"],
         }
+        own |= {"role": each["role"], "confidence_role": each["score"]} if "role" in each else {}
         resolved = cast(Json, each.get("resolved"))
         if each["entity"] in builtin_kinds and resolved is not None:
             dimension = _DIMENSIONS.get(each["entity"], each["entity"])
@@ -59,7 +60,6 @@ def rasa_entities(text: str, entities: Iterable[FoundEntity], builtin_kinds: Col
             own |= {"entity": dimension, "text": text[each["start"] : each["end"]], "value": info["value"]}
             shaped.append(own | {"confidence": 1.0, "additional_info": info, "extractor": "DucklingEntityExtractor"})
         elif each.get("source") != "builtin":
-            own |= {"role": each["role"], "confidence_role": each["score"]} if "role" in each else {}
             own |= {"resolved": resolved} if "resolved" in each else {}
             extractor = "RegexEntityExtractor" if "source" in each else "todkit"
             shaped.append(own | {"confidence_entity": each["score"], "extractor": extractor})
