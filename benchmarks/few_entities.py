@@ -20,8 +20,9 @@ import todkit
 from todkit.corpora.splits import draw
 from todkit.evaluation.tasks.entities import EntitiesEvaluator
 
+MINILM = {"model": "sentence-transformers/all-MiniLM-L6-v2"}
 PLAIN = {
-    "model": "sentence-transformers/all-MiniLM-L6-v2",
+    **MINILM,
     **{"typo_probability": 0.0, "invent_probability": 0.0, "value_features": False, "min_span_probability": 0.0},
 }
 
@@ -59,7 +60,8 @@ def main() -> None:
         start, (train, test) = time.process_time(), parts[name](options.dev, seed)
         with TemporaryDirectory() as folder:
             examples = [{**each, "split": None} for each in train]
-            pipe = todkit.train("entities", examples, folder, seed=seed, disable_tqdm=True, **flags)
+            own = MINILM | flags if name == "restaurants" else flags  # the starter has seen all of its labels
+            pipe = todkit.train("entities", examples, folder, seed=seed, disable_tqdm=True, **own)
         evaluator = EntitiesEvaluator(pipe.model.config)
         figures = evaluator.metrics(evaluator.answer(pipe.predictor, test), pipe.predictor)
         switches = [f"--{each}" for each in ("plain", "dev") if getattr(options, each)]

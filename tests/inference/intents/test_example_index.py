@@ -44,7 +44,7 @@ def test_selecting_and_joining_give_what_building_would():
 def test_a_score_mixes_the_prototype_with_the_best_example():
     index = ExampleIndex.build(["abc", "xyz"], np.array([[0.6, 0.8], [1, 0]]), [1, 1], False)
     scores = index.scores("abc", np.array([0, 2.0]), np.array([0.3, 0.7]))
-    assert scores == pytest.approx([0.3, 0.5 * 0.7 + 0.35 * 0.8 + 0.15], abs=1e-3)
+    assert scores == pytest.approx([0.3, 0.55 * 0.7 + 0.37 * 0.8 + 0.08], abs=1e-3)
 
 
 def test_the_bound_spares_added_examples():

@@ -18,7 +18,7 @@ from .spelling import word_hashes
 
 _NGRAM_SIZES, _MAX_NGRAM_CHARACTERS, _MAX_WORDS = range(3, 6), 600, 50_000
 _HASH_BASE = np.uint32(0x01000193)
-_PROTOTYPE_WEIGHT, _VECTOR_WEIGHT, _NGRAM_WEIGHT = 0.5, 0.35, 0.15
+_PROTOTYPE_WEIGHT, _VECTOR_WEIGHT, _NGRAM_WEIGHT = 0.55, 0.37, 0.08
 
 
 def ngram_hashes(text: str) -> np.ndarray:
