@@ -123,6 +123,12 @@ def test_a_role_stays_in_the_shape_of_duckling():
     assert (shaped["value"], shaped["role"]) == (2, "adults")
 
 
+def test_a_pattern_takes_no_part_of_an_amount_and_no_plain_word_for_a_code(tokenizer):
+    rules, turn = EntityRules(patterns={"pin": [r"\d{3}"], "code": ["[A-Z0-9]{6}"]}), "please $300 123 ab12cd"
+    found = rules.apply(encode_turns(tokenizer, turn)[-1], [], (), {}, {"money": "money", "number": "number"})
+    assert pairs({"entities": found}) == [("money", "$300"), ("pin", "123"), ("code", "ab12cd")]
+
+
 def test_a_learnt_entity_wins_over_a_built_in_one(tokenizer):
     learnt = {"entity": "day", "start": 5, "end": 11, "value": "Friday", "score": 0.4}
     turn = encode_turns(tokenizer, "next Friday")[-1]

@@ -49,13 +49,15 @@ def compile_pattern(pattern: str, takes_longest: bool = False) -> re.Pattern[str
 
 
 def _pattern_spans(pattern: str, text: str) -> Iterator[tuple[int, int]]:
-    """Yield the matches that are whole words."""
+    """Yield the matches that are whole words. A code such as `[A-Z0-9]{6}` may be typed "ab12cd", but not "please"."""
+    wants_capitals = "A-Z" in pattern and not re.search(r"[a-z]", re.sub(r"\\d|\\b", "", pattern))
     for found in islice(compile_pattern(pattern).finditer(text), _MAX_PATTERN_MATCHES):
         if not found.group().strip() or is_inside_word(text, found.start()):
             continue
         if is_inside_word(text, found.end()):  # a later alternative may take the whole word
             found = compile_pattern(pattern, True).match(text, found.start()) or found
-        if not is_inside_word(text, found.end()):
+        is_plain_word = wants_capitals and found.group().isalpha() and not found.group().isupper()
+        if not is_inside_word(text, found.end()) and not is_plain_word:
             yield found.span()
 
 
@@ -140,8 +142,8 @@ class EntityRules:
         matches = sorted(
             self._matches(turn.whole or turn, builtins, synonyms),
             key=lambda each: (
-                each["source"] == "builtin",
                 each["start"] - each["end"],
+                each["source"] == "builtin",
                 -each["score"],
                 _PRIORITIES[each["source"]],
             ),
