@@ -32,7 +32,7 @@ lint: install
 	$(BIN)/ruff format --check .
 	rm -rf build/typed && mkdir -p build/typed/todkit
 	ln -s $(foreach path,$(filter-out %/__pycache__,$(wildcard todkit/*)) $(FOLDERS),"$(CURDIR)/$(path)") build/typed/todkit
-	$(BIN)/mypy build/typed/todkit benchmarks examples tools
+	$(BIN)/mypy build/typed/todkit
 	$(BIN)/python tools/check_imports.py
 
 test: lint

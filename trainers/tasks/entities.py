@@ -13,7 +13,7 @@ from ...corpora.records import to_record
 from ...dialogue import Entity, Message, Record
 from ...errors import DataError
 from ...evaluation.tasks.base import Answered
-from ...evaluation.tasks.entities import Entities, label_of
+from ...evaluation.tasks.entities import Entities, EntitiesEvaluator, label_of
 from ...inference.tagging import OUTSIDE, tags_of
 from ...modeling_tod.kernels.token_loss import IGNORE
 from ...tokenization.units import is_symbol, units_in, units_of
@@ -32,6 +32,7 @@ _SMALL_TALK_SHARE = 0.1
 
 class EntitiesTraining(TrainingTask[Entities]):
     name = "entities"
+    evaluator: EntitiesEvaluator
 
     def _mentions(self, records: Sequence[Record]) -> Iterator[tuple[Entity, str, str, Entities]]:
         """Yield each entity with its text, its turn's text and all entities of that turn."""

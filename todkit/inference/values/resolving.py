@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, time
 
 from ...dialogue import VALUE_TYPES, visible_text
 from ...errors import UsageError
@@ -36,13 +36,15 @@ def _phone(text: str) -> str | None:
     return digits if re.fullmatch(r"\+?[0-9]{7,15}", digits) else None
 
 
-def _iso(moment: date | None) -> str | None:
-    return moment.strftime("%Y-%m-%dT%H:%M") if isinstance(moment, datetime) else moment and moment.isoformat()
+def _iso(moment: date | time | None) -> str | None:
+    if isinstance(moment, datetime | time):
+        return moment.strftime("%H:%M" if isinstance(moment, time) else "%Y-%m-%dT%H:%M")
+    return None if moment is None else moment.isoformat()
 
 
 _RESOLVERS: dict[str, Callable[[str, datetime], Resolved]] = {
     "date": lambda text, now: _iso(resolve_date(text, now)),
-    "time": lambda text, now: (clock := resolve_time(text, now)) and clock.strftime("%H:%M"),
+    "time": lambda text, now: _iso(resolve_time(text, now)),
     "datetime": lambda text, now: _iso(resolve_datetime(text, now)),
     "number": lambda text, _: resolve_number(text),
     "money": lambda text, _: resolve_money(text),
