@@ -32,7 +32,13 @@ from ..data.examples import Batch, CheckedRecords, Predicted, in_memory
 from ..data.intent_texts import gibberish, join_requests, name_as_words
 from ..data.typos import add_typos
 from .base import Item, TaskBatches, TrainingTask, in_order
-from .intent_thresholds import fit_multi_intent_threshold, fit_oos_threshold, fit_score_temperature
+from .intent_thresholds import (
+    USUAL_CUTOFF,
+    USUAL_JOINED_CUTOFF,
+    fit_multi_intent_threshold,
+    fit_oos_threshold,
+    fit_score_temperature,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -339,8 +345,8 @@ class IntentTraining(TrainingTask[Intents]):
     def _answer(self, records: Sequence[Record]) -> list[Answered[Intents]]:
         return self.evaluator.answer(replace(self.predictor, processors={self.name: self.processor}), records)
 
-    def _scores(self, records: Sequence[Record]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return [turns, intents in scope]: the scores, the prototypes' cosines, and the true intents."""
+    def _scores(self, records: Sequence[Record]) -> tuple[np.ndarray, np.ndarray]:
+        """Return the answers' `raw` scores and the true intents, for the intents that are in scope."""
         config, earlier = self.config, self.config.oos_threshold
         try:
             config.oos_threshold = -1  # so that no turn's score depends on it
@@ -349,24 +355,25 @@ class IntentTraining(TrainingTask[Intents]):
             config.oos_threshold = earlier
         inside = np.array(config.labels) != config.oos_label
         raw = np.array([row.answer["raw"] for row in rows])[:, :, inside].clip(-1)
-        return raw[:, 0], raw[:, 1], self._marks([row.target for row in rows])[:, inside]
+        return raw, self._marks([row.target for row in rows])[:, inside]
+
+    def _choose_multi_intent_threshold(self, records: Sequence[Record]) -> None:
+        """Choose it on these dialogues, and where training joined examples, on joined pairs of them too."""
+        requests, generator = self._requests(records) if self._joinable else [], np.random.default_rng(0)
+        pairs = zip(requests[:_MAX_JOINED_DEV], generator.permutation(len(requests)), strict=False)
+        joined = [_text_record(join_requests(a, requests[n][0], generator), b, requests[n][1]) for (a, b), n in pairs]
+        raw, truth = self._scores([*records, *joined])
+        usual = USUAL_JOINED_CUTOFF if self.processor.joins_requests else USUAL_CUTOFF
+        self.config.multi_intent_threshold = fit_multi_intent_threshold(raw[:, -1], truth, usual)
 
     def choose_oos_threshold(self, records: Sequence[Record], calibrates: bool = True) -> float:
         if not self.has_prototypes:
             raise UsageError('Only head="prototypes" has a threshold. The linear head learns out-of-scope as a class.')
         self._count_in_scope(records)
-        config, (scores, cosines, truth) = self.config, self._scores(records)
-        if config.multi_intent and calibrates:
-            requests, generator = self._requests(records) if self._joinable else [], np.random.default_rng(0)
-            pairs = zip(requests[:_MAX_JOINED_DEV], generator.permutation(len(requests)), strict=False)
-            joined = [
-                _text_record(join_requests(a, requests[n][0], generator), b, requests[n][1]) for (a, b), n in pairs
-            ]
-            _, more, also = self._scores(joined) if joined else (None, cosines[:0], truth[:0])
-            config.multi_intent_threshold = fit_multi_intent_threshold(
-                np.vstack([cosines, more]), np.vstack([truth, also])
-            )
-        fit_oos_threshold(config, scores, cosines, truth)
+        config, (raw, truth) = self.config, self._scores(records)
+        if config.multi_intent and (calibrates or self._earlier_threshold is None):
+            self._choose_multi_intent_threshold(records)
+        fit_oos_threshold(config, scores := raw[:, 0], raw[:, 1], truth)
         if calibrates and (is_single := truth.sum(1) < 2).any():
             config.score_temperature = fit_score_temperature(scores[is_single], truth[is_single], config.oos_threshold)
         return config.oos_threshold
@@ -374,8 +381,9 @@ class IntentTraining(TrainingTask[Intents]):
     # Evaluation
 
     def decode_answers(self, records: Sequence[Record], batches: TaskBatches[Intents]) -> list[Answered[Intents]]:
-        """The pass that gave the loss knows nothing of stored examples."""
-        return self._answer(records) if self.processor.examples else super().decode_answers(records, batches)
+        """The pass that gave the loss knows nothing of stored examples, or of look-alike requests."""
+        is_partial = self.processor.examples or self.processor.joins_requests
+        return self._answer(records) if is_partial else super().decode_answers(records, batches)
 
     def predictions(self, batches: TaskBatches[Intents], answered: Sequence[Answered[Intents]]) -> Predicted:
         if not self.processor.examples:

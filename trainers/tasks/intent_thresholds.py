@@ -12,16 +12,17 @@ logger = logging.getLogger(__name__)
 
 _MIN_OUT_OF_SCOPE = 5  # with fewer in the dev data, the threshold is chosen without them
 _TEMPERATURES = np.geomspace(0.02, 0.2, 41)
-_USUAL_CUTOFF, _CUTOFF_STEP = 0.35, 0.025  # of `multi_intent_threshold`
+USUAL_CUTOFF, USUAL_JOINED_CUTOFF = 0.35, 0.225  # `multi_intent_threshold`; the second is after `explain_away`
+_CUTOFF_STEP = 0.025
 _CUTOFF_PENALTY = 0.25  # errors that it must mend for each squared step from the usual one
 
 
-def fit_multi_intent_threshold(cosines: np.ndarray, truth: np.ndarray) -> float:
+def fit_multi_intent_threshold(cosines: np.ndarray, truth: np.ndarray, usual: float = USUAL_CUTOFF) -> float:
     """Return the cutoff with the fewest missed and wrong intents. Both arrays are [turns, intents in scope]."""
     steps = np.arange(-6, 11)
     is_best = cosines == cosines.max(1, keepdims=True)
-    errors = [((is_best | (cosines > _USUAL_CUTOFF + _CUTOFF_STEP * step)) != truth).sum() for step in steps]
-    return round(float(_USUAL_CUTOFF + _CUTOFF_STEP * steps[np.argmin(errors + _CUTOFF_PENALTY * steps**2)]), 3)
+    errors = [((is_best | (cosines > usual + _CUTOFF_STEP * step)) != truth).sum() for step in steps]
+    return round(float(usual + _CUTOFF_STEP * steps[np.argmin(errors + _CUTOFF_PENALTY * steps**2)]), 3)
 
 
 def _threshold(config: TodBertIntentConfig, scores: np.ndarray, truth: np.ndarray) -> float:

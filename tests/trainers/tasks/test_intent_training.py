@@ -12,6 +12,7 @@ import todkit
 from tests.tasks import CAUSAL, blank_model, lively_model, marked, trainer_for, turn
 from todkit.evaluation.labels import calibration_error
 from todkit.evaluation.tasks.intent import IntentEvaluator
+from todkit.inference.intents.several import explain_away
 from todkit.trainers.data.typos import add_typos
 from todkit.trainers.tasks.intent_thresholds import fit_multi_intent_threshold, fit_score_temperature
 
@@ -83,3 +84,9 @@ def test_entities_keep_their_places_among_typos(backbone, tokenizer, tmp_path):
     copies = [task.augment([message], {0: message["entities"]}, np.random.default_rng(seed)) for seed in range(20)]
     assert len({messages[0]["content"] for messages, _ in copies}) > 10
     assert {m[0]["content"][own[0][0]["start"] : own[0][0]["end"]] for m, own in copies} == {"12345"}
+
+
+def test_a_look_alike_of_a_found_intent_yields_to_another_request():
+    prototypes = np.array([[1.0, 0, 0], [0.8, 0.6, 0], [0, 0, 1], [0, 1, 0]])
+    marginal = explain_away(np.array([0.7, 0.6, 0.5, -np.inf]), prototypes)
+    assert marginal == pytest.approx([0.7, 0.6 - 0.4 * 0.8 - 0.1, 0.5, -1])

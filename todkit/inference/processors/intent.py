@@ -17,6 +17,7 @@ from ..backend import Arrays, log_softmax, sigmoid, unit_length
 from ..intents.choices import active_intents, check_name_list, listed_intents, needed_contexts
 from ..intents.example_index import ExampleIndex
 from ..intents.readings import ReadingKind, readings_of
+from ..intents.several import explain_away
 from ..intents.signs import count_signs, has_no_words, intents_of_signs
 from .base import Beliefs, Options, Processor, top_k_option
 
@@ -27,7 +28,7 @@ _END_MARGIN = 0.05  # taken from the scores of a long turn's ends, as one of sev
 _REFUSAL_MARGIN = 0.02  # by which a refusal must match an intent better than the same words without their negation
 _REFUSED_MARGIN = 0.1  # the same for the intent that those words would have
 _COPY_SCORE = 0.98  # of a text that repeats an example, whose label holds even if it reads as a refusal
-_REASON_MARGIN = 0.03
+_REASON_MARGIN = 0.03  # by which the rest of a refusal may match the refused intent less well, and still ask for it
 _CONTEXT_LEAD = 0.1  # of a follow-up intent over an ordinary one when its contexts are given, and the reverse when not
 _LOWEST_SCORE = -0.99  # just above the threshold of -1, which refuses nothing
 _MAX_ADDED = 256  # examples of an intent that one call of `add_intents` stores
@@ -71,7 +72,12 @@ class IntentProcessor(Processor[Match]):
             )
         check_name_list("contexts", options.get("contexts"))
         self._listed(options.get("among"))
-        return {}
+        return {"prototypes": predictor.backend.get_table(self.name, "weight")} if self.joins_requests else {}
+
+    @property
+    def joins_requests(self) -> bool:
+        """Whether several intents are separate requests. Where most turns have several, they are its aspects."""
+        return bool(self.config.multi_intent and self.config.nearest_examples)
 
     def _listed(self, among: object) -> np.ndarray | bool:
         return (names := check_name_list("among", among)) is None or listed_intents(self.config, names)
@@ -127,7 +133,9 @@ class IntentProcessor(Processor[Match]):
             raw = self._join_readings(turn, results, allowed, threshold)
             raw[0] = self._final_scores(raw[0], threshold, contexts is not None)
             logits = raw[0] / (config.score_temperature or config.temperature)
-            several = self._several(raw[0], raw[1], threshold) if config.multi_intent else []
+            if "prototypes" in options:
+                raw = np.vstack([raw, explain_away(raw[1], cast(np.ndarray, options["prototypes"]))])
+            several = self._several(raw[0], raw[-1], threshold) if config.multi_intent else []
         else:
             raw = logits = np.where(allowed, results[0].scores, -np.inf)
         probabilities, count = np.exp(log_softmax(logits)), top_k_option(options, 1)
