@@ -96,7 +96,7 @@ def test_a_schema_trains_evaluates_and_predicts_other_slots(train, todkit_, tmp_
     assert todkit_("evaluate", model, data)[1][0]["unknown_labels"] == 0
     assert todkit_("evaluate", model, data, "--schema", tmp_path / "other")[1][0]["unknown_labels"] == 9
     _, answers, _ = todkit_("predict", model, data, "--details", "--schema", tmp_path / "other")
-    assert [each.keys() for each in answers] == [{"state", "slots"}] * 2
+    assert [each.keys() for each in answers] == [{"state", "slots", "unset"}] * 2
     todkit_("train", "dst", data, "--model", model, "--output_dir", tmp_path / "further", "--max_steps=1")
     assert AutoConfig.from_pretrained(tmp_path / "further").schema == SCHEMA
     assert "put DATA before it" in train("dst", "--overwrite_output_dir", "--schema", tmp_path / "own", data)[2]

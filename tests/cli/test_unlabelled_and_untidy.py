@@ -59,7 +59,7 @@ def test_labels_that_look_alike_are_named(backbone, tmp_path, capsys):
     assert (
         main(["train", "intent", str(data), f"--model={backbone}", f"--output_dir={tmp_path}/m", "--max_steps=1"]) == 0
     )
-    assert "Book Taxi / book_taxi, OOS / oos" in capsys.readouterr().err
+    assert "Book Taxi / book_taxi. If" in capsys.readouterr().err
 
 
 def test_a_run_that_was_never_saved_points_to_its_checkpoints(tmp_path, capsys):

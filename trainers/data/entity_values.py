@@ -75,11 +75,8 @@ def fill_template(name: str, generator: np.random.Generator, own: str = "") -> s
     return re.sub(r"\{(\w+)\}", field, _pick(_TEMPLATES[name].split("|"), generator))
 
 
-def infer_template(texts: Sequence[str], has_neighbours: bool) -> str | None:
-    """Return the template for a kind with these mentions, or None for one with a few fixed values.
-
-    A kind that stands right beside others, as a first name does, gets no more words than it has.
-    """
+def infer_template(texts: Sequence[str]) -> str | None:
+    """Return the template for a kind with these mentions, or None for one with a few fixed values."""
     whole = (
         span.type for text in texts for span in find_values(text, _FOUND_TYPES) if span.end - span.start == len(text)
     )
@@ -90,7 +87,7 @@ def infer_template(texts: Sequence[str], has_neighbours: bool) -> str | None:
         return "number"
     distinct = {text.casefold() for text in texts if re.fullmatch(r"[A-Za-zÀ-ž][A-Za-zÀ-ž .'’&-]*", text)}
     is_open = len(distinct) >= max(_MIN_NAMES, _MIN_DISTINCT_SHARE * len(texts))
-    return None if not is_open else "word" if has_neighbours else "name"
+    return "name" if is_open else None
 
 
 def invent_value(text: str, template: str | None, generator: np.random.Generator) -> str:

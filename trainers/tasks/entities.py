@@ -76,14 +76,17 @@ class EntitiesTraining(TrainingTask[Entities]):
         self.model.add_synonyms(synonyms)
 
     def prepare_data(self, records: CheckedRecords) -> CheckedRecords:
-        mentions, beside_others = defaultdict[str, list[str]](list), set[str]()
+        mentions, neighbours = defaultdict[str, list[str]](list), defaultdict[str, set[str]](set)
         for each, text, _, entities in self._mentions(records):
             mentions[each["entity"]].append(text)
-            if any(1 in (other["start"] - each["end"], each["start"] - other["end"]) for other in entities):
-                beside_others.add(each["entity"])
+            beside = (other for other in entities if 1 in (other["start"] - each["end"], each["start"] - other["end"]))
+            neighbours[each["entity"]].update(other["entity"] for other in beside)
         self._texts = {kind: list(dict.fromkeys(own)) for kind, own in mentions.items()}
         few = [kind for kind, own in self._texts.items() if self.args.invent_probability and len(own) < _MAX_OWN_VALUES]
-        self._templates = {kind: infer_template(mentions[kind][:1000], kind in beside_others) for kind in few}
+        self._templates = {kind: infer_template(mentions[kind][:1000]) for kind in few}
+        # A name that stands beside another, as a first name does, must get no more words than it has.
+        names = {kind for kind, template in self._templates.items() if template == "name"}
+        self._templates |= {kind: "word" for kind in names if neighbours[kind] & names}
         if not few or len(records) > _MAX_SMALL_DATA:
             return records
         generator, values = np.random.default_rng(0), {text.lower() for own in self._texts.values() for text in own}

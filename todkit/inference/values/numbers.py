@@ -13,7 +13,7 @@ _SCALES |= {"lakh": 10**5, "lakhs": 10**5, "mil": 10**6, "crore": 10**7, "crores
 # Beside a numeral, these make the number another.
 _CHANGES_NUMBER = re.compile(
     r"half|\b(?:quarter|point|plus|not|no 1|(?:me|myself) and|(?:hundred|thousand|[mb]illion)s)\b"
-    r"|\d ?[mb]\b|[十百千万萬亿億]"
+    r"|\d ?[mb]\b|^an? \d+(?:rd|th)$|[十百千万萬亿億]"
 )
 _SCALED = re.compile(rf"(?<![\d.,])(\d+(?:\.\d+)?) ?({'|'.join(_SCALES)})\b")
 _SPOKEN_NUMBERS = (
@@ -23,6 +23,14 @@ _SPOKEN_NUMBERS = (
 )
 _NUMERAL = re.compile(r"(?:(?<![\w.])-)?(?:\d{1,3}(?:[ '’]\d{3})+(?!\d)|\d+|(?=\.\d))(?:[.,]\d+)*")
 _SMALL_NUMBERS = {"no": 0, "none": 0, "a": 1, "an": 1, "single": 1, "once": 1, "me": 1, "myself": 1, "half": 0.5}
+_NAMES_SOMEONE = re.compile(r"\b(?:me|myself|i|my|our|alone)\b|^an? (?!half|quarter)")
+_NOT_ONE = (
+    "few|lot|bit|number|dozen|hundred|thousand|million|billion|couple|pair|family|group|team|party|children|people"
+)
+_ONE_OF_A_PARTY = re.compile(
+    r"me|i|(?:by )?myself|alone|on my own|"
+    rf"(?:my|our|his|her|an?)(?: (?!{_NOT_ONE}|grand\b|k\b)[a-z-]+){{1,3}}(?<![^s]s)"
+)
 CURRENCIES = {
     "CAD": r"ca?\$|canadian dollars?|cad",
     "AUD": r"au?\$|australian dollars?|aud",
@@ -81,8 +89,24 @@ def _parse_numeral(numeral: str) -> Number | None:
     return int(value) if (value := Decimal(digits)) == int(value) else float(value)
 
 
+def _count_party(text: str) -> Number | None:
+    """Count what a list names: "me, my wife and 2 kids" gives 4. "My friends" could be any number."""
+    counts = []
+    for part in re.split(r",? (?:and|with|plus|&|\+) |, ", re.sub("^(?:just|only) ", "", with_digits(text))):
+        counted = re.fullmatch(r"(?:my |our |the )?(\d{1,3}) (?:[a-z]+ )?(?!point|to|or)([a-z]{3,})", part)
+        if counted and not re.search(f"{_CHANGES_NUMBER.pattern}|{TIME_UNIT}", part):
+            counts.append(int(counted[1]))
+        elif _ONE_OF_A_PARTY.fullmatch(part):
+            counts.append(1)
+        else:
+            return None
+    return sum(counts)
+
+
 def resolve_number(text: str) -> Number | None:
-    """Return the one number that a text has."""
+    """Return the one number that a text has, or the size of the party that it lists."""
+    if _NAMES_SOMEONE.search(text) and (count := _count_party(text)):
+        return count
     for language in _NUMBER_LANGUAGES:
         words = with_digits(text, language)
         if numerals := _NUMERAL.findall(re.sub(r"\b(?:minus|negative) ", "-", words)):
