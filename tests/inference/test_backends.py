@@ -38,6 +38,8 @@ def test_an_export_gives_its_checkpoint_s_answers_without_torch(task, fields, ba
     model = (
         all_and_singles(backbone, tokenizer)[0] if task == "all" else lively_model(task, backbone, tokenizer, **fields)
     )
+    if task == "entities":  # so that it finds some
+        model.head.roles.bias.data[0] -= 4
     if task == "prototypes":
         model.add_intents(tokenizer, {"hotel": ["a cheap hotel"], "bye": ["thanks bye"]})
     exported(model, tokenizer, tmp_path, "onnx")
