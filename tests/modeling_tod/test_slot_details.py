@@ -3,7 +3,7 @@
 import pytest
 
 import todkit
-from tests.tasks import CAUSAL, HOTEL, TAXI, assert_same_answers, lively_model
+from tests.tasks import CAUSAL, HOTEL, SCHEMA, TAXI, assert_same_answers, lively_model
 from todkit.configuration.ontology import value_key
 from todkit.inference.processors.state import StateProcessor
 from todkit.tokenization.windows import Turn
@@ -30,7 +30,7 @@ def test_a_slot_keeps_the_turn_at_which_its_value_took_the_lead():
 def test_details_add_to_the_answer_and_their_spans_spell_the_values(task, fields, backbone, tokenizer):
     model, messages = lively_model(task, backbone, tokenizer, max_context_length=24, **CAUSAL | fields), HOTEL + TAXI
     live, spans = todkit.Conversation(model, tokenizer, details=True), 0
-    assert live.assistant("yes") == {"state": {}, "slots": {}}
+    assert live.assistant("yes") == {"state": {}, "slots": {}} | ({"unset": list(SCHEMA)} if task == "schema" else {})
     for message in messages:
         answer = live.add(**message)
         assert_same_answers([answer], model.answer(tokenizer, [live.messages], details=True))

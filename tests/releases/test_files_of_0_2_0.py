@@ -26,7 +26,8 @@ print(json.dumps(model.answer(AutoTokenizer.from_pretrained("all-schema", trust_
 
 @pytest.mark.parametrize("name", [name for name in (*CHECKPOINTS, *EXPORTS) if name != INT8])
 def test_answers_are_the_same(pinned, name):
-    assert_same_answers(ask(name), pinned[name])
+    answers = json.loads(json.dumps(ask(name)), object_hook=lambda own: {k: own[k] for k in own if k != "unset"})
+    assert_same_answers(answers, pinned[name])  # a schema's details have gained that key
 
 
 def test_int8_answers_are_the_same_but_for_each_processor_s_rounding(pinned):

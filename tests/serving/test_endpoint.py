@@ -88,7 +88,8 @@ def test_the_requirements_cover_what_the_code_imports_and_a_persons_own_are_kept
         files = hub.commits[f"team/{name}"][-1]
         code = b"".join(data for file, data in files.items() if file.endswith(".py")).decode()
         imported = set(re.findall(r"^(?:from|import) (\w+)", code, re.MULTILINE)) - sys.stdlib_module_names
-        required = set(re.findall(r"^\w+", files["requirements.txt"].decode(), re.MULTILINE))
+        imported |= set(re.findall(r'import_optional\("\w+", "([\w-]+)"', code))
+        required = set(re.findall(r"^[\w-]+", files["requirements.txt"].decode(), re.MULTILINE))
         assert imported - brought_by_transformers == required
     assert hub.commits["team/bot"][-1]["requirements.txt"] == b"mine"
     assert hub.commits["team/bot"][-1]["handler.py"].startswith(b"# Mine.")
