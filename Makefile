@@ -5,7 +5,7 @@ INSTALLED := .venv/.installed
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 FOLDERS := configuration modeling_tod tokenization trainers
 
-.PHONY: install quickstart starter docs lint test test-all
+.PHONY: install quickstart starter docs lint pytest test test-all
 
 install: $(INSTALLED)
 
@@ -35,7 +35,11 @@ lint: install
 	$(BIN)/mypy build/typed/todkit
 	$(BIN)/python tools/check_imports.py
 
-test: lint
+# mypy uses one core, so the tests run beside it.
+test: install
+	$(MAKE) --jobs 2 --no-print-directory lint pytest
+
+pytest: install
 	$(PYTEST) -m "not slow"
 
 test-all: lint

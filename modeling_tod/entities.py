@@ -9,7 +9,7 @@ from .labelled import LabelTask, TodBertLabelModel
 
 
 class EntitiesTask(LabelTask):
-    processor_class, head_fields, inputs = EntitiesProcessor, ("labels", "value_features"), ("units",)
+    processor_class, head_fields, inputs = EntitiesProcessor, ("labels",), ("units",)
     head_class = TaggerHead
 
 

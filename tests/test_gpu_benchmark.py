@@ -4,7 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.slow
 def test_the_gpu_benchmark_runs_every_job_at_tiny_size(tmp_path):
     script = Path(__file__).parents[1] / "benchmarks/gpu.py"
     subprocess.run([sys.executable, script, "--tiny"], check=True, env=os.environ | {"TODKIT_RESULTS": str(tmp_path)})

@@ -51,6 +51,8 @@ def start_from_backbone(
         weights |= declared.dense_weights() if overrides.get("dense_layers") else {}
     elif overrides.get("follow_backbone") and not saved.get("follow_backbone"):
         overrides.setdefault("pooling", "last_turn")
+    if saved["model_type"] == cls.config_class.model_type and "value_features" in saved and "labels" not in overrides:
+        overrides["value_features"] = saved["value_features"]  # a trained tagger keeps the inputs that it learnt from
     dtype = overrides.pop("dtype", None) or torch.float32
     config = convert_config(cls.config_class, settings, tokenizer, overrides)
     if config.max_position_embeddings > (most := cast(int, settings["max_position_embeddings"])):

@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.dialogues import write_lines
 from tests.tasks import turn
 
@@ -118,6 +120,8 @@ FILES = {
 }
 USE = """
 import json, sys
+import pytest
+
 import todkit
 from todkit.cli.main import main
 from transformers import pipeline
@@ -136,6 +140,7 @@ print(json.dumps([pipe.conversation().user("a taxi please"), pipeline("dialogue-
 """
 
 
+@pytest.mark.slow
 def test_a_new_task_trains_loads_predicts_and_exports(backbone, tmp_path):
     for package in ROOT.glob("*/__init__.py"):
         shutil.copytree(package.parent, tmp_path / package.parent.name)

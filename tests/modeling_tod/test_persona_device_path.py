@@ -117,7 +117,7 @@ def test_padding_may_lie_on_the_left(make_persona_model, persona_tokenizer, rout
     assert_close(dict(model(**batch | moved)), dict(model(**batch)))
 
 
-@pytest.mark.parametrize("job", ["joint", *slow("separate", "lm")])
+@pytest.mark.parametrize("job", slow("joint", "separate", "lm"))
 @torch._dynamo.config.patch(error_on_recompile=True, specialize_float=True)  # the second spares a second trace
 def test_a_step_compiles_whole_and_once(make_persona_model, persona_tokenizer, job):
     dialogues = list(todkit.load_sample("train", "persona").take(12))

@@ -58,6 +58,7 @@ def test_an_installed_package_pretrains_beside_a_users_own_modules(way, source, 
     assert (work / "out/todkit_modeling_tod_pretraining.py").is_file()
 
 
+@pytest.mark.slow
 def test_a_module_can_be_the_first_thing_imported():
     code = (
         "from todkit.tokenization.todbert import *; import transformers as t; print(t.AutoConfig.for_model('todbert'))"

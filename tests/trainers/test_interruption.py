@@ -106,6 +106,7 @@ def test_sigterm_in_any_job_resumes_exactly(job, backbones, tmp_path):
     torch.testing.assert_close(*broken_and_whole(job, backbones, tmp_path, count=4), atol=0, rtol=0)
 
 
+@pytest.mark.slow
 def test_sigterm_to_the_commands_whole_group_saves_and_ends_it(backbone, tmp_path):
     words = ["pretrain", "--model", backbone, "--output_dir", str(tmp_path), "--max_eval_dialogues=2"]
     words += ["--per_device_train_batch_size=2", "--logging_steps=1", "--dataloader_num_workers=1"]

@@ -46,6 +46,7 @@ _EXAMPLES_IN_A_PROTOTYPE = 16
 _SHORT_EXAMPLES = 128
 _MIN_TURNS_TO_RAISE_THRESHOLD = 100  # dev turns, to raise the threshold of a model that is trained further
 _JOINED_SHARE, _MAX_JOINED_DEV = 0.4, 300  # examples with several intents: their share in training, and made for dev
+_FITTED_FIELDS = ("score_temperature", "prototype_offset", "multi_intent_threshold")
 _MAX_VOCABULARY_TEXTS = 100_000
 
 
@@ -265,12 +266,15 @@ class IntentTraining(TrainingTask[Intents]):
         self._dev_turns = self._count_in_scope(dev) if dev and self.has_prototypes else 0
         self._earlier_threshold, config.oos_threshold, margin = config.oos_threshold, None, config.oos_margin
         self._earlier_examples, processor.examples = processor.examples, None
+        self._earlier_fit = {name: getattr(config, name) for name in _FITTED_FIELDS}
+        config.update({name: getattr(type(config), name) for name in _FITTED_FIELDS})
         is_partial = self._absent and not self.has_prototypes
         try:
             with self.head.register_forward_hook(_loss_of_mistakes) if is_partial else nullcontext():
                 yield
         except BaseException:
             config.oos_threshold, processor.examples = self._earlier_threshold, self._earlier_examples
+            config.update(self._earlier_fit)
             raise
         finally:
             config.oos_margin = margin
@@ -311,6 +315,7 @@ class IntentTraining(TrainingTask[Intents]):
         if not self.has_prototypes:
             return
         config, dev, earlier = self.config, self.dev_records(), self._earlier_threshold
+        config.update(self._earlier_fit)
         self._learn_gibberish()
         self._store_examples(train := in_memory(self.trainer.splits.train))
         if not dev:

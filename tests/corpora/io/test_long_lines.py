@@ -53,6 +53,7 @@ def small_limits(monkeypatch):
         monkeypatch.setattr(module, "MAX_RECORD_BYTES", 2**14)
 
 
+@pytest.mark.slow
 def test_three_gigabytes_in_gzip(tmp_path):
     (tmp_path / "logs.gz").write_bytes(gzip.compress(RECORD) + gzip.compress(b"a" * 2**24) * 192)
     assert peak_of_refusal(read_source, tmp_path / "logs.gz") < 2**28
