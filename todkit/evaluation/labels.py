@@ -28,13 +28,6 @@ def intent_metrics(gold: Sequence[str], predicted: Sequence[str], oos_label: str
     return {name: 100 * float(share.mean()) for name, share in shares.items() if len(share)}
 
 
-def calibration_error(confidence: np.ndarray, is_right: np.ndarray) -> float:
-    """Return the expected calibration error in points: how far confidence lies from accuracy, over ten equal bins."""
-    return 100 * float(
-        np.abs(np.bincount((10 * confidence).astype(int).clip(0, 9), confidence - is_right)).sum() / len(is_right)
-    )
-
-
 class LabelCounts(NamedTuple):
     """How often each class is true, predicted, and both."""
 

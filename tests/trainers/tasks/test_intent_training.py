@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import todkit
 from tests.tasks import CAUSAL, blank_model, lively_model, marked, trainer_for, turn
-from todkit.evaluation.labels import calibration_error
+from todkit.evaluation.state import calibration_error
 from todkit.evaluation.tasks.intent import IntentEvaluator
 from todkit.inference.intents.several import explain_away
 from todkit.trainers.data.typos import add_typos
@@ -55,7 +55,7 @@ def test_a_turns_target(fields, labels, target):
 
 def test_calibration_error_by_hand():
     confidence, is_right = np.array([0.95, 0.95, 0.55, 0.55]), np.array([True, True, False, False])
-    assert calibration_error(confidence, is_right) == pytest.approx(30)
+    assert calibration_error(zip(confidence, is_right, strict=True)) == pytest.approx(30)
 
 
 def test_the_temperature_that_made_the_labels_is_found():

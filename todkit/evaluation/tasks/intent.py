@@ -9,8 +9,9 @@ from ...dialogue import Message, Record, intents_of
 from ...inference.answers import Answer, RankedIntent
 from ...inference.backend import log_softmax
 from ...inference.predictor import Predictor
-from ..labels import calibration_error, count_labels, f1_metrics, intent_metrics
+from ..labels import count_labels, f1_metrics, intent_metrics
 from ..reports.outcomes import Cutoff, Outcome, Review
+from ..state import calibration_error
 from .base import Answered, Evaluator, label_set
 
 Intents = tuple[str, ...]  # a turn's, sorted. One that is out of scope has that label alone
@@ -56,8 +57,9 @@ class IntentEvaluator(Evaluator[Intents]):
             scores = f1_metrics(count_labels(pairs, str))
             metrics |= {"micro_f1": scores["f1"], "macro_f1": scores["macro_f1"]}
         firsts = [_scored(row.answer)[0] for row in rows]
-        is_right = np.array([first["intent"] in true for first, true in zip(firsts, gold, strict=True)])
-        error = calibration_error(np.array([first["score"] for first in firsts]), is_right)
+        error = calibration_error(
+            (first["score"], first["intent"] in true) for first, true in zip(firsts, gold, strict=True)
+        )
         return metrics | {"calibration_error": error, "unknown_labels": unknown}
 
     def review(self, rows: Sequence[Answered[Intents]], predictor: Predictor) -> Review:
