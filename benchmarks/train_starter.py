@@ -1,6 +1,6 @@
 """Train the starter checkpoint. `make starter` runs this, and then packs the result into the package.
 
-    python benchmarks/train_starter.py --max_minutes 360 [--model todkit:starter] [--output_dir runs/starter]
+    python benchmarks/train_starter.py [--passes 3] [--model todkit:starter] [--output_dir runs/starter]
 
 The corpora come from the folder that TODKIT_DATA names. A run that was stopped goes on from its last checkpoint.
 """
@@ -19,6 +19,7 @@ from statistics import fmean
 import numpy as np
 import torch
 from measuring import hardware
+from recording import runs_of
 from starter.batches import collate
 from starter.corpora import read_small_talk, read_unlabelled
 from starter.mixture import Mixture
@@ -26,6 +27,7 @@ from torch import Tensor
 from transformers import set_seed
 
 import todkit
+from todkit.configuration.hub import STARTER
 from todkit.modeling_tod.losses.pretraining import anchor_loss
 from todkit.trainers.data.examples import CheckedRecords, pad_tensors
 from todkit.trainers.data.pretraining_examples import PreTrainingExamples
@@ -90,7 +92,7 @@ class Objectives:
 
     def losses(self, step: int) -> Iterator[tuple[str, float, Tensor]]:
         """Yield a step's losses, each with its name and its weight."""
-        scenes = [self.mixture.sgd_scene(), self.mixture.sgd_scene(), self.mixture.other_scene()]
+        scenes = [draw() for draw in (self.mixture.sgd_scene, self.mixture.other_scene) for _ in range(2)]
         outputs = self.model(**collate(self.model, self.tokenizer.turn_encoder, scenes, self.generator))
         yield from (("dst", 1.0, outputs.dst_loss), ("acts", ACTS_WEIGHT, outputs.acts_loss))
         texts = ([{"role": "user", "content": self._anchor_text()}] for _ in range(ANCHORS))
@@ -116,6 +118,7 @@ def train(options: argparse.Namespace) -> None:
     progress = Progress(**saved["progress"]) if saved else Progress()
     set_seed(seed := options.seed + progress.steps)
     model, tokenizer = start_model(options.model)
+    earlier = runs_of("starter")["training"]["metrics"] if options.model == STARTER else {}
     objectives, history = Objectives(model, tokenizer, seed), defaultdict(list)
     mixture, mlm_head = objectives.mixture, objectives.pretraining.mlm_head.transform
     parts = [(model.bert, 1.0), (mlm_head, 3.0), *((model.heads[job], rate) for job, rate in HEAD_RATES.items())]
@@ -129,7 +132,8 @@ def train(options: argparse.Namespace) -> None:
     def save() -> None:
         model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
-        summary = asdict(progress) | {"seed": options.seed, "hardware": hardware()}
+        totals = {name: value + earlier.get(name, 0) for name, value in asdict(progress).items()}
+        summary = totals | {"seed": options.seed, "hardware": hardware()}
         (folder / "progress.json").write_text(json.dumps(summary), encoding="utf-8")
         states = {name: part.state_dict() for name, part in stateful.items()}
         torch.save(states | {"progress": asdict(progress)}, partial := state_file.with_suffix(".partial"))
@@ -137,8 +141,8 @@ def train(options: argparse.Namespace) -> None:
 
     before, started, cpu_started = Progress(**asdict(progress)), time.monotonic(), time.process_time()
     with frozen(model.bert, FROZEN_LAYERS, embeddings=True):
-        while progress.minutes < options.max_minutes:
-            share = min((progress.steps + 1) / WARMUP_STEPS, (1 - progress.minutes / options.max_minutes) / 0.7, 1)
+        while (left := 1 - max(progress.minutes / options.max_minutes, progress.sgd_passes / options.passes)) > 0:
+            share = min((progress.steps + 1) / WARMUP_STEPS, left / 0.7, 1)
             for group, rate in zip(optimizer.param_groups, rates, strict=True):
                 group["lr"] = rate * share
             with torch.autocast("cpu", torch.bfloat16, enabled=options.bf16):
@@ -171,7 +175,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--model", default=BACKBONE, help="todkit:starter goes on from the shipped file")
     parser.add_argument("--output_dir", type=Path, default=Path("runs/starter"))
-    parser.add_argument("--max_minutes", type=float, default=360, help="of the clock; the rate falls to 0 by then")
+    parser.add_argument("--max_minutes", type=float, default=360, help="of the clock")
+    parser.add_argument("--passes", type=float, default=3, help="over SGD; the rate falls to 0 by the first limit")
     parser.add_argument("--learning_rate", type=float, default=3e-4)
     parser.add_argument("--seed", type=int, default=42)
     parser.add_argument("--bf16", action=argparse.BooleanOptionalAction, default=True)

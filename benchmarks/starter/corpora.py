@@ -57,7 +57,8 @@ def read_sgd() -> SchemaGuided:
                     corpus.canonical[slot_name(service, action["slot"])].update(pairs)
                 if turn["speaker"] == "SYSTEM":
                     acts = sorted({action["act"].lower() for _, action in actions})
-                    exchanges.append(Exchange(turn["utterance"], "", acts=acts))
+                    asked = [slot_name(name, action["slot"]) for name, action in actions if action["act"] == "REQUEST"]
+                    exchanges.append(Exchange(turn["utterance"], "", acts=acts, requested=asked))
                     continue
                 exchanges[-1].user = turn["utterance"]
                 for frame in turn["frames"]:

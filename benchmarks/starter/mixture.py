@@ -64,19 +64,26 @@ class Mixture:
         services, is_reworded = {name for each in group[0] for name in each.services}, random.random() < 0.7
         wordings = {key: own for key, own in self.sgd.wordings.items() if own[0].service in services}
         scene = Scene({key: random.choice(own) if is_reworded else own[0] for key, own in wordings.items()}, dialogues)
+        open_slots = [key for key, slot in scene.slots.items() if not slot.values and key in self.canonical]
+        disguised = random.choice(open_slots) if open_slots and random.random() < 0.4 else ""
         for dialogue in dialogues:
             if random.random() < 0.85:
                 variety.shorten(dialogue, random)
             variety.answer_barely(dialogue, scene.slots, random, 0.25)
-            variety.swap_values(dialogue, scene.slots, self.writer, 0.25)
-        if random.random() < 0.6:
+            variety.swap_values(dialogue, scene.slots, self.writer, 0.25, disguised)
+            variety.shrug(dialogue, scene.slots, random, 0.06)
+            if random.random() < 0.15:
+                variety.waive(dialogue, scene.slots, self.writer)
+        if disguised and random.random() < 0.7:
+            variety.close_slot(scene, disguised, {}, random.sample(self.writer.pools["word"], 2))
+        if random.random() < 0.7:
             self.writer.add_slots(scene)
         return self._varied(scene, 0.06)
 
     def other_scene(self) -> Scene:
         """Draw a made-up form, or real users' turns with made-up questions between them."""
         random, count = self.random, OTHER_DIALOGUES
-        source = random.choices(["form", "multidogo", "snips", "restaurants8k"], [5, 2, 2, 1])[0]
+        source = random.choices(["form", "multidogo", "snips", "restaurants8k"], [12, 2, 2, 1])[0]
         if source == "form":
             return self._varied(self.writer.form(count), 0.12)
         turns: list[Sequence[Exchange]]

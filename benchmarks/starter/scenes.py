@@ -25,6 +25,7 @@ class Exchange:
     changes: Changes = field(default_factory=dict)
     services: list[str] = field(default_factory=list)  # those that the user turn names
     acts: list[str] = field(default_factory=list)  # of the system turn
+    requested: list[str] = field(default_factory=list)  # the slots that the system turn asks for
 
 
 @dataclass

@@ -6,8 +6,10 @@ from dataclasses import replace
 from random import Random
 
 from todkit.configuration.ontology import DONTCARE, value_key
+from todkit.dialogue import in_words
 
-from .made_up import Writer
+from .fields import Field
+from .made_up import SENTENCES, Writer
 from .scenes import Exchange, Scene, Slot, news
 
 _BOOLEANS = ({"True", "False"}, {"yes", "no"})
@@ -45,13 +47,42 @@ def answer_barely(dialogue: list[Exchange], slots: Mapping[str, Slot], random: R
                 exchange.user = said[0]
 
 
-def swap_values(dialogue: list[Exchange], slots: Mapping[str, Slot], writer: Writer, share: float) -> None:
-    """Replace some copied values by others of their kind, in every spelling and wherever they are said."""
+def shrug(dialogue: list[Exchange], slots: Mapping[str, Slot], random: Random, share: float) -> None:
+    """Have the user not care about what a question asks, until it is asked again."""
+    for place, each in reversed(list(enumerate(dialogue))):
+        is_asked = each.acts == ["request"] and 0 < len(each.requested) <= 2 and slots.keys() >= set(each.requested)
+        if is_asked and random.random() < share:
+            changes = {key: [DONTCARE] for key in each.requested}
+            services = [slots[each.requested[0]].service]
+            dialogue.insert(
+                place, replace(each, user=random.choice(SENTENCES["shrugs"]), changes=changes, services=services)
+            )
+            each.system = f"{random.choice(SENTENCES['insistences'])} {each.system}"
+
+
+def waive(dialogue: list[Exchange], slots: Mapping[str, Slot], writer: Writer) -> None:
+    """Have a turn say that a slot which the dialogue never fills does not matter."""
+    each, written = writer.random.choice(dialogue), {key for each in dialogue for key in each.changes}
+    keys = [key for key, slot in slots.items() if [slot.service] == each.services and key not in written]
+    if each.changes and keys:
+        key = writer.random.choice(keys)
+        each.user += " " + writer.say(SENTENCES["waivers"], Field("value", in_words(slots[key].name)))
+        each.changes[key] = [DONTCARE]
+
+
+def swap_values(
+    dialogue: list[Exchange], slots: Mapping[str, Slot], writer: Writer, share: float, disguised: str = ""
+) -> None:
+    """Replace some copied values by others of their kind, in every spelling and wherever they are said.
+
+    Each value of the slot `disguised` becomes a random word.
+    """
     written = [(key, values) for each in dialogue for key, values in each.changes.items() if not slots[key].values]
     new: dict[str, str] = {}
     for key, values in written:
         kind = next((kind for kind, pattern in _KINDS.items() if re.search(pattern, key)), None)
-        if kind and values and DONTCARE not in values and writer.random.random() < share / 2:
+        kind, chance = ("word", 1.0) if key == disguised else (kind, share / 2)
+        if kind and values and DONTCARE not in values and writer.random.random() < chance:
             spellings = {each.lower() for _, others in written if set(others) & set(values) for each in others}
             new |= dict.fromkeys(spellings, writer.value_of(kind))
     if not new:

@@ -1,5 +1,5 @@
-# Model-written slots and sentences, from which `made_up.py` draws forms and dialogues that fill them.
-# "a|b" are two ways to say one thing. In a sentence, {n} is the slot's noun and {v} its value.
+# Model-written slots, from which `fields.py` draws forms.
+# "a|b" are two ways to say one thing. In a phrase, {n} is the slot's noun and {v} its value.
 # No slot here was taken from a schema that the starter is scored on.
 
 # Yes-or-no slots: things that one can have, and ways that a thing can be.
@@ -18,6 +18,14 @@ features: [
   power outlets|sockets, a locker|storage, towels, a kitchen|cooking facilities, a hot tub|a jacuzzi, a shuttle|a transfer bus,
   captions, a certificate|a diploma, overdraft protection|an overdraft, paper statements|printed statements, a backup|a spare copy,
   onions, nuts|peanuts, sauce|dressing, a discount|a reduced rate, a deposit|a down payment, ads|commercials, a waiting room, evening hours,
+  a kids' menu|meals for children, a private room|a room to ourselves, a dance floor|space to dance, a spa|a wellness area, a minibar, a safe|a strongbox,
+  a basement|a cellar, an attic|a loft, solar panels, a doorman|a concierge, an alarm system|a burglar alarm, double glazing|insulated windows,
+  a toilet on board|a restroom, reclining seats|seats that lean back, a meal on board|in-flight food, lounge access|entry to the lounge,
+  four wheel drive|4x4, cruise control, a second driver|an additional driver, unlimited mileage|no distance limit, a tow bar|a trailer hitch,
+  a backstage pass|access behind the stage, a programme|a booklet, an interval|an intermission, an audio guide|a recorded tour, a gift shop|a souvenir store,
+  home visits|house calls, a payment plan|paying in instalments, sign language|a signer, free samples|testers, a trial period|a test run,
+  two factor authentication|a second login step, cashback|money back on purchases, a chequebook|checks, alerts by text|SMS warnings, a joint holder|a co-owner,
+  lyrics|the words of the song, a bonus track, commentary|a narrator, a sequel|a follow-up, a sleep timer, offline mode|use without a connection,
 ]
 qualities: [
   urgent|high priority, organic, waterproof|water resistant, refurbished|second hand, gluten free|free of gluten, spicy|hot, decaf|caffeine free,
@@ -26,6 +34,10 @@ qualities: [
   transferable, cancellable|free to cancel, prepaid|paid in advance, recorded|taped, remote|online, encrypted|secured, double sided|two sided,
   laminated, scented|perfumed, washable|machine washable, suitable for beginners|beginner friendly, near the beach|by the sea,
   unlocked, tax free|duty free, contactless, shuffled|in random order, muted|silenced, guided|led by a guide, fenced|enclosed,
+  romantic|good for a date, family run|owned by a family, newly built|brand new, renovated|done up, eco friendly|green, soundproof|insulated against noise,
+  scenic|with nice views, overnight|through the night, flexible|changeable, acoustic|unplugged, explicit|uncensored, dubbed, animated|a cartoon,
+  award winning|a prize winner, bilingual|fluent in two languages, shaded|out of the sun, crowded|busy, automatic|self-acting, permanent|for good,
+  archived|filed away, pinned|kept on top, visible to the team|shared with colleagues, vaccinated|immunised, neutered|spayed, ripe|ready to eat, sliced|cut up,
 ]
 
 # Slots that hold how many there are.
@@ -150,7 +162,46 @@ texts:
   - [allergy|allergen, "and I am allergic to {v}", [peanuts, shellfish, pollen, penicillin, eggs, latex, sesame, dust]]
   - [job title|occupation|role, "as a {v}", [nurse, software engineer, plumber, sales manager, teacher, data analyst, chef, truck driver, lawyer]]
   - [topic|subject, "about {v}", [gardening, tax returns, the new budget, machine learning, first aid, ancient Rome, marketing, "{word}"]]
-  - [flower|plant, "with {v}", [tulips, red roses, lilies, sunflowers, orchids, daisies, lavender]]
+  - [owner|landlord, "owned by {v}|that belongs to {v}|rented from {v}", person]
+  - [tenant|occupant, "let to {v}|where {v} lives", person]
+  - [translator, "translated by {v}|in the translation of {v}", person]
+  - [illustrator, "illustrated by {v}|with pictures by {v}", person]
+  - [narrator|reader, "narrated by {v}|read by {v}", person]
+  - [editor, "edited by {v}", person]
+  - [host|presenter, "hosted by {v}|that {v} presents", person]
+  - [guest|interviewee, "featuring {v}|with {v} as the guest", person]
+  - [composer, "composed by {v}|with music by {v}", person]
+  - [conductor, "conducted by {v}", person]
+  - [designer|architect, "designed by {v}", person]
+  - [reporter|person who raised it, "reported by {v}|that {v} raised", person]
+  - [assignee|person in charge, "assigned to {v}|for {v} to handle", person]
+  - [reviewer, "reviewed by {v}|for {v} to check", person]
+  - [emergency contact|next of kin, "and in an emergency call {v}", person]
+  - [referrer|who recommended us, "recommended by {v}|on the advice of {v}", person]
+  - [birthplace|place of birth, "born in {v}", place]
+  - [residence|home town, "living in {v}|and I live in {v}", place]
+  - [workplace|place of work, "working in {v}", place]
+  - [country of manufacture|where it is made, "made in {v}|produced in {v}", place]
+  - [warehouse|place it ships from, "shipped from {v}|out of {v}", place]
+  - [port of delivery|place it ships to, "shipped to {v}|bound for {v}", place]
+  - [stopover|place on the way, "via {v}|passing through {v}", place]
+  - [issue date|day it was issued, "issued {v}", calendar]
+  - [expiry date|day it runs out, "expiring {v}|valid until {v}", calendar]
+  - [old date|current day of the booking, "moved from {v}|currently on {v}", date]
+  - [new date|day to move it to, "moved to {v}|postponed until {v}", date]
+  - [opening time, "opening at {v}|that opens at {v}", time]
+  - [closing time, "closing at {v}|open until {v}", time]
+  - [reminder time|when to remind, "and remind me at {v}", time]
+  - [old password|current password, "replacing {v}", login]
+  - [new password, "changed to {v}|set to {v}", login]
+  - [file name|name of the document, "saved as {v}|named {v}", title]
+  - [folder|directory, "in the folder {v}|filed under {v}", title]
+  - [team name|name of the group, "for the team {v}|playing as {v}", title]
+  - [inscription|text to print, "that says {v}|engraved with {v}", title]
+  - [deposit|advance, "with {v} up front|putting down {v}", money]
+  - [monthly rent|rent, "renting at {v}|for {v} a month", money]
+  - [bid|offer, "bidding {v}|offering {v}", money]
+  - [reserve price|least acceptable, "for no less than {v}", money]
 
 # Patterns of values: # is a digit, % one above 0, ? a letter. The corpora add values to some kinds, and give the others.
 kinds:
@@ -167,51 +218,6 @@ kinds:
   time: ["1#:%5", "0%:30", "%pm", "% am", noon, "%:15 pm", "half past six", "1#:00"]
   address: ["%# {last} Street", "%## {word} Road", "% {last} Avenue, {place}", "%# {word} Lane"]
   company: ["{last} Ltd", "{word} Inc", "{last} and Sons", "{last}", "{word} {word}"]
-
-# What the system and the user say, for each type of slot where it matters.
-sentences:
-  descriptions:
-    feature: ["Whether {n} is wanted", "Whether it has {n}", "Whether to include {n}", "Flag indicating if it comes with {n}", "Does the user want {n}?"]
-    quality: ["Whether it is {n}", "Whether it should be {n}", "Boolean flag indicating if it is {n}", "True if it must be {n}"]
-    count: ["Number of {n}", "How many {n}", "The number of {n} in the request", "Count of {n}"]
-    value: ["The {n}", "{n}", "The {n} that the user gives", "{n} for the request", "Preferred {n}", "The customer's {n}"]
-  names:
-    feature: ["{n}", "has {n}", "wants {n}", "with {n}", "add {n}"]
-    quality: ["{n}", "is {n}"]
-    count: ["{n}", "number of {n}", "num {n}", "{n} count"]
-    value: ["{n}"]
-  questions:
-    feature: ["Would you like {n}?", "Do you need {n}?", "Should I add {n}?", "With {n}?"]
-    quality: ["Should it be {n}?", "Do you want it {n}?", "Is it {n}?"]
-    count: ["How many {n}?", "For how many {n}?", "And the number of {n}?", "How many {n} will there be?"]
-    value: ["What is the {n}?", "What's your {n}?", "Which {n}?", "Could you give me the {n}, please?", "May I have your {n}?", "And the {n}?", "Please enter the {n}.", "What {n} would you like?", "Do you have a {n} in mind?"]
-  phrases:
-    feature: {"yes": ["with {n}", "that has {n}", "including {n}", "that offers {n}", "plus {n}"], "no": ["without {n}", "with no {n}", "but no {n}", "that doesn't have {n}"]}
-    quality: {"yes": ["that is {n}", "and it has to be {n}", "preferably {n}"], "no": ["that is not {n}", "but not {n}", "that isn't {n}"]}
-    count: ["for {v} {n}", "with {v} {n}", "and {v} {n}"]
-  statements:
-    feature: {"yes": ["I need {n}.", "Please add {n}.", "It must have {n}.", "I'd love {n} too.", "Can I get {n}?"], "no": ["No {n}, please.", "I don't want {n}.", "Skip {n}.", "I don't need {n}.", "Leave out {n}."]}
-    quality: {"yes": ["It should be {n}.", "Make it {n}.", "I want a {n} one.", "It's {n}."], "no": ["It shouldn't be {n}.", "I don't want it {n}.", "It's not {n}.", "Nothing {n}."]}
-    count: ["{v} {n}.", "There are {v} {n}.", "I need {v} {n}.", "We have {v} {n}.", "Make it {v} {n}."]
-    value: ["The {n} is {v}.", "My {n} is {v}.", "{n}: {v}", "{n} {v}", "Use {v} as the {n}.", "{v} is the {n}."]
-  inquiries:  # these set nothing
-    feature: ["Does it have {n}?", "Is there {n}?", "How much is {n}?"]
-    quality: ["Is it {n}?", "Can you tell me if it is {n}?"]
-    count: ["How many {n} can I have?", "Is there a limit on {n}?"]
-    value: ["What is the {n}?", "Why do you need the {n}?", "Where do I find the {n}?", "Can you tell me the {n}?"]
-  waivers: ["Any {n} is fine.", "I don't care about {n}.", "The {n} doesn't matter.", "No preference on {n}.", "Any {n}."]
-  answers: ["{v}", "{v}", "{v}", "{v}.", "{v}, please.", "It's {v}.", "Sure, {v}", "That would be {v}.", "I think {v}", "um {v} thanks", "Let's say {v}."]
-  agreements: ["yes", "Yes, please.", "Sure.", "yeah", "Yep, that's right.", "Of course.", "ok", "Sounds good."]
-  refusals: ["no", "No, thanks.", "Nope.", "nah", "Not this time.", "I'd rather not.", "No, I don't think so."]
-  shrugs: ["any", "I don't care.", "It doesn't matter.", "Whatever you have.", "No preference.", "Either is fine.", "Anything will do.", "I don't mind.", "No, any is fine.", "Not really, you choose."]
-  stalls: ["One moment.", "Let me check.", "I don't know yet.", "Sorry, what?", "hello?", "Why do you ask?", "Hold on", "Can you repeat that?"]
-  offers: ["Would {v} do as the {n}?", "I can offer {v}. Is that all right?", "For the {n}, how about {v}?", "Shall I put {v} as the {n}?"]
-  corrections: ["Actually, make that {v}.", "Sorry, I meant {v}.", "Change the {n} to {v}.", "What about {v} instead?", "No wait, the {n} is {v}.", "Not {old}, {v}.", "{v} instead of {old}, please."]
-  echoes: ["Got it, {v}.", "I have {v} as the {n}.", "Sorry, {v} is not available.", "Thanks. The {n} is {v}."]
-  openers: ["I need one", "I'd like to book", "Hi, I want to order", "Can you arrange it", "I'm looking for something", "Please set it up", "Hello, I have a request", "Put it down", "I want it"]
-  greetings: ["Hello, how can I help?", "Hi! What can I do for you?", "Welcome. What do you need today?"]
-  fillers: ["Okay.", "Anything else?", "Got it.", "Thank you. What else?", "Sure, I can help with that.", "Noted. Is there more?"]
-  chatter: ["Thanks!", "That's all.", "hi", "Good morning", "How long will it take?", "Great, thank you, bye.", "Are you a bot?", "I need some help.", "How much does it cost?"]
 
 # The slots of corpora that mark entities: each one's noun and description. Those left out are rare or untidy.
 corpora:
