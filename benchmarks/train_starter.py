@@ -52,7 +52,7 @@ HEADS = {
     "dst": {"head": "schema", "max_value_length": 14},
     "acts": {"labels": ACTS, "tagged_roles": ["assistant"]},
 }
-ACTS_WEIGHT, ANCHOR_WEIGHT = 2.0, 15.0
+ACTS_WEIGHT, ANCHOR_WEIGHT = 2.0, 40.0
 HEAD_RATES = {"dst": 3.0, "acts": 20.0}  # as multiples of the encoder's
 WARMUP_STEPS, SAVE_MINUTES = 80, 5
 ANCHORS = 20  # in each step
