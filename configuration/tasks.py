@@ -117,7 +117,7 @@ class TodBertEntitiesConfig(TodBertLabelConfig):
         reads_history: If false, each turn is read without those before it. See `TodBertIntentConfig`.
         roles: The labels that stand for a kind in a role, as in `{"city:to": ["city", "to"]}`. A Trainer adds those
             of its data.
-        value_features: The head also sees which words look like a date, a time, a number or the like.
+        value_features: The head also sees which words look like a date, a number or the like, or have a capital.
         min_span_probability: If set, an entity's score is its probability among all readings of the turn, and one
             below this is left out. Otherwise the score is that of its least sure word.
     """

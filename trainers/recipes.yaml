@@ -62,7 +62,7 @@ entities:
   paper: *paper
   fast:
     backbone: todkit:starter
-    config: {<<: *task, hidden_dropout_prob: 0.1, dense_layers: null, value_features: true, min_span_probability: 0.3}  # this head reads tokens, and no pooled vector
+    config: {<<: *task, hidden_dropout_prob: 0.1, dense_layers: null, value_features: true, min_span_probability: 0.5}  # this head reads tokens, and no pooled vector
     arguments: {<<: *tuning, head_learning_rate: 3.0e-3, num_train_epochs: 3, min_steps: 300, swap_probability: 0.3, invent_probability: 0.3, typo_probability: 0.3, batch_size_range: [16, 128]}
 
 dst:
@@ -100,7 +100,7 @@ all:
       symmetric_loss: true
       mask_equal_responses: true
       hidden_dropout_prob: 0.1
-      head_defaults: {intent: *prototypes, entities: {value_features: true, min_span_probability: 0.3}, dst: {head: tracker}}
+      head_defaults: {intent: *prototypes, entities: {value_features: true, min_span_probability: 0.5}, dst: {head: tracker}}
       head_weights: {acts: 10.0}
     arguments:
       <<: *tuning

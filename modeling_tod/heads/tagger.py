@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, gelu, linear
 
 from ...configuration.tasks import TodBertEntitiesConfig, TodBertLabelConfig
-from ...inference.tagging import FEATURE_TYPES, TAGS
+from ...inference.tagging import CAPITALIZED, TAGS
 from ..layout import Layout
 from .labels import LabelHead, TodBertTaskOutput
 
@@ -25,7 +25,7 @@ class TaggerHead(LabelHead):
         self.place = nn.Embedding(_MAX_RANK, width)
         self.mix, self.roles = nn.Linear(width, width), nn.Linear(width, TAGS)
         if config.value_features:
-            self.features = nn.Embedding(1 + len(FEATURE_TYPES) * (TAGS - 1), width)
+            self.features = nn.Embedding(CAPITALIZED + 1, width)
 
     def forward(  # type: ignore[override]
         self, states: Tensor, layout: Layout, config: TodBertLabelConfig, batch: Mapping[str, Tensor]

@@ -7,6 +7,7 @@ import numpy as np
 OUTSIDE, FIRST, INNER, LAST, ONLY = range(5)
 TAGS = 5
 FEATURE_TYPES = ("date", "time", "number", "money", "duration", "email", "phone", "url")  # of `value_features`
+CAPITALIZED = 1 + len(FEATURE_TYPES) * (TAGS - 1)  # the feature after those of the types, and the last
 
 
 class TaggedSpan(NamedTuple):

@@ -26,6 +26,11 @@ _FIELDS = {
     "start": "b br c ch d f g gr h j k kh l m n p r s sh st t th v w z",
     "vowel": "a a e e i o o u ai ou",
     "end": "ton ley ford bury ham mi na ra son ez ov ski ni ya ndo ck rt ll wick mouth",
+    "real": (
+        "Amara Ben Carla Darnell Elif Farid Greta Hugo Imani Jorge Keiko Lamar Mei Nadia Omar Priya Quinn Rosa Sven "
+        "Tariq Uma Vera Wes Yusuf Zoe Abbott Baker Castro Dunn Ellis Fox Grant Hale Ito Jensen Khan Lowe Mason "
+        "Novak Okafor Price Reed Stone Tran Vogel Wood Young"
+    ),
     "prefix": "St New North South West East Upper Port San El Great",
     "noun": (
         "news test help update problem question information idea mistake trouble support service progress answer "
@@ -47,7 +52,8 @@ _TEMPLATES = {
     ),
     "number": "{count}",
     "word": (
-        "{start}{vowel}{end}|{start}{vowel}{start}{vowel}|{vowel}{start}{vowel}{end}|{start}{vowel}{start}{vowel}{end}"
+        "{start}{vowel}{end}|{start}{vowel}{start}{vowel}|{vowel}{start}{vowel}{end}|{start}{vowel}{start}{vowel}{end}|"
+        "{real}|{real}|{real}{end}"
     ),
     "name": (
         "{word}|{word} {word}|{word} {word}|{own} {word}|{word} {own}|{prefix} {own}|{word}-on-{own}|"

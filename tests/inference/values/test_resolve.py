@@ -64,6 +64,14 @@ def test_words_give_their_value_or_none(name, text):
         *(("number", text, None) for text in ("2.5m", "hundreds", "no one", "two three hundred")),
         *(("number", text, None) for text in ("me and my friends", "a few", "my family", "a third")),
         *(("number", *each) for each in {"me and 2 friends": 3, "my wife and I": 2, "a double room": 1}.items()),
+        *(("number", text, 5) for text in ("2 adults and 3 children", "me and four of my friends", "2 adults 3 kids")),
+        *(("number", text, 3) for text in ("my parents and I", "myself plus two", "my dad, mom and sister")),
+        ("number", "4 people, 3 adults and a baby", 4),
+        *(("number", text, None) for text in ("2 or 3 adults", "2 adults and some kids", "2 adults for 3 nights")),
+        *(
+            ("number", text, None)
+            for text in ("2 rooms and 4 adults", "2 kids, 5 and 7", "a child and 2 dogs and 3 nights")
+        ),
         ("number", "a couple hundred", 200),
         ("number", "two point five", 2.5),
         ("money", "1.500 €", {"amount": 1500, "currency": "EUR"}),

@@ -1,5 +1,6 @@
 """Text handling for entities."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -11,9 +12,11 @@ from ...tokenization.units import is_symbol, units_in
 from ...tokenization.windows import Turn, Window
 from ..answers import Answer, FoundEntity
 from ..backend import Arrays, log_softmax
-from ..tagging import FEATURE_TYPES, OUTSIDE, TAGS, best_spans, tags_of, with_marginals
+from ..tagging import CAPITALIZED, FEATURE_TYPES, OUTSIDE, TAGS, best_spans, tags_of, with_marginals
 from ..values.finding import find_values
 from .base import Beliefs, Options, Processor
+
+_INNER_WORD = re.compile(r"(?<=[\w,] )[^\W\d_]{2}")  # the start of one that opens no sentence
 
 
 class UnitScores(NamedTuple):
@@ -43,9 +46,12 @@ def join_chunks(chunks: Sequence[UnitScores]) -> UnitScores:
 
 
 def value_features(turn: Turn) -> np.ndarray:
-    """Number each unit by the type of value that it looks to be a part of, and its tag there. Others have 0."""
+    """Number each unit by the type of value that it looks to be a part of and its tag there, or as `CAPITALIZED`."""
     units = units_in(turn)
     features, (begin, stop) = np.zeros(len(units), np.int64), (units[0, 0], units[-1, 1]) if len(units) else (0, 0)
+    if not turn.text.istitle():
+        capitals = {found.start() for found in _INNER_WORD.finditer(turn.text, begin, stop) if found[0].istitle()}
+        features[[start in capitals for start in units[:, 0].tolist()]] = CAPITALIZED
     for start, end, name in find_values(turn.text[begin:stop], frozenset(FEATURE_TYPES)):
         if count := (own := (units[:, 0] >= begin + start) & (units[:, 1] <= begin + end)).sum():
             features[own] = (TAGS - 1) * FEATURE_TYPES.index(name) + np.array(tags_of(count))

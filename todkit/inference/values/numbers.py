@@ -23,13 +23,21 @@ _SPOKEN_NUMBERS = (
 )
 _NUMERAL = re.compile(r"(?:(?<![\w.])-)?(?:\d{1,3}(?:[ '’]\d{3})+(?!\d)|\d+|(?=\.\d))(?:[.,]\d+)*")
 _SMALL_NUMBERS = {"no": 0, "none": 0, "a": 1, "an": 1, "single": 1, "once": 1, "me": 1, "myself": 1, "half": 0.5}
-_NAMES_SOMEONE = re.compile(r"\b(?:me|myself|i|my|our|alone)\b|^an? (?!half|quarter)")
+_PEOPLE = (
+    "adult|child|kid|baby|infant|toddler|teen(?:ager)?|senior|man|woman|boy|girl|person|guest|friend|colleague|other|"
+    "wife|husband|partner|son|daughter|mother|father|mom|mum|dad|brother|sister|aunt|uncle|niece|nephew"
+)
+_NAMES_PEOPLE = re.compile(rf"\b(?:(?:{_PEOPLE})s?|children|(?:wo)?men|people|babies)\b")
+_NAMES_SPEAKER = re.compile(r"\b(?:me|myself|i|my|our|alone|solo)\b|^an? (?!half|quarter)")
 _NOT_ONE = (
     "few|lot|bit|number|dozen|hundred|thousand|million|billion|couple|pair|family|group|team|party|children|people"
 )
 _ONE_OF_A_PARTY = re.compile(
-    r"me|i|(?:by )?myself|alone|on my own|"
+    rf"(?:me|i|(?:by )?myself)(?: alone| only)?|alone|solo|on my own|(?:the |their |another )?(?:{_PEOPLE})|"
     rf"(?:my|our|his|her|an?)(?: (?!{_NOT_ONE}|grand\b|k\b)[a-z-]+){{1,3}}(?<![^s]s)"
+)
+_SEVERAL_OF_A_PARTY = re.compile(
+    r"(?:my |our |the |their |another )?(\d{1,3})(?: (?:of (?:my|our) )?(?:[a-z]+ )?(?!point|to\b|or\b)[a-z-]{3,})?"
 )
 CURRENCIES = {
     "CAD": r"ca?\$|canadian dollars?|cad",
@@ -91,21 +99,27 @@ def _parse_numeral(numeral: str) -> Number | None:
 
 def _count_party(text: str) -> Number | None:
     """Count what a list names: "me, my wife and 2 kids" gives 4. "My friends" could be any number."""
-    counts = []
-    for part in re.split(r",? (?:and|with|plus|&|\+) |, ", re.sub("^(?:just|only) ", "", with_digits(text))):
-        counted = re.fullmatch(r"(?:my |our |the )?(\d{1,3}) (?:[a-z]+ )?(?!point|to|or)([a-z]{3,})", part)
-        if counted and not re.search(f"{_CHANGES_NUMBER.pattern}|{TIME_UNIT}", part):
+    counts, words = [], re.sub("^(?:just|only|for) ", "", with_digits(text))
+    for part in re.split(r",? (?:and|with|plus|&|\+) |, |(?<=adults) (?=\d)", words):
+        if not (_NAMES_SPEAKER.search(text) or _NAMES_PEOPLE.search(part)):  # "2 rooms and 4 adults" is no party
+            return None
+        if (counted := _SEVERAL_OF_A_PARTY.fullmatch(part)) and not re.search(
+            f"{_CHANGES_NUMBER.pattern}|{TIME_UNIT}|couple", part
+        ):
             counts.append(int(counted[1]))
+        elif re.fullmatch("(?:my|our|his|her) (?:parents|twins)", part):
+            counts.append(2)
         elif _ONE_OF_A_PARTY.fullmatch(part):
             counts.append(1)
         else:
             return None
-    return sum(counts)
+    # "4 people, 3 adults and a baby" gives the sum first.
+    return counts[0] if re.match(r"\d+ (?:people|persons|guests),", words) and counts[1:] else sum(counts)
 
 
 def resolve_number(text: str) -> Number | None:
     """Return the one number that a text has, or the size of the party that it lists."""
-    if _NAMES_SOMEONE.search(text) and (count := _count_party(text)):
+    if (count := _count_party(text)) or (_NAMES_PEOPLE.search(text) and re.search(r"(?:s|children|men) and ", text)):
         return count
     for language in _NUMBER_LANGUAGES:
         words = with_digits(text, language)
