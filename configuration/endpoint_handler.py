@@ -1,14 +1,14 @@
 # Written by todkit. Delete this line to keep your own changes in an output folder.
-"""Runs the checkpoint beside this file on a Hugging Face Inference Endpoint, with the code that was saved with it.
+"""Runs the model beside this file on a Hugging Face Inference Endpoint, with the code that was saved with it.
 
 A request is `{"inputs": DIALOGUE, "parameters": {...}}`. A dialogue is a text, a list of messages or a record, and a
 list of dialogues gets a list of answers. The answers are those of todkit's pipelines.
 """
 
+import os
+import sys
 from collections.abc import Mapping
-
-from transformers import AutoModel, AutoTokenizer
-from transformers.utils import is_torch_cuda_available
+from importlib import import_module
 
 # `generate` has other options, which run code or read files.
 DECODING = ("max_new_tokens", "do_sample", "temperature", "top_p", "top_k", "num_beams", "no_repeat_ngram_size")
@@ -17,10 +17,25 @@ _RECORD_KEYS = ("messages", "conversations", "conversation")
 
 
 class EndpointHandler:
+    """An export needs neither transformers nor torch. A checkpoint needs a container that has transformers 5."""
+
     def __init__(self, path: str = ".") -> None:
-        device = "cuda" if is_torch_cuda_available() else "cpu"
-        self.tokenizer = AutoTokenizer.from_pretrained(path, trust_remote_code=True)
-        self.model = AutoModel.from_pretrained(path, trust_remote_code=True).to(device)
+        if os.path.isfile(os.path.join(path, "model.onnx")):
+            sys.path.insert(0, os.path.abspath(path))
+            pipe = import_module("todkit").onnx_pipeline(path)
+            self.model, self.tokenizer, self.options = pipe.model, pipe.tokenizer, pipe.options
+            return
+        import transformers
+
+        if int(transformers.__version__.partition(".")[0]) < 5:
+            raise RuntimeError(
+                f"This checkpoint needs transformers 5, and the container has {transformers.__version__}. Deploy "
+                "the folder that `todkit export MODEL DIR --format endpoint` writes, or for a persona model a "
+                "container that runs `todkit serve`."
+            )
+        device = "cuda" if transformers.utils.is_torch_cuda_available() else "cpu"
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(path, trust_remote_code=True)
+        self.model = transformers.AutoModel.from_pretrained(path, trust_remote_code=True).to(device)
         self.options = REPLY_OPTIONS if self.model.can_generate() else self.model.predictor(self.tokenizer).options
 
     def __call__(self, data: Mapping[str, object]) -> dict[str, object] | list[dict[str, object]]:

@@ -13,7 +13,6 @@ import sys
 from pathlib import Path
 from typing import ClassVar
 
-import transformers
 from huggingface_hub import CommitInfo
 
 from .endpoint_handler import EndpointHandler
@@ -24,7 +23,7 @@ from .staging import staged
 _PREFIX = "todkit_"
 _WEIGHT_PATTERNS = ("model.safetensors", "model.safetensors.index.json", "model-*-of-*.safetensors")
 # `todkit.load` would answer with an export's graphs in place of the weights beside them.
-_EXPORT_PATTERNS = ("model.onnx", "model.onnx.data", "head_*.onnx", "tables.npz")
+_EXPORT_PATTERNS = ("model.onnx", "model.onnx.data", "fused.onnx", "head_*.onnx", "tables.npz")
 _RELATIVE_IMPORT = re.compile(r"^from (\.[\w.]+) import (?:\([^)]*\)|.*)\n", re.MULTILINE)
 _FUTURE = "from __future__ import annotations\n"
 _ONLY_FOR_TYPES = re.compile(rf"^if TYPE_CHECKING:\n(    .*\n|\n)+|^{_FUTURE}", re.MULTILINE)
@@ -60,9 +59,8 @@ def _default_endpoint_files() -> dict[str, bytes]:
     # In a checkpoint's code, the handler's module lies between two headings.
     handler = _source_of(EndpointHandler.__module__).split("\n\n# todkit.configuration.endpoint_handler\n")[-1]
     handler = handler.partition("\n\n# todkit.")[0]
-    mark, (major, minor, *_) = handler.splitlines()[0], transformers.__version__.split(".")
-    requirements = f"{mark}\nnumpy>=2\ntorch>=2.8\ntransformers>={major}.{minor},<{int(major) + 1}\n"
-    requirements += "dateparser>=1.5\ngoogle-re2>=1.1\ntext2num>=3.1\n"
+    # Upgrading the container's own transformers, torch or numpy would keep it from starting.
+    requirements = f"{handler.splitlines()[0]}\ndateparser>=1.5\ngoogle-re2>=1.1\ntext2num>=3.1\n"
     return {"handler.py": handler.encode(), "requirements.txt": requirements.encode()}
 
 

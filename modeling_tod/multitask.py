@@ -13,7 +13,8 @@ from transformers.utils import ModelOutput, can_return_tuple
 from ..configuration.multitask import TodBertMultiTaskConfig, check_head_names
 from ..errors import UsageError
 from ..inference.backend import Arrays, Cache
-from ..inference.shared_rows import share_rows, unpadded_rows
+from ..inference.shared_rows import fewest_rows, unpadded_rows
+from ..tokenization.turns import pad_rows
 from .acts import TodBertForDialogueActs
 from .backbones.encoder import Inputs
 from .backend import to_device, to_tensors
@@ -105,7 +106,8 @@ class TodBertForMultiTask(TodBertTaskModel):
     def join_batches(self, batches: Mapping[str, Batch]) -> dict[str, Tensor]:
         """Build the arguments of `forward` from each head's own batch. Text that they share is encoded once."""
         rows = {job: unpadded_rows(cast(Arrays, batch)) for job, batch in batches.items()}
-        inputs, holders = share_rows(self.config, rows)
+        shared, holders = fewest_rows(self.config, rows)
+        inputs = dict(zip(("input_ids", "attention_mask"), pad_rows(shared), strict=True))
         lengths, parts = inputs["attention_mask"].sum(1), {}
         for job, batch in batches.items():
             pairs = zip((lengths.cumsum() - lengths)[holders[job]], rows[job], strict=True)

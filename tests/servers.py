@@ -7,6 +7,7 @@ from threading import Event, Thread
 import httpx
 
 from todkit.serving.app import create_app
+from todkit.serving.deployment import Deployment
 from todkit.serving.limits import Limits
 from todkit.serving.listening import address_of, listen, server_for
 
@@ -26,9 +27,9 @@ def client_of(address):
 
 
 @contextmanager
-def running(pipelines, token=None, origins=(), host="127.0.0.1", **limits):
+def running(pipelines, token=None, origins=(), host="127.0.0.1", min_score=0, log_file=None, **limits):
     """Yield a client, which has the served `models` and the server's `address`. It is always on loopback."""
-    app = create_app(pipelines, Limits(**limits), token, origins, host)
+    app = create_app(Deployment(Limits(**limits), min_score, log_file).add(pipelines), token, origins, host)
     server = server_for(app)
     with listen("127.0.0.1", 0) as listener:
         thread = Thread(target=server.run, args=([listener],), daemon=True)

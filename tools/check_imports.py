@@ -18,9 +18,9 @@ MAY_IMPORT = {
     "modeling_tod": _MODELS,
     "trainers": {*_MODELS, "corpora", "evaluation"},
     "pipelines": {*_MODELS, "corpora"},
-    "export": {*_MODELS, "pipelines"},
+    "export": {*_MODELS, "corpora", "pipelines"},
     "starter": {*_MODELS, "corpora", "__version__"},
-    "serving": {*_MODELS, "__version__"},
+    "serving": {*_MODELS, "loading", "__version__"},
     "demo": {"configuration", "tokenization", "inference", "serving"},
 }
 FOR_ALL = {"dialogue", "errors", "jobs"}

@@ -17,6 +17,7 @@ from ..configuration.multitask import check_head_names, check_head_numbers
 from ..dialogue import Json
 from ..errors import UsageError
 from ..inference.entities.rules import EntityRules
+from .hub.licences import check_hub_licence
 
 logger = logging.getLogger(__name__)
 
@@ -127,6 +128,8 @@ class DialogueTrainingArguments(TrainingArguments):
             raise UsageError("lora_alpha has no effect without lora_rank.")
         check_choice(self, "train_sampling_strategy", "random", "sequential")  # nothing is padded, so lengths may mix
         check_supported(self)
+        if self.hub_license:
+            check_hub_licence(self.hub_license)
         if self.num_train_epochs is None:
             untimed = 3.0 if self.early_stopping_patience is None else _EARLY_STOPPING_EPOCHS
             self.num_train_epochs = untimed if self.max_minutes is None else _ENDLESS_EPOCHS

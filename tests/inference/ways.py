@@ -13,6 +13,7 @@ from todkit.cli.demo import load_pipelines
 from todkit.cli.main import main
 from todkit.demo.app import create_app as create_demo
 from todkit.serving.app import create_app
+from todkit.serving.deployment import Deployment
 from todkit.serving.limits import Limits
 
 LOCAL = "http://127.0.0.1"
@@ -60,7 +61,7 @@ def ask_in_every_way(folder, data):
         "predict": printed("predict", folder, data, "--with_input"),
         "evaluate": {name: each for name, each in printed("evaluate", folder, data)[0].items() if "loss" not in name},
     }
-    with TestClient(create_app({"bot": pipe}, Limits()), base_url=LOCAL) as server:
+    with TestClient(create_app(Deployment(Limits()).add({"bot": pipe})), base_url=LOCAL) as server:
         answers["served"] = [server.post("/v1/answer", json={"messages": each, **options}).json() for each in prefixes]
     with TestClient(create_demo(load_pipelines([str(folder)])), base_url=LOCAL) as demo:
         answers["demo"] = demo.post("/api/tasks", json={"messages": first[:3]}).json()["cards"]

@@ -8,7 +8,7 @@ import todkit
 from tests.exports import saved
 from tests.multitask import all_and_singles
 from tests.tasks import CAUSAL, HOTEL, TAXI, assert_same_answers, lively_model, turn
-from todkit.inference.shared_rows import share_rows
+from todkit.inference.shared_rows import fewest_rows
 
 DIALOGUES = [HOTEL, TAXI, HOTEL[:3], TAXI[:1], HOTEL * 4, [turn("user", "north " * 99)]]
 
@@ -59,8 +59,8 @@ def test_a_row_is_shared_only_up_to_the_end_of_an_exchange():
     config = todkit.TodBertConfig(turn_causal=True, usr_token_id=8, sys_token_id=9)
     whole = (1, 9, 2, 8, 3, 8, 4, 9, 5, 9, 6)
     for end in range(2, len(whole)):
-        inputs, _ = share_rows(config, {"dst": [whole], "acts": [whole[:end]]})
-        assert len(inputs["input_ids"]) == (1 if end in (5, 7, 9) else 2)
+        rows, _ = fewest_rows(config, {"dst": [whole], "acts": [whole[:end]]})
+        assert len(rows) == (1 if end in (5, 7, 9) else 2)
 
 
 @pytest.mark.parametrize("task", ["prototypes", "entities"])

@@ -83,14 +83,14 @@ def test_after_any_push_the_handler_gives_the_pipelines_answers_without_todkit(h
 
 
 def test_the_requirements_cover_what_the_code_imports_and_a_persons_own_are_kept(hub):
-    brought_by_transformers = {"huggingface_hub", "safetensors", "tokenizers"}
+    in_the_container = {"huggingface_hub", "numpy", "safetensors", "tokenizers", "torch", "transformers"}
     for name in ("ranker", "encoder", "slots", "intent"):
         files = hub.commits[f"team/{name}"][-1]
         code = b"".join(data for file, data in files.items() if file.endswith(".py")).decode()
         imported = set(re.findall(r"^(?:from|import) (\w+)", code, re.MULTILINE)) - sys.stdlib_module_names
         imported |= set(re.findall(r'import_optional\("\w+", "([\w-]+)"', code))
         required = set(re.findall(r"^[\w-]+", files["requirements.txt"].decode(), re.MULTILINE))
-        assert imported - brought_by_transformers == required
+        assert imported - in_the_container == required
     assert hub.commits["team/bot"][-1]["requirements.txt"] == b"mine"
     assert hub.commits["team/bot"][-1]["handler.py"].startswith(b"# Mine.")
     assert not (hub.folder / "encoder/handler.py").exists()

@@ -251,17 +251,23 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     )
     _add_reading_flags(discover)
 
-    export = command("export", "convert a model for stock transformers, sentence-transformers or ONNX Runtime")
+    export = command("export", "convert a model for ONNX Runtime, a server of its own, or another library")
     export.add_argument("model", metavar="MODEL", help=_CHECKPOINT)
     export.add_argument("output_dir", metavar="DIR", help="a new or empty folder")
     export.add_argument(
         "--format",
         required=True,
-        choices=("transformers", "sentence-transformers", "onnx"),
-        help="the library to convert for",
+        choices=("onnx", "app", "endpoint", "transformers", "sentence-transformers"),
+        help="app is onnx with a server and a Dockerfile, and endpoint is onnx with an Inference Endpoint's handler",
     )
     export.add_argument(
         "--int8", action="store_true", help="for onnx: store weights as 8-bit integers, for size and speed"
+    )
+    export.add_argument(
+        "--eval_data",
+        action="append",
+        metavar="DATA",
+        help="for onnx: real texts on which to compare its answers with the checkpoint's (default: a small sample)",
     )
 
     demo = command("demo", "try your models in a web page on 127.0.0.1")
@@ -296,6 +302,19 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
         metavar="URL",
         help="let this site's pages call the server from a browser, as in http://localhost:3000; repeat it for more",
     )
+    serve.add_argument(
+        "--min_score", type=share, default=0, metavar="S", help="answer out of scope where an intent's score is lower"
+    )
+    serve.add_argument(
+        "--log_answers", metavar="FILE", help="add each user's text and its answer to this file, for discover and train"
+    )
+    serve.add_argument(
+        "--workers",
+        type=_count,
+        default=1,
+        metavar="N",
+        help="processes that answer, each with its own models (default: 1)",
+    )
     limits = serve.add_argument_group("limits")
     for limit in fields(Limits):
         kind, meaning = _whole if limit.name == "cache_mb" else _count, limit.metadata["help"]
@@ -323,16 +342,22 @@ def _run(command: str, parser: argparse.ArgumentParser, words: list[str]) -> Non
     getattr(module, "train" if command == "pretrain" else command)(options)
 
 
+def show_notes() -> logging.Handler:
+    """Send todkit's messages to standard error, without the libraries' progress bars."""
+    after_import("transformers", lambda: import_module("transformers.utils.logging").disable_progress_bar())
+    notes, handler = logging.getLogger("todkit"), logging.StreamHandler()
+    notes.addHandler(handler)
+    notes.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)  # one process speaks
+    return handler
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     parsers = build_parsers()
     if not words or not words[0] or words[0] not in parsers or {"-h", "--help"} & set(words):
         parsers[""].parse_args(words)  # prints help, the version or an error, and exits
-    after_import("transformers", lambda: import_module("transformers.utils.logging").disable_progress_bar())
     notes = logging.getLogger("todkit")
-    handler, level = logging.StreamHandler(), notes.level
-    notes.addHandler(handler)
-    notes.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)  # one process speaks
+    level, handler = notes.level, show_notes()
     try:
         _run(words[0], parsers[words[0]], words[1:])
         sys.stdout.flush()

@@ -5,14 +5,22 @@ import gc
 import logging
 import os
 import signal
+import socket
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
+from functools import partial
+from pathlib import Path
 
 from ..errors import UsageError
-from ..loading import check_model_name, load
+from ..loading import check_model_name
 from ..serving.access import check_access, parse_origin
 from ..serving.app import create_app
+from ..serving.deployment import Deployment
 from ..serving.limits import Limits
 from ..serving.listening import address_of, listen, server_for
+from ..serving.processes import run_workers
+from .main import show_notes
 
 logger = logging.getLogger(__name__)
 
@@ -29,16 +37,44 @@ def model_names(sources: list[str]) -> dict[str, str]:
     return named
 
 
-def serve(options: argparse.Namespace) -> None:
-    token = os.environ.get("TODKIT_TOKEN") if options.token is None and not options.no_token else options.token
-    check_access(options.host, token, options.no_token)
-    origins = [parse_origin(url) for url in options.allow_origin]
-    pipelines = {name: load(source) for name, source in model_names(options.models).items()}
+def _run(
+    options: argparse.Namespace, sources: dict[str, str], listener: socket.socket, on_ready: Callable[[], None]
+) -> None:
+    """Serve in this process, until SIGTERM."""
+    if options.workers > 1:
+        show_notes()
     limits = Limits(**{limit.name: getattr(options, limit.name) for limit in fields(Limits)})
-    server = server_for(create_app(pipelines, limits, token, origins, options.host))
-    with listen(options.host, options.port) as listener:
-        gc.freeze()  # or each full collection would walk all of torch and transformers while requests wait
-        signal.signal(signal.SIGTERM, server.handle_exit)  # uvicorn raises it again when done, which must not kill
-        logger.info("Serving %s. The routes are listed at /docs. Ctrl-C stops the server.", ", ".join(pipelines))
-        print(address_of(listener), flush=True)
+    deployment = Deployment(limits, options.min_score, options.log_answers and Path(options.log_answers).expanduser())
+    deployment.load(sources)
+    server = server_for(create_app(deployment, options.token, options.allow_origin, options.host))
+
+    def reload() -> None:
+        deployment.reload(sources)
+        gc.unfreeze()
+        gc.collect()
+        gc.freeze()
+
+    gc.freeze()  # or each full collection would walk all of torch and transformers while requests wait
+    signal.signal(signal.SIGTERM, server.handle_exit)  # uvicorn raises it again when done, which must not kill
+    with ThreadPoolExecutor(1) as loader:
+        if hasattr(signal, "SIGHUP"):
+            signal.signal(signal.SIGHUP, lambda *_: loader.submit(reload))
+        on_ready()
         server.run([listener])
+
+
+def serve(options: argparse.Namespace) -> None:
+    if options.token is None and not options.no_token:
+        options.token = os.environ.get("TODKIT_TOKEN")
+    check_access(options.host, options.token, options.no_token)
+    options.allow_origin, sources = list(map(parse_origin, options.allow_origin)), model_names(options.models)
+    with listen(options.host, options.port) as listener:
+
+        def announce() -> None:
+            logger.info("Serving %s. The routes are listed at /docs. Ctrl-C stops the server.", ", ".join(sources))
+            print(address_of(listener), flush=True)
+
+        if options.workers == 1:
+            _run(options, sources, listener, announce)
+        else:
+            run_workers(options.workers, partial(_run, options, sources, listener), announce)

@@ -21,7 +21,7 @@ def create_app(pipelines: Mapping[str, BasePipeline]) -> FastAPI:
     )
     app.state.tasks, app.state.persona = Tasks(pipelines), pipelines.get("persona")
     app.state.thread = ThreadPoolExecutor(1)  # one answer already uses every core
-    app.state.limits, app.state.token, app.state.metrics = Limits(), None, Metrics({})  # `GuardedRoute` reads these
+    app.state.limits, app.state.token, app.state.metrics = Limits(), None, Metrics()  # `GuardedRoute` reads these
     app.state.origins = OriginPolicy("The demo answers only its own page. Open the address that it printed.")
     app.include_router(files.router)
     app.include_router(routes.router)

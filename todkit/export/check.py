@@ -13,6 +13,7 @@ from ..tokenization.todbert import TodBertTokenizer
 # The most that an output row may differ from ours, as a share of that row's length.
 FLOAT_TOLERANCE = 1e-4
 INT8_TOLERANCE = 0.5  # rounding alone moves a real model's vectors by up to half of this
+CHECK_LIBRARIES = "Check that the checkpoint's outputs are finite, and try the library versions in constraints.txt."
 
 
 class Exported(NamedTuple):
@@ -53,7 +54,7 @@ def checked_difference(
     theirs: ArrayLike,
     ours: ArrayLike,
     tolerance: float = FLOAT_TOLERANCE,
-    remedy: str = "Check that the checkpoint's outputs are finite, and try the library versions in constraints.txt.",
+    remedy: str = CHECK_LIBRARIES,
 ) -> float:
     difference = relative_difference(theirs, ours)
     if not difference <= tolerance:  # NaN fails too

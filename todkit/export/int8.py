@@ -1,16 +1,15 @@
-"""Quantize the encoder of an ONNX file to 8-bit integers, with standard operators."""
+"""Quantize the encoder of an ONNX graph to 8-bit integers, with standard operators."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..inference.onnx_backend import ACTIVATIONS_KEY, WEIGHTS_KEY
+from ..inference.onnx_session import WEIGHTS_KEY
 from ..inference.optional import import_optional
 
 if TYPE_CHECKING:
-    from onnx import GraphProto, NodeProto
+    from onnx import GraphProto, ModelProto, NodeProto
 
 _CONSTANTS = {
     "int8.last_axis": np.array([-1]),
@@ -20,24 +19,22 @@ _CONSTANTS = {
 }
 
 
-def quantize_encoder(path: Path, states: str = "states") -> None:
-    """Rewrite the file with 8-bit matrices and embeddings in all that computes the value named `states`.
+def quantize_encoder(model: "ModelProto", states: str = "states") -> None:
+    """Give the model 8-bit matrices and embeddings in all that computes the value named `states`.
 
     Each token is scaled by its own largest value, so no result depends on the rest of the batch.
     """
     onnx = import_optional("onnx")
-    model = onnx.load(path)
     graph, added, nodes = model.graph, dict(_CONSTANTS), list["NodeProto"]()
     matrices = {each.name: each for each in graph.initializer if len(each.dims) == 2 and each.data_type == each.FLOAT}
     encoder = _values_behind(graph, states)
     for node in graph.node:
         if node.output[0] in encoder and node.op_type == "MatMul" and (name := node.input[1]) in matrices:
-            # Weights keep to 7 bits, because full-range products overflow on x86 processors without VNNI.
-            levels, scales = _quantize(onnx.numpy_helper.to_array(matrices[name]), axis=0, largest=63)
-            added |= {f"{name}.levels": levels, f"{name}.scales": scales[0] * _CONSTANTS["int8.step"]}
+            levels, scales = quantize_columns(onnx.numpy_helper.to_array(matrices[name]))
+            added |= {f"{name}.levels": levels, f"{name}.scales": scales * _CONSTANTS["int8.step"]}
             nodes += _multiply(node.input[0], name, node.output[0])
         elif node.output[0] in encoder and _looks_up_rows(node) and (name := node.input[0]) in matrices:
-            levels, scales = _quantize(onnx.numpy_helper.to_array(matrices[name]), axis=1, largest=127)
+            levels, scales = quantize_rows(onnx.numpy_helper.to_array(matrices[name]))
             added |= {f"{name}.row_levels": levels, f"{name}.row_scales": scales}
             nodes += _look_up(node.input[1], name, node.output[0])
         else:
@@ -47,8 +44,6 @@ def quantize_encoder(path: Path, states: str = "states") -> None:
     weights += [onnx.numpy_helper.from_array(array, name) for name, array in added.items()]
     graph.CopyFrom(onnx.helper.make_graph(nodes, graph.name, graph.input, graph.output, weights))
     model.metadata_props.add(key=WEIGHTS_KEY, value="int8")
-    model.metadata_props.add(key=ACTIVATIONS_KEY, value="token")
-    onnx.save(model, path)
 
 
 def _values_behind(graph: "GraphProto", name: str) -> set[str]:
@@ -68,6 +63,16 @@ def _quantize(matrix: np.ndarray, axis: int, largest: int) -> tuple[np.ndarray, 
     """Integers up to `largest`, and the scales that turn them back into the matrix."""
     scales = np.abs(matrix).max(axis, keepdims=True).clip(min=1e-12) / largest
     return (matrix / scales).round().astype(np.int8), scales
+
+
+def quantize_columns(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weights keep to 7 bits, because full-range products overflow on x86 processors without VNNI."""
+    levels, scales = _quantize(matrix, axis=0, largest=63)
+    return levels, scales[0]
+
+
+def quantize_rows(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return _quantize(table, axis=1, largest=127)
 
 
 def _multiply(tokens: str, matrix: str, out: str) -> Iterator["NodeProto"]:

@@ -16,19 +16,25 @@ from transformers import PreTrainedTokenizerBase
 from ..configuration.hub import HASHES_FILE, find_file
 from ..errors import UsageError
 from ..inference.backend import Arrays
-from ..inference.onnx_backend import ENCODER_INPUTS, locate_answers
-from ..inference.onnx_export import GRAPH_FILE, head_file, onnx_pipeline, save_tables
+from ..inference.onnx_backend import ENCODER_INPUTS
+from ..inference.onnx_export import FUSED_FILE, GRAPH_FILE, WEIGHTS_FILE, head_file, onnx_pipeline, save_tables
+from ..inference.onnx_session import OnnxGraph
 from ..inference.optional import import_optional
 from ..inference.predictor import DialogueState, Predictor
+from ..inference.row_layout import ALL_HEAD_INPUTS, head_inputs, turn_spans
+from ..inference.shared_rows import unpadded_rows
 from ..modeling_tod.backend import to_tensors
-from ..modeling_tod.todbert import TodBertPreTrainedModel
+from ..modeling_tod.todbert import TodBertModel, TodBertPreTrainedModel
 from ..tokenization.todbert import TodBertTokenizer
-from .check import INT8_TOLERANCE, PROBES, Exported, checked_difference
+from ..tokenization.turns import pad_rows
+from .check import CHECK_LIBRARIES, FLOAT_TOLERANCE, INT8_TOLERANCE, PROBES, Exported, checked_difference
+from .external_data import save_with_shared_weights
+from .fused_graph import can_fuse, fused_graph
 from .int8 import quantize_encoder
 from .onnx_modules import DenseEncoder, DenseHead
 
 _OPSET = 18  # the oldest that the exporter writes
-_FIXED_WIDTH = ("states", "weight", "value_vectors", "schema_vectors", "spans", "units")
+_FIXED_WIDTH = ("states", "means", "weight", "value_vectors", "schema_vectors", "spans", "units")
 _GROWING_AXES = {"weight": 0, "value_rows": 1}  # of the tables that gain intents and values
 _PROBE_SCHEMA = {"area": ["north", "south"], "nights": "how many nights", "place": "where to"}
 
@@ -75,7 +81,28 @@ def _write_graph(module: nn.Module, inputs: Arrays, path: Path) -> None:
             value.name = f"inner_{value.name}"
     for value, name in zip(graph.outputs, names, strict=True):
         value.name = name
+    if isinstance(module, DenseHead):  # the backend builds only the inputs that a graph has
+        for value in [each for each in graph.inputs if not each.uses()]:
+            graph.inputs.remove(value)
     converted.save(path)
+
+
+def _write_encoders(bert: TodBertModel, folder: Path, int8: bool) -> None:
+    """Add the fused graph to the standard one, and under `int8` quantize both."""
+    graphs = {folder / GRAPH_FILE: import_optional("onnx").load(folder / GRAPH_FILE)}
+    if int8:
+        quantize_encoder(graphs[folder / GRAPH_FILE])
+    if can_fuse(bert):
+        graphs[folder / FUSED_FILE] = fused_graph(bert, int8)
+    save_with_shared_weights(graphs, folder / WEIGHTS_FILE)
+
+
+def _encoders_difference(ours: Predictor, folder: Path, window: int, tolerance: float, remedy: str) -> float:
+    rows = [ours.encoder.dialogue_ids(probe, window) for probe in PROBES]
+    ids, mask = pad_rows(rows)
+    standard = OnnxGraph(folder / GRAPH_FILE, 1)({"input_ids": ids, "attention_mask": mask, "turn_mask": 0 * ids})
+    found = standard["embedding"], onnx_pipeline(folder, threads=1).predictor.embed(rows)
+    return max(checked_difference(each, ours.embed(rows), tolerance, remedy) for each in found)
 
 
 def write_onnx(
@@ -100,9 +127,11 @@ def write_onnx(
     )
     for name, task in tasks.items():
         tables[name] = {table: ours.backend.get_table(name, table) for table in task.tables}
-        states = np.zeros((*examples[name]["input_ids"].shape, model.config.hidden_size), np.float32)
-        own = {key: each for key, each in examples[name].items() if key not in ENCODER_INPUTS}
-        inputs = {"states": states, **locate_answers(model.config, examples[name]), **own, **tables[name]}
+        batch = examples[name]
+        spans = [turn_spans(model.config, row) for row in unpadded_rows(batch)]
+        states = list(np.zeros((*batch["input_ids"].shape, model.config.hidden_size), np.float32))
+        inputs = head_inputs(model.config, batch["turn_mask"], spans, states, ALL_HEAD_INPUTS)
+        inputs |= {key: each for key, each in batch.items() if key not in ENCODER_INPUTS} | tables[name]
         for table in _GROWING_AXES.keys() & tables[name]:  # a lone intent, or a lone value of a slot, would be fixed
             inputs[table] = inputs[table].repeat(2, _GROWING_AXES[table])
         _write_graph(
@@ -119,14 +148,15 @@ def write_onnx(
     tokenizer.backend_tokenizer.no_truncation()
     PreTrainedTokenizerBase.save_pretrained(tokenizer, folder)  # without its code
 
+    _write_encoders(model.base_model, folder, False)
     theirs, batches = onnx_pipeline(folder, threads=1).predictor, _probe_batches(ours, 0)
     found, expected = (each.backend.run(batches, None) for each in (theirs, ours))
     pairs = [(found[task][name], each) for task in batches for name, each in expected[task].items()]
     difference = max(checked_difference(*pair) for pair in pairs if pair[1].dtype.kind == "f")
+    window = model.config.window
+    difference = max(difference, _encoders_difference(ours, folder, window, FLOAT_TOLERANCE, CHECK_LIBRARIES))
     if int8:
-        quantize_encoder(folder / GRAPH_FILE)
-        rows = [ours.encoder.dialogue_ids(probe, model.config.window) for probe in PROBES]
-        vectors = onnx_pipeline(folder, threads=1).predictor.embed(rows)
+        _write_encoders(model.base_model, folder, True)
         remedy = "These weights do not stand quantization: export them without int8."
-        difference = checked_difference(vectors, ours.embed(rows), INT8_TOLERANCE, remedy)
+        difference = _encoders_difference(ours, folder, window, INT8_TOLERANCE, remedy)
     return Exported(difference, ["the MLM head"] * hasattr(model, "cls"))

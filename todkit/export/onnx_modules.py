@@ -53,15 +53,15 @@ class DenseHead(nn.Module):
 
     def forward(self, inputs: Sequence[Tensor]) -> dict[str, Tensor]:
         batch, config = dict(zip(self.names, inputs, strict=True)), self.task.config
-        states, ages, rows = batch["states"], batch["ages"], batch["answer_rows"]
+        states = batch["states"]
         layout = {  # every cell counts as a token, and padding has the age 0
-            "lengths": torch.ones_like(ages).sum(1),
-            "indices": torch.arange(ages.shape[0] * ages.shape[1]),
-            "ages": ages.flatten(),
+            "lengths": torch.ones(states.shape[:2], dtype=torch.long).sum(1),
+            "indices": torch.arange(states.shape[0] * states.shape[1]),
+            "ages": batch["ages"].flatten(),
             "pooled": batch["pooled"],
-            "answer_rows": rows,
+            "answer_rows": batch["answer_rows"],
             "answer_ages": batch["answer_ages"],
-            "projected": self.dense_layers(torch.bmm(batch["pooling_weights"][:, None], states[rows])[:, 0]),
+            "projected": self.dense_layers(batch["means"]),
         }
         tables = {name: batch[name] for name in self.task.tables}
         return dict(functional_call(self.head, tables, (states.flatten(0, 1), layout, config, batch)))

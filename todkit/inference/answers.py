@@ -46,6 +46,7 @@ class Answer(TypedDict, total=False):
     intent: str | None
     score: float
     intents: list[RankedIntent]
+    fallback: bool  # only from a server, where the score was under its `min_score`
     ranking: list[RankedIntent]
     entities: list[FoundEntity]
     acts: list[str]

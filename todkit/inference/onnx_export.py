@@ -24,7 +24,8 @@ from .backend import Arrays
 from .entities.rules import EntityRules
 from .intents.example_index import ExampleIndex
 from .locks import answering, changing
-from .onnx_backend import OnnxBackend, OnnxGraph
+from .onnx_backend import OnnxBackend
+from .onnx_session import OnnxGraph
 from .pipeline import TaskPipeline, check_batch_size
 from .predictor import Model, Predictor
 from .response_index import ResponseIndex
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from .processors.response import ResponseProcessor
 
 GRAPH_FILE, TABLES_FILE, OLD_HEADS_FILE = "model.onnx", "tables.npz", "head.safetensors"
+FUSED_FILE, WEIGHTS_FILE = "fused.onnx", "model.onnx.data"
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 
 
@@ -45,7 +47,7 @@ def head_file(task: str) -> str:
 
 def export_files() -> list[str]:
     """Return the names of the files that an export of any format may have."""
-    graphs = [GRAPH_FILE, f"{GRAPH_FILE}.data", *(head_file(name) for name, job in JOBS.items() if job.processor)]
+    graphs = [GRAPH_FILE, FUSED_FILE, WEIGHTS_FILE, *(head_file(name) for name, job in JOBS.items() if job.processor)]
     return [
         "config.json",
         *graphs,
@@ -129,7 +131,9 @@ class OnnxModel(Model):
         configs = [(JOBS[name], type(self.config)(**settings | heads[name])) for name in JOBS if name in heads]
         processors = [own.processor()(config) for own, config in configs or [(job, self.config)] if own.processor]
         self.processors = {each.name: each for each in processors}
-        encoder, self.is_current = OnnxGraph(folder / GRAPH_FILE, threads), stored["format_version"] == FORMAT_VERSION
+        self.is_current = stored["format_version"] == FORMAT_VERSION
+        graph = FUSED_FILE if (folder / FUSED_FILE).is_file() else GRAPH_FILE
+        encoder = OnnxGraph(folder / graph, threads, folder / WEIGHTS_FILE if self.is_current else None)
         graphs: Mapping[str, Callable[[Arrays], Arrays]]
         if self.is_current:
             tables = _read_tables(folder / TABLES_FILE)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from ..tokenization.turns import pad_rows
 from .backend import Arrays
 
 if TYPE_CHECKING:
@@ -38,14 +37,11 @@ def unpadded_rows(batch: Arrays) -> list[Row]:
     ]
 
 
-def share_rows(config: TodBertConfig, rows: Mapping[str, Sequence[Row]]) -> tuple[Arrays, dict[str, list[int]]]:
+def fewest_rows(config: TodBertConfig, rows: Mapping[str, Sequence[Row]]) -> tuple[list[Row], dict[str, list[int]]]:
     """Return the fewest rows that hold every task's, longest first, and for each task's row the one that holds it."""
     kept: list[Row] = []
     holder: dict[Row, int] = {}
     for row in sorted(dict.fromkeys(row for own in rows.values() for row in own), key=len, reverse=True):
         holder[row] = next((number for number, other in enumerate(kept) if _starts_with(config, other, row)), len(kept))
         kept += [row] * (holder[row] == len(kept))
-    ids, mask = pad_rows(kept)
-    return {"input_ids": ids, "attention_mask": mask}, {
-        task: [holder[row] for row in own] for task, own in rows.items()
-    }
+    return kept, {task: [holder[row] for row in own] for task, own in rows.items()}

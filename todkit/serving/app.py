@@ -1,32 +1,27 @@
 """The application: models, their workers and the routes."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 from fastapi import FastAPI, Security
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.security import HTTPBearer
 
 from .. import __version__
-from ..inference.pipeline import BasePipeline
 from .access import is_loopback
-from .limits import Limits
-from .metrics import Metrics
+from .deployment import Deployment
 from .origins import OriginPolicy
 from .routes import answer, chat, monitoring, rasa
-from .served import Served
 
 _ADVICE = "Start the server with --allow_origin and that site's address, or with a token."
 
 
 def create_app(
-    pipelines: Mapping[str, BasePipeline],
-    limits: Limits,
+    deployment: Deployment,
     token: str | None = None,
     allowed_origins: Collection[str] = (),
     host: str = "127.0.0.1",
 ) -> FastAPI:
-    """Serve pipelines under these names, for a socket on `host`. Their models must not change meanwhile."""
-    models = {name: Served(name, pipe, limits) for name, pipe in pipelines.items()}
+    """Serve a deployment's models, for a socket on `host`."""
     app = FastAPI(
         title="todkit",
         version=__version__,
@@ -35,7 +30,8 @@ def create_app(
         # The routes check the token. This only gives the OpenAPI page a place to type it.
         dependencies=[Security(HTTPBearer(auto_error=False))] if token else [],
     )
-    app.state.models, app.state.limits, app.state.token, app.state.metrics = models, limits, token, Metrics(models)
+    app.state.models, app.state.limits, app.state.metrics = deployment.models, deployment.limits, deployment.metrics
+    app.state.token = token
     app.state.origins = OriginPolicy(_ADVICE, allowed_origins, any_host=not is_loopback(host))
     if allowed_origins:
         app.add_middleware(

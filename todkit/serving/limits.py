@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-BODY_SECONDS = 30
+HEADER_SECONDS, BODY_SECONDS = 10, 30
+SLOTS_PER_TOKEN = 25  # reading a token for so many of a request's slots costs as much as encoding it
 MAX_CANDIDATES = 1000
 MAX_SLOTS, MAX_VALUES = 500, 5000  # of a request's schema, which becomes a table of one by the other
 MAX_BEAMS = 8
@@ -14,6 +15,7 @@ class Limits:
 
     max_body_bytes: int = field(default=262_144, metadata={"help": "a larger request gets 413"})
     max_turns: int = field(default=200, metadata={"help": "a request with more messages gets 413"})
+    max_tokens: int = field(default=8192, metadata={"help": "a request that costs more tokens gets 413"})
     max_waiting: int = field(default=256, metadata={"help": "unanswered requests for a model; the next gets 503"})
     batch_tokens: int = field(default=2048, metadata={"help": "the most tokens in a batch, with their history"})
     cache_mb: int = field(default=256, metadata={"help": "each model's cache of conversations; 0 for none"})

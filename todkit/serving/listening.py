@@ -1,14 +1,42 @@
 """The socket, and the HTTP server on it."""
 
+import asyncio
 import socket
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
 from ..errors import UsageError
+from . import limits
 
 _BACKLOG = 2048
 _IDLE_SECONDS = 75  # longer than a proxy's usual 60, so that it never sends on a connection that is closing
+
+
+class _TimedProtocol(AutoHTTPProtocol):  # type: ignore[misc, valid-type]
+    """Closes a connection whose request's headers are late. uvicorn times only the silence after a response."""
+
+    _timer: asyncio.TimerHandle | None = None
+
+    def _watch_headers(self, is_due: bool) -> None:
+        if is_due and not self._timer:
+            self._timer = self.loop.call_later(limits.HEADER_SECONDS, self.transport.close)
+        elif self._timer and not is_due:
+            self._timer.cancel()
+            self._timer = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:
+        super().connection_made(transport)
+        self._watch_headers(True)
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        self._watch_headers(self.cycle is None or self.cycle.response_complete)
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._watch_headers(False)
+        super().connection_lost(error)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -31,6 +59,12 @@ def server_for(app: FastAPI) -> uvicorn.Server:
     """Build a server that shuts down gracefully. It keeps no access log, as an address can hold a token."""
     return uvicorn.Server(
         uvicorn.Config(
-            app, access_log=False, log_config=None, ws="none", backlog=_BACKLOG, timeout_keep_alive=_IDLE_SECONDS
+            app,
+            http=_TimedProtocol,
+            access_log=False,
+            log_config=None,
+            ws="none",
+            backlog=_BACKLOG,
+            timeout_keep_alive=_IDLE_SECONDS,
         )
     )

@@ -10,6 +10,7 @@ from starlette.requests import ClientDisconnect
 
 from ..dialogue import Json
 from ..errors import UsageError
+from .engines.engine import TooCostly
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +42,7 @@ def refusal_for(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, UsageError):
-        return Refusal(400, str(error))
+        return Refusal(413 if isinstance(error, TooCostly) else 400, str(error))
     if isinstance(error, RequestValidationError):
         return Refusal(400, _faults_of(error))
     if isinstance(error, HTTPException):

@@ -1,10 +1,11 @@
 """A model as the routes see it, from the event loop."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 
 from starlette.requests import ClientDisconnect, Request
 
+from ..inference.answers import Answer
 from ..inference.pipeline import BasePipeline, TaskPipeline
 from .engines.engine import Engine, Question, Result
 from .engines.tasks import TaskEngine
@@ -22,11 +23,34 @@ def engine_for(pipe: BasePipeline, limits: Limits) -> Engine:
 
 
 class Served:
-    """`keys` are those of the model's answers, and `waiting` counts the questions that it has taken."""
+    """`keys` are those of the model's answers, and `waiting` counts the questions that it has taken.
 
-    def __init__(self, name: str, pipe: BasePipeline, limits: Limits) -> None:
+    `observe` is called when a question is taken, and again when it ends, with its answer if it has one.
+    """
+
+    fingerprint: str | None = None  # of its files
+
+    def __init__(
+        self,
+        name: str,
+        pipe: BasePipeline,
+        limits: Limits,
+        min_score: float,
+        observe: Callable[["Served", Question, Answer | None], None],
+    ) -> None:
         self.name, self.limits, self.engine = name, limits, engine_for(pipe, limits)
         self.keys, self.worker, self.waiting = self.engine.keys, Worker(self.engine), 0
+        self.min_score, self._observe = min_score, observe
+        self.reported: dict[str, int] = {}  # the numbers that the metrics have of it
+
+    def _with_fallback(self, answer: Answer) -> Answer:
+        """Name no intent whose score is under `min_score`. The score and the ranking stay the model's."""
+        if "turns" in answer:
+            return {"turns": list(map(self._with_fallback, answer["turns"]))}
+        if answer.get("intent") in (None, self.engine.oos_label) or answer["score"] >= self.min_score:
+            return answer
+        fallback = Answer(intent=self.engine.oos_label, fallback=True)
+        return answer | fallback | (Answer(intents=[]) if "intents" in answer else {})
 
     async def answer(self, question: Question, request: Request) -> Result:
         (result,) = [event async for event in self.events(question, request) if isinstance(event, Result)]
@@ -44,10 +68,14 @@ class Served:
 
         def end(outcome: Result | Exception) -> None:
             self.waiting -= 1
+            if isinstance(outcome, Result):
+                outcome = outcome._replace(answer=self._with_fallback(outcome.answer))
             arrived.put_nowait(outcome)
+            self._observe(self, question, outcome.answer if isinstance(outcome, Result) else None)
 
         question.on_text = (lambda text: loop.call_soon_threadsafe(arrived.put_nowait, text)) if streams else None
         self.waiting += 1
+        self._observe(self, question, None)
         self.worker.submit(question, lambda outcome: loop.call_soon_threadsafe(end, outcome))
         watching = asyncio.create_task(_watch(request, question, arrived))
         try:

@@ -6,9 +6,14 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
 from ...dialogue import Dialogue, Json
+from ...errors import UsageError
 from ...inference.answers import Answer
 from ...inference.pipeline import BasePipeline
 from ..limits import Limits
+
+
+class TooCostly(UsageError):
+    """A question would take more work than the limits allow."""
 
 
 @dataclass
@@ -47,6 +52,7 @@ class Engine(Generic[P]):
     options: tuple[str, ...]  # that a question may have
     keys: tuple[str, ...]  # of an answer
     builtin_kinds: Collection[str] = ()
+    intents: Sequence[str] = ()
     oos_label: str | None = None  # the intent that stands for out of scope
 
     def __init__(self, pipe: BasePipeline, limits: Limits) -> None:
@@ -59,6 +65,18 @@ class Engine(Generic[P]):
     @property
     def reused_tokens(self) -> int:
         return 0
+
+    @property
+    def trial_options(self) -> dict[str, Json]:
+        """Those of the question that shows whether a new model works."""
+        return {}
+
+    def check_cost(self, tokens: int) -> None:
+        if tokens > self.limits.max_tokens:
+            raise TooCostly(
+                f"The request costs {tokens} tokens or more, and the limit is {self.limits.max_tokens}. "
+                "Send less text, save the replies or the schema with the model, or raise --max_tokens."
+            )
 
     def group(self, question: Question) -> str:
         """Questions can be answered together if this is equal."""

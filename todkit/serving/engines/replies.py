@@ -9,6 +9,7 @@ from torch import Tensor
 from transformers import StoppingCriteria, StoppingCriteriaList
 
 from ...configuration.endpoint_handler import DECODING, REPLY_OPTIONS
+from ...dialogue import Json
 from ...modeling_tod.persona import PersonaSparseEncoderDecoder
 from ...modeling_tod.persona_replies import write_replies
 from ...tokenization.persona import PersonaSparseTokenizer
@@ -60,6 +61,10 @@ class ReplyEngine(Engine[Plan]):
     tokenizer: PersonaSparseTokenizer
     options, keys = REPLY_OPTIONS, ("response", "alpha")
 
+    @property
+    def trial_options(self) -> dict[str, Json]:
+        return {"max_new_tokens": 2}
+
     def group(self, question: Question) -> str:
         return json.dumps(question.options | {"persona": None}, sort_keys=True)
 
@@ -73,7 +78,8 @@ class ReplyEngine(Engine[Plan]):
         inputs = self.tokenizer.encode_dialogue(question.dialogue, _persona_of(question))
         tokens = len(inputs["input_ids"]) + len(inputs["persona_input_ids"])
         beams = question.options.get("num_beams") or self.model.generation_config.num_beams or 1
-        return Plan(question, (tokens + cast(int, self._decoding(question)["max_new_tokens"])) * cast(int, beams))
+        self.check_cost(tokens := (tokens + cast(int, self._decoding(question)["max_new_tokens"])) * cast(int, beams))
+        return Plan(question, tokens)
 
     def answer(self, plans: Sequence[Plan]) -> list[Result]:
         questions = [plan.question for plan in plans]

@@ -8,16 +8,19 @@ fork, and a miss in either only costs time.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
+from typing import cast
 
 from cachetools import LRUCache
 
-from ...dialogue import Message
+from ...configuration.schema import tidy_schema
+from ...dialogue import Message, whole_text
 from ...inference.pipeline import TaskPipeline
 from ...inference.predictor import DialogueState, Step
 from ...inference.processors.base import Options
-from ..limits import Limits
+from ..limits import SLOTS_PER_TOKEN, Limits
 from .engine import Engine, Plan, Question, Result
 
+_MARKERS, _MAX_TOKENS_PER_CHARACTER = 3, 4  # tokens before a text; one for each byte of UTF-8
 _DIALOGUE_SHARE = 8  # dialogue states get this fraction of the cache, and the encoder's states the rest
 _TOKEN_BYTES, _CHARACTER_BYTES = 300, 8  # about what Python takes for a token, and for a character of a printed value
 
@@ -44,7 +47,7 @@ class TaskEngine(Engine[TaskPlan]):
         self.keys = tuple(self.predictor.answer_of(DialogueState(), {}))
         self.builtin_kinds = self.predictor.rules.builtins.values()
         if intent := self.predictor.processors.get("intent"):
-            self.oos_label = intent.config.oos_label
+            self.intents, self.oos_label = intent.labels, intent.config.oos_label
         self._dialogues = LRUCache[bytes, DialogueState](room // _DIALOGUE_SHARE, _bytes_of)
         self._states = self.predictor.backend.new_cache(room - room // _DIALOGUE_SHARE) if room else None
 
@@ -57,12 +60,33 @@ class TaskEngine(Engine[TaskPlan]):
         return self._states.reused_tokens if self._states else 0
 
     def plan(self, question: Question) -> TaskPlan:
+        """The cost is checked before any encoding, and as if nothing were cached, so that each replica agrees."""
+        messages, schema = (
+            self.predictor.messages_of(question.dialogue),
+            tidy_schema(question.options.get("schema", {})),
+        )
+        texts = [f"{name} {slot['description']}" for name, slot in schema.items()]
+        texts += {value for slot in schema.values() for value in slot.get("values", ())}
+        texts += cast(list[str], question.options.get("candidates", ()))
+        weight, fixed = 1 + len(schema) / SLOTS_PER_TOKEN, self._tokens_in(texts)
+        said = [message["content"] for message in messages]
+        if (
+            fixed + weight * sum(_MAX_TOKENS_PER_CHARACTER * len(text) + _MARKERS for text in said)
+            > self.limits.max_tokens
+        ):
+            self.check_cost(fixed + int(weight * self._tokens_in(said)))
         options = self.predictor.prepare(self.pipe.with_defaults(question.options))
-        messages = self.predictor.messages_of(question.dialogue)
         keys = {} if isinstance(question.dialogue, str) else self._prefix_keys(question, messages)
         state = next(filter(None, map(self._dialogues.get, reversed(keys.values()))), DialogueState())
         step = self.predictor.plan(state, messages[state.length :], options)
-        return TaskPlan(question, step.tokens, options, step, keys.get(len(messages)))
+        self.check_cost(fixed + (tokens := int(weight * step.tokens)))  # some models read a turn more than once
+        return TaskPlan(question, tokens, options, step, keys.get(len(messages)))
+
+    def _tokens_in(self, texts: Sequence[str]) -> int:
+        if not texts:
+            return 0
+        encoded = self.predictor.encoder.backend.encode(whole_text(" ".join(texts)), add_special_tokens=False)
+        return len(encoded) + _MARKERS * len(texts)
 
     def _prefix_keys(self, question: Question, messages: Sequence[Message]) -> dict[int, bytes]:
         """Return a key for each prefix that ends with a user's message, by its length."""

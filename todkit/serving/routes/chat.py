@@ -22,8 +22,6 @@ router = APIRouter(route_class=GuardedRoute, tags=["OpenAI"])
 _COLDEST = 0.01  # below this temperature, the likeliest words are taken
 _STARTED = int(time.time())
 
-Stop = Annotated[str, Field(min_length=1)]
-
 
 class StreamOptions(BaseModel):
     include_usage: bool | None = None
@@ -42,23 +40,28 @@ class ChatBody(BaseModel):
     max_completion_tokens: Count | None = None
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     top_p: Share | None = None
-    stop: Stop | Annotated[list[Stop], Field(max_length=4)] | None = None
+    stop: str | Annotated[list[str], Field(max_length=4)] | None = None
     # To ignore these would give a client something else than it asked for.
     n: Literal[1] | None = None
     logprobs: Literal[False] | None = None
-    tools: list[JsonValue] | None = Field(None, description="Refused unless empty.")
+    tools: list[JsonValue] | None = Field(None, description='Refused unless `tool_choice` is "none".')
+    functions: list[JsonValue] | None = Field(None, description='Refused unless `function_call` is "none".')
+    tool_choice: JsonValue = None
+    function_call: JsonValue = None
     response_format: dict[str, JsonValue] | None = Field(None, description="Only text.")
 
     def question(self) -> Question:
-        if self.tools or (self.response_format or {}).get("type", "text") != "text":
-            raise Refusal(400, "The model writes only plain replies. Leave out tools and response_format.")
+        offers = ((self.tools, self.tool_choice), (self.functions, self.function_call))
+        may_call = any(choice != "none" and (offered or choice not in (None, "auto")) for offered, choice in offers)
+        if may_call or (self.response_format or {}).get("type", "text") != "text":
+            raise Refusal(400, "The model writes only plain replies. Leave out tools, functions and response_format.")
         options: dict[str, Json] = {"persona": self.persona, "alpha": self.alpha}
         options["max_new_tokens"] = self.max_completion_tokens or self.max_tokens
         if self.temperature is not None and self.temperature < _COLDEST:
             options["do_sample"] = False
         elif self.temperature is not None or self.top_p is not None:
             options |= {"do_sample": True, "num_beams": 1, "temperature": self.temperature, "top_p": self.top_p}
-        stop = [self.stop] if isinstance(self.stop, str) else self.stop or []
+        stop = list(filter(None, [self.stop] if isinstance(self.stop, str) else self.stop or []))
         # Elsewhere `system` may name the agent, as in research corpora. In OpenAI's interface it never does.
         messages = [
             each | {"role": "developer"} if usual_role(each["role"]) == "system" else each for each in self.messages
@@ -121,8 +124,17 @@ async def complete(body: ChatBody, request: Request) -> Response:
     return AsciiJson(head | whole)
 
 
+def _described(name: str) -> Json:
+    return {"id": name, "object": "model", "created": _STARTED, "owned_by": "todkit"}
+
+
 @router.get("/v1/models")
 async def models(request: Request) -> Response:
     """The models that write replies."""
-    listed = [{"id": name, "object": "model", "created": _STARTED, "owned_by": "todkit"} for name in _writers(request)]
-    return AsciiJson({"object": "list", "data": listed})
+    return AsciiJson({"object": "list", "data": list(map(_described, _writers(request)))})
+
+
+@router.get("/v1/models/{name:path}")
+async def retrieve_model(name: str, request: Request) -> Response:
+    """One of those."""
+    return AsciiJson(_described(choose(_writers(request), name).name))
