@@ -96,10 +96,13 @@ class Server(NamedTuple):
 
 
 @contextmanager
-def started(core: int | None, *words: str) -> Iterator[Server]:
+def started(core: int | None, *words: str, checkout: Path | None = None) -> Iterator[Server]:
     environment = os.environ | {"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
+    environment |= {"PYTHONPATH": str(checkout)} if checkout else {}
     environment.pop("TODKIT_TOKEN", None)
-    with subprocess.Popen([sys.executable, *words], stdout=subprocess.PIPE, text=True, env=environment) as process:
+    with subprocess.Popen(
+        [sys.executable, *words], stdout=subprocess.PIPE, text=True, env=environment, cwd=checkout
+    ) as process:
         try:
             if core is not None:
                 os.sched_setaffinity(process.pid, {core})

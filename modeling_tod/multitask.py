@@ -103,20 +103,31 @@ class TodBertForMultiTask(TodBertTaskModel):
     def plan_layout(self, batch: Batch, as_padded: bool = False) -> Layout:
         return plan(self.config, batch["input_ids"], batch.get("attention_mask"))
 
-    def join_batches(self, batches: Mapping[str, Batch]) -> dict[str, Tensor]:
-        """Build the arguments of `forward` from each head's own batch. Text that they share is encoded once."""
+    def join_batches(self, batches: Mapping[str, Batch], is_answering: bool = False) -> dict[str, Tensor]:
+        """Build the arguments of `forward` from each head's own batch. Text that they share is encoded once.
+
+        With `is_answering` the batches have no labels, so those with the same turns also share their layout.
+        """
         rows = {job: unpadded_rows(cast(Arrays, batch)) for job, batch in batches.items()}
         shared, holders = fewest_rows(self.config, rows)
         inputs = dict(zip(("input_ids", "attention_mask"), pad_rows(shared), strict=True))
-        lengths, parts = inputs["attention_mask"].sum(1), {}
+        lengths, parts, layouts = inputs["attention_mask"].sum(1), {}, dict[object, Layout]()
+        planned: dict[str, Layout] = {}
         for job, batch in batches.items():
             pairs = zip((lengths.cumsum() - lengths)[holders[job]], rows[job], strict=True)
             tokens = torch.cat([torch.arange(start, start + len(row)) for start, row in pairs])
-            parts[job] = {**batch, "layout": {**self.task(job).plan(batch), "shared_tokens": tokens}}
-        return {**to_tensors(inputs), "parts": cast(Tensor, parts)}
+            if is_answering and (key := (*rows[job], batch["turn_mask"].numpy().tobytes())) not in layouts:
+                layouts[key] = plan(self.config, batch["input_ids"], batch["attention_mask"], batch["turn_mask"])
+            layout = layouts[key] if is_answering else self.task(job).plan(batch)
+            parts[job] = {**batch, "layout": {**layout, "shared_tokens": tokens}}
+            if is_answering and rows[job] == shared:
+                planned = {"layout": layout}
+        return cast(dict[str, Tensor], {**to_tensors(inputs), "parts": parts, **planned})
 
     def run_tasks(self, batches: Mapping[str, Batch], cache: Cache | None) -> Mapping[str, Batch]:
-        return self(**to_device(self.join_batches(batches), self.device), cache=cache, return_dict=True)
+        return self(
+            **to_device(self.join_batches(batches, is_answering=True), self.device), cache=cache, return_dict=True
+        )
 
     @can_return_tuple
     def forward(

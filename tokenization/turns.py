@@ -24,6 +24,8 @@ def pad_rows(
     rows: Sequence[Sequence[int] | np.ndarray], fill: int = 0, min_width: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pad rows of ids, or arrays that differ only in length, on the right. Also return the mask of their own places."""
+    if len(rows) == 1 and len(rows[0]) >= min_width:
+        return np.array(rows, np.int64), np.ones((1, len(rows[0])), np.int64)
     lengths = np.array([len(row) for row in rows], dtype=np.int64)
     mask = np.arange(lengths.max(initial=min_width)) < lengths[:, None]
     own = np.concatenate([np.asarray(row, np.int64) for row in rows] or [np.empty(0, np.int64)])
@@ -76,7 +78,7 @@ class TurnEncoder:
 
     def _encode_turn(self, index: int, message: Message, split_words: bool) -> Turn:
         text = whole_text(message["content"])
-        ids, offsets, words = self._tokenize(text)
+        ids, offsets, words = self._tokenize(text) if text else ([], [], [])
         if self.unk_token_id in ids and self.spell_symbols:
             spelt, sources = spell_symbols(text, lambda symbol: self.unk_token_id in self._tokenize(symbol)[0])
             ids, offsets, words = self._tokenize(spelt)

@@ -1,5 +1,6 @@
 """The units of a text that an entity is made of. They follow the text alone, so offsets suit any tokenizer."""
 
+import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from .windows import Turn
 
 _UNSPACED = "\u0e00"  # from Thai on come the scripts without spaces, or with particles joined to their words
 _LATER_SPACED = (("\u10a0", "\u10ff"), ("\u1c80", "\u2dff"))  # Georgian; more Latin, Greek and Cyrillic
+_ASCII_UNIT = re.compile("[A-Za-z]+|[0-9]+|[!-~]")
 _JOINER = "\u200d"
 _SKIN_TONES, _FLAG_LETTERS = ("\U0001f3fb", "\U0001f3ff"), ("\U0001f1e6", "\U0001f1ff")
 
@@ -33,6 +35,10 @@ def _kind(character: str) -> str | None:
 
 def units_of(text: str) -> list[tuple[int, int]]:
     """Return the span of each word, number, sign and emoji, and of each character of a script without spaces."""
+    return [found.span() for found in _ASCII_UNIT.finditer(text)] if text.isascii() else _units_of_any_script(text)
+
+
+def _units_of_any_script(text: str) -> list[tuple[int, int]]:
     units: list[tuple[int, int]] = []
     for place, character in enumerate(text):
         category, start = unicodedata.category(character), units[-1][0] if units and units[-1][1] == place else None

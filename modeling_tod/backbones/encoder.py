@@ -219,12 +219,26 @@ class Backbone:
         """Return the final states of the cells in `outputs`, or of all, from [rows, width, hidden] embeddings."""
         *layers, last = self.stock.encoder.layer
         for layer in layers:
-            hidden = layer(hidden, mask)
+            hidden = _run_layer(layer, hidden, mask)
         if outputs is None:
-            return last(hidden, mask).flatten(0, 1)
+            return _run_layer(last, hidden, mask).flatten(0, 1)
         # In the last layer every token is a key, and only the outputs go through the feed-forward block.
         attended = last.attention.self(hidden, last_mask)[0].flatten(0, 1).index_select(0, outputs)
         return last.feed_forward_chunk(last.attention.output(attended, hidden.flatten(0, 1).index_select(0, outputs)))
+
+
+def _run_layer(layer: nn.Module, hidden: Tensor, mask: Tensor | _PackedMask) -> Tensor:
+    """For a short text a quarter of a stock layer's time goes to its wrappers, so answers call its parts directly."""
+    has_hooks = layer._forward_hooks or layer._forward_pre_hooks or "forward" in vars(layer)
+    if has_hooks or layer.training or torch.is_grad_enabled() or not isinstance(mask, _PackedMask):
+        return layer(hidden, mask)
+    own, joining, inner, output = layer.attention.self, layer.attention.output, layer.intermediate, layer.output
+    shape = hidden.shape[1], own.num_attention_heads, -1
+    query, key, value = own.query(hidden).view(shape), own.key(hidden).view(shape), own.value(hidden).view(shape)
+    if mask.cache:
+        key, value = mask.cache.extend(key), mask.cache.extend(value)
+    hidden = joining.LayerNorm(joining.dense(mask.attend(query, key, value, 0).flatten(1)[None]) + hidden)
+    return output.LayerNorm(output.dense(inner(hidden)) + hidden)
 
 
 def _packed_mask(layout: Layout, queries: Tensor | None = None) -> _PackedMask:

@@ -53,6 +53,10 @@ def looped_attention(
     query: Tensor, key: Tensor, value: Tensor, runs: list[Run], rate: float, causal: bool = False
 ) -> Tensor:
     """Compute attention within each sequence, with dropout at `rate`. Tensors are [tokens, heads, d]."""
+    is_float32 = query.dtype == key.dtype == value.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    if is_float32 and len(runs) == 1 and runs[0].sequences == 1:  # one live answer, for which splitting costs most
+        query, key, value = (each.transpose(0, 1)[None] for each in (query, key, value))
+        return _attend(query, key, value, rate, causal, runs[0].key_counts)[0].transpose(0, 1)
 
     def split_runs(packed: Tensor, lengths: list[int]) -> list[Tensor]:
         # Half-precision CPU kernels are compiled anew for each length, which costs far more than they save here.

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from onnx import ModelProto, NodeProto, TensorProto
 
 _RUNTIME_DOMAIN = "com.microsoft"
-_RUNTIME_OPERATORS = ("BiasGelu", "MatMulIntegerToFloat", "MultiHeadAttention", "SkipLayerNormalization")
+_RUNTIME_OPERATORS = ("BiasGelu", "MatMulIntegerToFloat", "MultiHeadAttention")
 
 
 def can_fuse(bert: TodBertModel) -> bool:
@@ -71,17 +71,16 @@ class _Builder:
             return self.apply("MatMul", tokens, self._joined(matrices))
         levels, scales = map(self._joined, zip(*map(quantize_columns, matrices), strict=True))
         step, zero = np.array(1 / 127, np.float32), np.array(128, np.uint8)
-        largest = self.apply("ReduceMax", self.apply("Abs", tokens), np.array([-1]))
-        peaks = self.apply("Max", largest, np.array(1e-12, np.float32))
+        peaks = self.apply("ReduceMax", self.apply("Abs", tokens), np.array([-1]))  # one of 0 also zeroes the product
         rounded = self.apply("QuantizeLinear", self.apply("Div", tokens, peaks), step, zero)
-        return self.apply("Mul", self.apply("MatMulIntegerToFloat", rounded, levels, step, scales, zero), peaks)
+        return self.apply("MatMulIntegerToFloat", rounded, levels, peaks, self.apply("Mul", scales, step), zero)
 
     def _joined(self, parts: Sequence[np.ndarray]) -> str | np.ndarray:
         return self.apply("Concat", *parts, axis=-1) if parts[1:] else parts[0]
 
     def add_and_normalize(self, first: str, second: str, norm: nn.LayerNorm, bias: Tensor) -> str:
-        weights = map(_array, (norm.weight, norm.bias, bias))
-        return self.apply("SkipLayerNormalization", first, second, *weights, epsilon=norm.eps)
+        total = self.apply("Add", self.apply("Add", first, _array(bias)), second)
+        return self.apply("LayerNormalization", total, _array(norm.weight), _array(norm.bias), epsilon=norm.eps)
 
     def project(self, tokens: str, residual: str, output: nn.Module) -> str:
         return self.add_and_normalize(

@@ -24,10 +24,12 @@ _PROTOTYPE_WEIGHT, _VECTOR_WEIGHT, _NGRAM_WEIGHT = 0.55, 0.37, 0.08
 def ngram_hashes(text: str) -> np.ndarray:
     """Return the distinct hashes of a text's character n-grams, without regard to case and punctuation."""
     folded = re.sub("['’]", "", unicodedata.normalize("NFKC", text[:_MAX_NGRAM_CHARACTERS]).casefold())
-    words = "".join(each if unicodedata.category(each)[0] in "LMN" else " " for each in folded).split()
+    words = folded.translate(
+        {ord(each): " " for each in set(folded) if unicodedata.category(each)[0] not in "LMN"}
+    ).split()
     hashes = letters = np.frombuffer(f" {' '.join(words)} ".encode("utf-32-le"), "<u4")
     by_size = [hashes := hashes[:-1] * _HASH_BASE + letters[size - 1 :] for size in range(2, _NGRAM_SIZES.stop)]
-    return np.unique(np.concatenate(by_size[_NGRAM_SIZES.start - 2 :]))
+    return np.array(sorted(set(np.concatenate(by_size[_NGRAM_SIZES.start - 2 :]).tolist())), np.uint32)
 
 
 def _by_hash(pairs: np.ndarray) -> np.ndarray:

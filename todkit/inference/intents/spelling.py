@@ -2,8 +2,8 @@
 
 import re
 import string
-from collections.abc import Iterator, Mapping
-from itertools import islice
+from collections.abc import Mapping
+from itertools import compress, islice, repeat
 from zlib import crc32
 
 from ...tokenization.windows import Turn
@@ -21,20 +21,22 @@ def word_hashes(text: str) -> list[int]:
     return sorted({crc32(word.encode()) for word in re.findall(r"[^\W\d_]+", text.lower())})
 
 
-def _edits(word: str) -> Iterator[str]:
-    """Yield the words that lie one slip away: a letter dropped, swapped with the next, replaced or added."""
-    alphabet = dict.fromkeys(string.ascii_lowercase + word)
+def _edits(word: str) -> list[bytes]:
+    """Return the words that lie one slip away: a letter dropped, swapped with the next, replaced or added."""
+    alphabet, edits = [each.encode() for each in dict.fromkeys(string.ascii_lowercase + word)], []
     for start, end in ((word[:at], word[at:]) for at in range(len(word) + 1)):
-        yield from (start + end[1:], start + end[1:2] + end[:1] + end[2:])
+        edits += ((start + end[1:]).encode(), (start + end[1:2] + end[:1] + end[2:]).encode())
         if start:  # people seldom get the first letter wrong, and names often differ from a word only there
-            rests = (end[1:], end) if word[4:] else (end,)  # in a short word that is another: "helo" is not "help"
-            yield from (start + letter + rest for rest in rests for letter in alphabet)
+            for rest in (end[1:], end) if word[4:] else (end,):  # in a short word that is another: "helo" is not "help"
+                edits += map(bytes.join, alphabet, repeat((start.encode(), rest.encode())))
+    return edits
 
 
 def correct_word(word: str, counts: Mapping[int, int]) -> str | None:
     """Return the commonest known word that lies one slip away, or else two known words that lack their space."""
-    if near := [(count, each) for each in _edits(word) if (count := counts.get(crc32(each.encode())))]:
-        return max(near)[1]
+    edits = _edits(word)
+    if near := list(compress(edits, map(counts.get, map(crc32, edits)))):
+        return max((counts[crc32(each)], each.decode()) for each in near)[1]
     halves = ((word[:at], word[at:]) for at in range(1, len(word) - 1))
     pairs = [(min(counts.get(crc32(half.encode()), 0) for half in pair), pair) for pair in halves]
     return " ".join(max(pairs)[1]) if max(pairs)[0] else None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -77,24 +77,22 @@ class EntitiesProcessor(Processor[UnitScores]):
         return {self.kind_and_role(label)[0] for label in self.config.labels or ()}
 
     def encode(self, rows: Sequence[Window], options: Options) -> Arrays:
-        units = [
-            np.pad(units_in(turn)[:, 2:], ((0, 0), (1, 0))) + [row, column, column, 0]  # noqa: RUF005
-            for row, column, turn in tagged_turns(rows)
-        ]
-        inputs = super().encode(rows, options) | {"units": np.concatenate(units)}
-        if self.config.value_features:  # as a fifth column
-            features = np.concatenate([value_features(turn) for _, _, turn in tagged_turns(rows)])
-            inputs["units"] = np.column_stack([inputs["units"], features])
-        return inputs
+        units = []
+        for row, column, turn in tagged_turns(rows):
+            own = units_in(turn)[:, 1:] + (0, column, column, 0)
+            own[:, 0] = row
+            units.append(np.column_stack([own, value_features(turn)]) if self.config.value_features else own)
+        return super().encode(rows, options) | {"units": np.concatenate(units)}
 
     def decode(self, outputs: Arrays, rows: Sequence[Window], options: Options) -> list[UnitScores]:
         spans = [units_in(turn)[:, :2] for row in rows for turn in row.answered_turns]
-        return list(map(UnitScores, spans, np.split(outputs["logits"], np.cumsum([len(each) for each in spans]))))
+        ends = zip(spans, accumulate(map(len, spans)), strict=True)
+        return [UnitScores(own, outputs["logits"][end - len(own) : end]) for own, end in ends]
 
     def answer(self, turn: Turn, results: Sequence[UnitScores], beliefs: Beliefs, options: Options) -> Answer:
         (spans, logits), names, found = results[0] if len(results) == 1 else join_chunks(results), self.labels, []
         tags, kinds = log_softmax(logits[:, :TAGS]), log_softmax(logits[:, TAGS:])
-        if not self.config.symbols_in_entities:
+        if not self.config.symbols_in_entities and any(map(is_symbol, set(turn.text))):
             tags[np.array([is_symbol(turn.text[start]) for start in spans[:, 0]], bool), OUTSIDE + 1 :] = -np.inf
         tagged, least = best_spans(tags, kinds), self.config.min_span_probability
         if least is not None:
