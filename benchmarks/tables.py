@@ -326,11 +326,36 @@ def inference() -> str:
     return table("Model|Speed, batch 1|Speed, batch 32|Accuracy|Same answer as float32, %", rows)
 
 
-def onnx() -> str:
-    names, run = ("median_ms", "p95_ms", "speedup", "megabytes", "accuracy", "same_intent"), metrics("onnx/intent")
-    titles = {"pytorch": "PyTorch", "onnx": "ONNX", "onnx_int8": "ONNX int8"}
-    rows = ([title, *(run[key][name] for name in names)] for key, title in titles.items())
-    return table("Runtime|Median ms|95th percentile|Speed|MB|Accuracy|Same answer, %", rows)
+def answering() -> str:
+    titles = {
+        "int8": "todkit, ONNX int8",
+        "pytorch": "todkit, PyTorch",
+        "encode": "sentence-transformers, PyTorch",
+        "onnx": "its ONNX backend",
+        "onnx_int8": "its ONNX backend, int8",
+        "openvino": "its OpenVINO backend",
+        "openvino_int8": "its OpenVINO backend, int8",
+    }
+    run, names = metrics("answering/texts"), ("text_ms", "batched_ms", "start_seconds")
+    rows = (
+        [title, *(f"{run[key][name]:.1f}" for name in names), f"{run[key]['megabytes']:.0f}"]
+        for key, title in titles.items()
+    )
+    return table("System|One text, ms|In batches of 32, ms a text|First answer, s|Peak MB", rows)
+
+
+def live() -> str:
+    run, titles = metrics("answering/live"), {"turn_ms": "A live turn, ms", "requests_a_second": "Requests a second"}
+    rows = (
+        [title, *(f"{run[side][key]:.1f}" for side in ("earlier", "int8", "ratios"))] for key, title in titles.items()
+    )
+    return table("Measure|0.2.0's checkpoint|The int8 export|Times as fast", rows)
+
+
+def int8() -> str:
+    run, tasks = metrics("answering/int8"), ("intent", "entities", "dst", "acts", "response")
+    rows = ([name, *(f"{run[name][task]:.1f}" for task in tasks)] for name in ("float32", "int8"))
+    return table("Weights|Intent accuracy|Entities, F1|State, joint accuracy|Acts, micro F1|Replies, 1-of-100", rows)
 
 
 def loading() -> str:

@@ -13,6 +13,7 @@ from tests.exports import exported
 from tests.tasks import CAUSAL, HOTEL, REPLIES, TASKS, TAXI, assert_same_answers, lively_model
 from todkit.export.check import relative_difference
 from todkit.export.onnx_graph import _quietly
+from todkit.inference.onnx_session import OnnxGraph
 from todkit.tokenization.turns import pad_rows
 
 DIALOGUES = [HOTEL, TAXI, "a taxi [SYS] please", TAXI[:1], HOTEL * 4, "north " * 99]
@@ -112,9 +113,20 @@ def test_int8_quantizes_each_encoder_matrix_but_not_the_head_and_scales_each_tok
     rows = [tokenizer.dialogue_ids(each) for each in DIALOGUES]
     exact, rounded = ours.predictor.embed(rows), theirs.predictor.embed(rows)
     assert 1e-4 < relative_difference(rounded, exact) < 0.05
-    graph, (ids, mask) = theirs.predictor.backend.encoder, pad_rows(rows)
-    together = graph({"input_ids": ids, "attention_mask": mask, "turn_mask": 0 * ids})["embedding"]
-    np.testing.assert_allclose(together, theirs.predictor.embed(rows, batch_size=1), atol=1e-5)
+    assert (rounded == theirs.predictor.embed(rows, batch_size=1)).all()
+    standard, (ids, mask) = OnnxGraph(tmp_path / "export/model.onnx"), pad_rows(rows)
+    together = standard({"input_ids": ids, "attention_mask": mask, "turn_mask": 0 * ids})["embedding"]
+    assert relative_difference(together, exact) < 0.05
+
+    live = theirs.conversation()
+    answers = [live.add(message["role"], message["content"]) for message in HOTEL]
+    assert_same_answers(answers, theirs([HOTEL[:end] for end in range(1, len(HOTEL) + 1)]))
+    assert live._cache.reused_tokens > 0
+
+    (tmp_path / "export/model.onnx.data").write_bytes(b"")  # as while a new model is copied over it
+    assert (rounded == theirs.predictor.embed(rows)).all()
+    with pytest.raises(todkit.UsageError, match="Export it again"):
+        todkit.load(tmp_path / "export")
     assert [each["intent"] for each in theirs(DIALOGUES)] == [each["intent"] for each in ours(DIALOGUES)]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from huggingface_hub import ModelCard
 
+import todkit
 from tests.hub import TOKEN, WITHOUT_TODKIT, run_against, serve
 from tests.runs import build
 from tests.speed import slow
@@ -137,3 +138,10 @@ def test_a_card_that_a_person_wrote_is_kept(backbones, tmp_path):
     file.write_text("Mine.")
     trainer.create_model_card()
     assert file.read_text() == "Mine."
+
+
+@pytest.mark.parametrize(("given", "meant"), [("MIT", "mit"), ("Apache 2.0", "apache-2.0"), ("ours", "other")])
+def test_a_licence_that_the_hub_would_refuse_is_refused_before_training(given, meant, tmp_path):
+    assert todkit.TodBertTaskArguments(tmp_path, hub_license=meant).hub_license == meant
+    with pytest.raises(todkit.UsageError, match=f"hub_license.*'{meant}'"):
+        todkit.TodBertTaskArguments(tmp_path, hub_license=given)

@@ -122,3 +122,18 @@ def test_an_instruction_after_a_users_turn_is_not_the_assistants_words(role, bot
         with pytest.raises(openai.BadRequestError):
             create(client, messages=[instruction])
     assert (instructed.usage, instructed.choices) == (plain.usage, plain.choices)
+
+
+def test_a_model_is_retrieved_and_only_a_call_that_may_use_tools_is_refused(bot):
+    tool, messages = {"name": "f"}, [{"role": "user", "content": "Hi"}]
+    accepted = [{"stop": ""}, {"stop": [""]}, {"tools": [tool], "tool_choice": "none"}, {"tool_choice": "auto"}]
+    accepted.append({"functions": [tool], "function_call": "none"})
+    refused = [{"functions": [tool]}, {"tools": [tool], "function_call": "none"}, {"tool_choice": "required"}]
+    with running({"team/bot": bot}) as client:
+        assert client.get("/v1/models/team/bot").json() == client.get("/v1/models").json()["data"][0]
+        assert client.get("/v1/models/other").status_code == 404
+        replies = [
+            client.post("/v1/chat/completions", json={"messages": messages, **each}) for each in accepted + refused
+        ]
+    assert [each.status_code for each in replies] == [200] * len(accepted) + [400] * len(refused)
+    assert len({each.json()["choices"][0]["message"]["content"] for each in replies[: len(accepted)]}) == 1

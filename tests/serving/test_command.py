@@ -15,13 +15,14 @@ from todkit import UsageError
 from todkit.cli.main import main
 from todkit.serving.access import check_access
 
-# The command, with a model that answers only once its standard input is closed.
+# The command, with a model that answers requests only once its standard input is closed.
 SERVE = """
 import sys
+from threading import current_thread, main_thread
 from todkit.cli.main import main
 from todkit.inference.processors.intent import IntentProcessor
 decode = IntentProcessor.decode
-IntentProcessor.decode = lambda *given: (sys.stdin.read(), decode(*given))[1]
+IntentProcessor.decode = lambda *given: (current_thread() is main_thread() or sys.stdin.read(), decode(*given))[1]
 sys.exit(main())
 """
 

@@ -44,8 +44,33 @@ def test_a_buttons_payload_is_read_and_not_guessed(make_pipeline):
         assert parsed["intent"] == {"name": "order", "confidence": 0.5}
         pairs = [(each["entity"], each["value"]) for each in parsed["entities"]]
         assert pairs == [("size", 1), ("size", 2), ("to", "Leeds")]
-        for text in ("/ a taxi", "/order{size}", '/order{"size": NaN}'):
+        for text in ("/order{size}", '/order{"size": NaN}', '/order{"size": ', "/order{} now", " /order@1.2.3"):
+            parsed = parse(client, text).json()
+            assert (parsed["intent"], parsed["entities"]) == ({"name": "order", "confidence": 1}, [])
+        assert parse(client, "/taxi now").json()["intent"] == {"name": "taxi", "confidence": 1}
+        for text in ("/ a taxi", "/etc/hosts", "/home is full"):
             assert parse(client, text).json()["intent"]["name"] in [*INTENTS, "nlu_fallback"]
+
+
+def test_a_retrieval_intent_has_a_response_selector(make_pipeline):
+    pipe = make_pipeline("intent", labels=["faq/ask_name", "faq/ask_age", "chitchat/weather"])
+    scores = {each["intent"]: each["score"] for each in pipe(TEXT, top_k=3)["ranking"]}
+    with running({"nlu": pipe}) as client:
+        parsed, pressed = (parse(client, text).json() for text in (TEXT, "/faq/ask_age"))
+    assert parsed["intent"]["name"] == next(iter(scores)).partition("/")[0]
+    assert sorted(each["name"] for each in parsed["intent_ranking"]) == ["chitchat", "faq"]
+    selector, best = parsed["response_selector"], next(label for label in scores if label.startswith("faq"))
+    assert selector["all_retrieval_intents"] == ["chitchat", "faq"]
+    confidence = pytest.approx(scores[best] / (1 - scores["chitchat/weather"]), abs=1e-4)
+    response = {
+        "responses": None,
+        "confidence": confidence,
+        "intent_response_key": best,
+        "utter_action": f"utter_{best}",
+    }
+    assert selector["faq"]["response"] == response and len(selector["faq"]["ranking"]) == 2
+    assert pressed["intent"]["name"] == "faq"
+    assert pressed["response_selector"]["faq"]["response"]["utter_action"] == "utter_faq/ask_age"
 
 
 def test_the_token_may_be_in_the_body_or_the_query_and_errors_have_rasas_form(make_pipeline):
@@ -61,5 +86,5 @@ def test_the_token_may_be_in_the_body_or_the_query_and_errors_have_rasas_form(ma
 
 def test_without_a_fitting_model_each_interface_says_so(make_pipeline):
     with running({"state": make_pipeline("tracker")}) as client:
-        assert [parse(client, "a").status_code, client.get("/status").status_code] == [409, 409]
+        assert [parse(client, "a").status_code, client.get("/status").status_code] == [409, 200]
         assert "train persona" in client.post("/v1/chat/completions", json={"messages": []}).text

@@ -7,10 +7,11 @@ import os
 import signal
 import socket
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
 
 from ..errors import UsageError
 from ..loading import check_model_name
@@ -48,19 +49,26 @@ def _run(
     deployment.load(sources)
     server = server_for(create_app(deployment, options.token, options.allow_origin, options.host))
 
-    def reload() -> None:
-        deployment.reload(sources)
-        gc.unfreeze()
-        gc.collect()
-        gc.freeze()
+    hangups = SimpleQueue[int]()  # a signal handler may put to it, where a lock could be held by the code it interrupts
+
+    def reload_on_hangup() -> None:
+        while hangups.get():
+            deployment.reload(sources)
+            gc.unfreeze()
+            gc.collect()
+            gc.freeze()
 
     gc.freeze()  # or each full collection would walk all of torch and transformers while requests wait
     signal.signal(signal.SIGTERM, server.handle_exit)  # uvicorn raises it again when done, which must not kill
-    with ThreadPoolExecutor(1) as loader:
-        if hasattr(signal, "SIGHUP"):
-            signal.signal(signal.SIGHUP, lambda *_: loader.submit(reload))
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, lambda number, _: hangups.put(number))
+    (loader := Thread(target=reload_on_hangup)).start()
+    try:
         on_ready()
         server.run([listener])
+    finally:
+        hangups.put(0)
+        loader.join()
 
 
 def serve(options: argparse.Namespace) -> None:

@@ -34,7 +34,8 @@ def opening(name: str, **hub: object) -> Iterator[None]:
 def load_checkpoint(name: str, hub: HubOptions, **options: object) -> DialoguePipeline:
     with opening(name, **hub):
         if job := job_of(read_config(name, (), **hub)):
-            model, tokenizer = AutoModel.from_pretrained(name, **hub), AutoTokenizer.from_pretrained(name, **hub)
+            model = AutoModel.from_pretrained(name, disable_mmap=True, **hub)  # or a copy over the file would crash it
+            tokenizer = AutoTokenizer.from_pretrained(name, **hub)
         else:
             job, tokenizer = JOBS["pretrain"], TodBertTokenizer.from_pretrained(name, **hub)
             similarity = SentenceEncoder(name, hub).similarity()
