@@ -110,7 +110,7 @@ def generated(trainer: Any, dialogues: list[Record], alpha: float | None) -> dic
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("system", choices=("fast", "paper", "concatenation"))
+    parser.add_argument("system", choices=("fast", "routed", "paper", "concatenation"))
     parser.add_argument("--name", help="of the result, as table/run (default: made of the arguments)")
     parser.add_argument("--model", help="default: the recipe's backbone")
     parser.add_argument("--steps", type=int, default=200, help="of one dialogue each")

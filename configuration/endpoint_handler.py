@@ -12,7 +12,7 @@ from importlib import import_module
 
 # `generate` has other options, which run code or read files.
 DECODING = ("max_new_tokens", "do_sample", "temperature", "top_p", "top_k", "num_beams", "no_repeat_ngram_size")
-REPLY_OPTIONS = ("persona", "alpha", *DECODING)
+REPLY_OPTIONS = ("persona", "alpha", "only_facts", "decline_with", *DECODING)
 _RECORD_KEYS = ("messages", "conversations", "conversation")
 
 

@@ -61,7 +61,14 @@ def saved_files(folder: Path) -> set[str]:
             names |= {file.name, "responses.index", "intent_examples.npz", "entity_rules.json"}
             names |= {each.name for each in folder.glob("model*") if WEIGHT_FILES.fullmatch(each.name)}
             if (folder / "tables.npz").is_file() and "auto_map" not in config:  # an ONNX export
-                names |= {"tables.npz", "model.onnx", "model.onnx.data", "training_hashes.npz", *_TOKENIZER_FILES}
+                names |= {
+                    "tables.npz",
+                    "model.onnx",
+                    "model.onnx.data",
+                    "fused.onnx",
+                    "training_hashes.npz",
+                    *_TOKENIZER_FILES,
+                }
                 names |= {each.name for each in folder.glob("head_*.onnx")}
             names |= {"generation_config.json"} if "persona_sparse" in config else set()
     if "todkit_tokenization_" in _read(folder / "tokenizer_config.json"):

@@ -18,6 +18,9 @@ class PersonaSparseConfig(VersionedConfig):
         routing: `"separate"` is the paper's: one softmax for each route, over the encoder's final output. `"joint"` is
             one softmax over all three routes, which reads each layer's own keys and values, with
             the reply's positions following the context's.
+        layerwise_memory: With separate routing, each block reads the keys and values of the encoder's own layer.
+        route_gates: With separate routing, each head scales O_T and O_C by gates that start at 0. With a
+            `merge_divisor` of 1 the decoder then starts out as its backbone.
         merge_divisor: With separate routing, what the sum of the routes is divided by. Their weights total 3, which the
             authors' code divides by. The paper's equation as printed has 1.
         persona_gain, alpha_power: With joint routing, a persona token weighs as much as persona_gain · α^alpha_power
@@ -26,6 +29,8 @@ class PersonaSparseConfig(VersionedConfig):
             low layers attend by position, and there the persona's positions overlap the context's.
         predictor: What α is predicted from. The paper's is the `"mean"` of the context's states. `"match"` reads the
             last turn, and how many of the persona's words the conversation has come near.
+        fact_encoder: The name of a sentence encoder that matches the last turn to the persona's facts. The match picks
+            the facts that are read, feeds the `"match"` predictor, and names the fact that a reply must carry.
         lm_weight, predictor_weight: λ1 and λ2 in L = L_D + λ1·L_LM + λ2·L_W.
         attribute_embeddings: Add the speaker's attributes to each context token. False is an ablation.
         fixed_alpha: Use this α and train no predictor. An ablation.
@@ -83,6 +88,9 @@ class PersonaSparseConfig(VersionedConfig):
     predictor: str = "mean"
     backbone_settings: dict[str, Json] | None = None
     reply_opening_length: int = 0
+    layerwise_memory: bool = False
+    route_gates: bool = False
+    fact_encoder: str | None = None
 
     @property
     def windows(self) -> dict[str, int]:

@@ -1,32 +1,39 @@
 """PersonaSparse: an encoder-decoder that writes replies in a persona, with a dial α for how much of it shows."""
 
 import os
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from pkgutil import resolve_name
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import torch
+from safetensors import safe_open
+from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, pad
 from transformers import DynamicCache, EncoderDecoderCache, GenerationMixin, PreTrainedModel
 from transformers import initialization as init
 from transformers.generation.utils import GenerateOutput
-from transformers.utils import ModelOutput, can_return_tuple
+from transformers.utils import CONFIG_NAME, GENERATION_CONFIG_NAME, SAFE_WEIGHTS_NAME, ModelOutput, can_return_tuple
 
 from ..configuration.checks import split_options
+from ..configuration.hub import HUB_OPTIONS, find_file
 from ..configuration.persona import PersonaSparseConfig
 from ..configuration.shipping import ShipsCode
 from ..dialogue import Dialogue
 from ..errors import UsageError
 from ..tokenization.persona import PersonaSparseTokenizer
 from ..tokenization.personas import Persona
-from .heads.persona_predictor import MatchPredictor
+from .heads.persona_predictor import FactWeight, MatchPredictor
 from .kernels.packing import gather, scatter, tensor_arguments
 from .kernels.token_loss import IGNORE, token_losses
+from .lora_difference import DIFFERENCE_FILE, from_difference, read_base
 from .losses.persona import predictor_loss, weighted_mean
 from .persona_layout import Inputs, PersonaLayout, plan
-from .persona_replies import write_replies
+from .persona_replies import reply_task, write_replies
 from .persona_stack import Alpha, PersonaSparseEncoderOutput, PersonaSparseStack, alpha_per_reply, alpha_values
 
 if TYPE_CHECKING:
@@ -78,8 +85,14 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         stack = self.transformer
         if module is not self:
             stack.backbone.stock._init_weights(module)
-        if isinstance(module, nn.Linear | nn.Embedding) and module in (stack.attributes, *stack.predictor.modules()):
+        if isinstance(module, nn.Linear | nn.Embedding) and module in (
+            stack.attributes,
+            stack.gates,
+            *stack.predictor.modules(),
+        ):
             init.zeros_(module.weight)  # so a converted language model computes what it did
+        if isinstance(module, FactWeight):
+            init.ones_(module.weight)
 
     def activation_checkpointing_enable(
         self, activation_checkpointing_kwargs: dict[str, object] | None = None, *args: object, **options: object
@@ -96,6 +109,38 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
 
     def set_input_embeddings(self, value: nn.Embedding) -> None:
         self.transformer.backbone.stock.set_input_embeddings(value)
+
+    @classmethod
+    def from_pretrained(
+        cls, pretrained_model_name_or_path: str | os.PathLike[str] | None, *args: object, **kwargs: object
+    ) -> Self:
+        """As the stock method. It also opens the push of a LoRA run, which holds only a difference from its base."""
+        name, hub = (
+            pretrained_model_name_or_path,
+            {key: kwargs[key] for key in HUB_OPTIONS if kwargs.get(key) is not None},
+        )
+        if (
+            name is None
+            or find_file(name, SAFE_WEIGHTS_NAME, hub)
+            or not (path := find_file(name, DIFFERENCE_FILE, hub))
+        ):
+            return super().from_pretrained(name, *args, **kwargs)
+        with safe_open(path, "pt") as file, TemporaryDirectory() as folder:
+            stored, base = {key: file.get_tensor(key) for key in file.keys()}, file.metadata()["base"]  # noqa: SIM118
+            own = {key: value for key, value in hub.items() if key not in ("revision", "subfolder")}
+            weights = from_difference(stored, read_base(base, **own), base)
+            if PersonaSparseConfig.from_pretrained(name, **hub).tie_word_embeddings:
+                del weights["lm_head.weight"]
+            save_file({key: each.contiguous() for key, each in weights.items()}, Path(folder, SAFE_WEIGHTS_NAME))
+            for settings in filter(
+                None, (find_file(name, each, hub) for each in (CONFIG_NAME, GENERATION_CONFIG_NAME))
+            ):
+                shutil.copyfile(settings, Path(folder, settings.name))
+            options = {key: value for key, value in kwargs.items() if key not in hub} | {"disable_mmap": True}
+            loaded = super().from_pretrained(folder, *args, **options)
+        model = loaded[0] if isinstance(loaded, tuple) else loaded
+        model.name_or_path = model.config.name_or_path = os.fspath(name)
+        return loaded
 
     @classmethod
     def from_scratch(cls, tokenizer: PersonaSparseTokenizer, **fields: object) -> Self:
@@ -162,10 +207,13 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         dialogues: Sequence[Dialogue],
         persona: Persona = None,
         alpha: float | None = None,
+        only_facts: bool | None = None,
+        decline_with: str | None = None,
         **options: object,
     ) -> "list[Answer | list[Answer]]":
         """Reply to each dialogue, as the `persona-chat` pipeline does. `options` go to `generate`."""
-        replies = write_replies(self, tokenizer, dialogues, [persona] * len(dialogues), alpha, **options)
+        tasks = [reply_task(self, each, persona, alpha, only_facts, decline_with) for each in dialogues]
+        replies = write_replies(self, tokenizer, tasks, alpha, **options)
         return [[reply.answer for reply in own] if own[1:] else own[0].answer for own in replies]
 
     @staticmethod
@@ -201,6 +249,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         layout: PersonaLayout | None = None,
         inputs_embeds: None = None,  # PEFT's wrapper names these two in every call
         decoder_inputs_embeds: None = None,
+        fact_cosines: Tensor | None = None,
     ) -> PersonaSparseOutput:
         """Score replies. With neither `labels` nor `decoder_input_ids`, act as a plain language model on `input_ids`.
 
@@ -215,6 +264,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
             lm_labels: Like `input_ids`, with -100 where a token is not to be predicted. Gives L_LM, in which a token
                 counts once for each reply that sees it.
             persona_related: [replies], the label r. Gives L_W over the replies that have a persona.
+            fact_cosines: [replies], between the last turn and its nearest fact, for a model with a `fact_encoder`.
             skip_logits: Compute logits only inside the losses. The default in training mode when there is a loss.
             layout: From `planned`. Without it, or with `encoder_outputs` or a cache, it is computed here.
         """

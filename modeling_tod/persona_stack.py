@@ -80,7 +80,12 @@ class PersonaSparseStack(nn.Module):
         self.attributes = nn.Embedding(config.attribute_vocab_size, config.n_embd)
         for name in [name for name, each in self.named_children() if not isinstance(each, nn.Embedding)]:
             self._modules[name] = self._modules.pop(name)  # a saved optimizer lists the tables' weights first
-        self.predictor = MatchPredictor(config.n_embd) if config.predictor == "match" else nn.Linear(config.n_embd, 1)
+        is_mean = config.predictor == "mean"
+        self.predictor = (
+            nn.Linear(config.n_embd, 1) if is_mean else MatchPredictor(config.n_embd, bool(config.fact_encoder))
+        )
+        has_gates = config.route_gates and config.routing == "separate"
+        self.gates = nn.Embedding(config.n_layer, 2 * config.n_head) if has_gates else None
 
     @property
     def layers(self) -> nn.ModuleList:
@@ -135,13 +140,15 @@ class PersonaSparseStack(nn.Module):
             attributes = (self.attributes(gather(inputs["attribute_ids"].flatten(0, 1), indices)) * weights).sum(1)
             embedded = embedded + pad(attributes, (0, 0, 0, embedded.shape[0] - indices.shape[0]))
         states, keys = self.encode(embedded, layout)
-        if config.routing == "separate":
+        if config.routing == "separate" and not config.layerwise_memory:
             keys = self.backbone.project_keys(states, layout["positions"])
         # Under autocast, rotated keys have a wider dtype than their values.
         memory = [torch.stack([key.to(value.dtype), value], 1) for key, value in keys.values()]
         if config.predictor == "match":
             opens_turn = gather(ids.flatten(), layout["indices"]).eq(config.eos_token_id or 0)
-            alpha_logits = self.predictor(Tokens(states, words, opens_turn), layout, config.reply_opening_length)
+            alpha_logits = self.predictor(
+                Tokens(states, words, opens_turn), layout, config.reply_opening_length, inputs.get("fact_cosines")
+            )
             predicted = alpha_logits.detach().sigmoid()  # detached, as the reply loss would miscalibrate it
         else:
             alpha_logits = mean_logits(self.predictor, states, layout)
@@ -183,6 +190,8 @@ class PersonaSparseStack(nn.Module):
             biases[0] = biases[0] + persona_boost(alpha, config.persona_gain, config.alpha_power)
         biases = [each.to(encoded.memory.dtype) for each in biases]
         first_persona_layer = config.n_layer - math.ceil(config.persona_layer_share * config.n_layer)
+        layers = torch.arange(config.n_layer, device=grid.device)
+        gates = [None] * config.n_layer if self.gates is None else self.gates(layers).unflatten(1, (2, -1))
 
         def to_grid(packed: Tensor) -> Tensor:
             # With a cache no cell is padding.
@@ -196,7 +205,7 @@ class PersonaSparseStack(nn.Module):
             context, persona = (part.unbind(1) for part in memory[layer].split(widths, 3))
             routes = [Route(k, v, bias) for (k, v), bias in zip((persona, context, (key, value)), biases, strict=True)]
             if config.routing == "separate":
-                mixed = separate_routing(query, routes, alpha, rate, config.merge_divisor)
+                mixed = separate_routing(query, routes, alpha, rate, config.merge_divisor, gates[layer])
             else:
                 mixed = attention(query, routes[layer < first_persona_layer :], rate)
             mixed = mixed.transpose(1, 2).flatten(0, 1)

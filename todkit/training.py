@@ -55,7 +55,7 @@ def train(
             None trains on the embedded sample. With a `schema` the data needs no states, and None means no data.
         output_dir: The folder to save the model in.
         eval_data: The dev data, in any of those forms. By default it is the dev split of `data`, or else a tenth of it.
-        recipe: `"fast"` or `"paper"`.
+        recipe: `"fast"` or `"paper"`, or for `"persona"` also `"routed"`.
         model: The model to start from. By default the recipe's, or with a `schema` the starter.
         on_report: Gets the report as soon as the model is saved and scored, before any push.
         flags: Any flag of the command, such as `max_minutes=10`, `test_data=...` or `columns={"text": "Body"}`.

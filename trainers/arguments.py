@@ -361,6 +361,7 @@ class PersonaSparseTrainingArguments(DialogueTrainingArguments):
             Where the data lists candidate replies, it also ranks those, for hits@1.
         predictor_learning_rate: The rate of the part that predicts α. By default the paper's predictor shares
             `learning_rate`, and the `"match"` predictor has 0.01.
+        gate_learning_rate: The rate of the gates of a model with `route_gates`.
         calibrate_predictor: When training ends, fit α to dev data, so that of the replies with α = 0.3 about three in
             ten show the persona. By default only the `"match"` predictor is calibrated.
     """
@@ -371,6 +372,7 @@ class PersonaSparseTrainingArguments(DialogueTrainingArguments):
     eval_alpha: float | None = None
     predict_with_generate: bool = False
     predictor_learning_rate: float | None = None
+    gate_learning_rate: float = 1e-2
     calibrate_predictor: bool | None = None
 
     def __post_init__(self) -> None:

@@ -19,7 +19,13 @@ if TYPE_CHECKING:
 ADAPTER_FOLDER = "adapter"
 _WEIGHTS_FILE = "adapter_model.safetensors"
 # The small parts that train in full, in any of our models.
-_HEADS = ("head", "cls.predictions.transform.dense", "transformer.attributes", "transformer.predictor")
+_HEADS = (
+    "head",
+    "cls.predictions.transform.dense",
+    "transformer.attributes",
+    "transformer.predictor",
+    "transformer.gates",
+)
 
 
 def digest_of(weight: Tensor) -> str:

@@ -1,5 +1,6 @@
 """Recipes: a backbone, config fields and training arguments under one name. `recipes.yaml` holds them."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypedDict
@@ -57,20 +58,21 @@ def get_recipe(job: str, name: str = "fast") -> Recipe:
     Args:
         job: `"pretrain"`, or a job of `todkit train`, such as `"intent"`.
         name: `"fast"` is what measured best for its cost, and suits a laptop. `"paper"` is the published method.
+            For `"persona"`, `"routed"` is the paper's routing in a form that trains from a stock backbone.
     """
     table = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
     table = dict.fromkeys(JOBS, table.pop("task")) | table
     if name not in table.get(job, ()):
-        raise UsageError(f"There is no recipe {name!r} for {job!r}. Jobs: {', '.join(table)}. Recipes: paper, fast.")
-    recipe = Recipe(**table[job][name])
-    if name == "fast":
-        sizes = recipe.arguments.pop("batch_size_range")
+        recipes = ", ".join(table.get(job, ("paper", "fast")))
+        raise UsageError(f"There is no recipe {name!r} for {job!r}. Jobs: {', '.join(table)}. Recipes: {recipes}.")
+    recipe = Recipe(**deepcopy(table[job][name]))
+    if sizes := recipe.arguments.pop("batch_size_range", None):
         recipe.arguments["per_device_train_batch_size"] = sizes[0]
         recipe.machine.update({"batch_size_range": sizes, "fit_machine": True})
         if job not in ("persona", "lm", "lm-from-scratch"):
             recipe.arguments.update(recipe.machine)
-    elif recipe.backbone:
-        fast = table[job]["fast"].get("config", {})
-        for each in (*fast, *(_FROM_BACKBONE if "follow_backbone" in fast else ())):
+    if name != "fast" and recipe.backbone:
+        others = [each for own in table[job].values() for each in own.get("config", {})]
+        for each in (*others, *(_FROM_BACKBONE if "follow_backbone" in others else ())):
             recipe.config.setdefault(each, getattr(JOBS[job].config(), each))
     return recipe

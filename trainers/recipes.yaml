@@ -1,4 +1,4 @@
-# Each job's recipes. `paper` also gets the default of every config field that `fast` sets or takes from its
+# Each job's recipes. All but `fast` also get the default of every config field that another sets or takes from its
 # backbone, spelt out so that it holds for a backbone that another recipe trained.
 # On a GPU, a batch grows through `batch_size_range`. YAML reads 2e-4 as text, so write 2.0e-4.
 
@@ -134,8 +134,14 @@ persona:
       resid_pdrop: 0.0
       embd_pdrop: 0.0
       attn_pdrop: 0.0
-    arguments: {learning_rate: 2.0e-4, warmup_steps: 0.03, batch_size_range: [1, 8]}
-    generation: {num_beams: 1, no_repeat_ngram_size: 3, min_new_tokens: 1}
+      fact_encoder: *minilm
+    arguments: &replying {learning_rate: 2.0e-4, warmup_steps: 0.03, batch_size_range: [1, 8]}
+    generation: &greedy {num_beams: 1, no_repeat_ngram_size: 3, min_new_tokens: 1}
+  routed:
+    backbone: *gpt2
+    config: {layerwise_memory: true, route_gates: true, merge_divisor: 1.0, resid_pdrop: 0.0, embd_pdrop: 0.0, attn_pdrop: 0.0}
+    arguments: {<<: *replying}
+    generation: *greedy
 
 lm:
   paper: {backbone: *gpt2}

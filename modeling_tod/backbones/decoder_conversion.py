@@ -11,6 +11,7 @@ from ...configuration.persona import PersonaSparseConfig
 from ...dialogue import Json
 from ...errors import UsageError
 from ...tokenization.persona import PersonaSparseTokenizer
+from ..lora_difference import decoder_weights
 from .checkpoints import (
     Options,
     Settings,
@@ -44,7 +45,7 @@ def start_from_decoder(
         model.generation_config = GenerationConfig.from_pretrained(name, **hub)
         model.fit_tokenizer(tokenizer)
     if model.config.pretrained_init:
-        weights = _decoder_weights(stock) if stock else read_model(cls, name, hub)[0].state_dict()
+        weights = decoder_weights(stock) if stock else read_model(cls, name, hub)[0].state_dict()
         _copy_weights(model, weights, tokenizer)
         if stock and model.config.backbone_settings:
             _check_same_logits(name, model, stock)
@@ -99,11 +100,6 @@ def _decoder_fields(stock: PreTrainedModel) -> dict[str, Json]:
         "n_head": config.num_attention_heads,
         "attn_pdrop": getattr(config, "attention_dropout", 0.0),
     }
-
-
-def _decoder_weights(stock: PreTrainedModel) -> dict[str, Tensor]:
-    layers = {f"transformer.{name}": each for name, each in stock.base_model.state_dict().items()}
-    return layers | {"lm_head.weight": stock.get_output_embeddings().weight}
 
 
 @torch.no_grad()

@@ -10,6 +10,7 @@ from ..kernels.packing import gather
 from ..persona_layout import PersonaLayout
 
 _MATCH_THRESHOLDS = (0.4, 0.6, 0.8)  # cosines of word embeddings, from the same topic to the same word
+_FACT_SLOPE, _NEUTRAL_FACT_COSINE = 8.0, 0.35
 
 
 def mean_logits(predictor: nn.Module, states: Tensor, layout: PersonaLayout) -> Tensor:
@@ -27,18 +28,30 @@ class Tokens(NamedTuple):
     opens_turn: Tensor  # [tokens]
 
 
+class FactWeight(nn.Module):
+    """Adds to α's logit as the last turn nears a fact. Its weight starts at 1, so α is sensible untrained."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(1))
+
+    def forward(self, cosines: Tensor) -> Tensor:
+        return _FACT_SLOPE * self.weight.float() * (cosines - _NEUTRAL_FACT_COSINE)
+
+
 class MatchPredictor(nn.Module):
     """Reads the last turn, and how many salient persona words occur in it, in the turn before and earlier.
 
     No gradient flows from it into the stack, so it does not affect the replies.
     """
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, reads_facts: bool) -> None:
         super().__init__()
+        self.fact = FactWeight() if reads_facts else None
         self.salience = nn.Linear(width, 1)  # tells "bees" from "the"
         self.score = nn.Linear(width + 3 * len(_MATCH_THRESHOLDS) + 1, 1)
 
-    def forward(self, tokens: Tokens, layout: PersonaLayout, opening: int) -> Tensor:
+    def forward(self, tokens: Tokens, layout: PersonaLayout, opening: int, fact_cosines: Tensor | None) -> Tensor:
         """Return α's logits. The last `opening` tokens of a context, or fewer for a user, open the reply's turn."""
         rows, owners, memory = layout["reply_contexts"], layout["memory_personas"], layout["memory_tokens"]
         context, persona = memory.split([memory.shape[1] - owners.shape[1], owners.shape[1]], 1)
@@ -61,4 +74,5 @@ class MatchPredictor(nn.Module):
         in_last = turn_masks[:, :1]
         last_turn = (in_last @ gather(states, context)[rows])[:, 0] / in_last.sum(2).clamp(min=1)
         features = torch.cat([last_turn, 2 * matches, last.float().log1p() - 2], 1)
-        return self.score(features.to(dtype))[:, 0].float()
+        logits = self.score(features.to(dtype))[:, 0].float()
+        return logits if self.fact is None or fact_cosines is None else logits + self.fact(fact_cosines)

@@ -13,9 +13,16 @@ def merge_routes(o_t: Tensor, o_c: Tensor, o_prev: Tensor, alpha: Tensor | float
     return (alpha * o_t + (1 - alpha) * o_c + o_c + o_prev) / divisor
 
 
-def separate_routing(query: Tensor, routes: list[Route], alpha: Tensor, rate: float, divisor: float) -> Tensor:
-    """Merge the paper's three attentions. `routes` are the persona, the context and the reply so far."""
+def separate_routing(
+    query: Tensor, routes: list[Route], alpha: Tensor, rate: float, divisor: float, gates: Tensor | None = None
+) -> Tensor:
+    """Merge the paper's three attentions. `routes` are the persona, the context and the reply so far.
+
+    `gates` [2, heads] scale each head of O_T and of O_C.
+    """
     o_t, o_c, o_prev = [attention(query, [route], rate) for route in routes]
+    if gates is not None:
+        o_t, o_c = (each * gate[:, None, None].to(each.dtype) for each, gate in zip((o_t, o_c), gates, strict=True))
     return merge_routes(o_t, o_c, o_prev, alpha.to(o_t.dtype), divisor)
 
 

@@ -56,6 +56,7 @@ class Answer(TypedDict, total=False):
     responses: list[Reply]
     response: str
     alpha: float
+    fact: str | None  # the persona's, which the response carries
     embedding: list[float]
     turns: list["Answer"]  # in place of the others, when every turn is answered
     turn: int  # in each of those

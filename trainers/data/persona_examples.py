@@ -10,6 +10,7 @@ from ...corpora.records import EXAMPLE
 from ...dialogue import Message, Record, is_learnt, names_under
 from ...errors import DataError
 from ...evaluation.generation import PersonaRule
+from ...modeling_tod.fact_matching import fact_matcher
 from ...modeling_tod.kernels.token_loss import IGNORE
 from ...tokenization.persona import PersonaSparseTokenizer, PersonaTurn
 from ...tokenization.personas import persona_of
@@ -22,7 +23,9 @@ class Reply(NamedTuple):
     related: bool
     labels: list[int]
     context_length: int
-    rivals: Sequence[str] = ()  # the other candidates, for hits@1
+    rivals: Sequence[str]  # the other candidates, for hits@1
+    read_persona: dict[str, list[str]]  # with only the facts that are nearest to the last turn
+    fact_cosine: float
 
 
 class Passage(NamedTuple):
@@ -42,9 +45,11 @@ class ReplyExamples(DialogueExamples[list[Passage]]):
         rule: PersonaRule,
         replies: str = "assistant",
         with_lm: bool = False,
+        fact_encoder: str | None = None,
     ) -> None:
         super().__init__(dialogues, seed=0)
         self.tokenizer, self.rule, self.replies, self.with_lm = tokenizer, rule, replies, with_lm
+        self.fact_encoder = fact_encoder
         self.index()
         if not self.usable:
             raise DataError(f"None of the {len(dialogues)} dialogues has a reply to learn. A usable record: {EXAMPLE}")
@@ -81,13 +86,21 @@ class ReplyExamples(DialogueExamples[list[Passage]]):
         for position in self.reply_positions(record):
             message, start = record["messages"][position], starts[position - 1]
             context = self.tokenizer.as_context(context_turns[start:position], message["role"])
+            read = persona = persona_of(record, message)
+            nearest: Sequence[tuple[float, object]] = ()
+            if self.fact_encoder and persona:
+                read, nearest = fact_matcher(self.fact_encoder).nearest(
+                    record["messages"][position - 1]["content"], persona
+                )
             reply = Reply(
                 text := message["content"],
-                persona := persona_of(record, message),
+                persona,
                 self.is_related(message, persona),
                 self.labels(turns[position].ids[len(self.tokenizer.opening(message["role"])) :]),
                 sum(len(turn.ids) for turn in context),
                 [each for each in names_under("candidates", message) if each != text],
+                read,
+                nearest[0][0] if nearest else 0.0,
             )
             passages[start] = Passage(context, [*(passages[start].replies if start in passages else []), reply])
         return list(passages.values())
@@ -95,18 +108,20 @@ class ReplyExamples(DialogueExamples[list[Passage]]):
     def collate(self, examples: list[list[Passage]]) -> Batch:
         passages = [passage for example in examples for passage in example]
         rows, replies = zip(*((row, r) for row, passage in enumerate(passages) for r in passage.replies), strict=True)
-        distinct = {repr(reply.persona): reply.persona for reply in replies}
+        distinct = {repr(reply.read_persona): reply.read_persona for reply in replies}
         numbers = {key: number for number, key in enumerate(distinct)}
         arrays = self.tokenizer.pad_inputs(
             [passage.turns for passage in passages], [self.tokenizer.persona_ids(each) for each in distinct.values()]
         ) | {
             "reply_contexts": rows,
             "context_lengths": [reply.context_length for reply in replies],
-            "reply_personas": [numbers[repr(reply.persona)] for reply in replies],
+            "reply_personas": [numbers[repr(reply.read_persona)] for reply in replies],
             "persona_related": [reply.related for reply in replies],
         }
         batch = {name: torch.as_tensor(values) for name, values in arrays.items()}
         batch["labels"] = pad_tensors([reply.labels for reply in replies], IGNORE)[0]
+        if self.fact_encoder:
+            batch["fact_cosines"] = torch.tensor([reply.fact_cosine for reply in replies])
         if self.with_lm:
             learnt = [[turn.is_learnt for turn in passage.turns for _ in turn.ids] for passage in passages]
             batch["lm_labels"] = batch["input_ids"].where(pad_tensors(learnt, 0)[0].bool(), IGNORE)

@@ -1,6 +1,7 @@
 """Push loadable checkpoints with a model card, and leave the local ones whole if that fails."""
 
 import logging
+import os
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -8,10 +9,15 @@ from pathlib import Path
 
 from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelete, HfApi
 from huggingface_hub.errors import HTTPError
+from safetensors.torch import load_file, save
+from transformers.utils import SAFE_WEIGHTS_NAME
 
 from ...configuration.hub import EXAMPLES_FILE, INDEX_FILE, RULES_FILE
 from ...configuration.ownership import saved_files
 from ...configuration.shipping import endpoint_files
+from ...jobs import job_of
+from ...modeling_tod.backbones.checkpoints import read_config
+from ...modeling_tod.lora_difference import DIFFERENCE_FILE, read_base, to_difference
 from ..job_trainer import JobTrainer
 
 logger = logging.getLogger(__name__)
@@ -55,12 +61,29 @@ class Publisher:
             paths += folder.glob("runs/*/events.out.tfevents.*")
         files: dict[str, Path | bytes] = {path.relative_to(folder).as_posix(): path for path in paths}
         files |= endpoint_files(folder)
-        outdated = set(api.list_repo_files(trainer.hub_model_id, revision=revision)) & {*_OPTIONAL_FILES} - files.keys()
+        optional = {*_OPTIONAL_FILES, DIFFERENCE_FILE}
+        if difference := self._lora_difference(folder):
+            files = {name: each for name, each in files.items() if name != SAFE_WEIGHTS_NAME} | {
+                DIFFERENCE_FILE: difference
+            }
+            optional.add(SAFE_WEIGHTS_NAME)
+        outdated = set(api.list_repo_files(trainer.hub_model_id, revision=revision)) & optional - files.keys()
         operations = [CommitOperationDelete(name) for name in outdated]
         additions = [CommitOperationAdd(name, content) for name, content in files.items()]
         return api.create_commit(
             trainer.hub_model_id, [*operations, *additions], commit_message=message or "Upload model", revision=revision
         )
+
+    def _lora_difference(self, folder: Path) -> bytes | None:
+        """Return what stands for the weights of a persona model that LoRA trained from a stock model on the Hub."""
+        config, rank, file = self.trainer.model.config, self.trainer.args.lora_rank, folder / SAFE_WEIGHTS_NAME
+        base = str(config.name_or_path)
+        if not (rank and config.is_encoder_decoder and base and file.is_file()) or os.path.exists(base):
+            return None
+        if job_of(read_config(base)):
+            return None
+        difference = save(to_difference(load_file(file), read_base(base), rank), {"base": base})
+        return difference if 2 * len(difference) < file.stat().st_size else None
 
     def push_checkpoint(self, checkpoint: Path) -> None:
         """Save the model in the output folder, and upload that while training goes on."""

@@ -79,7 +79,9 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
         if self.args.stage == "lm":
             examples = TextExamples(dialogues, tokenizer)
         else:
-            examples = ReplyExamples(dialogues, tokenizer, self.persona_rule, self.args.replies, bool(config.lm_weight))
+            examples = ReplyExamples(
+                dialogues, tokenizer, self.persona_rule, self.args.replies, bool(config.lm_weight), config.fact_encoder
+            )
             if examples.left_out:
                 logger.warning("Left out %s of %d dialogues, which have no reply.", examples.left_out, len(dialogues))
             self._warn_of_cuts(examples)
@@ -96,7 +98,7 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
     def _warn_of_cuts(self, examples: ReplyExamples) -> None:
         tokenizer, spaced = self.processing_class, range(0, len(examples), max(len(examples) // CHECKED_DIALOGUES, 1))
         replies = [reply for index in spaced for passage in examples[0, index] for reply in passage.replies]
-        personas = [tokenizer.persona_ids(reply.persona) for reply in replies]
+        personas = [tokenizer.persona_ids(reply.read_persona) for reply in replies]
         for name, rows in (("persona", personas), ("reply", [reply.labels for reply in replies])):
             limit = tokenizer.windows[field := f"max_{name}_length"]
             if cut := sum(len(row) == limit for row in rows):
@@ -130,7 +132,9 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
 
     def head_rates(self) -> dict[nn.Module, float | None]:
         rate, usual = self.args.predictor_learning_rate, 1e-2 if self.model.config.predictor == "match" else None
-        return {plain_model(self.model).transformer.predictor: usual if rate is None else rate}
+        stack = plain_model(self.model).transformer
+        gates = {} if stack.gates is None else {stack.gates: self.args.gate_learning_rate}
+        return {stack.predictor: usual if rate is None else rate, **gates}
 
     def choose_thresholds(self) -> None:
         args, config = self.args, self.model.config
@@ -157,7 +161,8 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
             logger.warning("α is not calibrated: on dev data the predictor is no better than chance.")
             return
         last = getattr(predictor, "score", predictor)
-        last.weight.data *= scale
+        for part in filter(None, (last, getattr(predictor, "fact", None))):
+            part.weight.data *= scale
         last.bias.data.mul_(scale).add_(float(fitted.intercept_[0]))
         logger.info("Calibrated α on %d dev replies.", len(rows))
 

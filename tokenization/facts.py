@@ -1,0 +1,100 @@
+"""A persona's facts as text: what one says, and whether a reply says the same. The word lists are English."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from ..dialogue import in_words
+from .personas import FACTS
+
+SMALL_TALK = (
+    *("Hi", "Hello there", "Hey, anyone there?", "Good morning", "Good evening", "How are you?", "How is it going?"),
+    *("What's up?", "How was your day?", "Having a good day?", "How have you been?", "Are you okay?", "What's new?"),
+    *("Nice to meet you", "Thanks", "Thank you very much", "Bye", "See you later", "Good night", "Have a nice day"),
+    *("Okay", "Yes", "No", "Great", "Cool", "Wow", "Really?", "Haha", "Sorry", "Never mind", "Guess what?", "Hmm"),
+    *("Lovely weather, isn't it?", "Can we chat for a bit?", "Can I ask you something?", "Can you help me?"),
+)
+_FUNCTION_WORDS = frozenset(
+    """a an the this that these those some any all each every i me my mine we us our you your yours u ur he him his she
+    her it its they them their there here what whats which who whose whom when where why how much many is are am was were
+    be been being do does did done have has had having get got can could will would shall should may might must to of in
+    on at for from by with about as into and or but so if than then too also just very really please tell know want like
+    kind sort yes yeah ever s t m d ll re ve don doesn didn isn aren not no""".split()  # noqa: SIM905
+)
+_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_FIGURE = re.compile(
+    rf"(?:[$£€¥₹] ?)?\d+(?:[.,:]\d+)*(?: ?(?:%|[ap]\.?m\b))?|\b(?:{'|'.join(_NUMBER_WORDS)}|(?:thir|four|fif|six|seven|eigh|nine)teen"
+    r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million|dozen)\b(?<!no one)",
+    re.IGNORECASE,
+)
+_NEGATION = re.compile(
+    r"\b(?:no|not|never|none|nobody|nothing|neither|nor|without|cannot|nope)\b|n['’]t\b", re.IGNORECASE
+)
+_INNER_NAME = re.compile(r"(?<=[\w,;:] )[A-Z][\w-]+")
+_ASKING = re.compile(
+    r"[?？؟]|(?:^|[.!,;]\s*|\b(?:and|so|but) )(?:what(?! an? )|which|who|whose|when|where|why|how|is|are|am|was|were|do|does|did"
+    r"|have (?!an? )\w+|has|can|could|will|would|should|may|any)(?:'?s)?\b(?!['’]t)"
+    r"|\b(?:tell me|explain|describe|give me|show me|send me|list|wonder(?:ing)?|to know|let me know|i (?:need|want)|looking for)\b",
+    re.IGNORECASE,
+)
+_ASKED_FACT = re.compile(r"Q: (.+?)\nA: (.+)", re.DOTALL)
+_MAX_KEYWORDS, _MIN_CARRIED_SHARE = 4, 0.75
+
+
+class Fact(NamedTuple):
+    text: str  # as it is said
+    question: str  # that a table gives for it, if any
+    source: str  # as the persona has it
+
+
+def facts_of(persona: Mapping[str, Sequence[str]]) -> list[Fact]:
+    """Return a persona's attributes as sentences, and its facts. One may be "Q: a question\\nA: its answer"."""
+    facts = [
+        Fact(f"My {in_words(key)} {'are' if key.endswith('s') and own[1:] else 'is'} {', '.join(own)}.", "", "")
+        for key, own in persona.items()
+        if key != FACTS
+    ]
+    pairs = ((each, _ASKED_FACT.fullmatch(each)) for each in persona.get(FACTS, ()))
+    return facts + [Fact(found[2], found[1], each) if found else Fact(each, "", each) for each, found in pairs]
+
+
+def content_words(text: str) -> list[str]:
+    return [word for word in re.findall(r"[^\W\d_]+", text.lower()) if word not in _FUNCTION_WORDS]
+
+
+def stem(word: str) -> str:
+    return re.sub("(?<=...)(?:ing|ed|es|e|s|ly)$", "", word)
+
+
+def asks_something(text: str) -> bool:
+    """Tell a question, a request or a few keywords such as "opening hours" from a remark."""
+    words = text.split()
+    is_keywords = 0 < len(words) <= _MAX_KEYWORDS and len(content_words(text)) == len(words) and text[-1] not in ".!"
+    return is_keywords or bool(_ASKING.search(text.strip()))
+
+
+def figures_in(text: str) -> list[str]:
+    """Return the numbers in order, each with its currency sign, percent sign or half of the day."""
+    found = (re.sub(r"[ ,]|(?<=[ap])\.", "", each.lower()) for each in _FIGURE.findall(text))
+    return [str(_NUMBER_WORDS.index(each)) if each in _NUMBER_WORDS else each for each in found]
+
+
+def carries(reply: str, fact: str, question: str) -> bool:
+    """Tell whether a reply has the fact's figures, names and negations, no others, and most of its other news."""
+    said, asked = (set(map(stem, content_words(text))) for text in (reply, question))
+    news = set(map(stem, content_words(_FIGURE.sub("", fact)))) - asked
+    names = {*_INNER_NAME.findall(fact), *(word for word in fact.split()[:1] if content_words(word) == [word.lower()])}
+    return (
+        figures_in(reply) == figures_in(fact)
+        and len(_NEGATION.findall(reply)) == len(_NEGATION.findall(fact))
+        and all(name.lower() in reply.lower() for name in names)
+        and all(name.lower() in fact.lower() for name in _INNER_NAME.findall(reply))
+        and bool(news or figures_in(fact))  # else nothing shows which way the reply answers
+        and len(news & said) >= _MIN_CARRIED_SHARE * len(news)
+    )
+
+
+def without_other_figures(reply: str, facts: Iterable[Fact]) -> str:
+    """Drop each sentence that has a figure and does not carry some fact."""
+    texts, sentences = [each.text for each in facts], re.split(r"(?<=[.!?])\s+|\n+", reply)
+    return " ".join(each for each in sentences if not figures_in(each) or any(carries(each, own, "") for own in texts))
