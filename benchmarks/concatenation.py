@@ -15,6 +15,7 @@ from todkit.trainers.data.examples import Batch, pad_tensors
 from todkit.trainers.data.persona_examples import Passage, ReplyExamples
 
 CONFIG = {"routing": "joint", "attribute_embeddings": False, "fixed_alpha": 0.0, "lm_weight": 0, "predictor": "mean"}
+CONFIG |= {"fact_encoder": None}
 
 
 class PrefixedExamples(ReplyExamples):

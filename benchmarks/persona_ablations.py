@@ -1,76 +1,94 @@
-"""PersonaSparse's ablations, on a stack that is small enough to train from scratch on a CPU.
+"""PersonaSparse's ablations, under the `routed` recipe from distilgpt2.
 
-    python benchmarks/persona_ablations.py
+    python benchmarks/persona_ablations.py [whole no_attributes ...]
 
-The corpus is RealPersonaChat: Japanese small talk in which few replies show the speaker's persona, and each speaker has
-attributes. Every system takes the same steps on the same dialogues, with the paper's config but for its one change.
+The corpus is Synthetic-Persona-Chat, made persona-sparse as the paper's is: two in three of the training replies that
+show their persona are read as context and not learnt. Its personas are only sentences, so those that name a job, a home
+or a hobby also become attributes. Every system takes the same steps on the same dialogues.
 """
 
 import argparse
+import re
 import time
-from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 from measuring import hardware
+from persona_quality import own_splits
 from recording import record
-from tasks import Records, read
 from transformers import set_seed
 
 import todkit
-from todkit.corpora.splits import draw
+from todkit.dialogue import Record
+from todkit.tokenization.personas import persona_of
 
-SHAPE = {"n_layer": 2, "n_embd": 192, "n_head": 3, "max_context_length": 256, "max_reply_length": 48}
-NO_DROPOUT = {"resid_pdrop": 0.0, "embd_pdrop": 0.0, "attn_pdrop": 0.0}  # no dialogue is seen twice in a stage
 SYSTEMS: dict[str, dict[str, Any]] = {
     "whole": {},
-    "no_language_model": {"pretrained_init": False},
+    "no_language_model_loss": {"lm_weight": 0.0},
     "no_attributes": {"attribute_embeddings": False},
     "no_predictor": {"fixed_alpha": 0.5},
-    "undivided": {"merge_divisor": 1.0},
-    "joint": {"routing": "joint"},
 }
-SCORED, GENERATED = 120, 30  # test dialogues
+ATTRIBUTES = {
+    "job": r"\bI(?: am|'m| work as) an? ([a-z]+)\.?$",
+    "location": r"\bI live (?:in|on|near) (?:an? |the )?([A-Za-z]+(?: [A-Za-z]+)?)\.?$",
+    "tags": r"\bI (?:like|love|enjoy) (?:to )?([a-z]+)\.?$",
+}
+KEPT_SHARE, SCORED, GENERATED = 1 / 3, 30, 6  # of persona-related replies; test dialogues
 
 
-def trained(model: Any, tokenizer: Any, data: Records, folder: Path, seed: int, **arguments: Any) -> Any:
-    usual: dict[str, Any] = {
-        "warmup_steps": 0.05,
-        "replies": "all",
-        "save_strategy": "no",
-        "per_device_eval_batch_size": 2,
-    }
-    args = todkit.PersonaSparseTrainingArguments(str(folder), seed=seed, **usual | arguments)
-    trainer = todkit.PersonaSparseTrainer(model, args, train_dataset=data, processing_class=tokenizer)
-    trainer.train()
-    return trainer
+def with_attributes(dialogue: Record) -> Record:
+    personas = {}
+    for speaker, persona in cast(dict[str, Any], dialogue["personas"]).items():
+        found = {key: re.findall(pattern, "\n".join(persona["facts"]), re.M) for key, pattern in ATTRIBUTES.items()}
+        personas[speaker] = persona | {key: values for key, values in found.items() if values}
+    return {**dialogue, "personas": personas}
+
+
+def thinned(dialogue: Record, random: Random) -> Record:
+    def is_kept(message: Any) -> bool:
+        return (
+            not todkit.shows_persona(message["content"], persona_of(dialogue, message)) or random.random() < KEPT_SHARE
+        )
+
+    return {**dialogue, "messages": [each if is_kept(each) else {**each, "weight": 0} for each in dialogue["messages"]]}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--lm_steps", type=int, default=1200, help="of four pieces of text each")
-    parser.add_argument("--steps", type=int, default=300, help="of one dialogue each")
+    parser.add_argument("systems", nargs="*", default=list(SYSTEMS))
+    parser.add_argument("--steps", type=int, default=100, help="of one dialogue each")
     parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    test, train = draw(read("persona-realpersonachat"), SCORED, 0)
-    seed, tokenizer = options.seed, todkit.PersonaSparseTokenizer.from_characters(train)
-    with TemporaryDirectory() as name:
-        set_seed(seed)
-        folder, model = Path(name), todkit.PersonaSparseEncoderDecoder.from_scratch(tokenizer, **SHAPE, **NO_DROPOUT)
-        stage = {"stage": "lm", "max_steps": options.lm_steps, "per_device_train_batch_size": 4, "learning_rate": 2e-3}
-        trained(model, tokenizer, train, folder / "lm", seed, **stage).save_model()
-        for system, change in SYSTEMS.items():
-            start = time.process_time()
-            set_seed(seed)
-            tokenizer = todkit.PersonaSparseTokenizer.from_pretrained(folder / "lm")
-            model = todkit.PersonaSparseEncoderDecoder.from_backbone(folder / "lm", tokenizer, **change)
-            model.generation_config.update(**todkit.get_recipe("persona").generation)
-            stage = {"max_steps": options.steps, "per_device_train_batch_size": 1, "learning_rate": 1e-3}
-            trainer = trained(model, tokenizer, train, folder / system, seed, **stage)
-            written = trainer.write_replies(trainer.build_examples(test[:GENERATED], False))
-            found = trainer.score(test, "test") | trainer.score_replies(*written)
-            rounded = {key: round(value, 3) for key, value in found.items()}
-            record(f"persona_ablations/{system}", rounded, seed, hardware(), (time.process_time() - start) / 60)
+    options, data, recipe = parser.parse_args(), own_splits(), todkit.get_recipe("persona", "routed")
+    random, test = Random(0), list(map(with_attributes, data["test"]))
+    train = [thinned(with_attributes(each), random) for each in data["train"][: options.steps]]
+    for system in options.systems:
+        start, tokenizer = time.process_time(), todkit.PersonaSparseTokenizer.from_pretrained(recipe.backbone)
+        set_seed(options.seed)
+        model = todkit.PersonaSparseEncoderDecoder.from_backbone(
+            recipe.backbone, tokenizer, **recipe.config | SYSTEMS[system]
+        )
+        model.generation_config.update(**recipe.generation, max_new_tokens=32)
+        with TemporaryDirectory() as folder:
+            own: dict[str, Any] = {
+                "seed": options.seed,
+                "max_steps": options.steps,
+                "replies": "all",
+                "save_strategy": "no",
+            }
+            args = todkit.PersonaSparseTrainingArguments(
+                folder, per_device_eval_batch_size=3, **recipe.arguments, **own
+            )
+            trainer = todkit.PersonaSparseTrainer(model, args, train_dataset=train, processing_class=tokenizer)
+            trainer.train()
+            args.replies, figures = "assistant", {}
+            for args.eval_alpha in (None, 0.0, 1.0) if system == "whole" else (None,):
+                written = trainer.write_replies(trainer.build_examples(test[:GENERATED], False))
+                found = trainer.score(test[:SCORED], "test") | trainer.score_replies(*written)
+                name = "own" if args.eval_alpha is None else f"at_{args.eval_alpha:.0f}"
+                figures[name] = {key: round(value, 3) for key, value in found.items()} | {"written": len(written[0])}
+        shown = figures | {"related_share": round(100 * trainer.persona_related_share, 1)}
+        record(f"persona_ablations/{system}", shown, options.seed, hardware(), (time.process_time() - start) / 60)
 
 
 if __name__ == "__main__":

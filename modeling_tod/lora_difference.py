@@ -47,7 +47,7 @@ def to_difference(weights: Mapping[str, Tensor], base: Weights, rank: int) -> We
         if 2 * len(rows := change.any(1).nonzero()[:, 0]) < len(weight):
             parts = {"rows": rows, "values": weight[rows], "length": torch.tensor(len(weight))}
         else:
-            # The change's columns span `rank` directions. A generator of its own leaves a running training's draws alone.
+            # The change's columns span `rank` directions. Its own generator leaves a running training's draws alone.
             mixed = change @ torch.randn(change.shape[1], rank + 4, generator=torch.Generator().manual_seed(0))
             left = torch.linalg.svd(mixed, full_matrices=False).U[:, : rank + 2]
             parts = {"left": left, "right": left.T @ change}

@@ -201,7 +201,7 @@ _PERSONA = Job(
     Lazy("tokenization.persona:PersonaSparseTokenizer"),
     sample="persona",
     training_flags=("tokenizer",),
-    answer_flags=("alpha", "persona", "replies"),
+    answer_flags=("alpha", "persona", "only_facts", "decline_with", "replies"),
     evaluation={"predict_with_generate": True, "per_device_eval_batch_size": 4},
     answers_for_reply=True,
     label_key="content",

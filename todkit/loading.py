@@ -42,6 +42,19 @@ def identify(name: str, *accepted: Job) -> Job:
     return job
 
 
+def is_stock_chat_model(name: str, hub: HubOptions) -> bool:
+    """Tell a language model with a chat template from our models, and from a sentence encoder that is built on one."""
+    check_model_name(name)
+    config = find_file(name, "config.json", hub)
+    if not config or b'ForCausalLM"' not in (settings := config.read_bytes()) or b"persona_sparse" in settings:
+        return False
+    tokenizer = find_file(name, "tokenizer_config.json", hub)
+    has_template = find_file(name, "chat_template.jinja", hub) or (
+        tokenizer and b'"chat_template"' in tokenizer.read_bytes()
+    )
+    return bool(has_template) and not find_file(name, "modules.json", hub)
+
+
 def find_export(name: str, hub: HubOptions) -> Path | None:
     """Return where one of our ONNX exports lies on this machine, after any download, or None for another model."""
     if not _find_job(name, hub) or not (graph := find_file(name, GRAPH_FILE, hub)):
@@ -56,8 +69,9 @@ def load(
 ) -> "TaskPipeline | DialoguePipeline":
     """Open a trained model or an ONNX export as a pipeline, which you call with text to get its answers.
 
-    An encoder that todkit did not train gives a pipeline that answers with each dialogue's vector. It follows the
-    pooling, prompts, dense layers, similarity and length that a sentence-transformers checkpoint declares.
+    A stock chat model gives the persona pipeline. An encoder that todkit did not train gives a pipeline that answers
+    with each dialogue's vector. It follows the pooling, prompts, dense layers, similarity and length that a sentence-
+    transformers checkpoint declares.
 
     Args:
         name: A folder, a name on the Hub, or `"todkit:starter"`, which tracks the slots of any `schema`.
@@ -72,6 +86,11 @@ def load(
         if dtype is not None:
             raise UsageError(f"{name} is an ONNX export, whose type is fixed. Leave dtype out, or export it anew.")
         return onnx_pipeline(folder, None, **options)
-    from .pipelines.loading import load_checkpoint
+    from .pipelines.loading import load_chat_model, load_checkpoint
 
+    if is_stock_chat_model(name, hub):
+        from .trainers.recipes import get_recipe
+
+        recipe = get_recipe("persona", "fast")
+        return load_chat_model(name, hub, recipe.config, recipe.generation, dtype=dtype, **options)
     return load_checkpoint(name, hub, dtype=dtype, **options)

@@ -14,16 +14,18 @@ SMALL_TALK = (
     *("Okay", "Yes", "No", "Great", "Cool", "Wow", "Really?", "Haha", "Sorry", "Never mind", "Guess what?", "Hmm"),
     *("Lovely weather, isn't it?", "Can we chat for a bit?", "Can I ask you something?", "Can you help me?"),
 )
-_FUNCTION_WORDS = frozenset(
-    """a an the this that these those some any all each every i me my mine we us our you your yours u ur he him his she
-    her it its they them their there here what whats which who whose whom when where why how much many is are am was were
-    be been being do does did done have has had having get got can could will would shall should may might must to of in
-    on at for from by with about as into and or but so if than then too also just very really please tell know want like
-    kind sort yes yeah ever s t m d ll re ve don doesn didn isn aren not no""".split()  # noqa: SIM905
-)
+_FUNCTION_TEXT = """
+    a an the this that these those some any all each every i me my mine we us our you your yours u ur he him his she her
+    it its they them their there here what whats which who whose whom when where why how much many is are am was were be
+    been being do does did done have has had having get got can could will would shall should may might must to of in on
+    at for from by with about as into and or but so if than then too also just very really please tell know want like
+    kind sort yes yeah ever s t m d ll re ve don doesn didn isn aren not no
+"""
+_FUNCTION_WORDS = frozenset(_FUNCTION_TEXT.split())
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _FIGURE = re.compile(
-    rf"(?:[$£€¥₹] ?)?\d+(?:[.,:]\d+)*(?: ?(?:%|[ap]\.?m\b))?|\b(?:{'|'.join(_NUMBER_WORDS)}|(?:thir|four|fif|six|seven|eigh|nine)teen"
+    rf"(?:[$£€¥₹] ?)?\d+(?:[.,:]\d+)*(?: ?(?:%|[ap]\.?m\b))?|\b(?:{'|'.join(_NUMBER_WORDS)}"
+    r"|(?:thir|four|fif|six|seven|eigh|nine)teen"
     r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million|dozen)\b(?<!no one)",
     re.IGNORECASE,
 )
@@ -32,9 +34,10 @@ _NEGATION = re.compile(
 )
 _INNER_NAME = re.compile(r"(?<=[\w,;:] )[A-Z][\w-]+")
 _ASKING = re.compile(
-    r"[?？؟]|(?:^|[.!,;]\s*|\b(?:and|so|but) )(?:what(?! an? )|which|who|whose|when|where|why|how|is|are|am|was|were|do|does|did"
-    r"|have (?!an? )\w+|has|can|could|will|would|should|may|any)(?:'?s)?\b(?!['’]t)"
-    r"|\b(?:tell me|explain|describe|give me|show me|send me|list|wonder(?:ing)?|to know|let me know|i (?:need|want)|looking for)\b",
+    r"[?？؟]|(?:^|[.!,;]\s*|\b(?:and|so|but) )(?:what(?! an? )|which|who|whose|when|where|why|how"
+    r"|is|are|am|was|were|do|does|did|have (?!an? )\w+|has|can|could|will|would|should|may|any)(?:'?s)?\b(?!['’]t)"
+    r"|\b(?:tell me|explain|describe|give me|show me|send me|list|wonder(?:ing)?|to know|let me know"
+    r"|i (?:need|want)|looking for)\b",
     re.IGNORECASE,
 )
 _ASKED_FACT = re.compile(r"Q: (.+?)\nA: (.+)", re.DOTALL)

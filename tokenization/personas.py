@@ -30,9 +30,15 @@ def as_persona(persona: Persona) -> dict[str, list[str]]:
 
 
 def read_persona(text: str) -> dict[str, list[str]]:
-    """Parse lines, or parts divided by `;`. A part is `key=value,value` or else a fact."""
+    """Parse lines, or parts divided by `;`. A part is `key=value,value` or else a fact.
+
+    Of several lines, only one with a `key=` is divided: "Returns are free; sale items are not" is one fact.
+    """
     persona: dict[str, list[str]] = {}
-    for part in re.split("[;；\n]", text):
+    lines = text.strip().splitlines()
+    for part in (
+        part for line in lines for part in (re.split("[;；]", line) if "=" in line or not lines[1:] else [line])
+    ):
         key, equals, values = (piece.strip() for piece in part.partition("="))
         if equals and key.isidentifier():
             persona.setdefault(key, []).extend([values] if key == FACTS else re.split("[,，]", values))

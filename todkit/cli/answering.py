@@ -2,12 +2,13 @@
 
 import argparse
 import json
-from pathlib import Path
 
 from ..corpora.inputs import read_data
+from ..corpora.persona_files import names_a_file
 from ..corpora.splits import Records, join, take
 from ..dialogue import Json
 from ..errors import UsageError
+from ..inference.persona_option import with_file_read
 from ..inference.schema_files import read_schema
 from ..jobs import JOBS, Job
 from ..loading import find_export
@@ -39,10 +40,10 @@ def read_to_answer(options: argparse.Namespace, *splits: str, prose: bool = Fals
 
 
 def parse_persona(text: str) -> dict[str, list[str]]:
-    """Read a persona from JSON, from text as `read_persona` takes it, or from a file of either."""
+    """Read a persona from JSON, from text as `read_persona` takes it, or from a file."""
+    if names_a_file(text):
+        return as_persona(with_file_read(text))
     try:
-        if text.endswith((".json", ".jsonl", ".txt")):
-            text = Path(text).read_text(encoding="utf-8-sig")
         text.encode()  # a shell passes on bytes that are no text
         return as_persona(json.loads(text)) if text.lstrip().startswith(("{", "[")) else read_persona(text)
     except json.JSONDecodeError as error:

@@ -10,7 +10,7 @@ from ..dialogue import Json, Message
 from ..errors import UsageError
 from ..inference.pipeline import BasePipeline
 from ..jobs import JOBS
-from ..loading import identify, load
+from ..loading import identify, is_stock_chat_model, load
 from ..serving.engines.engine import Question
 from ..serving.engines.replies import ReplyEngine
 from ..serving.limits import Limits
@@ -26,16 +26,19 @@ _COMMANDS = """\
 
 
 class _Chat:
-    def __init__(self, pipe: BasePipeline, sample: bool, persona: Json = None, alpha: Json = None) -> None:
-        self.engine, self.persona, self.alpha = ReplyEngine(pipe, Limits()), persona or {}, alpha
-        self.decoding: dict[str, Json] = {"num_beams": 1, "do_sample": True} if sample else {"num_beams": 1}
+    def __init__(
+        self, pipe: BasePipeline, sample: bool, persona: Json = None, alpha: Json = None, **more: Json
+    ) -> None:
+        self.engine, self.persona, self.alpha = ReplyEngine(pipe, Limits(max_tokens=sys.maxsize)), persona or {}, alpha
+        self.options: dict[str, Json] = {"num_beams": 1, "do_sample": True} if sample else {"num_beams": 1}
+        self.options |= more
         self.messages: list[Message] = []
 
     def reply(self, text: str) -> None:
         """Print the reply as it is written."""
         self.messages.append({"role": "user", "content": text})
         options, show = (
-            self.decoding | {"persona": self.persona, "alpha": self.alpha},
+            self.options | {"persona": self.persona, "alpha": self.alpha},
             partial(print, end="", flush=True),
         )
         show("bot> ")
@@ -60,7 +63,8 @@ class _Chat:
 
 
 def chat(options: argparse.Namespace) -> None:
-    given = own_flags(options, identify(options.model, JOBS["persona"]))
+    job = JOBS["persona"]
+    given = own_flags(options, job if is_stock_chat_model(options.model, {}) else identify(options.model, job))
     talk = _Chat(load(options.model), options.sample, **given)
     print(_COMMANDS, talk.obey("/persona", ""), sep="\n", file=sys.stderr)
     if sys.stdin.isatty():

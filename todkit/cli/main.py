@@ -75,9 +75,10 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--recipe",
-        choices=("fast", "paper"),
+        choices=("fast", "paper", "routed"),
         default="fast",
-        help="the set of defaults: fast suits a laptop, paper is the published method (default: fast)",
+        help="the set of defaults: fast suits a laptop, paper is the published method, and for persona routed is that "
+        "method made trainable (default: fast)",
     )
     parser.add_argument(
         "--eval_data",
@@ -154,7 +155,7 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     evaluate = command("evaluate", "score a model on labelled data, and print the metrics as JSON")
     predict = command("predict", "print a model's answer to each dialogue, one JSON line each")
     predict.set_defaults(keep_blank=True)  # line n of the output answers line n of a file of texts
-    chat = command("chat", "talk to a persona model in the terminal")
+    chat = command("chat", "talk to a persona model, or a stock chat model, in the terminal")
     for parser in (evaluate, predict, chat):
         parser.add_argument("model", metavar="MODEL", help=_CHECKPOINT)
         parser.add_argument(
@@ -180,11 +181,6 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
             help="for dst: the slots to track, in JSON files or Rasa's domain.yml (default: the model's own)",
         )
         parser.add_argument("--max_dialogues", type=_count, metavar="N", help="use only the first N dialogues")
-    for parser in (predict, chat):
-        parser.add_argument(
-            "--persona",
-            help='who replies: text such as "location=Leeds; I have two cats.", JSON, or a .json or .txt file',
-        )
     for parser in (train, predict):
         parser.add_argument(
             "--candidates",
@@ -315,6 +311,19 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
         metavar="N",
         help="processes that answer, each with its own models (default: 1)",
     )
+    for parser in (predict, chat, serve):
+        parser.add_argument(
+            "--persona",
+            help='who replies: text such as "location=Leeds; I have two cats.", JSON, or a file of facts, of questions '
+            "and answers, or a character card",
+        )
+        parser.add_argument(
+            "--only_facts",
+            action="store_const",
+            const=True,
+            help="for persona: decline a question that no fact answers",
+        )
+        parser.add_argument("--decline_with", metavar="TEXT", help="the reply with which --only_facts declines")
     limits = serve.add_argument_group("limits")
     for limit in fields(Limits):
         kind, meaning = _whole if limit.name == "cache_mb" else _count, limit.metadata["help"]

@@ -10,6 +10,7 @@ from ..errors import DataError
 from .contradictions import Contradictions
 from .formats import (
     bot_builders,
+    character_card,
     dialogflow,
     intent_table,
     jsonl,
@@ -92,6 +93,7 @@ FORMATS = {
     "alexa": Format(having("interactionModel/languageModel", "languageModel/intents"), templates.read_alexa),
     "lex": Format(templates.is_lex, templates.read_lex, lambda path: None),
     "intents-json": Format(having(*bot_builders.INTENTS_JSON), bot_builders.read_intents_json),
+    "character-card": Format(having(*character_card.LAYOUTS), character_card.read),
     "openai-responses": Format(openai_responses.detect, openai_responses.read),
     "slack": Format(messengers.is_slack, messengers.read_slack, _split_of_export),
     "whatsapp": Format(whatsapp.detect, whatsapp.read, _split_of_folder),

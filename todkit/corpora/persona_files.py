@@ -33,7 +33,7 @@ def read_persona_file(path: str | os.PathLike[str]) -> Json:
     file = DataFile(Path(path).expanduser())
     if file.has_suffix(".png"):
         raise DataError(f"{path} is a picture. Export the character card as JSON.")
-    if file.has_suffix(*_LISTS):
+    if file.has_suffix(*_LISTS) and not file.is_json:
         return "\n".join(line.strip().removeprefix("- ").removeprefix("* ") for line in file.lines() if line[:1] != "#")
     if file.has_suffix(".yaml", ".yml"):
         try:

@@ -10,7 +10,7 @@ from transformers import AutoModel, AutoTokenizer
 from ..configuration.hub import HubOptions, find_file
 from ..errors import UsageError
 from ..jobs import JOBS, job_of
-from ..modeling_tod.backbones.checkpoints import read_config
+from ..modeling_tod.backbones.checkpoints import Settings, read_config
 from ..modeling_tod.backbones.sentence_encoder import SentenceEncoder
 from ..modeling_tod.todbert import TodBertModel
 from ..tokenization.todbert import TodBertTokenizer
@@ -41,4 +41,15 @@ def load_checkpoint(name: str, hub: HubOptions, **options: object) -> DialoguePi
             similarity = SentenceEncoder(name, hub).similarity()
             model = TodBertModel.from_backbone(name, tokenizer, follow_backbone=True, similarity=similarity, **hub)
             tokenizer.keep_start = True
+    return job.pipeline()(model, tokenizer, task=job.task, **options)
+
+
+def load_chat_model(
+    name: str, hub: HubOptions, config: Settings, generation: Settings, **options: object
+) -> DialoguePipeline:
+    job = JOBS["persona"]
+    with opening(name, **hub):
+        tokenizer = job.tokenizer().from_pretrained(name, **hub)
+        model = job.model().from_backbone(name, tokenizer, **config, **hub)
+    model.generation_config.update(**generation)
     return job.pipeline()(model, tokenizer, task=job.task, **options)

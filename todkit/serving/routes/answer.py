@@ -44,6 +44,8 @@ class AnswerBody(BaseModel):
 
     persona: Persona | None = None
     alpha: Share | None = None
+    only_facts: bool | None = None
+    decline_with: str | None = None
     max_new_tokens: Count | None = None
     do_sample: bool | None = None
     temperature: Annotated[float, Field(ge=0.01, le=100)] | None = None

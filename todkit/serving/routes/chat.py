@@ -28,12 +28,14 @@ class StreamOptions(BaseModel):
 
 
 class ChatBody(BaseModel):
-    """OpenAI's fields, with `persona` and `alpha`. Those that are not listed are taken and not read."""
+    """OpenAI's fields, with those of the persona pipeline. Those that are not listed are taken and not read."""
 
     messages: list[Message] = Field(examples=[[{"role": "user", "content": "Do you have any pets?"}]])
     model: str | None = None
     persona: Persona | None = None
     alpha: Share | None = Field(None, description="How much of the persona shows. By default it is predicted.")
+    only_facts: bool | None = Field(None, description="Decline a question that none of the persona's facts answers.")
+    decline_with: str | None = None
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     max_tokens: Count | None = None
@@ -55,7 +57,7 @@ class ChatBody(BaseModel):
         may_call = any(choice != "none" and (offered or choice not in (None, "auto")) for offered, choice in offers)
         if may_call or (self.response_format or {}).get("type", "text") != "text":
             raise Refusal(400, "The model writes only plain replies. Leave out tools, functions and response_format.")
-        options: dict[str, Json] = {"persona": self.persona, "alpha": self.alpha}
+        options: dict[str, Json] = self.model_dump(include={"persona", "alpha", "only_facts", "decline_with"})
         options["max_new_tokens"] = self.max_completion_tokens or self.max_tokens
         if self.temperature is not None and self.temperature < _COLDEST:
             options["do_sample"] = False
@@ -78,6 +80,10 @@ def _usage(result: Result) -> Json:
     return {"prompt_tokens": prompt, "completion_tokens": reply, "total_tokens": prompt + reply}
 
 
+def _own_fields(result: Result) -> dict[str, Json]:
+    return {key: result.answer[key] for key in ("alpha", "fact") if key in result.answer}
+
+
 def _choices(key: str, message: Json, result: Result | None = None) -> Json:
     reason = None if result is None else "length" if result.is_cut else "stop"
     return [{"index": 0, key: message, "logprobs": None, "finish_reason": reason}]
@@ -98,7 +104,7 @@ async def _chunks(
     except Exception as error:  # the status has gone out, so the stream itself must tell
         yield f"data: {json.dumps(refusal_for(error).body())}\n\n"
         return
-    yield chunk(choices=_choices("delta", {}, event), alpha=event.answer["alpha"])
+    yield chunk(choices=_choices("delta", {}, event), **_own_fields(event))
     if with_usage:
         yield chunk(choices=[], usage=_usage(event))
     yield "data: [DONE]\n\n"
@@ -120,7 +126,7 @@ async def complete(body: ChatBody, request: Request) -> Response:
         return StreamingResponse(chunks, media_type="text/event-stream", headers={"Cache-Control": "no-cache"})
     result = await model.answer(body.question(), request)
     choices = _choices("message", {"role": "assistant", "content": result.answer["response"]}, result)
-    whole = {"object": "chat.completion", "choices": choices, "usage": _usage(result), "alpha": result.answer["alpha"]}
+    whole = {"object": "chat.completion", "choices": choices, "usage": _usage(result), **_own_fields(result)}
     return AsciiJson(head | whole)
 
 
