@@ -12,6 +12,8 @@ from .corpora.loading import load_dialogues as load_dialogues
 from .corpora.loading import load_sample as load_sample
 from .corpora.loading import read_synonyms as read_synonyms
 from .corpora.ontology import read_ontology as read_ontology
+from .cross_validation import CrossValidation as CrossValidation
+from .cross_validation import cross_validate as cross_validate
 from .discovery import Discovery as Discovery
 from .discovery import discover_intents as discover_intents
 from .errors import DataError as DataError

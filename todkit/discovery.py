@@ -4,7 +4,7 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from .evaluation.reports import text_map
 from .evaluation.reports.files import check_folder, write_page, write_table
 from .inference.pipeline import BasePipeline, TaskPipeline
 from .loading import load
+from .pipelines.discovery.coverage import Verdict, by_usefulness, existing_intent, judge
 from .pipelines.discovery.grouping import MOST_IN_TREE, group
 from .pipelines.discovery.naming import name_groups
 from .pipelines.discovery.requests import embed, is_small_talk, request_of, words_of
@@ -26,8 +27,8 @@ from .trainers.recipes import get_recipe
 logger = logging.getLogger(__name__)
 
 TABLE = "intents.csv"
-SMALL_TALK = "small_talk"
-_TYPICAL, _BORDERLINE, _SET_ASIDE = 5, 3, 12  # examples of each kind
+SMALL_TALK, COVERED = "small_talk", "(covered)"
+_TYPICAL, _BORDERLINE = 5, 3  # examples of each kind
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class DiscoveredIntent:
     keywords: list[str]
     examples: list[str]  # the most typical
     borderline: list[str]  # those least like the rest, starting with the least
+    is_new: bool = True  # False where `name` is one of the known model's intents
+    texts: dict[str, int] = field(default_factory=dict, repr=False)  # each with its repeats, the most typical first
 
 
 @dataclass(frozen=True)
@@ -46,27 +49,35 @@ class Discovery:
     `texts` and `labels` have an entry for each dialogue, in order. `intents` lists the groups, the largest first.
 
     A label is an intent's name, `"small_talk"` for greetings and thanks, or `"(ungrouped)"` for a text that fits no
-    intent. Training leaves out the rows of a table that have that last label.
+    intent. Training leaves out the rows of a table that have that last label. With a known model, what that
+    covers is `"(covered)"`, and the table has each other text once, the most useful to label first.
     """
 
     texts: list[str] = field(repr=False)
     labels: list[str] = field(repr=False)
     intents: list[DiscoveredIntent]
     _points: list[text_map.Point] = field(repr=False)
+    _to_label: dict[str, Verdict] | None = field(default=None, repr=False)
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write `intents.csv`, which `todkit train intent` reads, and `report.html`. Blank texts are left out."""
         check_output(path := Path(folder).expanduser(), overwrite)
         rows = [(text, label) for text, label in zip(self.texts, self.labels, strict=True) if text.strip()]
-        write_table(path / TABLE, ("text", "label"), rows)
-        aside = {name: Counter(text for text, label in rows if label == name) for name in (SMALL_TALK, UNGROUPED)}
+        if self._to_label is None:
+            write_table(path / TABLE, ("text", "label"), rows)
+        else:
+            counts, labels = Counter(self.texts), dict(rows)
+            listed = ((text, labels[text], counts[text], each.said) for text, each in self._to_label.items())
+            write_table(path / TABLE, ("text", "label", "times", "model_said"), listed)
+        kinds = (SMALL_TALK, UNGROUPED, *[COVERED] * (self._to_label is not None))
+        aside = {name: Counter(text for text, label in rows if label == name) for name in kinds}
         names = [intent.name for intent in self.intents]
         write_page(
             path,
             "discovery.html",
             total=len(rows),
             intents=self.intents,
-            aside={name: (each.total(), each.most_common(_SET_ASIDE)) for name, each in aside.items()},
+            aside={name: (each.total(), each.most_common()) for name, each in aside.items()},
             points=self._points,
             captions={size: text_map.captions(self._points, names, size) for size in (13, 32)},  # wide and narrow
             shape=(text_map.WIDTH, text_map.HEIGHT),
@@ -100,14 +111,22 @@ def _by_size(groups: np.ndarray, uses: np.ndarray) -> np.ndarray:
     return np.append(ranks, -1)[groups]
 
 
-def _describe(texts: Sequence[str], uses: np.ndarray, groups: np.ndarray, fit: np.ndarray) -> list[DiscoveredIntent]:
+def _describe(
+    texts: Sequence[str], uses: np.ndarray, groups: np.ndarray, fit: np.ndarray, known: object
+) -> list[DiscoveredIntent]:
     order = np.argsort(-fit, kind="stable")
     rows = [order[groups[order] == number] for number in range(groups.max() + 1)]
     members = [[texts[row] for row in each] for each in rows]
-    return [
-        DiscoveredIntent(name, int(uses[each].sum()), keywords, own[:_TYPICAL], own[_TYPICAL:][::-1][:_BORDERLINE])
-        for each, own, (name, keywords) in zip(rows, members, name_groups(members, (SMALL_TALK, "oos")), strict=True)
-    ]
+    taken = known.predictor.processor("intent").labels if isinstance(known, TaskPipeline) else []
+    intents = []
+    for each, own, (name, keywords) in zip(
+        rows, members, name_groups(members, (SMALL_TALK, "oos", *taken)), strict=True
+    ):
+        examples, repeats = (own[:_TYPICAL], own[_TYPICAL:][::-1][:_BORDERLINE]), uses[each].tolist()
+        intents.append(
+            DiscoveredIntent(name, sum(repeats), keywords, *examples, texts=dict(zip(own, repeats, strict=True)))
+        )
+    return intents
 
 
 def discover_intents(
@@ -116,6 +135,7 @@ def discover_intents(
     *,
     model: str | os.PathLike[str] | BasePipeline | None = None,
     seed: int = 0,
+    known: str | os.PathLike[str] | BasePipeline | None = None,
 ) -> Discovery:
     """Group users' requests into intents, and name each from its own words. Labels in the data are not read.
 
@@ -125,6 +145,8 @@ def discover_intents(
         n_intents: How many to make, besides `small_talk`. By default the texts decide.
         model: An encoder's name or folder, or what `todkit.load` gave for one. By default all-MiniLM-L6-v2.
         seed: Draws the texts of the map, and those that shape the groups if there are more than 8,000.
+        known: An intent model. Only the texts that it is unsure of are grouped, by default with its own encoder, and a
+            group is named after one of its intents where it gives most of the texts that.
     """
     if n_intents is not None and not (isinstance(n_intents, Integral) and 0 < n_intents <= MOST_IN_TREE):
         raise UsageError(f"n_intents must be a whole number from 1 to {MOST_IN_TREE}, not {n_intents!r}.")
@@ -133,9 +155,17 @@ def discover_intents(
     for text in counts:
         if not (words := words_of(text)) or is_small_talk(words):
             label_of[text] = SMALL_TALK if words else UNGROUPED
-    requests = [text for text in counts if text not in label_of]
+    requests, verdicts = [text for text in counts if text not in label_of], None
     if not requests:
         raise DataError(f"None of the {len(texts)} dialogues has a user turn that is more than small talk.")
+    if known is not None:
+        known = known if isinstance(known, BasePipeline) else load(known)
+        verdicts = judge(known, [text for text in counts if text.strip()])
+        label_of |= {text: COVERED for text, each in verdicts.items() if each.is_covered}
+        requests, model = [text for text in requests if text not in label_of], model or known
+        asides = {text: each for text, each in verdicts.items() if label_of.get(text, COVERED) != COVERED}
+        if not requests:
+            return Discovery(texts, [label_of[text] for text in texts], [], [], asides)
     if len(requests) < (n_intents or 0):
         raise DataError(f"The data has {len(requests)} different requests, too few for {n_intents} intents.")
     if blank := sum(count for text, count in counts.items() if not text.strip()):
@@ -147,8 +177,13 @@ def discover_intents(
     vectors, uses = embed(pipe, requests), np.array([counts[text] for text in requests])
     groups, fit = group(vectors, uses, n_intents, seed)
     groups = _by_size(groups, uses)
-    intents = _describe(requests, uses, groups, fit)
+    intents, to_label = _describe(requests, uses, groups, fit, known), None
+    if verdicts is not None:
+        named = ((each, existing_intent([verdicts[text] for text in each.texts])) for each in intents)
+        intents = [replace(each, name=name, is_new=False) if name else each for each, name in named]
+        order = by_usefulness([verdicts[text] for text in requests], uses, groups, fit)
+        to_label = {requests[number]: verdicts[requests[number]] for number in order} | asides
     names = [*(intent.name for intent in intents), UNGROUPED]
     label_of |= {text: names[number] for text, number in zip(requests, groups, strict=True)}
     points = text_map.map_points(vectors, groups, requests, seed)
-    return Discovery(texts, [label_of[text] for text in texts], intents, points)
+    return Discovery(texts, [label_of[text] for text in texts], intents, points, to_label)

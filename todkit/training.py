@@ -15,6 +15,7 @@ from .corpora.inputs import Data
 from .corpora.splits import LabelsOf, Records
 from .dialogue import Json
 from .errors import DataError, UsageError
+from .evaluation.metric_names import metrics_table
 from .jobs import JOBS, Job, job_of
 from .loading import check_model_name
 from .modeling_tod.backbones.checkpoints import read_config
@@ -28,12 +29,14 @@ from .trainers.flags import apply_flags, build_arguments, merge_heads
 from .trainers.last_stage import BEFORE_LAST_STAGE
 from .trainers.output_folder import check_output_folder
 from .trainers.recipes import Recipe, get_recipe
+from .trainers.task_trainer import TaskTrainer
 from .trainers.tasks.selection import choose_tasks, label_finder
 from .training_data import TrainingData, separate_flags
 
 logger = logging.getLogger(__name__)
 
 Report = dict[str, Json]
+_FEW_ROWS = 1000  # below which a figure gets its interval
 
 
 def train(
@@ -229,10 +232,14 @@ def _run(trainer: DialogueTrainer, scores_before: bool) -> Report:
     """Train and save. Return the held-out metrics after that, and perhaps those from before."""
     args, held_out = trainer.args, _held_out(trainer.splits)
     scores: dict[str, Report] = {name: {} for name in held_out}
+    columns, ends = {}, {}
 
     def score(moment: str) -> None:
         for name, dialogues in held_out.items():
-            scores[name][moment] = trainer.score(dialogues, f"{name}_{moment}")
+            title = f"{name.capitalize()}{f', {moment}' * scores_before}"
+            columns[title] = scores[name][moment] = trainer.score(dialogues, f"{name}_{moment}")
+            if isinstance(trainer, TaskTrainer) and sum(map(len, trainer.answered.values())) < _FEW_ROWS:
+                ends[title] = scores[name]["intervals"] = trainer.intervals(columns[title])
 
     if scores_before and not args.resume_from_checkpoint:
         score("before")
@@ -240,6 +247,8 @@ def _run(trainer: DialogueTrainer, scores_before: bool) -> Report:
     trainer.save_model(_internal_call=True)  # safe on disk before anything else can fail
     score("after")
     trainer.save_state()
+    if columns:
+        logger.info("%s", metrics_table(columns, ends))
     logger.info("Saved to %s.", args.output_dir)
     report: Report = {"output_dir": args.output_dir, "steps": trainer.state.global_step, "minutes": round(minutes, 2)}
     if trainer.held_out_metrics:

@@ -97,12 +97,15 @@ class TrainingData:
         dev = self._read_other(self.eval_data, "dev", "test", prose=False)
         return Splits([], dev, self._read_other(self.test_data, "test", "dev", prose=False))
 
+    def read_sources(self, job: Job) -> list[Records]:
+        if self.data is None or not (given := _sources_of(self.data)):
+            logger.info("No DATA given: using the embedded sample of model-written dialogues.")
+            return [read_sample(job.sample)]
+        return [read_data(each, options=self.reading, prose=job.reads_prose) for each in given]
+
     def divide(self, job: Job, args: TrainingArguments, labels_of: LabelsOf | None) -> Splits:
         """Read the dialogues, hold out dev data, and draw `shots` or `fraction` from the rest."""
-        paths, prose = _paths_in(self.data), job.reads_prose
-        if not (sources := [read_data(each, options=self.reading, prose=prose) for each in _sources_of(self.data)]):
-            logger.info("No DATA given: using the embedded sample of model-written dialogues.")
-            sources = [read_sample(job.sample)]
+        paths, prose, sources = _paths_in(self.data), job.reads_prose, self.read_sources(job)
         if len(paths) == 1 and not Path(paths[0]).expanduser().is_file():
             fitting_split(paths[0], sources[0], "train")  # refuses a folder or a corpus that has none
         dev = None if self.eval_data is None else self._read_other(self.eval_data, "dev", "test", prose=prose)

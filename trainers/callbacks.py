@@ -65,6 +65,11 @@ class EarlyStopping(TrainerCallback):
         control.should_training_stop |= self.is_due(args, state)
 
 
+def _is_redirected() -> bool:
+    """A file would keep every refresh of a bar. A notebook's stream is no terminal either, and does show one."""
+    return not sys.stderr.isatty() and "ipykernel" not in sys.modules
+
+
 class Progress(TrainerCallback):
     """A progress bar and log lines on standard error. The bar follows steps or minutes, whichever ends first."""
 
@@ -77,8 +82,7 @@ class Progress(TrainerCallback):
             total=1.0,
             initial=self._done(args, state),
             bar_format="{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}",
-            disable=args.disable_tqdm or not state.is_world_process_zero,
-            mininterval=0.1 if sys.stderr.isatty() else 30,  # a log file keeps every refresh
+            disable=args.disable_tqdm or not state.is_world_process_zero or _is_redirected(),
         )
 
     def on_step_end(self, args: Arguments, state: TrainerState, control: TrainerControl, **_: object) -> None:

@@ -15,6 +15,7 @@ from ..corpora.splits import Records
 from ..corpora.summary import lookalikes
 from ..dialogue import Json, Record
 from ..errors import DataError, UsageError
+from ..evaluation.intervals import intervals
 from ..evaluation.tasks.base import Answered, join_metrics
 from ..jobs import JOBS
 from .arguments import TodBertTaskArguments
@@ -241,6 +242,15 @@ class TaskTrainer(DialogueTrainer[AnyExamples]):
         self.answered = {name: self.task(name).decode_answers(records, own) for name, own in batches}
         metrics = {name: self.task(name).evaluator.metrics(own, predictor) for name, own in self.answered.items()}
         return join_metrics(metrics, self.is_multitask)
+
+    def intervals(self, metrics: Mapping[str, float]) -> dict[str, list[float]]:
+        """Return a 95% interval for each percentage among the metrics of the last evaluation."""
+        predictor, found = self.model.predictor(self.processing_class), {}
+        for task, rows in self.answered.items():
+            prefix = f"{task}_" * self.is_multitask
+            own = {name.removeprefix(prefix): each for name, each in metrics.items() if name.startswith(prefix)}
+            found[task] = intervals(self.task(task).evaluator, rows, predictor, own)
+        return join_metrics(found, self.is_multitask)
 
     def predictions(self, examples: AnyExamples, evaluated: Evaluated) -> Predicted:
         """Return predictions and labels. For a multi-task model, each is a dictionary keyed by task."""

@@ -4,6 +4,7 @@ import argparse
 import json
 
 from ..corpora.inputs import read_data
+from ..corpora.options import ReadOptions
 from ..corpora.persona_files import names_a_file
 from ..corpora.splits import Records, join, take
 from ..dialogue import Json
@@ -13,7 +14,7 @@ from ..inference.schema_files import read_schema
 from ..jobs import JOBS, Job
 from ..loading import find_export
 from ..tokenization.personas import as_persona, read_persona
-from .files import reading
+from .files import read_or_as_texts, reading
 
 _FOR_EVERY_TASK = ("builtins", "now")
 
@@ -31,11 +32,16 @@ def own_flags(options: argparse.Namespace, job: Job) -> dict[str, Json]:
     return given
 
 
-def read_to_answer(options: argparse.Namespace, *splits: str, prose: bool = False) -> Records:
+def read_to_answer(options: argparse.Namespace, *splits: str, prose: bool = False, or_texts: bool = False) -> Records:
     """Return the dialogues of `evaluate` and `predict`: from each source, the first of these splits that it has."""
     cache = not find_export(options.model, {})  # the cache needs Arrow, which an ONNX export does without
-    parts = [read_data(each, *splits, options=reading(options), prose=prose, cache=cache) for each in options.data]
-    records = join(parts)
+
+    def read(source: str, options: ReadOptions) -> Records:
+        return read_data(source, *splits, options=options, prose=prose, cache=cache)
+
+    records = join(
+        [read_or_as_texts(read, each, options) if or_texts else read(each, reading(options)) for each in options.data]
+    )
     return take(records, range(min(len(records), options.max_dialogues or len(records))))
 
 

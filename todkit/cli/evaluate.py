@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from ..dialogue import Json, Record
-from ..errors import DataError
-from ..evaluation.overlap import OVERLAP, TrainingHashes
-from ..evaluation.reports.errors import ERRORS, LABELS, write_report
-from ..evaluation.reports.files import PAGE, check_folder
+from ..errors import DataError, UsageError
+from ..evaluation.overlap import TrainingHashes
+from ..evaluation.regression import compare
+from ..evaluation.reports.errors import check_report_folder, write_reports
 from ..evaluation.reports.outcomes import Review
 from ..evaluation.tasks.base import Answered, answer_records, join_metrics
 from ..inference.pipeline import TaskPipeline
@@ -20,6 +20,7 @@ from ..jobs import JOBS, Job
 from ..loading import find_export, identify, load
 from .answering import own_flags, read_to_answer
 from .files import print_json
+from .gate import list_changes, shortfalls
 
 logger = logging.getLogger(__name__)
 
@@ -30,17 +31,48 @@ class _Evaluation(NamedTuple):
     answered: Mapping[str, list[Answered]]  # by task
     predictor: Predictor | None
 
+    @property
+    def reviews(self) -> dict[str, Review]:
+        if not (predictor := self.predictor):
+            return {}
+        evaluators = {task: JOBS[task].evaluator()(predictor.processor(task).config) for task in self.answered}
+        return {task: evaluators[task].review(rows, predictor) for task, rows in self.answered.items()}
 
-def evaluate(options: argparse.Namespace) -> None:
+
+def _evaluate(options: argparse.Namespace) -> _Evaluation | None:
     flags = own_flags(options, job := identify(options.model))
+    return (_evaluate_export if find_export(options.model, {}) else _evaluate_checkpoint)(options, job, flags)
+
+
+def evaluate(options: argparse.Namespace) -> int:
+    """Return 1 if the model falls short of `--min` or of `--baseline`."""
+    job = identify(options.model)
+    if options.baseline and not (job.is_task and identify(options.baseline).is_task):
+        raise UsageError("--baseline compares answers with labels, so both models must be trained for such a task.")
     if options.report:
-        for folder in [name for name, each in JOBS.items() if each.processor] if job.has_heads else [""]:
-            check_folder(Path(options.report, folder).expanduser(), "evaluate", ERRORS, LABELS)
-    run = _evaluate_export if find_export(options.model, {}) else _evaluate_checkpoint
-    if result := run(options, job, flags):
-        print_json(result.metrics)
-        if options.report:
-            _write_reports(options, job, result)
+        check_report_folder(Path(options.report).expanduser(), job.has_heads)
+    result = _evaluate(options)
+    baseline = options.baseline and _evaluate(argparse.Namespace(**vars(options) | {"model": options.baseline}))
+    if not result:
+        return 0
+    printed: dict[str, Json] = dict(result.metrics)
+    failures = shortfalls(result.metrics, {name: bar for each in options.min for name, bar in each.items()})
+    reviews = result.reviews if baseline or options.report else {}
+    if baseline:
+        if not (earlier := baseline.reviews).keys() & reviews.keys():
+            raise UsageError(f"{options.model} and {options.baseline} share no task that the data has labels for.")
+        comparison = compare(earlier, reviews)
+        failures += comparison.failures + [f"The model has no {task} head." for task in earlier.keys() - reviews.keys()]
+        printed["baseline"] = {"metrics": baseline.metrics, **list_changes(comparison, result.records)}
+    print_json(printed | ({"failures": failures} if baseline or options.min else {}), flush=True)
+    if options.report:
+        names = Path(options.model).resolve().name, ", ".join(Path(each).name for each in options.data)
+        write_reports(
+            Path(options.report).expanduser(), *names, result.metrics, reviews, result.records, job.has_heads, {}
+        )
+    for failure in failures:
+        logger.error("Failed: %s", failure)
+    return int(bool(failures))
 
 
 def _evaluate_export(options: argparse.Namespace, job: Job, flags: dict[str, Json]) -> _Evaluation:
@@ -85,16 +117,3 @@ def _evaluate_checkpoint(options: argparse.Namespace, job: Job, flags: dict[str,
         return None
     predictor = trainer.model.predictor(tokenizer) if job.is_task else None
     return _Evaluation(records, metrics, getattr(trainer, "answered", {}), predictor)
-
-
-def _write_reports(options: argparse.Namespace, job: Job, result: _Evaluation) -> None:
-    """Write the error report. A model with several heads gets a folder for each."""
-    data, (records, metrics, answered, predictor) = ", ".join(Path(each).name for each in options.data), result
-    for task, rows in (answered or {"": []}).items():
-        folder, prefix = Path(options.report, task * job.has_heads).expanduser(), f"{task}_" * job.has_heads
-        own = {name.removeprefix(prefix): each for name, each in metrics.items() if name.startswith((prefix, OVERLAP))}
-        review = Review("label", [])
-        if predictor:
-            review = JOBS[task].evaluator()(predictor.processor(task).config).review(rows, predictor)
-        write_report(folder, Path(options.model).resolve().name, data, own, review, records)
-        logger.info("Wrote %s, with %s and %s beside it.", folder / PAGE, ERRORS, LABELS)

@@ -3,17 +3,19 @@
 import argparse
 import json
 import logging
+import os
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 from ..configuration.staging import staged_path
 from ..corpora.options import ReadOptions
 from ..corpora.records import split_name
 from ..corpora.sources import Findings, locate, stream
+from ..corpora.splits import Records
 from ..corpora.summary import Summary
 from ..errors import DataError, UsageError
 
@@ -23,6 +25,23 @@ logger = logging.getLogger(__name__)
 def reading(options: argparse.Namespace) -> ReadOptions:
     given = {field.name: value for field in fields(ReadOptions) if (value := vars(options).get(field.name))}
     return ReadOptions(**given)
+
+
+def read_or_as_texts(read: Callable[..., Records], source: str, options: argparse.Namespace) -> Records:
+    """Texts without labels are a usual input, so where the reader advises that format for a file, it is taken.
+
+    The reader gives other advice for a file with speakers, whose agent's turns are no requests.
+    """
+    try:
+        return read(source, options=reading(options))
+    except DataError as error:
+        if options.format or not os.path.isfile(source) or "--roles" in str(error):
+            raise
+        if "--format texts" not in str(error):
+            error.args = (f"{error} If it holds only texts, one a row or a line, add --format texts.",)
+            raise
+    logger.info("%s: reading each row or line as one text.", source)
+    return read(source, options=replace(reading(options), format="texts"))
 
 
 def print_json(value: Mapping[str, object], indent: int | None = None, flush: bool = False) -> None:

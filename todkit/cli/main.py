@@ -23,6 +23,7 @@ from ..errors import UsageError
 from ..import_hook import after_import
 from ..jobs import JOBS
 from ..serving.limits import Limits
+from .flag_check import refuse_unknown_flags
 
 _MORE_FLAGS = """\
 Each field of transformers' TrainingArguments is a flag too, as is each field of the model's config
@@ -58,6 +59,10 @@ def _pairs(text: str) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in pairs}
 
 
+def _bars(text: str) -> dict[str, float]:
+    return {name: _number(float, 0, 100, "a percentage", value) for name, value in _pairs(text).items()}
+
+
 def _add_reading_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading files (needed only where todkit cannot tell from their content)")
     group.add_argument("--format", choices=FORMATS, metavar="NAME", help=f"the files' layout: {', '.join(FORMATS)}")
@@ -67,9 +72,7 @@ def _add_reading_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--skip_bad", "--skip-bad", action="store_true", help="leave out broken records, and go on")
 
 
-def _add_training_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", nargs="*", metavar="DATA", help=f"{_DATA} (default: the embedded sample)")
-    parser.add_argument("--output_dir", required=True, metavar="DIR", help="the folder to save the model in")
+def _add_recipe_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model", metavar="NAME", help="the model to start from: a folder or a Hub name (default: the recipe's)"
     )
@@ -80,6 +83,13 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
         help="the set of defaults: fast suits a laptop, paper is the published method, and for persona routed is that "
         "method made trainable (default: fast)",
     )
+    _add_reading_flags(parser)
+
+
+def _add_training_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", nargs="*", metavar="DATA", help=f"{_DATA} (default: the embedded sample)")
+    parser.add_argument("--output_dir", required=True, metavar="DIR", help="the folder to save the model in")
+    _add_recipe_options(parser)
     parser.add_argument(
         "--eval_data",
         action="append",
@@ -95,7 +105,6 @@ def _add_training_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--test_data", action="append", metavar="DATA", help="data to score in full; training never sees it"
     )
-    _add_reading_flags(parser)
 
 
 def build_parsers() -> dict[str, argparse.ArgumentParser]:
@@ -141,16 +150,26 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     train.add_argument(
         "--fraction", type=share, metavar="F", help="train on only this share of the dialogues, as in 0.1"
     )
-    train.add_argument(
-        "--ontology", metavar="FILE", help="for dst: a JSON file of slots and values to add to those in DATA"
+    crossval = command(
+        "crossval",
+        "score every labelled dialogue by a model that did not train on it, and find wrong labels",
+        "The flags of `todkit train` that set the model and its training work here too.",
     )
-    train.add_argument(
-        "--schema",
-        nargs="+",
-        action="extend",
-        metavar="FILE",
-        help="for dst and all: JSON files that describe each slot, or Rasa's domain.yml; DATA then needs no states",
-    )
+    crossval.add_argument("job", choices=[name for name, job in JOBS.items() if job.is_task], help="as for train")
+    crossval.add_argument("data", nargs="+", metavar="DATA", help=_DATA)
+    crossval.add_argument("--folds", type=_count, default=5, metavar="K", help="how many models to train (default: 5)")
+    _add_recipe_options(crossval)
+    for parser in (train, crossval):
+        parser.add_argument(
+            "--ontology", metavar="FILE", help="for dst: a JSON file of slots and values to add to those in DATA"
+        )
+        parser.add_argument(
+            "--schema",
+            nargs="+",
+            action="extend",
+            metavar="FILE",
+            help="for dst and all: JSON files that describe each slot, or Rasa's domain.yml; DATA then needs no states",
+        )
 
     evaluate = command("evaluate", "score a model on labelled data, and print the metrics as JSON")
     predict = command("predict", "print a model's answer to each dialogue, one JSON line each")
@@ -213,8 +232,20 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
         "--details", action="store_const", const=True, help="for dst: add each value's score, and where it was said"
     )
     predict.add_argument("--every_turn", action="store_const", const=True, help="answer each turn, not only the last")
+    for parser in (evaluate, crossval):
+        parser.add_argument(
+            "--report", metavar="DIR", help="show the errors: write report.html, errors.csv and labels.csv in DIR"
+        )
     evaluate.add_argument(
-        "--report", metavar="DIR", help="show the errors: write report.html, errors.csv and labels.csv in DIR"
+        "--baseline", metavar="OLD", help="list what broke and was mended since that model; if worse, end with status 1"
+    )
+    evaluate.add_argument(
+        "--min",
+        type=_bars,
+        action="append",
+        default=[],
+        metavar="NAME=N",
+        help="end with status 1 below a bar, as in accuracy=90",
     )
     evaluate.add_argument(
         "--without_closing_turn",
@@ -241,6 +272,9 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     )
     discover.add_argument(
         "--model", metavar="NAME", help="the encoder that compares texts (default: all-MiniLM-L6-v2, for English)"
+    )
+    discover.add_argument(
+        "--known", metavar="MODEL", help="set aside what this intent model covers, and put the most useful rows first"
     )
     discover.add_argument(
         "--overwrite_output_dir", action="store_true", help="replace an earlier result, and your edits to it"
@@ -341,14 +375,15 @@ def build_parsers() -> dict[str, argparse.ArgumentParser]:
     return {"": root, **commands.choices}
 
 
-def _run(command: str, parser: argparse.ArgumentParser, words: list[str]) -> None:
-    if command in ("pretrain", "train"):
+def _run(command: str, parser: argparse.ArgumentParser, words: list[str]) -> int:
+    if command in ("pretrain", "train", "crossval"):
+        refuse_unknown_flags(parser, words)
         import_module(".train", __package__).add_job_flags(parser, words)
     options = parser.parse_intermixed_args(words)
     if command in ("serve", "demo") and (missing := [name for name in _SERVER_PACKAGES if not find_spec(name)]):
         raise UsageError(f'todkit {command} needs {missing[0]}. Install it with: pip install "todkit[{command}]"')
     module = import_module(f".{_MODULES.get(command, command)}", __package__)
-    getattr(module, "train" if command == "pretrain" else command)(options)
+    return getattr(module, "train" if command == "pretrain" else command)(options) or 0
 
 
 def show_notes() -> logging.Handler:
@@ -368,7 +403,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     notes = logging.getLogger("todkit")
     level, handler = notes.level, show_notes()
     try:
-        _run(words[0], parsers[words[0]], words[1:])
+        status = _run(words[0], parsers[words[0]], words[1:])
         sys.stdout.flush()
     except BrokenPipeError:  # as under `| head`. Python would complain again when it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -382,4 +417,4 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         notes.removeHandler(handler)
         notes.setLevel(level)
-    return 0
+    return status

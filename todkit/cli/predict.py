@@ -2,7 +2,6 @@
 
 import argparse
 import logging
-import os
 from collections.abc import Mapping, Sequence
 
 from ..dialogue import Record
@@ -66,12 +65,7 @@ def predict(options: argparse.Namespace) -> None:
     job = job_of(pipe.model.config.to_dict())
     assert job, "`load` gives a model of ours"
     given = own_flags(options, job)
-    try:
-        dialogues = list(read_to_answer(options, "test", "dev", "train"))
-    except DataError as error:
-        if options.format is None and all(map(os.path.isfile, options.data)):
-            error.args = (f"{error} For texts with no labels, one a row or a line, add --format texts.",)
-        raise
+    dialogues = list(read_to_answer(options, "test", "dev", "train", or_texts=True))
     for number, record in enumerate(dialogues, 1):
         if not record["messages"]:
             raise DataError(f"Dialogue {number} has no message, so there is nothing to answer. Remove it.")

@@ -1,6 +1,7 @@
 """What reading a source found, left out and guessed."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,6 +13,13 @@ from ..errors import DataError, printable
 logger = logging.getLogger(__name__)
 
 _SHOWN = 10
+# Code and settings, in which nobody expects dialogues. `todkit inspect` still lists them.
+_PROJECT_FILE = re.compile(
+    r".*\.(pyc?|ipynb|[jt]sx?|sh|bat|css|toml|lock|cfg|ini|env|png|jpe?g|gif|svg|ico)"
+    r"|(dockerfile|makefile|procfile|readme|licen[cs]e|changelog|contributing)([-._].*)?|requirements[\w-]*\.txt"
+    r"|(config|credentials|endpoints|domain|rules|docker-compose)[\w.-]*\.ya?ml|package(-lock)?\.json",
+    re.IGNORECASE,
+)
 
 
 def short_list(names: Iterable[str]) -> str:
@@ -54,8 +62,8 @@ class Findings:
         self.first = {reason: rename(place) for reason, place in self.first.items()}
 
     def warn(self, source: object, wanted: str = "dialogues") -> None:
-        if self.passed_over:
-            logger.warning("%s: found no %s in %s.", source, wanted, short_list(self.passed_over))
+        if names := [name for name in self.passed_over if not _PROJECT_FILE.fullmatch(name.partition(" (in ")[0])]:
+            logger.warning("%s: found no %s in %s.", source, wanted, short_list(names))
         if len(self.formats) > 1:
             logger.warning("%s: read files in several formats: %s.", source, ", ".join(self.formats))
         for note in self.notes[:_SHOWN]:

@@ -12,9 +12,12 @@ from .formats import (
     bot_builders,
     character_card,
     dialogflow,
+    dialogflow_cx,
     intent_table,
     jsonl,
+    labelling_tools,
     messengers,
+    nlu_libraries,
     openai_responses,
     qa_table,
     rasa,
@@ -26,6 +29,7 @@ from .formats import (
     transcript_table,
     turn_table,
     whatsapp,
+    wit,
 )
 from .formats.items import each_value, having
 from .io.files import DataFile, Drafts
@@ -58,6 +62,7 @@ FORMATS = {
     "camrest": Format(tasks.is_camrest, tasks.read_camrest),
     "telegram": Format(having(*messengers.TELEGRAM), messengers.read_telegram, _split_of_folder),
     "discord": Format(having("guild channel messages/[]/author/name"), messengers.read_discord, _split_of_folder),
+    "label-studio": Format(having(*labelling_tools.LABEL_STUDIO), labelling_tools.read_label_studio),
     "jsonl": Format(jsonl.detect, jsonl.read),
     "sgd": Format(having("dialogue_id services turns"), multiwoz.read_sgd),
     "woz": Format(having("dialogue_idx dialogue"), each_value(tasks.woz)),
@@ -86,12 +91,20 @@ FORMATS = {
     "nlupp": Format(having("text slots/*/span"), each_value(intents.nlupp)),
     "multidogo": Format(intents.is_multidogo, intents.read_multidogo),
     "rasa": Format(rasa.detect, rasa.read),
+    "dialogflow-cx": Format(dialogflow_cx.detect, dialogflow_cx.read, lambda path: None),
     "dialogflow": Format(dialogflow.detect, dialogflow.read, _split_of_export),
     "luis": Format(having("luis_schema_version utterances"), bot_builders.read_luis),
     "clu": Format(having(*bot_builders.CLU), bot_builders.read_clu),
     "watson": Format(having(*bot_builders.WATSON), bot_builders.read_watson),
     "alexa": Format(having("interactionModel/languageModel", "languageModel/intents"), templates.read_alexa),
     "lex": Format(templates.is_lex, templates.read_lex, lambda path: None),
+    "wit": Format(wit.detect, wit.read, lambda path: None),
+    "snips": Format(having(*nlu_libraries.SNIPS), nlu_libraries.read_snips),
+    "nlpjs": Format(having(*nlu_libraries.NLPJS), nlu_libraries.read_nlpjs),
+    "massive": Format(having("annot_utt intent", "sentence_annotation intent"), each_value(intents.massive)),
+    "prodigy": Format(having(*labelling_tools.PRODIGY), labelling_tools.read_prodigy),
+    "doccano": Format(labelling_tools.is_doccano, labelling_tools.read_doccano),
+    "spacy": Format(labelling_tools.is_spacy, labelling_tools.read_spacy),
     "intents-json": Format(having(*bot_builders.INTENTS_JSON), bot_builders.read_intents_json),
     "character-card": Format(having(*character_card.LAYOUTS), character_card.read),
     "openai-responses": Format(openai_responses.detect, openai_responses.read),
@@ -110,7 +123,7 @@ FORMATS = {
 }
 # Their readers look at other files too, such as lists of splits, so a cache cannot tell when their records change.
 READ_WITH_NEIGHBOURS = {"sgd", "multiwoz", "dstc2", "taskmaster", "realpersonachat", "bio", "dialogflow", "slack"}
-READ_WITH_NEIGHBOURS |= {"rasa", "lex"}
+READ_WITH_NEIGHBOURS |= {"rasa", "lex", "dialogflow-cx", "wit"}
 
 
 def detect_format(file: DataFile) -> str | None:

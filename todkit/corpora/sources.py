@@ -79,7 +79,7 @@ def _records(path: str, options: ReadOptions, findings: Findings) -> Iterator[Re
             hint
             or f"{path} holds no dialogues{'' if findings.formats else ' in a known format'}. "
             f"{seen or 'It has no data files.'} "
-            f"--format NAME names a format, and one JSON record a line is always read: {EXAMPLE}"
+            f"--format names one of: {', '.join(FORMATS)}. One JSON record a line is always read: {EXAMPLE}"
         )
 
 

@@ -79,7 +79,10 @@ def read_clu(file: DataFile) -> Drafts:
 
 
 def read_watson(file: DataFile) -> Drafts:
-    """A skill of IBM's Watson Assistant. An actions skill keeps the same lists under `workspace`."""
+    """A skill of IBM's Watson Assistant. An actions skill keeps the same lists under `workspace`.
+
+    There an intent has the title of its action, unless two actions share that.
+    """
 
     def convert(intent: str, item: Item) -> Dialogue:
         spans = [Span(mention["entity"].text, *mention["location"].range()) for mention in item.get("mentions", [])]
@@ -98,8 +101,13 @@ def read_watson(file: DataFile) -> Drafts:
         file.list_rules("pattern", name, [each for value in values for each in value.get("patterns", []).texts()])
         file.list_rules("builtin", name, [builder_type(name)] * name.startswith("sys-"))
     skip_items(file, skill, "dialog_nodes", "nodes of the dialogue flow")
+    actions = [
+        (each.get("condition", {}).get("intent", "").text, each.get("title", "").text)
+        for each in skill.get("actions", [])
+    ]
+    titles = {intent: title for intent, title in actions if title and [own for _, own in actions].count(title) == 1}
     for intent in skill["intents"]:
-        name = intent["intent"].text
+        name = titles.get(intent["intent"].text, intent["intent"].text)
         yield from item_drafts(file, intent.get("examples", []), f"intent {name}", partial(convert, name))
     yield from item_drafts(file, skill.get("counterexamples", []), "counterexamples", partial(convert, OUT_OF_SCOPE))
 

@@ -1,9 +1,10 @@
 """Rasa's NLU training data: YAML, and the Markdown and JSON of earlier versions."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,6 +76,22 @@ def read(file: DataFile) -> Drafts:
         if line.kind == "intent":
             skip = partial(file.skip, place=line.place)
             yield line.place, partial(_convert, line, synonyms, project.is_marked, skip)
+    for turns in _stories(file):
+        yield turns[0].place, partial(_convert_story, turns, synonyms, project.is_marked, file)
+
+
+def _stories(file: DataFile) -> list[list[Line]]:
+    return [] if _is_markdown(file) else list(rasa_yaml.stories(file))
+
+
+def _convert_story(turns: list[Line], synonyms: Synonyms, is_marked: bool, file: DataFile) -> Dialogue:
+    messages: list[Mapping[str, object]] = []
+    for line in turns:
+        if line.kind == "bot":
+            messages.append({"role": "assistant", "content": line.text})
+        else:
+            messages += _convert(line, synonyms, is_marked, partial(file.skip, place=line.place))
+    return messages
 
 
 def _lines(file: DataFile) -> list[Line]:
@@ -98,7 +115,7 @@ def _survey(source: SourceFiles, data_folder: Path | None, encoding: str | None)
         skip = partial(file.skip, place="")  # a quiet file counts nothing
         with suppress(DataError):  # reported when its turn comes
             if rasa_yaml.detect(file) or _is_markdown(file):
-                for line in _lines(file):
+                for line in chain(_lines(file), *_stories(file)):
                     if line.kind == "synonym":
                         listed[line.text.strip()] = line.name
                     for words, markup in _ENTITY.findall(line.text) if line.kind == "intent" else ():
@@ -141,9 +158,9 @@ def _parts(intent: str) -> list[str] | None:
     return parts if parts[1:] and all(any(map(str.isalpha, part)) for part in parts) else None
 
 
-def _convert(line: Line, synonyms: Synonyms, is_marked: bool, skip: Skip) -> Dialogue:
+def _convert(line: Line, synonyms: Synonyms, is_marked: bool, skip: Skip) -> Sequence[Mapping[str, object]]:
     text, spans = parse_markup(line.text, _ENTITY, lambda words, markup: (words, _marks(markup, skip)))
-    return example(text, line.name, spans if is_marked else None, synonyms, intents=_parts(line.name))
+    return example(text, line.name or None, spans if is_marked else None, synonyms, intents=_parts(line.name))
 
 
 def _markdown_lines(file: DataFile) -> Iterator[Line]:

@@ -1,4 +1,4 @@
-"""Find the examples of intents and synonyms in Rasa's YAML, each with its line."""
+"""Find the examples of intents, the synonyms and the stories in Rasa's YAML, each with its line."""
 
 import re
 from collections.abc import Iterator
@@ -10,13 +10,13 @@ from ...errors import DataError
 from ..io.files import DataFile
 from ..options import MAX_NESTING
 
-_SECTION = re.compile(r"""["']?nlu["']?\s*:\s*(#.*|\[.*)?""")
+_SECTION = re.compile(r"""["']?(nlu|stories)["']?\s*:\s*(#.*|\[.*)?""")
 RULES = {"regex": "pattern", "lookup": "lookup"}  # Rasa's names, and ours
 
 
 class Line(NamedTuple):
     place: str
-    kind: str  # "intent", "synonym", "regex" or "lookup"
+    kind: str  # "intent", "synonym", "regex", "lookup", or in a story "bot"
     name: str
     text: str  # with its markup
 
@@ -56,7 +56,7 @@ def _place(node: yaml.Node, below: int = 0) -> str:
 
 def lines(file: DataFile) -> Iterator[Line]:
     sections = _entries(compose(file))
-    if not any(key == "nlu" for key, _ in sections):
+    if not any(key in ("nlu", "stories") for key, _ in sections):
         raise DataError(f'{file.path} has no "nlu:" section, which is where Rasa keeps intents and their examples.')
     for key, section in sections:
         if key == "nlu" and isinstance(section, yaml.SequenceNode):
@@ -64,8 +64,24 @@ def lines(file: DataFile) -> Iterator[Line]:
                 yield from _read_item(file, item)
         elif key == "nlu" and section.value:
             file.reject(_place(section), '"nlu" must be a list whose items open with "- intent:".')
-        elif key not in ("nlu", "version"):
+        elif key not in ("nlu", "stories", "version"):
             file.skip("sections other than nlu", _place(section))
+
+
+def _items(node: yaml.Node | None) -> list[yaml.Node]:
+    return node.value if isinstance(node, yaml.SequenceNode) else []
+
+
+def stories(file: DataFile) -> Iterator[list[Line]]:
+    """Yield the turns of each story in which the user says something. Actions, and intents without words, are no turns."""
+    for story in (each for key, own in _entries(compose(file)) if key == "stories" for each in _items(own)):
+        turns = []
+        for step in _items(dict(_entries(story)).get("steps")):
+            said = {key: own.value.strip() for key, own in _entries(step) if isinstance(own.value, str)}
+            if (text := said.get("user") or said.get("bot")) and not text.startswith("/"):
+                turns.append(Line(_place(step), "intent" if "user" in said else "bot", said.get("intent", ""), text))
+        if any(each.kind == "intent" for each in turns):
+            yield turns
 
 
 def _read_item(file: DataFile, item: yaml.Node) -> Iterator[Line]:

@@ -151,7 +151,7 @@ def as_entities(text: str, spans: Iterable[Span], synonyms: Synonyms | None = No
 
 def example(
     text: str, intent: str | None, spans: Iterable[Span] | None, synonyms: Synonyms | None = None, **labels: Json
-) -> Dialogue:
+) -> list[dict[str, object]]:
     """A dialogue of one labelled text. With `spans` None, it says nothing about entities."""
     if not text.strip():
         raise DataError("the text is empty. Fill it in, or remove that example.")

@@ -8,7 +8,7 @@ from ..findings import short_list
 from ..io.columns import is_among
 from ..io.files import DataFile
 from ..io.sheets import wrapped
-from ..io.tables import likeliest_table
+from ..io.tables import Table, likeliest_table
 from . import intent_table, transcript, turn_table
 from .jsonl import opens_with_message
 from .roles import Roles, roles_remedy
@@ -69,6 +69,8 @@ def _explain_table(file: DataFile) -> str | None:
     if table is None:
         return None
     found = table.candidates(_COLUMNS)
+    if file.is_json and not file.columns and "text" not in found and not _has_texts(table):
+        return None
     for field, name in file.columns.items():
         if not table.candidates({field: ()}):
             return table.lacks(f"there is no column {name!r}", f"{field}=NAME")
@@ -88,6 +90,11 @@ def _explain_table(file: DataFile) -> str | None:
     return table.lacks("cannot tell what the columns hold", example) + numbers + texts
 
 
+def _has_texts(table: Table) -> bool:
+    """Tell rows, of which some column could hold the texts, from a document that only happens to have keys."""
+    return len(table.first_rows) > 1 and any(isinstance(cell, str) for row in table.first_rows for cell in row)
+
+
 def describe(file: DataFile, format: str | None) -> str:
     """What was seen in a file for which `explain_unknown` has no remedy, and the option that may still read it."""
     if format:
@@ -96,7 +103,7 @@ def describe(file: DataFile, format: str | None) -> str:
         return f"{file.path} is not text: it opens with {file.text.start[:8]!r}. Export it as CSV, xlsx, JSON or text."
     opening = f"opens with {' '.join(' '.join(line[:80] for line in file.filled_head[:9]).split())[:80]!r}"
     if file.is_json:
-        return f"{file.path} is JSON that {opening}. If a key holds lists of messages, give --columns messages=KEY."
+        return f"{file.path} is JSON of an unknown layout, which {opening}."
     if file.first_line.lstrip().startswith("<"):
         return f"{file.path} is HTML or XML, which is not read: it {opening}. Export it as CSV or JSON."
     return f"{file.path} is text that {opening}. If each line is one text with no label, give --format texts."

@@ -1,6 +1,7 @@
 """Readers of the corpora of single labelled texts."""
 
 import csv
+import re
 from collections.abc import Mapping
 from functools import partial
 from itertools import accumulate, groupby
@@ -8,9 +9,11 @@ from itertools import accumulate, groupby
 from ...dialogue import Dialogue, Json, Skip
 from ...errors import DataError
 from ..formats.items import Item, entries
-from ..formats.spans import Span, as_entities, example, innermost
+from ..formats.spans import Mark, Span, as_entities, example, innermost, parse_markup
 from ..io.files import DataFile, Drafts
 from ..records import SPLIT_NAMES
+
+_SLOT_MARKUP = re.compile(r"\[([^\[\]:]+?) ?: ?([^\[\]]+)\]")
 
 
 def is_clinc150(file: DataFile) -> bool:
@@ -80,3 +83,10 @@ def restaurants8k(row: Item) -> Dialogue:
     entities = as_entities(text, innermost(spans, row.skip))
     requested = row.get("context", {}).get("requestedSlots", []).texts()
     return [{"role": "user", "content": text, "entities": entities, "requested_slots": requested or None}]
+
+
+def massive(item: Item) -> Dialogue:
+    """MASSIVE and SLURP, which mark an entity as `[day : friday]`."""
+    marked = (item.get("annot_utt") or item["sentence_annotation"]).text
+    text, spans = parse_markup(marked, _SLOT_MARKUP, lambda kind, words: (words, [Mark(kind)]))
+    return {"split": item.get("partition").value, "messages": example(text, str(item["intent"].value), spans)}

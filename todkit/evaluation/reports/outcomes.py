@@ -1,7 +1,6 @@
 """A model's answers beside the true labels, for any task, and what can be counted from them."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from operator import attrgetter
 from typing import NamedTuple
@@ -11,8 +10,7 @@ import numpy as np
 from ..labels import count_labels
 
 _REFUSED = np.array([0, 1, 2, 3, *range(5, 100, 5)]) / 100  # shares of the turns
-_USUAL_QUANTILE = 0.25  # a usual confidence is above this share of those of right answers
-_MIN_RIGHT = 3  # answers with a label, for their confidence to be the label's usual one
+_WRONG_LABEL_LEAD, _WRONG_LABEL_SCORE = 6.0, 0.5  # chosen on HWU64 with flipped labels
 
 
 class Label(NamedTuple):
@@ -33,13 +31,18 @@ class Outcome(NamedTuple):
     true: frozenset[Label]
     predicted: frozenset[Label]
     confidence: float | None  # the model's probability for its answer
-    # False where the answer says nothing against the true label, as when the model does not know that label.
-    disputes: bool = True
     carried: frozenset[Label] = frozenset()  # wrong or missed labels that the turn before had too
+    lead: float | None = None  # for an intent: the log odds of the model's best against the label
 
     @property
     def is_right(self) -> bool:
         return self.true == self.predicted
+
+    @property
+    def is_likely_mislabelled(self) -> bool:
+        return (
+            not self.is_right and (self.lead or 0) > _WRONG_LABEL_LEAD and (self.confidence or 0) > _WRONG_LABEL_SCORE
+        )
 
     @property
     def is_new_error(self) -> bool:
@@ -86,14 +89,14 @@ def _percent(part: int, whole: int) -> float | None:
 
 
 def label_figures(outcomes: Iterable[Outcome]) -> list[LabelFigures]:
-    """Return counts and percentages for each label's name. Those with the most errors come first."""
+    """Return counts and percentages for each label's name. The weakest come first, by F1."""
     true, predicted, right = count_labels(((each.true, each.predicted) for each in outcomes), attrgetter("name"))
     figures = []
     for name in true | predicted:
         due, said, hits = true[name], predicted[name], right[name]
         f1 = round(200 * hits / (due + said), 4)
         figures.append(LabelFigures(name, due, said, hits, _percent(hits, said), _percent(hits, due), f1))
-    return sorted(figures, key=lambda row: (2 * row.right - row.true - row.predicted, row.label))
+    return sorted(figures, key=lambda row: (row.f1, -row.true - row.predicted, row.label))
 
 
 def confused(outcome: Outcome) -> Iterator[tuple[Label | None, Label | None]]:
@@ -108,28 +111,6 @@ def confused(outcome: Outcome) -> Iterator[tuple[Label | None, Label | None]]:
         return
     for name in dict.fromkeys(label.name for label in missed + extra):
         yield from zip_longest(*([label for label in side if label.name == name] for side in (missed, extra)))
-
-
-def likely_mislabelled(outcomes: Sequence[Outcome]) -> list[bool]:
-    """Mark the errors of which the model is as sure as it usually is when it gives the same labels and is right."""
-    by_name, every = defaultdict[str, list[float]](list), list[float]()
-    for each in outcomes:
-        if each.is_right and each.confidence is not None:
-            every.append(each.confidence)
-            for label in each.predicted:
-                by_name[label.name].append(each.confidence)
-    usual = {
-        name: np.quantile(scores, _USUAL_QUANTILE) for name, scores in by_name.items() if len(scores) >= _MIN_RIGHT
-    }
-    overall = np.quantile(every, _USUAL_QUANTILE) if len(every) >= _MIN_RIGHT else np.inf
-
-    def is_suspect(outcome: Outcome) -> bool:
-        if not outcome.is_new_error or not outcome.disputes or outcome.confidence is None:
-            return False
-        bar = max((usual.get(label.name, overall) for label in outcome.predicted - outcome.true), default=overall)
-        return bool(outcome.confidence >= max(bar, 0.5))
-
-    return list(map(is_suspect, outcomes))
 
 
 def tradeoffs(cutoff: Cutoff) -> list[Tradeoff]:

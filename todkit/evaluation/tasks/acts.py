@@ -53,6 +53,6 @@ class ActsEvaluator(Evaluator[Acts]):
         for dialogue, turn, _, true, answer in rows:
             said, pairs = answer["acts"], zip(self.config.labels, sigmoid(np.asarray(answer["raw"])), strict=True)
             sure = {act: float(each if act in said else 1 - each) for act, each in pairs}
-            confidence, is_known = confidence_of(sure, set(true) ^ set(said)), set(true) <= sure.keys()
-            outcomes.append(Outcome(dialogue, turn, label_set(*true), label_set(*said), confidence, is_known))
+            confidence = confidence_of(sure, set(true) ^ set(said))
+            outcomes.append(Outcome(dialogue, turn, label_set(*true), label_set(*said), confidence))
         return Review("act", outcomes)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 Target = TypeVar("Target")  # a turn's true label
+Figure = TypeVar("Figure")  # a metric, or its interval
 
 
 class Answered(NamedTuple, Generic[Target]):
@@ -45,10 +46,11 @@ class Evaluator(Generic[Target]):
     name: ClassVar[str]  # of its task
     needs: ClassVar[str]  # what the data must have
     example: ClassVar[str]  # a record that has it
+    scores_turns_alone = True  # its metrics need only each turn's own answer
 
     def __init__(self, config: "TodBertConfig", without_closing_turn: bool = False) -> None:
         self.config, self.without_closing_turn = config, without_closing_turn
-        self._warned: set[str] = set()
+        self._warned, self.is_quiet = set[str](), False
 
     def find_targets(self, record: Record) -> Mapping[int, Target]:
         """Return the true label of each message that gets an answer."""
@@ -63,6 +65,10 @@ class Evaluator(Generic[Target]):
 
     def review(self, rows: Sequence[Answered[Target]], predictor: Predictor) -> Review:
         return Review("label", [])
+
+    def trials(self, metric: str, rows: Sequence[Answered[Target]]) -> int:
+        """Return how many independent trials a percentage is of."""
+        return len({row.dialogue for row in rows})
 
     def targets_of(self, record: Record) -> Mapping[int, Target]:
         """Return the targets to learn and to score."""
@@ -96,7 +102,7 @@ class Evaluator(Generic[Target]):
         return self.pair_states(records, answer_records(predictor, records))
 
     def warn_once(self, message: str) -> None:
-        if message not in self._warned:
+        if message not in self._warned and not self.is_quiet:
             self._warned.add(message)
             logger.warning("%s", message)
 
@@ -115,6 +121,6 @@ def answer_records(predictor: Predictor, records: Iterable[Record], batch_size: 
     return predictor.advance(steps, options, max_rows=batch_size)
 
 
-def join_metrics(by_task: Mapping[str, Mapping[str, float]], is_multitask: bool) -> dict[str, float]:
+def join_metrics(by_task: Mapping[str, Mapping[str, Figure]], is_multitask: bool) -> dict[str, Figure]:
     """Join the tasks' metrics. A multi-task model's start with their task's name, as in `intent_accuracy`."""
     return {f"{task}_" * is_multitask + name: each for task, own in by_task.items() for name, each in own.items()}

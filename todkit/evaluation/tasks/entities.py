@@ -57,7 +57,7 @@ class EntitiesEvaluator(Evaluator[Entities]):
 
     def review(self, rows: Sequence[Answered[Entities]], predictor: Predictor) -> Review:
         """A label is a kind with its text. Where a turn has those twice, the span's start tells them apart."""
-        known, outcomes = set(self.config.labels), []
+        outcomes = []
         for (dialogue, turn, text, true, _), found in zip(rows, self._found(rows), strict=True):
             gold, scores = self._spans(true), {min(self._spans([each])): each["score"] for each in found}
             labels = {span: Label(span[0], text[span[1] : span[2]]) for span in gold | scores.keys()}
@@ -66,5 +66,5 @@ class EntitiesEvaluator(Evaluator[Entities]):
             wrong = [score for span, score in scores.items() if span not in gold]
             confidence = min(scores.values(), default=None) if gold == scores.keys() else max(wrong, default=None)
             true_labels, said = (frozenset(labels[span] for span in spans) for spans in (gold, scores))
-            outcomes.append(Outcome(dialogue, turn, true_labels, said, confidence, {each[0] for each in gold} <= known))
+            outcomes.append(Outcome(dialogue, turn, true_labels, said, confidence))
         return Review("entity", outcomes)

@@ -62,18 +62,24 @@ class IntentEvaluator(Evaluator[Intents]):
         )
         return metrics | {"calibration_error": error, "unknown_labels": unknown}
 
+    def trials(self, metric: str, rows: Sequence[Answered[Intents]]) -> int:
+        outside = [row.target == (self.config.oos_label,) for row in rows]
+        counts = {"oos_recall": sum(outside), "in_scope_accuracy": outside.count(False)}
+        return counts.get(metric) or super().trials(metric, rows)
+
     def review(self, rows: Sequence[Answered[Intents]], predictor: Predictor) -> Review:
-        config, names, outcomes = self.config, np.array(self.config.labels), []
-        for dialogue, turn, _, true, answer in rows:
-            said = _said(answer)
-            # Errors about scope are the threshold's.
-            disputes = set(true) <= set(config.labels) and config.oos_label not in (*true, *said)
-            confidence = min(each["score"] for each in _scored(answer))
-            outcomes.append(Outcome(dialogue, turn, label_set(*true), label_set(*said), confidence, disputes))
+        config, names = self.config, np.array(self.config.labels)
         raw, has_threshold = np.array([row.answer["raw"] for row in rows]), config.head == "prototypes"
         is_oos, scores = names == config.oos_label, raw[:, 0] if has_threshold else np.exp(log_softmax(raw))
         current = round(float(scores[:, is_oos].min().clip(-1)), 6) if has_threshold and is_oos.any() else None
         scores[:, is_oos] = -np.inf
+        logits, outcomes = scores / (config.score_temperature or config.temperature) if has_threshold else raw, []
+        for (dialogue, turn, _, true, answer), own in zip(rows, logits, strict=True):
+            said, confidence = _said(answer), min(each["score"] for each in _scored(answer))
+            # Errors about scope are the threshold's.
+            is_judged = set(true) <= set(config.labels) and config.oos_label not in (*true, *said) and not true[1:]
+            lead = float(own.max() - own[names == true[0]].max()) if is_judged else None
+            outcomes.append(Outcome(dialogue, turn, label_set(*true), label_set(*said), confidence, lead=lead))
         is_outside = np.array([row.target == (config.oos_label,) for row in rows])
         is_right = np.array([best in row.target for best, row in zip(names[scores.argmax(1)], rows, strict=True)])
         return Review("intent", outcomes, Cutoff(scores.max(1), is_right & ~is_outside, is_outside, current))

@@ -21,7 +21,7 @@ def pair_vectors(rows: Sequence[Answered[str]], predictor: Predictor) -> tuple[n
 
 
 class ResponseEvaluator(Evaluator[str]):
-    name = "response"
+    name, scores_turns_alone = "response", False
     needs, example = "an assistant turn that answers a user turn", EXAMPLE
 
     def find_targets(self, record: Record) -> dict[int, str]:
@@ -40,7 +40,7 @@ class ResponseEvaluator(Evaluator[str]):
             own, texts = order[start : start + size], list(replies)
             probabilities = np.exp(log_softmax(contexts[own] @ responses[list(replies.values())].T / temperature))
             for row, each in zip(own, probabilities, strict=True):
-                dialogue, turn, _, true, _ = rows[row]  # many replies can fit, so another choice casts no doubt on this
+                dialogue, turn, _, true, _ = rows[row]
                 said = label_set(texts[each.argmax()])
-                outcomes.append(Outcome(dialogue, turn, label_set(true), said, float(each.max()), disputes=False))
+                outcomes.append(Outcome(dialogue, turn, label_set(true), said, float(each.max())))
         return Review("reply", sorted(outcomes, key=lambda each: (each.dialogue, each.turn)))

@@ -79,6 +79,5 @@ class StateEvaluator(Evaluator[StateLabel]):
             errors = true ^ (said := frozenset(Label(*each) for each in answer["state"].items()))
             wrong_slots = {each.name for each in errors - earlier or errors}
             confidence = confidence_of(cast(dict[str, float], answer["raw"]), wrong_slots)
-            disputes = target.state.keys() <= {*(self.config.schema or ()), *(self.config.ontology or ())}
-            outcomes.append(Outcome(dialogue, turn, true, said, confidence, disputes, errors & earlier))
+            outcomes.append(Outcome(dialogue, turn, true, said, confidence, errors & earlier))
         return Review("slot", outcomes)

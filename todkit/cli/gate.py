@@ -1,0 +1,50 @@
+"""The checks of `todkit evaluate --baseline` and `--min`, which a model can fail."""
+
+import logging
+from collections.abc import Mapping, Sequence
+
+from ..dialogue import Json, Record
+from ..errors import UsageError, printable
+from ..evaluation.regression import Change, Comparison
+from ..evaluation.reports.outcomes import Label
+
+logger = logging.getLogger(__name__)
+
+_LOWER_IS_BETTER = ("loss", "perplexity", "calibration_error", "unknown_labels", "training_overlap")
+_SHOWN = 20
+
+
+def shortfalls(metrics: Mapping[str, float], bars: Mapping[str, float]) -> list[str]:
+    if wrong := [name for name in bars if name not in metrics or name.endswith(_LOWER_IS_BETTER)]:
+        names = ", ".join(name for name in metrics if not name.endswith(_LOWER_IS_BETTER))
+        raise UsageError(f"--min cannot take {wrong[0]!r}. The figures that should be high here are: {names}.")
+    return [f"{name} is {metrics[name]:g}, below {bar:g}." for name, bar in bars.items() if not metrics[name] >= bar]
+
+
+def _named(labels: frozenset[Label]) -> str:
+    return "; ".join(sorted(map(str, labels)))
+
+
+def _described(change: Change, records: Sequence[Record]) -> dict[str, Json]:
+    task, old, new = change
+    record = records[new.dialogue]
+    place = {"task": task, "id": record["id"] or str(new.dialogue + 1), "turn": new.turn}
+    labels = {"label": _named(new.true), "before": _named(old.predicted), "now": _named(new.predicted)}
+    return {**place, "text": record["messages"][new.turn]["content"], **labels}
+
+
+def list_changes(comparison: Comparison, records: Sequence[Record]) -> dict[str, Json]:
+    """Return every answer that broke or was mended, and show people the first of them."""
+    listed = {name: [_described(each, records) for each in getattr(comparison, name)] for name in ("broken", "mended")}
+    for name, changes in listed.items():
+        logger.info("%s: %d answers.", name.capitalize(), len(changes))
+        for each in changes[:_SHOWN]:
+            logger.info(
+                "  %s",
+                printable(
+                    f"{each['text']!r:.80}: {each['before'] or '(nothing)'!s:.60} -> {each['now'] or '(nothing)'!s:.60}"
+                ),
+            )
+        if changes[_SHOWN:]:
+            logger.info("  The JSON has the other %d.", len(changes) - _SHOWN)
+    return dict(listed)
