@@ -11,6 +11,7 @@ from tests.exports import saved
 from tests.multitask import all_and_singles
 from tests.servers import client_of
 from tests.tasks import HOTEL, assert_same_answers, lively_model
+from todkit.cli.main import main
 from todkit.export.agreement import agreement
 from todkit.export.bundles import add_endpoint_handler
 
@@ -76,3 +77,11 @@ def test_texts_to_compare_on_are_only_for_onnx(tmp_path):
     for format, data in (("transformers", ["a"]), ("onnx", "dev.csv")):
         with pytest.raises(todkit.UsageError, match="eval_data is for ONNX"):
             todkit.export_model("none", tmp_path / "export", format, eval_data=data)
+
+
+@pytest.mark.parametrize(("name", "heading"), [("texts.txt", ""), ("texts.csv", "text\n")])
+def test_the_command_compares_on_texts_without_labels(name, heading, tmp_path, monkeypatch, capsys):
+    (tmp_path / name).write_text(f"{heading}a taxi\nthanks\n")
+    monkeypatch.setattr("todkit.cli.export.export_model", lambda *given: [each["messages"] for each in given[-1]])
+    assert main(["export", str(tmp_path), "unused", "--format=onnx", f"--eval_data={tmp_path / name}"]) == 0
+    assert [turn["content"] for (turn,) in json.loads(capsys.readouterr().out)] == ["a taxi", "thanks"]
