@@ -44,7 +44,10 @@ def test_a_buttons_payload_is_read_and_not_guessed(make_pipeline):
         assert parsed["intent"] == {"name": "order", "confidence": 0.5}
         pairs = [(each["entity"], each["value"]) for each in parsed["entities"]]
         assert pairs == [("size", 1), ("size", 2), ("to", "Leeds")]
-        for text in ("/order{size}", '/order{"size": NaN}', '/order{"size": ', "/order{} now", " /order@1.2.3"):
+        assert parsed["entities"][0]["extractor"] == "RegexMessageHandler"
+        assert parse(client, " /order@1.2.3").json()["intent"] == {"name": "order", "confidence": 0}
+        nested = "/order" + '{"a":' * 500 + "1" + "}" * 500
+        for text in ("/order{size}", '/order{"size": NaN}', '/order{"size": ', "/order{} now", nested):
             parsed = parse(client, text).json()
             assert (parsed["intent"], parsed["entities"]) == ({"name": "order", "confidence": 1}, [])
         assert parse(client, "/taxi now").json()["intent"] == {"name": "taxi", "confidence": 1}

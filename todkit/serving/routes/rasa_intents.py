@@ -7,11 +7,14 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from pydantic import JsonValue, TypeAdapter
+
 from ...dialogue import Json
 
 RANKED = 10
 # What a button sends in place of a user's words: /inform, /inform@0.8 or /inform{"city": "Leeds"}.
 _PAYLOAD = re.compile(r"/(?P<intent>[^{@\s]+) *(@(?P<confidence>[\d.]+))?\s*(?P<entities>\{.*\})?", re.DOTALL)
+_ENTITIES = TypeAdapter(dict[str, JsonValue])  # it refuses what is nested too deeply for a response to hold
 
 Ranking = list[tuple[str, float]]
 
@@ -37,15 +40,15 @@ def read_payload(text: str, labels: Collection[str]) -> Parsed | None:
     has_words = rest and not (match["confidence"] or match["entities"] or rest[0] in "{@")
     if ("/" in name or has_words) and name not in labels and name not in retrieval_intents(labels):
         return None
-    confidence, entities = 1.0, list[Json]()
+    confidence, entities = 0.0, list[Json]()
     with suppress(ValueError):
         confidence = min(float(match["confidence"] or 1), 1)
     with suppress(ValueError, RecursionError):
-        given = json.loads(match["entities"] or "{}")
+        _ENTITIES.validate_python(given := json.loads(match["entities"] or "{}"))
         json.dumps(given, allow_nan=False)
         place = {"start": match.start("entities"), "end": match.end("entities")}
         entities += (
-            {"entity": kind, "value": value, **place}
+            {"entity": kind, "value": value, **place, "extractor": "RegexMessageHandler"}
             for kind, values in given.items()
             for value in (values if isinstance(values, list) else [values])
         )
@@ -54,7 +57,9 @@ def read_payload(text: str, labels: Collection[str]) -> Parsed | None:
 
 def _selection(responses: Ranking) -> Json:
     total = sum(score for _, score in responses) or 1
-    ranking = [{"confidence": score / total, "intent_response_key": key} for key, score in responses[:RANKED]]
+    ranking: list[dict[str, Json]] = [
+        {"confidence": score / total, "intent_response_key": key} for key, score in responses[:RANKED]
+    ]
     return {
         "response": {"responses": None, **ranking[0], "utter_action": f"utter_{responses[0][0]}"},
         "ranking": ranking,
