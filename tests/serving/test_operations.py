@@ -17,9 +17,11 @@ import pytest
 import todkit
 from tests.exports import saved
 from tests.servers import PATIENCE, client_of, running, until
-from tests.tasks import CAUSAL, HOTEL, lively_model
+from tests.tasks import CAUSAL, HOTEL, assert_same_answers, lively_model
 from todkit.cli.main import main
 from todkit.serving.deployment import Deployment, fingerprint
+from todkit.serving.engines.engine import Question, TooCostly
+from todkit.serving.engines.tasks import TaskEngine
 from todkit.serving.limits import Limits
 
 TEXTS = ["a cheap hotel", "to the station", "thanks bye", "a taxi please"]
@@ -187,3 +189,33 @@ def test_a_request_that_costs_too_many_tokens_is_refused_before_any_encoding(mak
             pipe.model.bert.layers[0].register_forward_pre_hook(lambda *_: 1 / 0)
         for response in (ask(client, **body) for body in costly):
             assert response.status_code == 413 and "--max_tokens" in response.text
+
+
+def test_emoji_cost_the_tokens_of_their_names(make_pipeline):
+    pipe = make_pipeline("response")
+    pipe.tokenizer.spell_symbols = True
+    with pytest.raises(TooCostly):
+        TaskEngine(pipe, Limits(max_tokens=100)).plan(Question("a", {"candidates": ["😀" * 60]}))
+
+
+def test_a_dialogue_with_many_slots_is_answered_in_parts_with_the_same_result(make_pipeline, monkeypatch):
+    monkeypatch.setattr("todkit.serving.engines.tasks._MAX_SCORES_AT_ONCE", 1)
+    pipe, options = make_pipeline("schema"), {"schema": {"area": "", "day": ""}, "every_turn": True, "details": True}
+    plan = (engine := TaskEngine(pipe, Limits())).plan(Question(HOTEL, options))
+    assert len(plan.step.user_turns) <= 1
+    assert_same_answers(engine.answer([plan])[0].answer, pipe(HOTEL, **options))
+    monkeypatch.setattr("todkit.serving.engines.tasks.SCORES_PER_TOKEN", 1)
+    with pytest.raises(TooCostly):
+        TaskEngine(pipe, Limits(max_tokens=2 * plan.tokens)).plan(Question(HOTEL, options))
+
+
+@pytest.mark.parametrize("task", ["schema", "response"])
+def test_a_model_that_needs_a_requests_options_is_tried_too(task, backbone, tokenizer, tmp_path, monkeypatch):
+    model = lively_model(task, backbone, tokenizer, **({"schema": None} if task == "schema" else {}))
+    if task == "response":
+        model.index = None
+    sources = {"nlu": str(saved(model, tokenizer, tmp_path))}
+    Deployment(Limits()).load(sources)
+    monkeypatch.setattr(TaskEngine, "answer", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        Deployment(Limits()).load(sources)

@@ -15,7 +15,7 @@ from ..inference.answers import Answer
 from ..inference.pipeline import BasePipeline
 from ..loading import load
 from .answer_log import AnswerLog
-from .engines.engine import Question
+from .engines.engine import Question, TooCostly
 from .limits import Limits
 from .metrics import Metrics
 from .served import Served
@@ -39,7 +39,8 @@ class Deployment:
 
     def __init__(self, limits: Limits, min_score: float = 0, log_file: Path | None = None) -> None:
         self.limits, self.min_score, self.metrics = limits, min_score, Metrics()
-        self.log, self.models = log_file and AnswerLog(log_file), dict[str, Served]()
+        self.log = AnswerLog(log_file) if log_file else None
+        self.models: dict[str, Served] = {}
 
     def add(self, pipelines: Mapping[str, BasePipeline]) -> Self:
         """Serve pipelines that are open already. Their models must not change meanwhile."""
@@ -64,7 +65,7 @@ class Deployment:
         model.fingerprint = fingerprint(source)
         if name in self.models and (lost := set(self.models[name].keys).difference(model.keys, ["intents"])):
             raise UsageError(f"{source} gives no {min(lost)!r}, which clients get now. Restart the server to use it.")
-        with suppress(UsageError):  # it may need a request's schema or candidates
+        with suppress(TooCostly):
             (trial,) = model.engine.answer([model.engine.plan(Question("hello", model.engine.trial_options))])
             json.dumps(trial.answer, allow_nan=False)
         return model

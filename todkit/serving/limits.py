@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 HEADER_SECONDS, BODY_SECONDS = 10, 30
 SLOTS_PER_TOKEN = 25  # reading a token for so many of a request's slots costs as much as encoding it
+SCORES_PER_TOKEN = 256  # the same for a tracker's scores, of which it has one for each user turn, slot and token
 MAX_CANDIDATES = 1000
 MAX_SLOTS, MAX_VALUES = 500, 5000  # of a request's schema, which becomes a table of one by the other
 MAX_BEAMS = 8
