@@ -28,6 +28,8 @@ from ..kernels.dropout import Dropout
 from ..layout import Layout
 
 if TYPE_CHECKING:
+    from transformers.models.bert.modeling_bert import BertLayer
+
     from .turn_cache import TurnCache
 
 # Encoders made of embeddings and BERT's layers, which can be called one by one.
@@ -227,7 +229,7 @@ class Backbone:
         return last.feed_forward_chunk(last.attention.output(attended, hidden.flatten(0, 1).index_select(0, outputs)))
 
 
-def _run_layer(layer: nn.Module, hidden: Tensor, mask: Tensor | _PackedMask) -> Tensor:
+def _run_layer(layer: BertLayer, hidden: Tensor, mask: Tensor | _PackedMask) -> Tensor:
     """For a short text a quarter of a stock layer's time goes to its wrappers, so answers call its parts directly."""
     has_hooks = layer._forward_hooks or layer._forward_pre_hooks or "forward" in vars(layer)
     if has_hooks or layer.training or torch.is_grad_enabled() or not isinstance(mask, _PackedMask):

@@ -17,6 +17,7 @@ from .int8 import quantize_columns, quantize_rows
 
 if TYPE_CHECKING:
     from onnx import ModelProto, NodeProto, TensorProto
+    from transformers.models.bert.modeling_bert import BertOutput, BertSelfOutput
 
 _RUNTIME_DOMAIN = "com.microsoft"
 _RUNTIME_OPERATORS = ("BiasGelu", "MatMulIntegerToFloat", "MultiHeadAttention")
@@ -82,7 +83,7 @@ class _Builder:
         total = self.apply("Add", self.apply("Add", first, _array(bias)), second)
         return self.apply("LayerNormalization", total, _array(norm.weight), _array(norm.bias), epsilon=norm.eps)
 
-    def project(self, tokens: str, residual: str, output: nn.Module) -> str:
+    def project(self, tokens: str, residual: str, output: BertSelfOutput | BertOutput) -> str:
         return self.add_and_normalize(
             self.multiply(tokens, output.dense), residual, output.LayerNorm, output.dense.bias
         )
@@ -97,7 +98,7 @@ def fused_graph(bert: TodBertModel, int8: bool) -> ModelProto:
         graph.apply("Gather", positions, "positions"),
     )
     hidden = graph.add_and_normalize(words, places, embeddings.LayerNorm, embeddings.token_type_embeddings.weight[0])
-    pasts, present = iter(graph.split("past", 2 * config.num_hidden_layers, 0)), []
+    pasts, present = iter(graph.split("past", 2 * config.num_hidden_layers, 0)), list[str]()
     for layer in stock.encoder.layer:
         projections = [getattr(layer.attention.self, name) for name in ("query", "key", "value")]
         query, *new = graph.split(graph.multiply(hidden, *projections), 3, 1)

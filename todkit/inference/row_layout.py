@@ -14,6 +14,8 @@ from .shared_rows import Row
 if TYPE_CHECKING:
     from ..configuration.todbert import TodBertConfig
 
+ALL_HEAD_INPUTS = ("means", "pooled", "states", "ages")
+
 
 class TurnSpan(NamedTuple):
     start: int
@@ -72,6 +74,3 @@ def head_inputs(
         for row, turn in ((row, turn) for row, own in enumerate(spans) for turn in own):
             inputs["ages"][row, turn.start : turn.end] = 2 * turn.exchange - (not turn.is_user)
     return inputs
-
-
-ALL_HEAD_INPUTS = ("means", "pooled", "states", "ages")

@@ -42,7 +42,7 @@ class Metrics:
         }
         ProcessCollector(registry=own)
         if SHARED_FOLDER in os.environ:
-            MultiProcessCollector(shared := CollectorRegistry())  # type: ignore[no-untyped-call]
+            MultiProcessCollector(shared := CollectorRegistry())
             self._registry = shared
 
     def _gauge(self, name: str, meaning: str) -> Gauge:

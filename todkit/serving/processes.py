@@ -32,12 +32,13 @@ def _run_worker(work: Work, parent: Connection) -> None:
 
 def run_workers(count: int, work: Work, on_ready: Callable[[], None]) -> None:
     """Return when all have stopped. If one dies the others are stopped too, so that a supervisor starts all anew."""
-    context, stops = multiprocessing.get_context("spawn"), list[int]()
+    context, is_stopping = multiprocessing.get_context("spawn"), False
     pipes = [context.Pipe(duplex=False) for _ in range(count)]
     workers = [context.Process(target=_run_worker, args=(work, sender)) for _, sender in pipes]
 
     def pass_on(number: int, _: object = None) -> None:
-        stops.extend([number] * (number == signal.SIGTERM))
+        nonlocal is_stopping
+        is_stopping = is_stopping or number == signal.SIGTERM
         for pid in (worker.pid for worker in workers if worker.pid and worker.is_alive()):
             os.kill(pid, number)
 
@@ -56,7 +57,7 @@ def run_workers(count: int, work: Work, on_ready: Callable[[], None]) -> None:
                     signal.signal(signal.SIGHUP, pass_on)
                 on_ready()
                 wait([worker.sentinel for worker in workers])
-            if not stops:
+            if not is_stopping:
                 raise OSError("A worker process has ended, so the server stops.")
         finally:
             del os.environ[SHARED_FOLDER]

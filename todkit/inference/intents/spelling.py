@@ -23,7 +23,7 @@ def word_hashes(text: str) -> list[int]:
 
 def _edits(word: str) -> list[bytes]:
     """Return the words that lie one slip away: a letter dropped, swapped with the next, replaced or added."""
-    alphabet, edits = [each.encode() for each in dict.fromkeys(string.ascii_lowercase + word)], []
+    alphabet, edits = [each.encode() for each in dict.fromkeys(string.ascii_lowercase + word)], list[bytes]()
     for start, end in ((word[:at], word[at:]) for at in range(len(word) + 1)):
         edits += ((start + end[1:]).encode(), (start + end[1:2] + end[:1] + end[2:]).encode())
         if start:  # people seldom get the first letter wrong, and names often differ from a word only there
