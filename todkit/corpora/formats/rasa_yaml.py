@@ -73,7 +73,7 @@ def _items(node: yaml.Node | None) -> list[yaml.Node]:
 
 
 def stories(file: DataFile) -> Iterator[list[Line]]:
-    """Yield the turns of each story in which the user says something. Actions, and intents without words, are no turns."""
+    """Yield the turns of each story in which the user speaks. Actions, and intents without words, are no turns."""
     for story in (each for key, own in _entries(compose(file)) if key == "stories" for each in _items(own)):
         turns = []
         for step in _items(dict(_entries(story)).get("steps")):
