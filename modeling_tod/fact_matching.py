@@ -10,15 +10,15 @@ from torch import Tensor
 from torch.nn.functional import normalize
 from transformers import AutoModel, AutoTokenizer
 
-from ..tokenization.facts import SMALL_TALK, Fact, asks_something, content_words, facts_of, stem
+from ..tokenization.facts import SMALL_TALK, Fact, asks_something, content_words, facts_of, has_answer_type, stem
 from ..tokenization.personas import FACTS, Persona, as_persona
 
 DEFAULT_FACT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _MAX_READ_FACTS = 8
 _MAX_TEXT_TOKENS, _EMBEDDING_BATCH_SIZE, _KEPT_VECTORS = 128, 32, 20_000
 # These suit the default encoder, and were chosen on the dev half of benchmarks/fact_questions.yaml.
-_MIN_COSINE, _MIN_MATCH, _MIN_SMALL_TALK_COSINE = 0.2, 0.5, 0.55
-_COVERAGE_WEIGHT = 0.5
+_MIN_COSINE, _MIN_MATCH, _MIN_SMALL_TALK_COSINE = 0.2, 0.5, 0.42
+_COVERAGE_WEIGHT, _SMALL_TALK_MARGIN, _SUBJECT_MARGIN = 0.5, 0.1, 0.1
 
 
 class FactMatch(NamedTuple):
@@ -78,10 +78,10 @@ class FactMatcher:
     def match(self, turn: str, persona: Persona) -> FactMatch:
         read, ranked = self.nearest(turn, persona)
         cosine, chatter = ranked[0][0] if ranked else 0.0, float(self._cosines([turn], SMALL_TALK).max())
-        is_question = asks_something(turn) and chatter < max(_MIN_SMALL_TALK_COSINE, cosine)
-        scored = [
-            (own + _COVERAGE_WEIGHT * self._coverage(turn, fact), fact) for own, fact in ranked[:3] if own > _MIN_COSINE
-        ]
+        is_question = asks_something(turn) and chatter < max(_MIN_SMALL_TALK_COSINE, cosine + _SMALL_TALK_MARGIN)
+        least = max(_MIN_COSINE, cosine - _SUBJECT_MARGIN)  # a fact that is further off is about something else
+        near = [(own, fact) for own, fact in ranked[:3] if own > least and has_answer_type(turn, fact)]
+        scored = [(own + _COVERAGE_WEIGHT * self._coverage(turn, fact), fact) for own, fact in near]
         score, fact = max(scored, key=lambda pair: pair[0], default=(0.0, None))
         return FactMatch(read, cosine, fact if is_question and score > _MIN_MATCH else None, is_question)
 

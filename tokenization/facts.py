@@ -13,6 +13,7 @@ SMALL_TALK = (
     *("Nice to meet you", "Thanks", "Thank you very much", "Bye", "See you later", "Good night", "Have a nice day"),
     *("Okay", "Yes", "No", "Great", "Cool", "Wow", "Really?", "Haha", "Sorry", "Never mind", "Guess what?", "Hmm"),
     *("Lovely weather, isn't it?", "Can we chat for a bit?", "Can I ask you something?", "Can you help me?"),
+    *("Cheers", "Yo", "How are things?", "How was your weekend?"),
 )
 _FUNCTION_TEXT = """
     a an the this that these those some any all each every i me my mine we us our you your yours u ur he him his she her
@@ -36,10 +37,31 @@ _INNER_NAME = re.compile(r"(?<=[\w,;:] )[A-Z][\w-]+")
 _ASKING = re.compile(
     r"[?？؟]|(?:^|[.!,;]\s*|\b(?:and|so|but) )(?:what(?! an? )|which|who|whose|when|where|why|how"
     r"|is|are|am|was|were|do|does|did|have (?!an? )\w+|has|can|could|will|would|should|may|any)(?:'?s)?\b(?!['’]t)"
-    r"|\b(?:tell me|explain|describe|give me|show me|send me|list|wonder(?:ing)?|to know|let me know"
+    r"|\b(?:(?:tell|remind) me|explain|describe|give me|show me|send me|list|wonder(?:ing)?|to know|let me know"
     r"|i (?:need|want)|looking for)\b",
     re.IGNORECASE,
 )
+_AMOUNT = r"[$£€¥₹%]|\b(?:dollars?|pounds?|euros?|cents?|pence|percent|free|included)\b"
+_DURATION = (
+    r"\b(?:second|minute|min|hour|day|night|week|fortnight|month|year|decade|life)s?\b|\b(?:since|until|instant)"
+)
+_MOMENT = (
+    r"\d|\b(?:noon|midnight|morning|afternoon|evening|night|\w*day|week|weekend|month|year|spring|summer|autumn|fall"
+    r"|winter|january|february|march|april|may|june|july|august|september|october|november|december)s?\b"
+    r"|\b(?:always|daily|weekly|monthly|yearly|when|after|before|once|at any time)\b"
+)
+# How a question opens, and what an answer to it has. The first that fits decides.
+_ANSWER_TYPES = [
+    (re.compile(asking, re.IGNORECASE), re.compile(answer, re.IGNORECASE))
+    for asking, answer in (
+        (r"\bhow much (?:is|are|was|were|do|does|did|will|would|for)\b(?!.*\bweigh)", _AMOUNT),
+        (r"\bwhat\b.*\b(?:costs?|charge|price|pay|earn)\b", _AMOUNT),
+        (r"\bhow long\b", _DURATION + r"|\d ?(?:k?m|cm|metres?|meters?|miles?|f[eo]+t|pages)\b"),
+        (r"\bhow far\b(?! ahead| in advance)", r"\b(?:k?m|(?:kilo)?met(?:re|er)|mile|yard|block|minute|hour)s?\b|\dkm"),
+        (r"\bhow (?:many|much|old|tall|big|fast|heavy)\b", _FIGURE.pattern + r"|\b(?:unlimited|only|single|twins)\b"),
+        (r"(?:^|[.!,;?] *)when\b|\bwhat (?:time|day|year)\b", f"{_MOMENT}|{_DURATION}"),
+    )
+]
 _ASKED_FACT = re.compile(r"Q: (.+?)\nA: (.+)", re.DOTALL)
 _MAX_KEYWORDS, _MIN_CARRIED_SHARE = 4, 0.75
 
@@ -74,6 +96,12 @@ def asks_something(text: str) -> bool:
     words = text.split()
     is_keywords = 0 < len(words) <= _MAX_KEYWORDS and len(content_words(text)) == len(words) and text[-1] not in ".!"
     return is_keywords or bool(_ASKING.search(text.strip()))
+
+
+def has_answer_type(question: str, fact: Fact) -> bool:
+    """Tell whether a fact has the price, time, length or count that a question asks for. A denial answers any."""
+    wanted = next((answer for asking, answer in _ANSWER_TYPES if asking.search(question)), None)
+    return bool(not wanted or fact.question or wanted.search(fact.text) or _NEGATION.search(fact.text))
 
 
 def figures_in(text: str) -> list[str]:

@@ -39,9 +39,8 @@ def read_to_answer(options: argparse.Namespace, *splits: str, prose: bool = Fals
     def read(source: str, options: ReadOptions) -> Records:
         return read_data(source, *splits, options=options, prose=prose, cache=cache)
 
-    records = join(
-        [read_or_as_texts(read, each, options) if or_texts else read(each, reading(options)) for each in options.data]
-    )
+    how = reading(options)
+    records = join([read_or_as_texts(read, each, how) if or_texts else read(each, how) for each in options.data])
     return take(records, range(min(len(records), options.max_dialogues or len(records))))
 
 

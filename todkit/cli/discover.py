@@ -9,14 +9,14 @@ from ..corpora.inputs import read_data
 from ..corpora.labels import UNGROUPED
 from ..discovery import COVERED, SMALL_TALK, TABLE, check_output, discover_intents
 from ..evaluation.reports.files import PAGE
-from .files import print_json, read_or_as_texts
+from .files import print_json, read_or_as_texts, reading
 
 logger = logging.getLogger(__name__)
 
 
 def discover(options: argparse.Namespace) -> None:
     check_output(folder := Path(options.output_dir).expanduser(), options.overwrite_output_dir)
-    dialogues = chain.from_iterable([read_or_as_texts(read_data, source, options) for source in options.data])
+    dialogues = chain.from_iterable([read_or_as_texts(read_data, source, reading(options)) for source in options.data])
     found = discover_intents(dialogues, options.n_intents, model=options.model, known=options.known)
     found.save(folder, options.overwrite_output_dir)
     logger.info("Read %s, correct %s, and give that to `todkit train intent`.", folder / PAGE, folder / TABLE)

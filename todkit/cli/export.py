@@ -10,15 +10,16 @@ from ..errors import DataError
 from ..export.formats import export_model
 from ..loading import check_model_name
 from ..pipelines.loading import opening
+from .files import read_or_as_texts
 
 
 def _read(source: str) -> Records:
-    """The readers advise flags that this command lacks. It takes their advice for texts without labels by itself."""
+    """The readers advise flags that this command lacks."""
     try:
-        return read_data(source, "test", "dev", cache=False)
+        return read_or_as_texts(
+            lambda name, options: read_data(name, "test", "dev", options=options, cache=False), source, ReadOptions()
+        )
     except DataError as error:
-        if "--format texts" in str(error) and "--roles" not in str(error):
-            return read_data(source, options=ReadOptions("texts"), cache=False)
         error.args = (f"{error} --eval_data takes one text a line, or what `todkit convert` writes with such flags.",)
         raise
 

@@ -27,13 +27,13 @@ def reading(options: argparse.Namespace) -> ReadOptions:
     return ReadOptions(**given)
 
 
-def read_or_as_texts(read: Callable[..., Records], source: str, options: argparse.Namespace) -> Records:
+def read_or_as_texts(read: Callable[..., Records], source: str, options: ReadOptions) -> Records:
     """Texts without labels are a usual input, so where the reader advises that format for a file, it is taken.
 
     The reader gives other advice for a file with speakers, whose agent's turns are no requests.
     """
     try:
-        return read(source, options=reading(options))
+        return read(source, options=options)
     except DataError as error:
         if options.format or not os.path.isfile(source) or "--roles" in str(error):
             raise
@@ -41,7 +41,7 @@ def read_or_as_texts(read: Callable[..., Records], source: str, options: argpars
             error.args = (f"{error} If it holds only texts, one a row or a line, add --format texts.",)
             raise
     logger.info("%s: reading each row or line as one text.", source)
-    return read(source, options=replace(reading(options), format="texts"))
+    return read(source, options=replace(options, format="texts"))
 
 
 def print_json(value: Mapping[str, object], indent: int | None = None, flush: bool = False) -> None:

@@ -21,6 +21,7 @@ from ..serving.deployment import Deployment
 from ..serving.limits import Limits
 from ..serving.listening import address_of, listen, server_for
 from ..serving.processes import run_workers
+from .answering import parse_persona
 from .main import show_notes
 
 logger = logging.getLogger(__name__)
@@ -45,7 +46,9 @@ def _run(
     if options.workers > 1:
         show_notes()
     limits = Limits(**{limit.name: getattr(options, limit.name) for limit in fields(Limits)})
-    deployment = Deployment(limits, options.min_score, options.log_answers and Path(options.log_answers).expanduser())
+    log_file = options.log_answers and Path(options.log_answers).expanduser()
+    replying = {name: given for name in ("persona", "only_facts", "decline_with") if (given := getattr(options, name))}
+    deployment = Deployment(limits, options.min_score, log_file, replying)
     deployment.load(sources)
     server = server_for(create_app(deployment, options.token, options.allow_origin, options.host))
 
@@ -76,6 +79,7 @@ def serve(options: argparse.Namespace) -> None:
         options.token = os.environ.get("TODKIT_TOKEN")
     check_access(options.host, options.token, options.no_token)
     options.allow_origin, sources = list(map(parse_origin, options.allow_origin)), model_names(options.models)
+    options.persona = options.persona and parse_persona(options.persona)
     with listen(options.host, options.port) as listener:
 
         def announce() -> None:

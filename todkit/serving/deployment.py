@@ -12,7 +12,8 @@ from typing import Self
 from ..configuration.hub import find_file
 from ..errors import UsageError
 from ..inference.answers import Answer
-from ..inference.pipeline import BasePipeline
+from ..inference.pipeline import BasePipeline, TaskPipeline
+from ..inference.processors.base import Options
 from ..loading import load
 from .answer_log import AnswerLog
 from .engines.engine import Question, TooCostly
@@ -37,7 +38,10 @@ def fingerprint(source: str) -> str:
 class Deployment:
     """`models` holds each model under its name. A request keeps the one that it began with."""
 
-    def __init__(self, limits: Limits, min_score: float = 0, log_file: Path | None = None) -> None:
+    def __init__(
+        self, limits: Limits, min_score: float = 0, log_file: Path | None = None, reply_defaults: Options | None = None
+    ) -> None:
+        self.reply_defaults = reply_defaults or {}  # such as the persona, for the models that write replies
         self.limits, self.min_score, self.metrics = limits, min_score, Metrics()
         self.log = AnswerLog(log_file) if log_file else None
         self.models: dict[str, Served] = {}
@@ -48,6 +52,8 @@ class Deployment:
         return self
 
     def _served(self, name: str, pipe: BasePipeline) -> Served:
+        if not isinstance(pipe, TaskPipeline):
+            pipe.set_defaults(self.reply_defaults)
         return Served(name, pipe, self.limits, self.min_score, self._observe)
 
     def _observe(self, model: Served, question: Question, answer: Answer | None) -> None:
@@ -73,6 +79,10 @@ class Deployment:
     def load(self, sources: Mapping[str, str]) -> None:
         """Open these folders or Hub names. No model is replaced unless each one has answered."""
         opened = {name: self._open(name, source) for name, source in sources.items()}
+        if self.reply_defaults and not any("response" in model.keys for model in opened.values()):
+            raise UsageError(
+                f"--{min(self.reply_defaults)} is for a model that writes replies, and none of these does."
+            )
         for model in opened.values():
             self.metrics.update(model)
         self.models.update(opened)
