@@ -21,7 +21,7 @@ class Page(HTMLParser):
         self.text = " ".join(self.text.split())
 
     def handle_starttag(self, tag, attributes):
-        assert tag not in ("script", "img", "link") and dict(attributes).get("href", "#").startswith("#")
+        assert tag not in ("script", "img", "link") and dict(attributes).get("href", "#").startswith(("#", "../"))
         self.tags.append(tag)
 
     def handle_data(self, data):

@@ -8,7 +8,6 @@ from todkit.evaluation.reports.outcomes import (
     Outcome,
     confused,
     label_figures,
-    likely_mislabelled,
     tradeoffs,
 )
 
@@ -17,8 +16,8 @@ def labels(text):
     return frozenset(Label(*each.split("=")) for each in text.split())
 
 
-def outcome(true, predicted, confidence=0.9, carried="", disputes=True):
-    return Outcome(0, 0, labels(true), labels(predicted), confidence, disputes, labels(carried))
+def outcome(true, predicted, confidence=0.9, carried="", lead=None):
+    return Outcome(0, 0, labels(true), labels(predicted), confidence, labels(carried), lead)
 
 
 def test_figures_for_each_label_are_scikit_learns():
@@ -27,7 +26,7 @@ def test_figures_for_each_label_are_scikit_learns():
     expected = precision_recall_fscore_support(true, predicted, labels=[row.label for row in figures])
     ours = [(row.precision / 100, row.recall / 100, row.f1 / 100, row.true) for row in figures]
     np.testing.assert_allclose(ours, np.transpose(expected), atol=1e-5)
-    assert figures[0].label == max("abcd", key=lambda name: ((true == name) != (predicted == name)).sum())
+    assert figures[0].f1 == min(row.f1 for row in figures)
 
 
 @pytest.mark.parametrize(
@@ -42,12 +41,10 @@ def test_a_missed_label_is_paired_with_what_took_its_place(true, predicted, carr
     assert [f"{first}>{second}" for first, second in confused(outcome(true, predicted, carried=carried))] == expected
 
 
-def test_a_label_is_doubted_where_the_model_is_as_sure_as_when_it_is_right():
-    right = [outcome("a", "a", 0.95)] * 4 + [outcome("b", "b", 0.6)] * 4
-    wrong = [outcome("b", "a", 0.96), outcome("b", "a", 0.8), outcome("a", "b", 0.8)]
-    excused = [outcome("b", "a", 0.99, disputes=False), outcome("b", "a", 0.99, "a b"), outcome("b", "a", None)]
-    assert likely_mislabelled(right + wrong + excused) == [False] * 8 + [True, False, True] + [False] * 3
-    assert not any(likely_mislabelled(wrong))
+def test_a_label_is_doubted_where_the_model_is_sure_and_finds_it_far():
+    doubted = outcome("b", "a", 0.9, lead=20)
+    others = [outcome("b", "a", 0.9, lead=1), outcome("b", "a", 0.1, lead=20), outcome("b", "a", 0.9)]
+    assert doubted.is_likely_mislabelled and not any(each.is_likely_mislabelled for each in others)
 
 
 def test_a_threshold_trades_coverage_for_accuracy():

@@ -39,7 +39,10 @@ def plain_logits(model, inputs, reply, alpha):
         alpha = ours.predictor(e_c.last_hidden_state.mean(1)).sigmoid().item()
     hidden = gpt.wte(reply) + gpt.wpe(positions[:, context.shape[1] :] if joint else torch.arange(reply.shape[1]))
     for layer, block in enumerate(gpt.h):
-        sources = [each.hidden_states[layer] if joint else each.last_hidden_state for each in (e_t, e_c)] + [hidden]
+        sources = [
+            each.hidden_states[layer] if joint or config.layerwise_memory else each.last_hidden_state
+            for each in (e_t, e_c)
+        ] + [hidden]
         heads = [block.attn.c_attn(block.ln_1(each)).unflatten(2, (3, 4, 8)).permute(2, 0, 3, 1, 4) for each in sources]
         query = heads[2][0]
         if joint:
@@ -59,11 +62,11 @@ def plain_logits(model, inputs, reply, alpha):
     return stock.lm_head(gpt.ln_f(hidden))
 
 
-@both_routings
+@pytest.mark.parametrize("fields", [{"routing": "separate"}, {"routing": "joint"}, {"layerwise_memory": True}], ids=str)
 @pytest.mark.parametrize("alpha", [0, 0.5, 1, None])
-def test_logits_equal_the_equations_written_out(make_persona_model, persona_tokenizer, routing, alpha):
+def test_logits_equal_the_equations_written_out(make_persona_model, persona_tokenizer, fields, alpha):
     model, reply = (
-        make_persona_model(routing=routing, persona_gain=3, persona_layer_share=0.5),
+        make_persona_model(**fields, persona_gain=3, persona_layer_share=0.5),
         torch.tensor([[257, 5, 70, 9]]),
     )
     inputs = persona_tokenizer.encode_dialogue(SMALL_TALK[0], return_tensors="pt")

@@ -1,0 +1,77 @@
+"""`crossval`, the gate of `evaluate`, and the figures that training ends with."""
+
+from collections import Counter
+
+import pytest
+
+import todkit
+from tests.dialogues import write_lines
+from tests.reports import Page, rows_of
+from todkit import cross_validation
+from todkit.corpora.folds import assign_folds
+from todkit.corpora.records import to_record
+
+OPENINGS = {"taxi": "a taxi to the station", "hotel": "book two hotel nights"}
+ROWS = [(f"{opening} {number}", intent) for number in range(12) for intent, opening in OPENINGS.items()]
+
+
+def labelled(rows):
+    return [[{"role": "user", "content": text, "intent": intent}] for text, intent in rows]
+
+
+def test_folds_spread_each_label_and_keep_copies_together():
+    rows = [*ROWS, *((f"rare {number}", "rare") for number in range(3)), (f"{ROWS[0][0].upper()}!", "taxi")]
+    folds = assign_folds(list(map(to_record, labelled(rows))), 3, lambda each: [each["messages"][0]["intent"]], 0)
+    counts = Counter((fold, intent) for fold, (_, intent) in zip(folds, rows, strict=True))
+    assert folds[0] == folds[-1]
+    assert [(counts[fold, "rare"], counts[fold, "hotel"]) for fold in range(3)] == [(1, 4)] * 3
+
+
+def test_each_row_is_answered_once_by_a_model_that_never_saw_it(todkit_, backbone, tmp_path, monkeypatch):
+    seen = Counter()
+
+    def train(job, records, *more, **flags):
+        seen.update(each["messages"][0]["content"] for each in records)
+        return todkit.train(job, records, *more, **flags)
+
+    monkeypatch.setattr(cross_validation, "train", train)
+    rows = [*ROWS, ("a taxi to the station", "lone")]
+    data, flags = write_lines(tmp_path / "a.jsonl", labelled(rows)), ["--model", backbone, "--max_steps", 1]
+    status, (found,), notes = todkit_("crossval", "intent", data, "--folds", 2, "--report", tmp_path / "r", *flags)
+    errors, (low, high) = rows_of(tmp_path / "r/errors.csv"), found["intervals"]["accuracy"]
+    assert status == 0 and seen == {text: 1 for text, _ in rows}
+    assert low < found["metrics"]["accuracy"] == pytest.approx(100 - 4 * len(errors)) and high - low > 10
+    assert "lone" in [each["label"] for each in errors] and "Out of fold" in notes
+    assert "at 95%" in Page(tmp_path / "r").text
+
+
+def test_the_gate_fails_swapped_intents_and_a_bar_that_is_missed(todkit_, backbone, tmp_path):
+    data, swap = write_lines(tmp_path / "a.jsonl", labelled(ROWS)), {"taxi": "hotel", "hotel": "taxi"}
+    swapped = write_lines(tmp_path / "b.jsonl", labelled((text, swap[intent]) for text, intent in ROWS))
+    for name, own in (("old", data), ("new", swapped)):
+        flags = ["--output_dir", tmp_path / name, "--model", backbone, "--max_steps", 1, "--eval_data", own]
+        _, (report,), notes = todkit_("train", "intent", own, *flags)
+    assert "95% interval" in notes and "%|" not in notes and report["dev"]["intervals"]["accuracy"][0] < 90
+
+    status, (found,), notes = todkit_("evaluate", tmp_path / "new", data, "--baseline", tmp_path / "old")
+    assert status == 1 and "Failed: intent" in notes and len(found["baseline"]["broken"]) > 12
+    assert all(each["before"] == each["label"] != each["now"] for each in found["baseline"]["broken"])
+    assert todkit_("evaluate", tmp_path / "old", data, "--baseline", tmp_path / "new", "--min", "accuracy=60")[0] == 0
+    assert todkit_("evaluate", tmp_path / "new", data, "--min", "accuracy=60")[0] == 1
+    assert todkit_("evaluate", tmp_path / "new", data, "--min", "acuracy=60")[0] == 2
+
+
+def test_discovery_beside_a_model_lists_each_uncovered_text_once(todkit_, backbone, tmp_path):
+    model = todkit.train("intent", labelled(ROWS), tmp_path / "model", model=backbone, max_steps=1)
+    texts = [text for text, _ in ROWS] + [f"yes please bye {number % 4}" for number in range(8)]
+    (tmp_path / "log.txt").write_text("\n".join(texts))
+    sure = {
+        text for text, each in zip(texts, model(texts), strict=True) if each["intent"] != "oos" and each["score"] >= 0.8
+    }
+    _, (summary,), _ = todkit_(
+        "discover", tmp_path / "log.txt", "--known", tmp_path / "model", "--output_dir", tmp_path / "found"
+    )
+    times = {each["text"]: int(each["times"]) for each in rows_of(tmp_path / "found/intents.csv")}
+    assert sure and times and times == Counter(text for text in texts if text not in sure)
+    assert summary["covered"] == len(texts) - sum(times.values())
+    assert len(todkit_("predict", tmp_path / "model", tmp_path / "log.txt")[1]) == len(texts)
