@@ -65,6 +65,7 @@ def readers_files(backbones, tmp_path_factory):
     for name, model in models.items():
         model.save_pretrained(folder / name)
         tokenizer.save_pretrained(folder / name)
+    shutil.copytree(folder / "runs/intent", folder / "runs/last-week")
     return folder
 
 

@@ -49,7 +49,7 @@ def test_the_gate_fails_swapped_intents_and_a_bar_that_is_missed(todkit_, backbo
     data, swap = write_lines(tmp_path / "a.jsonl", labelled(ROWS)), {"taxi": "hotel", "hotel": "taxi"}
     swapped = write_lines(tmp_path / "b.jsonl", labelled((text, swap[intent]) for text, intent in ROWS))
     for name, own in (("old", data), ("new", swapped)):
-        flags = ["--output_dir", tmp_path / name, "--model", backbone, "--max_steps", 1, "--eval_data", own]
+        flags = ["--output_dir", tmp_path / name, "--model", backbone, "--max_steps", 1]
         _, (report,), notes = todkit_("train", "intent", own, *flags)
     assert "95% interval" in notes and "%|" not in notes and report["dev"]["intervals"]["accuracy"][0] < 90
 
