@@ -378,6 +378,69 @@ def test_a_models_error_is_shown_and_its_turn_can_be_edited(visit):
     visitor.shows_turns(chat("one", "reply to 1", "two", "reply to 3"))
 
 
+def test_edit_takes_one_turn_with_its_speaker_and_the_others_wait(visit, bot):
+    visitor = visit(bot)
+    visitor.page.route("**/api/tasks", lambda route: route.fulfill(status=500, body="Internal Server Error"))
+    for message in TAXI:
+        visitor.send(message["content"])
+    visitor.shows_notice("The server failed with status 500.")
+    visitor.page.unroute("**/api/tasks")
+    visitor.box.fill("a draft")
+    visitor.press("Edit")
+    visitor.page.reload()
+    visitor.shows(".progress", ["Being edited", "Queued", "Queued"])
+    expect(visitor.box).to_have_value(TAXI[0]["content"])
+    visitor.send("a cheap taxi")
+    visitor.shows_answers(bot, chat("a cheap taxi") + TAXI[1:])
+    expect(visitor.box).to_have_value("a draft")
+    visitor.tab.get_by_label("As the user").check()
+    visitor.page.reload()
+    expect(visitor.tab.get_by_label("As the user")).to_be_checked()
+    visitor.press("Reset")
+    expect(visitor.box).to_have_value("")
+
+
+def test_a_turn_past_the_limit_gets_advice_and_no_retry_and_an_unreadable_one_a_notice(visit, bot):
+    visitor = visit(bot)
+    visitor.box.evaluate("box => { box.value = 'x'.repeat(270000); box.form.requestSubmit(); box.value = '' }")
+    visitor.shows_notice("Shorten the turn with Edit")
+    expect(visitor.button("Retry")).to_be_hidden()
+    visitor.press("Reset")
+    visitor.send("ꦱꦸꦒꦼꦁ")
+    expect(visitor.tab.locator(".cut")).to_contain_text("cannot read")
+
+
+def test_the_focus_stays_in_the_page_and_the_slider_follows_the_predicted_alpha(visit, bot):
+    visitor = visit(bot | {"persona": lambda *_, **__: {"response": "Two.", "alpha": 0.35, "fact": "I have two cats."}})
+    visitor.send("a taxi")
+    visitor.tab.locator(".suggestion:enabled").first.click()
+    expect(visitor.box).to_be_focused()
+    visitor.open("Persona").send("Any cats?")
+    visitor.shows(".assistant .chip", ["α 0.35, predicted", "Fact: I have two cats."])
+    expect(visitor.tab.get_by_role("slider")).to_have_value("0.35")
+    visitor.press("Reply again")
+    visitor.shows(".progress", [])
+    expect(visitor.button("Reply again")).to_be_focused()
+
+
+def test_cards_show_several_intents_resolved_values_and_unset_slots(visit, backbone, tokenizer, monkeypatch):
+    models = {job: lively_model(task, backbone, tokenizer) for job, task in (("intent", "intent"), ("dst", "schema"))}
+    intents = [{"intent": "taxi", "score": 0.9}, {"intent": "hotel", "score": 0.8}]
+    state = {"state": {"fare": "ten dollars"}, "slots": {"fare": {"resolved": {"value": 10, "currency": "USD"}}}}
+    for model, answer in zip(
+        models.values(), (intents[0] | {"intents": intents}, state | {"unset": ["to"]}), strict=True
+    ):
+        (processor,) = model.processors.values()
+        monkeypatch.setattr(processor, "answer", lambda *_, answer=answer: answer)
+    monkeypatch.setattr(
+        models["intent"].processors["intent"], "empty_answer", lambda _: {"intent": None, "intents": []}
+    )
+    visitor = visit({job: JOBS[job].pipeline()(model, tokenizer) for job, model in models.items()})
+    visitor.send("a taxi")
+    visitor.shows(".card .chip, .card .score", ["taxi", "90%", "hotel", "80%"])
+    visitor.shows(".card .value .hint, .unset", ["= 10 USD", "Unset: to"])
+
+
 # Layout and colour
 
 

@@ -70,8 +70,8 @@ async def answer_in_persona(body: PersonaBody, request: Request) -> Response:
     messages, persona = body.checked_messages(request), read_persona(body.persona)
     answer = await _in_turn(request, lambda: pipe(messages, persona=persona, alpha=body.alpha))
     reason = "no persona" if not persona else "predicted" if body.alpha is None else None  # why α is not the visitor's
-    cut = {"truncated": True} if "truncated" in answer else {}
-    return AsciiJson({"text": answer["response"], "alpha": answer["alpha"], "reason": reason} | cut)
+    more = {key: answer[key] for key in ("truncated", "fact") if key in answer}
+    return AsciiJson({"text": answer["response"], "alpha": answer["alpha"], "reason": reason} | more)
 
 
 async def _in_turn(request: Request, answer: Callable[[], Mapping[str, object]]) -> Mapping[str, object]:

@@ -37,18 +37,22 @@ class Tasks:
         return next((each.config.schema or {} for each in self.processors.values() if _reads_schemas(each)), None)
 
     def results(self, messages: Sequence[Message], schema: Schema | None = None) -> dict[str, object]:
-        """Return each job's card, and whether a model left part of the last message unread."""
+        """Return each job's card, and whether a model left part of the last message unread, or has no tokens for it."""
         latest: dict[str, Mapping[int, Answer]] = {}  # each job's last answer, by the message that it is for
+        unreadable = False
         for name, pipe in self.pipelines.items():
             processors, predictor = processors_of(name, pipe), pipe.predictor
             given: dict[str, object] = {"top_k": SUGGESTIONS} if "response" in processors else {}
+            given |= {"details": True} if "dst" in processors else {}
+            unreadable |= pipe.tokenizer.unk_token_id in predictor.encode_turns(messages[-1:])[-1].ids
             if any(map(_reads_schemas, processors.values())):
                 given["schema"] = schema
             options = predictor.prepare(pipe.with_defaults(given))
             (state,) = predictor.advance([predictor.plan(DialogueState(), messages, options)], options)
             latest |= {job: state.answers[each.name] for job, each in processors.items()}
         truncated = any("truncated" in own.get(len(messages) - 1, {}) for own in latest.values())
-        return {"cards": [self.card(job, latest[job]) for job in self.processors], "truncated": truncated}
+        cards = [self.card(job, latest[job]) for job in self.processors]
+        return {"cards": cards, "truncated": truncated, "unreadable": unreadable}
 
     def card(self, job: str, answers: Mapping[int, Mapping[str, object]]) -> dict[str, object]:
         """Return the card for a job's latest answer, or a blank one."""
@@ -59,4 +63,5 @@ class Tasks:
             "turn": turn,
             "for_reply": JOBS[job].answers_for_reply,  # the answer describes the assistant's reply to that turn
             "answer": empty if turn is None else {key: answers[turn][key] for key in empty},
+            "details": {key: each for key, each in answers.get(turn or 0, {}).items() if key in ("slots", "unset")},
         }

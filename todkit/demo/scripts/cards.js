@@ -4,14 +4,22 @@ import { chip, element, hint } from "./elements.js";
 
 const score = (text) => element("span", "score", text);
 const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
-const cells = (name, value) => [element("span", "name", name), element("span", "value", value)];
-const entity = (found) => element("span", "entity", cells(found.entity, found.value));
-const row = (name, value, isChanged) => element("div", isChanged ? "slot changed" : "slot", cells(name, value));
+const entity = (found) => element("span", "entity", cells(found.entity, found.value, found.resolved));
 
-function slots(now, before) {
-  const rows = Object.entries(now).map(([name, value]) =>
-    row(name, asText(value), asText(value) !== asText(before?.[name])),
-  );
+function cells(name, value, resolved) {
+  const parts = resolved instanceof Object ? Object.values(resolved) : [resolved ?? value];
+  const meant = parts.filter((each) => each !== null).join(" ");
+  return [element("span", "name", name), element("span", "value", value, meant !== value && hint(`= ${meant}`))];
+}
+
+export const intentsOf = (answer) => (answer.intents?.length ? answer.intents : answer.intent ? [answer] : []);
+
+function slots(now, before, details) {
+  const rows = Object.entries(now).map(([name, value]) => {
+    const kind = asText(value) === asText(before?.[name]) ? "slot" : "slot changed";
+    return element("div", kind, cells(name, asText(value), details?.slots?.[name]?.resolved));
+  });
+  if (details?.unset?.length) rows.push(element("p", "hint unset", `Unset: ${details.unset.join(", ")}`));
   const isAnyMarked = rows.some((each) => each.classList.contains("changed"));
   return isAnyMarked ? [...rows, element("p", "hint legend", "Changed by the last turn")] : rows;
 }
@@ -28,12 +36,12 @@ function suggestions(responses, { turns, onSuggestion }) {
   return [...buttons, element("p", "hint how", "Click one to say it as the assistant.")];
 }
 
-function body(answer, before, scene) {
+function body({ answer, details }, before, scene) {
   if ("intent" in answer) {
-    const share = `${(100 * answer.score).toFixed(0)}%`;
-    return answer.intent === null ? [] : [element("div", "intent", chip(answer.intent), score(share))];
+    const share = (each) => score(`${(100 * each.score).toFixed(0)}%`);
+    return intentsOf(answer).map((each) => element("div", "intent", chip(each.intent), share(each)));
   }
-  if ("state" in answer) return slots(answer.state, before?.state);
+  if ("state" in answer) return slots(answer.state, before?.state, details);
   if ("entities" in answer) return answer.entities.map(entity);
   if ("acts" in answer) return answer.acts.map(chip);
   if ("responses" in answer) return suggestions(answer.responses, scene);
@@ -49,7 +57,7 @@ function whose({ turn, for_reply, answer }, turns) {
 export function cardOf(card, scene) {
   const isAnswered = card.turn !== null;
   const before = scene.before.find((each) => each.job === card.job)?.answer;
-  const content = isAnswered ? body(card.answer, before, scene) : [hint("Nothing yet")];
+  const content = isAnswered ? body(card, before, scene) : [hint("Nothing yet")];
   const caption = isAnswered && element("span", "hint whose", whose(card, scene.turns));
   const heading = element("header", "", element("h2", "", card.title), caption);
   const made = element("section", "panel card", heading, content.length ? content : hint("None"));

@@ -2,9 +2,11 @@
 
 import { keepField } from "./storage.js";
 
+const TOO_MUCH = "This is more than the demo takes. Shorten the turn with Edit, or start again with Reset.";
+
 export class Composer {
-  /** `speaker()` gives the role of a typed turn, and `onTakeBack(turn)` is told the first that Edit removed. */
-  constructor(panel, conversation, { speaker = () => "user", onTakeBack = () => {} } = {}) {
+  /** `speaker()` gives the role of a typed turn, and `onEdit(turn)` is told the one that Edit put in the box. */
+  constructor(panel, conversation, { speaker = () => "user", onEdit = () => {} } = {}) {
     this.form = panel.querySelector(".composer");
     this.conversation = conversation;
     const { text, retry, edit, clear } = this.form.elements;
@@ -12,18 +14,22 @@ export class Composer {
 
     this.form.addEventListener("submit", (event) => {
       event.preventDefault();
-      if (!text.value.trim()) return this.complain("Type something first.");
+      const { edited } = conversation;
+      if (!text.value.trim() && !edited) return this.complain("Type something first.");
       conversation.say(speaker(), text.value.trim());
-      setText("");
+      setText(edited?.draft ?? "");
     });
     retry.addEventListener("click", () => conversation.resume());
     edit.addEventListener("click", () => {
-      const turns = conversation.takeBack();
-      setText([...turns.map((turn) => turn.content), text.value].join(" ").trim());
-      onTakeBack(turns[0]);
+      conversation.edit(text.value);
+      setText(conversation.edited.content);
+      onEdit(conversation.edited);
       text.focus();
     });
-    clear.addEventListener("click", () => conversation.reset());
+    clear.addEventListener("click", () => {
+      conversation.reset();
+      setText("");
+    });
   }
 
   /** Show a message until the conversation next changes. */
@@ -33,8 +39,8 @@ export class Composer {
 
   show() {
     const { failure, turns } = this.conversation;
-    this.complain(failure ?? "");
-    this.form.elements.retry.hidden = !failure;
+    this.complain(failure?.status === 413 ? TOO_MUCH : (failure?.message ?? ""));
+    this.form.elements.retry.hidden = !failure || [400, 413].includes(failure.status); // it would be refused again
     this.form.elements.edit.hidden = !failure || turns.every((turn) => turn.answer);
   }
 }

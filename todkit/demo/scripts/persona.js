@@ -6,8 +6,8 @@ import { ask } from "./server.js";
 import { keepField } from "./storage.js";
 import { Transcript, bubble, progressOf } from "./transcript.js";
 
-function replyBubble({ text, alpha, reason, truncated }) {
-  const labels = [`α ${alpha.toFixed(2)}${reason ? `, ${reason}` : ""}`];
+function replyBubble({ text, alpha, reason, fact, truncated }) {
+  const labels = [`α ${alpha.toFixed(2)}${reason ? `, ${reason}` : ""}`, ...(fact ? [`Fact: ${fact}`] : [])];
   const warning = truncated ? "The persona or your message is too long, so the model read only a part of it." : null;
   return bubble({ role: "assistant", content: text, labels, warning });
 }
@@ -31,7 +31,8 @@ export function startPersona(panel) {
   }
 
   function show() {
-    again.disabled = conversation.isBusy;
+    again.ariaDisabled = conversation.isBusy; // `disabled` would take its focus away
+    showAlpha();
     composer.show();
     transcript.show(
       conversation.turns.flatMap((turn) => [
@@ -42,6 +43,10 @@ export function startPersona(panel) {
   }
 
   function showAlpha() {
+    const last = conversation.turns.findLast((turn) => turn.answer)?.answer;
+    const isKnown = !predicted.checked || last?.reason === "predicted";
+    if (predicted.checked && isKnown) alpha.value = last.alpha;
+    alpha.classList.toggle("unknown", !isKnown);
     shown.value = predicted.checked ? "predicted" : alpha.valueAsNumber.toFixed(2);
   }
 
@@ -52,9 +57,9 @@ export function startPersona(panel) {
   settings.addEventListener("input", showAlpha);
   settings.addEventListener("submit", (event) => event.preventDefault()); // Enter would reload the page
   again.addEventListener("click", () => {
+    if (conversation.isBusy) return;
     if (conversation.turns.length) conversation.askAgain(1);
     else composer.complain("There is nothing to reply to yet.");
   });
-  showAlpha();
   conversation.resume();
 }

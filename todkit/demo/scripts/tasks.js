@@ -1,33 +1,47 @@
 // The Tasks tab: the visitor plays both sides, and each job has a card.
 
-import { cardOf } from "./cards.js";
+import { cardOf, intentsOf } from "./cards.js";
 import { Composer } from "./composer.js";
 import { Conversation } from "./conversation.js";
 import { startSchemaEditor } from "./schema.js";
 import { ask } from "./server.js";
+import { keep, recall } from "./storage.js";
 import { Transcript, bubble, progressOf } from "./transcript.js";
+
+const CUT = "Too long for the model, which read only a part of it.";
+const UNREADABLE = "The model cannot read some of these characters. For other scripts, train from a multilingual backbone.";
 
 /** What the jobs said of this very turn. */
 function findings({ answer }, index) {
   const own = (answer?.cards ?? []).filter((card) => card.turn === index && !card.for_reply).map((card) => card.answer);
   return {
-    labels: own.flatMap((each) => each.intent ?? each.acts ?? []),
+    labels: own.flatMap((each) => intentsOf(each).map(({ intent }) => intent).concat(each.acts ?? [])),
     entities: own.flatMap((each) => each.entities ?? []),
-    warning: answer?.truncated ? "Too long for the model, which read only a part of it." : null,
+    warning: answer?.truncated ? CUT : answer?.unreadable ? UNREADABLE : null,
   };
 }
 
 export function startTasks(panel, models) {
-  const { speaker } = panel.querySelector(".composer").elements;
+  const { speaker, text } = panel.querySelector(".composer").elements;
   const conversation = new Conversation("tasks", answerTo, show);
   const transcript = new Transcript(panel);
+  const setSpeaker = (role) => keep("speaker", (speaker.value = role));
   const composer = new Composer(panel, conversation, {
     speaker: () => speaker.value,
-    onTakeBack: (turn) => (speaker.value = turn.role),
+    onEdit: (turn) => setSpeaker(turn.role),
   });
   // The turn before the last is asked too, as the marks on changed slots compare the two.
   const schemaText = startSchemaEditor(panel.querySelector(".schema"), models.schema, () => conversation.askAgain(2));
-  let shownTurns = 0;
+  let shownOrder = order();
+
+  function order() {
+    return conversation.turns.map((turn) => (turn.isEdited ? "edited" : turn.role)).join();
+  }
+
+  function onSuggestion(reply) {
+    conversation.say("assistant", reply);
+    text.focus(); // the button is gone
+  }
 
   function answerTo(turns, signal) {
     const messages = turns.map(({ role, content }) => ({ role, content }));
@@ -38,13 +52,13 @@ export function startTasks(panel, models) {
     const { turns } = conversation;
     const answers = turns.map((turn) => turn.answer).filter(Boolean);
     const [cards, before] = [answers.at(-1)?.cards ?? models.cards, answers.at(-2)?.cards ?? []];
-    const scene = { turns, before, onSuggestion: (text) => conversation.say("assistant", text) };
+    const scene = { turns, before, onSuggestion };
     panel.querySelector(".cards").replaceChildren(...cards.map((card) => cardOf(card, scene)));
     // An answer that arrives must not undo the visitor's choice of speaker.
-    if (turns.length !== shownTurns || !turns.length) {
-      speaker.value = turns.at(-1)?.role === "user" ? "assistant" : "user";
+    if (order() !== shownOrder) {
+      setSpeaker(turns.at(-1)?.role === "user" ? "assistant" : "user");
       panel.querySelector("aside").scrollTop = 0;
-      shownTurns = turns.length;
+      shownOrder = order();
     }
     composer.show();
     transcript.show(
@@ -54,5 +68,7 @@ export function startTasks(panel, models) {
     );
   }
 
+  speaker.value = recall("speaker") ?? "user";
+  for (const radio of speaker) radio.addEventListener("change", () => setSpeaker(radio.value));
   conversation.resume();
 }

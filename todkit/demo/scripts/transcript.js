@@ -35,6 +35,7 @@ export function bubble({ role, content, number = null, labels = [], entities = [
 /** What has become of a turn, or null once it is answered. */
 export function progressOf(turn, conversation) {
   if (!turn.due) return null;
+  if (turn.isEdited) return "Being edited";
   if (turn !== conversation.turns.find((each) => each.due)) return "Queued";
   return conversation.failure ? "Not answered" : "Answering…";
 }
