@@ -102,7 +102,7 @@ FORMATS = {
     "snips": Format(having(*nlu_libraries.SNIPS), nlu_libraries.read_snips),
     "nlpjs": Format(having(*nlu_libraries.NLPJS), nlu_libraries.read_nlpjs),
     "massive": Format(having("annot_utt intent", "sentence_annotation intent"), each_value(intents.massive)),
-    "prodigy": Format(having(*labelling_tools.PRODIGY), labelling_tools.read_prodigy),
+    "prodigy": Format(labelling_tools.is_prodigy, labelling_tools.read_prodigy),
     "doccano": Format(labelling_tools.is_doccano, labelling_tools.read_doccano),
     "spacy": Format(labelling_tools.is_spacy, labelling_tools.read_spacy),
     "intents-json": Format(having(*bot_builders.INTENTS_JSON), bot_builders.read_intents_json),

@@ -88,6 +88,20 @@ def fitted(text: str, spans: list[Span], *units: Unit) -> tuple[str, list[Span]]
     return max(((form, unit(form, spans)) for form in (text, normalize("NFC", text)) for unit in units), key=fit)
 
 
+def check_words(text: str, spans: Sequence[Span], quoted: Sequence[str]) -> None:
+    """For exports that quote each span's words beside its offsets, which an edit of the text leaves behind."""
+
+    def letters(words: str) -> str:  # Label Studio quotes a line break as two characters
+        return re.sub(r"\\n|\W", "", normalize("NFKC", words)).casefold()
+
+    for span, words in zip(spans, quoted, strict=True):
+        if words and letters(found := text[span.start : span.end]) != letters(words):
+            raise DataError(
+                f"the entity {words!r:.40} is marked from {span.start} to {span.end}, where the text has "
+                f"{found!r:.40}. Undo the change to the text, or mark it again."
+            )
+
+
 def innermost(spans: Sequence[Span], skip: Skip) -> list[Span]:
     """For formats that let entities overlap, which a record's may not: the shorter one stays."""
     kept: list[Span] = []

@@ -87,6 +87,8 @@ def restaurants8k(row: Item) -> Dialogue:
 
 def massive(item: Item) -> Dialogue:
     """MASSIVE and SLURP, which mark an entity as `[day : friday]`."""
-    marked = (item.get("annot_utt") or item["sentence_annotation"]).text
+    marked = item["sentence_annotation" if "sentence_annotation" in item.fields else "annot_utt"].text
     text, spans = parse_markup(marked, _SLOT_MARKUP, lambda kind, words: (words, [Mark(kind)]))
-    return {"split": item.get("partition").value, "messages": example(text, str(item["intent"].value), spans)}
+    intent = item.get("intent_str") or item["intent"]  # copies on Hugging Face number the intents
+    name = str(intent.value) if isinstance(intent.value, int) else intent.text
+    return {"split": item.get("partition").value, "messages": example(text, name, spans)}
