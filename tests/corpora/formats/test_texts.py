@@ -1,7 +1,7 @@
 import pytest
 
 from tests.own_files import as_xlsx
-from todkit import load_dialogues
+from todkit import DataError, load_dialogues
 from todkit.corpora.candidates import read_candidates
 
 
@@ -33,3 +33,12 @@ def test_quoted_lines_are_texts_whatever_the_files_name(tmp_path):
 def test_a_blank_line_is_no_candidate(tmp_path):
     (tmp_path / "replies").write_text("\na\n \nb\n")
     assert read_candidates(tmp_path / "replies") == ["a", "b"]
+
+
+@pytest.mark.parametrize("content", ['["=a", null, " ", 7]', '[\n "=a",\n null,\n " ",\n 7\n]\n'])
+def test_a_json_list_of_strings_is_texts_and_its_error_says_so(tmp_path, content):
+    (tmp_path / "a.json").write_text(content)
+    assert texts(tmp_path / "a.json") == ["=a", "7"]
+    assert len(texts(tmp_path / "a.json", keep_blank=True)) == 4
+    with pytest.raises(DataError, match=r"is a JSON list of strings.*give --format texts"):
+        load_dialogues(tmp_path / "a.json")

@@ -103,7 +103,7 @@ def test_a_text_under_two_intents_is_told_with_both_places(tmp_path, caplog):
     ("content", "told"),
     [
         ("Where is it?\nThanks\n", "is text that opens with 'Where is it. Thanks'.* --format texts"),
-        ('{"a": {"b": [1]}}', "is JSON that opens with .*--columns messages=KEY"),
+        ('{"a": {"b": [1]}}', "is JSON of an unknown layout, which opens with "),
         ("<aiml>\n</aiml>", "is HTML or XML, which is not read"),
         (b"%PDF-1.7\0", "is not text: it opens with b'%PDF"),
         ("text,Solution\na,b\n", "The columns are text, Solution.* answer=NAME for questions.* --format texts"),

@@ -1,4 +1,4 @@
-"""Texts with no labels, to be answered: a table's text column, or one text on each line."""
+"""Texts with no labels, to be answered: a table's text column, a JSON list of strings, or one text on each line."""
 
 from functools import partial
 
@@ -12,6 +12,12 @@ from .intent_table import COLUMNS as LABELLED
 COLUMNS = {"text": LABELLED["text"], "id": ("id", "ticket_id message_id row_id")}
 
 
+def is_list(file: DataFile) -> bool:
+    """Whether a file is a JSON list of strings, among which may be nulls and numbers."""
+    kinds = set(map(type, file.first_values))
+    return str in kinds and not kinds & {dict, list} and not file.is_json_lines
+
+
 def read(file: DataFile) -> Drafts:
     keep_blank = file.options.keep_blank
 
@@ -21,7 +27,14 @@ def read(file: DataFile) -> Drafts:
         text = unescape_formula(text) if tables else text
         return {"id": cell_text(row.get("id")) or None, "messages": [{"role": "user", "content": text}]}
 
-    if tables := read_tables(file, lambda table: "text" in table.candidates(COLUMNS)):
+    tables = [] if is_list(file) else read_tables(file, lambda table: "text" in table.candidates(COLUMNS))
+    if is_list(file):
+        for place, value in file.values():
+            if isinstance(value, dict | list):
+                file.reject(place, "it is not a text. Make it a string, or remove it.")
+            elif keep_blank or cell_text(value).strip():
+                yield place, partial(convert, {"text": value})
+    elif tables:
         for table in tables:
             yield from ((place, partial(convert, row)) for place, row in table.fields(COLUMNS, keep_blank))
     elif file.text.is_binary or file.is_json or file.options.columns or file.path.suffix.lower() in (".csv", ".tsv"):

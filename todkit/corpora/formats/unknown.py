@@ -9,7 +9,7 @@ from ..io.columns import is_among
 from ..io.files import DataFile
 from ..io.sheets import wrapped
 from ..io.tables import Table, likeliest_table
-from . import intent_table, transcript, turn_table
+from . import intent_table, labelling_tools, texts, transcript, turn_table
 from .jsonl import opens_with_message
 from .roles import Roles, roles_remedy
 
@@ -29,6 +29,10 @@ def explain_unknown(file: DataFile) -> str | None:
         for number, _, fault in [] if file.text.is_binary else islice(file.text.lines(), len(file.head)):
             if fault:
                 return f"{file.path}, line {number}: {fault}"
+        if texts.is_list(file):
+            return f"{file.path} is a JSON list of strings. If each is one text with no label, give --format texts."
+        if labelling_tools.is_prodigy(file) or file.has(*labelling_tools.LABEL_STUDIO):
+            return f"{file.path} holds no dialogues: none of its texts has an accepted annotation."
         if turn_table.detect(file) or intent_table.detect(file):
             return f"{file.path} holds no dialogues: no row below its header has a text that can be read."
         return _explain_messages(file) or _explain_speakers(file) or _explain_table(file)
@@ -86,13 +90,14 @@ def _explain_table(file: DataFile) -> str | None:
     pairs = "answer=NAME" if "text" in found else "text=NAME,answer=NAME"
     example = f"{turns} for one turn a row, {labelled} for labelled texts, or {pairs} for questions and answers"
     numbers = "" if found or table.sheet.has_keys else " If there is no header, number them: --columns text=1,intent=2."
-    texts = " For texts with no labels, give --format texts." * ("text" in found)
-    return table.lacks("cannot tell what the columns hold", example) + numbers + texts
+    plain = " For texts with no labels, give --format texts." * ("text" in found)
+    return table.lacks("cannot tell what the columns hold", example) + numbers + plain
 
 
 def _has_texts(table: Table) -> bool:
     """Tell rows, of which some column could hold the texts, from a document that only happens to have keys."""
-    return len(table.first_rows) > 1 and any(isinstance(cell, str) for row in table.first_rows for cell in row)
+    cells = (cell for row in table.first_rows for cell in row if isinstance(cell, str))
+    return len(table.first_rows) > 1 and any(" " in cell or not cell.isascii() or cell.isalpha() for cell in cells)
 
 
 def describe(file: DataFile, format: str | None) -> str:
