@@ -46,12 +46,12 @@ def test_any_layout_of_json_gives_the_same_messages(tmp_path, text, count):
 def test_folders_and_globs_take_splits_from_names_and_say_what_they_pass_over(tmp_path, caplog):
     for name in ("train/a.jsonl", "b_validate.jsonl", "test/c.jsonl", "latest.jsonl", ".hidden/d.jsonl"):
         write_lines(tmp_path / name, [TAXI | {"id": name}])
-    (tmp_path / "LICENSE").write_text("Some terms.\n\nMore terms.\n")
+    (tmp_path / "TERMS").write_text("Some terms.\n\nMore terms.\n")
     (tmp_path / "logo.png").write_bytes(b"\x89PNG\xff")
     assert list(load_dialogues(tmp_path, split="train")["id"]) == ["latest.jsonl", "train/a.jsonl"]
     assert list(load_dialogues(tmp_path, split="validation")["id"]) == ["b_validate.jsonl"]
     assert list(load_dialogues(f"{tmp_path}/t*/*.jsonl")["split"]) == ["test", "train"]
-    assert "no dialogues in LICENSE, logo.png" in caplog.text
+    assert "no dialogues in TERMS." in caplog.text
     with pytest.raises(DataError, match="no dev split, only test"):
         load_dialogues(tmp_path / "test", split="dev")
 

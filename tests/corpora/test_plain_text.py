@@ -34,7 +34,7 @@ def test_each_file_is_dialogues_or_text_or_passed_over(tmp_path, caplog):
     records = read_texts_or_dialogues(folder)
     expected = [(None, chat("Hi", "Hello")), ("dev", chat("One.")), ("dev", chat("Two."))]
     assert [(record["split"], record["messages"]) for record in records] == expected
-    assert "no plain text or dialogues in c.json, d.png, e.txt" in caplog.text
+    assert "no plain text or dialogues in c.json, e.txt" in caplog.text
     assert read_texts_or_dialogues(f"{folder}/*.txt") == records[1:]
     assert read_texts_or_dialogues(shutil.make_archive(tmp_path / "packed", "gztar", folder)) == records
 

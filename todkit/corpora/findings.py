@@ -16,7 +16,8 @@ _SHOWN = 10
 # Code and settings, in which nobody expects dialogues. `todkit inspect` still lists them.
 _PROJECT_FILE = re.compile(
     r".*\.(pyc?|ipynb|[jt]sx?|sh|bat|css|toml|lock|cfg|ini|env|png|jpe?g|gif|svg|ico)"
-    r"|(dockerfile|makefile|procfile|readme|licen[cs]e|changelog|contributing)([-._].*)?|requirements[\w-]*\.txt"
+    r"|(dockerfile|makefile|procfile|readme|licen[cs]e|changelog|contributing)([-.][a-z]{2})?(\.md|\.rst|\.txt)?"
+    r"|dockerfile\.\w+|requirements[\w-]*\.txt"
     r"|(config|credentials|endpoints|domain|rules|docker-compose)[\w.-]*\.ya?ml|package(-lock)?\.json",
     re.IGNORECASE,
 )

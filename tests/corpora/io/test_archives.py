@@ -38,10 +38,10 @@ def scratch(tmp_path_factory, monkeypatch):
 
 @pytest.mark.parametrize("compression", ["", "gz", "xz", "bz2"])
 def test_an_archive_reads_like_a_folder(tmp_path, caplog, compression):
-    members = {"./test/b": gzip.compress(LINE), "a_valid.jsonl": LINE, "c": LINE, "._c": b"\0", "LICENSE": b"Terms."}
+    members = {"./test/b": gzip.compress(LINE), "a_valid.jsonl": LINE, "c": LINE, "._c": b"\0", "TERMS": b"Terms."}
     records = read_source(pack(tmp_path / "logs_train", members, compression))
     assert [record["split"] for record in records] == ["dev", "train", "test"]
-    assert "no dialogues in LICENSE (in logs_train)." in caplog.text
+    assert "no dialogues in TERMS (in logs_train)." in caplog.text
 
 
 def test_an_archive_beside_its_unpacked_copy_counts_once(tmp_path):

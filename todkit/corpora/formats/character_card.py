@@ -1,10 +1,9 @@
 """Character cards, versions 1 to 3, as role-play front ends save them in JSON."""
 
 import re
-from collections.abc import Iterator
 from functools import partial
 
-from ...dialogue import Dialogue, Message
+from ...dialogue import Dialogue
 from ..io.files import DataFile, Drafts
 from ..io.nodes import Node
 
@@ -31,19 +30,21 @@ def persona(file: DataFile) -> dict[str, list[str]]:
     return {"name": [card["name"].text], "facts": [_filled(each, card) for each in facts if each.strip()]}
 
 
-def _messages(example: str, card: Node) -> Iterator[Message]:
-    parts = re.split(rf"(?m)^\s*(?:({_USER})|{_CHARACTER}|{re.escape(card['name'].text)}) *:", example)
-    for user, text in zip(parts[1::2], parts[2::2], strict=True):
-        yield {"role": "user" if user else "assistant", "content": _filled(text, card)}
-
-
 def read(file: DataFile) -> Drafts:
-    def convert(example: str) -> Dialogue:
-        return {"personas": {"assistant": persona(file)}, "messages": list(_messages(example, card))}
+    def convert(turns: list[str]) -> Dialogue:
+        messages = [
+            {"role": "user" if user else "assistant", "content": _filled(text, card)}
+            for user, text in zip(turns[::2], turns[1::2], strict=True)
+        ]
+        return {"personas": {"assistant": persona(file)}, "messages": messages}
 
     card = _fields(file)
+    speaker = rf"(?m)^\s*(?:({_USER}|You|User)|{_CHARACTER}|{re.escape(card['name'].text.strip())}) *[:\uff1a]"
+    if greetings := list(filter(None, [card.get("first_mes"), *card.get("alternate_greetings", [])])):
+        file.skip("greetings", "first_mes", len(greetings))
     for number, example in enumerate(filter(str.strip, re.split("(?i)<start>", card.get("mes_example", "").text)), 1):
-        if any(_messages(example, card)):
-            yield f"example {number}", partial(convert, example)
-        else:
-            file.skip("examples without speakers", f"example {number}")
+        opening, *turns = re.split(speaker, example)
+        if opening.strip():
+            file.skip("passages without a speaker", f"example {number}")
+        if turns:
+            yield f"example {number}", partial(convert, turns)

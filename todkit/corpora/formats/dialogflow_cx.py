@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ...dialogue import OUT_OF_SCOPE, Dialogue
+from ...errors import DataError
 from ..io.files import DataFile, Drafts
 from ..io.neighbours import neighbour
 from ..io.nodes import Node
@@ -63,6 +64,8 @@ def read(file: DataFile) -> Drafts:
     if folder.name != _PHRASES and not file.has(_PHRASES):  # read with the phrases
         return iter(())
     phrases, entries = Node(file.document), []
+    if folder.name != _PHRASES and not phrases.get("displayName"):
+        raise DataError(f"{file.path} does not name the intent of its phrases. Give the agent's whole zip or folder.")
     intent = phrases if phrases.get("displayName") else _settings(file, folder.parent)  # the API gives one object
     label = intent["displayName"].text
     label = OUT_OF_SCOPE if intent.get("isFallback") or label == "Default Negative Intent" else label

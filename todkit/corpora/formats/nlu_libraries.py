@@ -11,18 +11,18 @@ from .items import Item, item_drafts
 from .spans import Mark, example, joined, synonym_table
 
 SNIPS = ("intents/*/utterances/[]/data/[]/text", "*/[]/data/[]/text */[]/data/[]/entity")
-NLPJS = ("data/[]/intent data/[]/utterances/[]",)
+NLPJS = [f"{at}data/[]/intent {at}data/[]/utterances/[]" for at in ("", "domains/[]/")]
 
 
 def read_snips(file: DataFile) -> Drafts:
     """An entity has its slot's name. The files of Snips's benchmark list each intent's utterances directly."""
 
     def slot_of(part: Node) -> str:
-        return (part.get("slot_name") or part["entity"]).text
+        return (part.get("slot_name") or part.get("entity", "")).text
 
     def convert(intent: str, item: Item) -> Dialogue:
         text, spans = joined(
-            (part["text"].text, [Mark(slot_of(part))] if part.get("entity") else []) for part in item["data"]
+            (part["text"].text, [Mark(slot)] if (slot := slot_of(part)) else []) for part in item["data"]
         )
         return example(text, intent, spans, synonyms)
 
@@ -56,11 +56,18 @@ def read_nlpjs(file: DataFile) -> Drafts:
         return {"split": split, "messages": example(text, intent, spans or None, synonyms)}
 
     corpus = Node(file.document)
-    kinds = [(name, own) for name, own in corpus.get("entities", {}).items() if isinstance(own.value, dict)]
+    parts = [corpus, *corpus.get("domains", [])]
+    listed = (each for part in parts for each in part.get("entities", {}).items())
+    kinds = [(name, Node({"regex": own.value}) if isinstance(own.value, str) else own) for name, own in listed]
+    for name, kind in kinds:
+        patterns = [regex.text] if isinstance((regex := kind.get("regex", [])).value, str) else regex.texts()
+        file.list_rules("pattern", name, [re.sub(r"^/(.*)/[a-z]*$", r"\1", each) for each in patterns])
+        if kind.get("trim"):
+            file.skip("trim rules", f"entity {name}")
     entries = [(name, value, own.texts()) for name, kind in kinds for value, own in kind.get("options", {}).items()]
     first = {name: (others or [value])[0] for name, value, others in reversed(entries)}
     file.list_entries(synonyms := synonym_table(entries))
-    for each in corpus["data"]:
+    for each in (each for part in parts for each in part.get("data", [])):
         intent = OUT_OF_SCOPE if (name := each["intent"].text) == "None" else name
         if answers := list(each.get("answers", [])):
             file.skip("canned responses", f"intent {name}", len(answers))

@@ -73,15 +73,21 @@ def _items(node: yaml.Node | None) -> list[yaml.Node]:
 
 
 def stories(file: DataFile) -> Iterator[list[Line]]:
-    """Yield the turns of each story in which the user speaks. Actions, and intents without words, are no turns."""
+    """Yield the turns of each story in which the user speaks. Steps without words are no turns."""
     for story in (each for key, own in _entries(compose(file)) if key == "stories" for each in _items(own)):
-        turns = []
+        turns, silent = [], []
         for step in _items(dict(_entries(story)).get("steps")):
             said = {key: own.value.strip() for key, own in _entries(step) if isinstance(own.value, str)}
             if (text := said.get("user") or said.get("bot")) and not text.startswith("/"):
                 turns.append(Line(_place(step), "intent" if "user" in said else "bot", said.get("intent", ""), text))
-        if any(each.kind == "intent" for each in turns):
-            yield turns
+            else:
+                silent.append(_place(step))
+        if not any(each.kind == "intent" for each in turns):
+            file.skip("stories without a user's text", _place(story))
+            continue
+        if silent:
+            file.skip("steps of stories that have no text", silent[0], len(silent))
+        yield turns
 
 
 def _read_item(file: DataFile, item: yaml.Node) -> Iterator[Line]:

@@ -8,7 +8,7 @@ from ..io.neighbours import neighbour
 from ..io.nodes import Node
 from .builder_types import builder_type
 from .items import Item, item_drafts
-from .spans import Span, as_given, example, fitted, from_utf16, innermost, synonym_table
+from .spans import Span, as_given, check_words, example, fitted, from_utf16, innermost, synonym_table
 
 _UTTERANCES = ("utterances/[]/text utterances/[]/traits", "utterances/[]/entities/[]/body")
 
@@ -32,8 +32,14 @@ def _span(entity: Node) -> Span:
 
 def read(file: DataFile) -> Drafts:
     def convert(item: Item) -> Dialogue:
-        text, spans = fitted(item["text"].text, list(map(_span, item.get("entities", []))), as_given, from_utf16)
-        return example(text, item.get("intent", OUT_OF_SCOPE).text, innermost(spans, item.skip), synonyms)
+        entities = list(item.get("entities", []))
+        text, spans = fitted(item["text"].text, list(map(_span, entities)), as_given, from_utf16)
+        check_words(text, spans, [each.get("body", "").text for each in entities])
+        for _ in (inner for each in entities for inner in each.get("entities", [])):
+            item.skip("entities inside another")
+        for _ in item.get("traits", []):
+            item.skip("traits")
+        return example(text, item.get("intent", "").text or OUT_OF_SCOPE, innermost(spans, item.skip), synonyms)
 
     if "utterances" not in Node(file.document).fields:  # read with the texts
         return iter(())
