@@ -41,9 +41,9 @@ def test_a_missed_label_is_paired_with_what_took_its_place(true, predicted, carr
     assert [f"{first}>{second}" for first, second in confused(outcome(true, predicted, carried=carried))] == expected
 
 
-def test_a_label_is_doubted_where_the_model_is_sure_and_finds_it_far():
+def test_a_label_is_doubted_where_the_model_finds_it_far():
     doubted = outcome("b", "a", 0.9, lead=20)
-    others = [outcome("b", "a", 0.9, lead=1), outcome("b", "a", 0.1, lead=20), outcome("b", "a", 0.9)]
+    others = [outcome("b", "a", 0.9, lead=1), outcome("b", "b", 0.9, lead=20), outcome("b", "a", 0.9)]
     assert doubted.is_likely_mislabelled and not any(each.is_likely_mislabelled for each in others)
 
 

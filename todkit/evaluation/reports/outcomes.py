@@ -10,7 +10,7 @@ import numpy as np
 from ..labels import count_labels
 
 _REFUSED = np.array([0, 1, 2, 3, *range(5, 100, 5)]) / 100  # shares of the turns
-_WRONG_LABEL_LEAD, _WRONG_LABEL_SCORE = 6.0, 0.5  # chosen on HWU64 with flipped labels
+_WRONG_LABEL_LEAD = 5.0  # chosen on HWU64 with flipped labels
 
 
 class Label(NamedTuple):
@@ -40,9 +40,7 @@ class Outcome(NamedTuple):
 
     @property
     def is_likely_mislabelled(self) -> bool:
-        return (
-            not self.is_right and (self.lead or 0) > _WRONG_LABEL_LEAD and (self.confidence or 0) > _WRONG_LABEL_SCORE
-        )
+        return not self.is_right and (self.lead or 0) > _WRONG_LABEL_LEAD
 
     @property
     def is_new_error(self) -> bool:
