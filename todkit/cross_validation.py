@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
@@ -33,6 +34,7 @@ from .training_data import separate_flags
 
 logger = logging.getLogger(__name__)
 
+_place = attrgetter("dialogue", "turn")
 _NOT_FOR_FOLDS = ("output_dir", "eval_data", "test_data", "push_to_hub", "resume_from_checkpoint")
 
 
@@ -83,21 +85,54 @@ def _without_notes() -> Iterator[None]:
 
 
 def _joined_review(reviews: Sequence[Review]) -> Review:
-    outcomes = sorted((each for review in reviews for each in review.outcomes), key=lambda each: each[:2])
+    outcomes = sorted((each for review in reviews for each in review.outcomes), key=_place)
     if not (cutoffs := [review.cutoff for review in reviews if review.cutoff]):
         return Review(reviews[0].noun, outcomes)
-    scores, is_right, is_outside = (np.concatenate([each[place] for each in cutoffs]) for place in range(3))
+    scores = np.concatenate([each.scores for each in cutoffs])
+    is_right = np.concatenate([each.is_right for each in cutoffs])
+    is_outside = np.concatenate([each.is_outside for each in cutoffs])
     thresholds = [each.current for each in cutoffs if each.current is not None]
     current = round(fmean(thresholds), 3) if thresholds else None
     return Review(reviews[0].noun, outcomes, Cutoff(scores, is_right, is_outside, current))
 
 
+def _mean_metrics(metrics: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    return {name: fmean(each[name] for each in metrics) for name in metrics[0]}
+
+
+def _fold_metrics(
+    evaluator: Evaluator, rows: Sequence[Answered], predictor: Predictor, rivals: int
+) -> dict[str, float]:
+    """Score a fold's answers. Replies are ranked in blocks of `rivals`, so that the folds' figures mean the same."""
+    if evaluator.scores_turns_alone or rivals >= min(len(rows), CANDIDATES):
+        return evaluator.metrics(rows, predictor)
+    order = np.random.default_rng(0).permutation(len(rows))
+    blocks = (order.take(range(start, start + rivals), mode="wrap") for start in range(0, len(rows), rivals))
+    return _mean_metrics([evaluator.metrics([rows[row] for row in block], predictor) for block in blocks])
+
+
 def _pooled_metrics(evaluator: Evaluator, folds: Sequence[_Fold], predictor: Predictor) -> dict[str, float]:
     if not evaluator.scores_turns_alone:
-        return {name: fmean(each.metrics[name] for each in folds) for name in folds[0].metrics}
+        return _mean_metrics([each.metrics for each in folds])
     evaluator.is_quiet = True  # each fold has named its own unknown labels
     pooled = evaluator.metrics([row for each in folds for row in each.rows], predictor)
     return pooled | {"unknown_labels": sum(each.metrics["unknown_labels"] for each in folds)}
+
+
+def _without_test_data(records: Sequence[Record]) -> list[Record]:
+    """Return the records to divide, without their splits. One without an id gets its number among all of them."""
+    numbered = list(enumerate(records, 1))
+    return [
+        Record(id=each["id"] or str(number), split=None, personas=each["personas"], messages=each["messages"])
+        for number, each in [pair for pair in numbered if pair[1]["split"] != "test"] or numbered
+    ]
+
+
+def _fewest_replies(records: Records, numbers: np.ndarray, without_closing_turn: bool) -> int:
+    """Return the fewest replies that a fold holds, of the folds that hold any."""
+    evaluator = JOBS["response"].evaluator()(JOBS["response"].config()(), without_closing_turn)
+    counts = np.bincount(numbers, [len(evaluator.targets_of(each)) for each in records])
+    return int(min(counts[counts > 0], default=0))
 
 
 def cross_validate(
@@ -123,19 +158,16 @@ def cross_validate(
     source, _ = separate_flags(row, flags | {"data": data})
     sources = source.read_sources(row)
     tables = {key: own for key in TABLES if (own := merge_synonyms(synonyms_of(each, key) for each in sources))}
-    every = [each for own in sources for each in own]
-    kept = [each for each in every if each["split"] != "test"] or every
-    records = [Record(id=each["id"], split=None, personas=each["personas"], messages=each["messages"]) for each in kept]
+    records = _without_test_data([each for own in sources for each in own])
     labels_of = label_finder(row.config()(**row.marks), cast(list[str] | None, flags.get("heads")))
     labelled = [each for each in records if any(True for _ in labels_of(each))]
     if (count := len(set(map(identity, labelled)))) < 2 * folds:
         raise DataError(f"The data has {count} different dialogues with labels for {job}, too few for {folds} folds.")
     numbers = np.array(assign_folds(records, folds, labels_of, cast(int, flags.get("seed", 42))))
     options = {name: value for name, value in flags.items() if name not in vars(source.reading)}
-    by_task, fewest_replies = defaultdict[str, list[_Fold]](list), CANDIDATES
-    if job == "response" or row.has_heads:  # each fold must rank among as many
-        replies = [len(JOBS["response"].evaluator()(row.config()()).find_targets(each)) for each in records]
-        fewest_replies = int(np.bincount(numbers, replies).min())
+    without_closing_turn = bool(flags.get("without_closing_turn"))
+    by_task, rivals = defaultdict[str, list[_Fold]](list), _fewest_replies(records, numbers, without_closing_turn)
+    scorers = dict[str, tuple[Evaluator, Predictor]]()  # of the last fold that has the task's head
     for fold in range(folds):
         logger.info("Fold %d of %d.", fold + 1, folds)
         first, *others = (each for each, number in zip(records, numbers, strict=True) if number != fold)
@@ -143,36 +175,24 @@ def cross_validate(
             pipe = train(job, [{**first, **tables}, *others], folder, None, recipe, model, **options)
         predictor, held = cast(TaskPipeline, pipe).predictor, np.flatnonzero(numbers == fold).tolist()
         states = dict(zip(held, answer_records(predictor, [records[number] for number in held]), strict=True))
-        evaluators = _evaluators(predictor, flags)
-        for task, evaluator in evaluators.items():
+        for task, processor in predictor.processors.items():
+            evaluator = JOBS[task].evaluator()(processor.config, without_closing_turn)
             if rows := evaluator.pair(records, {n: state.answers.get(task, {}) for n, state in states.items()}):
-                ranked = (
-                    rows
-                    if evaluator.scores_turns_alone or fewest_replies >= CANDIDATES
-                    else rows[: max(fewest_replies, 1)]
-                )
-                by_task[task].append(
-                    _Fold(rows, evaluator.metrics(ranked, predictor), evaluator.review(rows, predictor))
-                )
+                scores = _fold_metrics(evaluator, rows, predictor, rivals)
+                by_task[task].append(_Fold(rows, scores, evaluator.review(rows, predictor)))
+                scorers[task] = evaluator, predictor
     metrics, ends = {}, {}
-    for task in by_task.keys() & evaluators.keys():
-        metrics[task] = _pooled_metrics(evaluators[task], by_task[task], predictor)
-        rows = sorted((each for own in by_task[task] for each in own.rows), key=lambda each: each[:2])
-        ends[task] = intervals(evaluators[task], rows, predictor, metrics[task])
-    tasks = [task for task in by_task if task in metrics]
+    for task, (evaluator, predictor) in scorers.items():
+        if len(own := by_task[task]) < folds:
+            logger.warning("Only %d of the %d folds could score %s, which has too few labels.", len(own), folds, task)
+        metrics[task] = _pooled_metrics(evaluator, own, predictor)
+        rows = sorted((each for part in own for each in part.rows), key=_place)
+        ends[task] = intervals(evaluator, rows, predictor, metrics[task])
     return CrossValidation(
-        {
-            name: round(each, 4)
-            for name, each in join_metrics({task: metrics[task] for task in tasks}, row.has_heads).items()
-        },
-        join_metrics({task: ends[task] for task in tasks}, row.has_heads),
-        {task: _joined_review([each.review for each in by_task[task]]) for task in tasks},
+        {name: round(each, 4) for name, each in join_metrics(metrics, row.has_heads).items()},
+        join_metrics(ends, row.has_heads),
+        {task: _joined_review([each.review for each in own]) for task, own in by_task.items()},
         records,
         row.has_heads,
         ", ".join(source.names) or "the data",
     )
-
-
-def _evaluators(predictor: Predictor, flags: Mapping[str, object]) -> dict[str, Evaluator]:
-    closing = bool(flags.get("without_closing_turn"))
-    return {task: JOBS[task].evaluator()(each.config, closing) for task, each in predictor.processors.items()}
