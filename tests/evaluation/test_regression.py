@@ -30,3 +30,8 @@ def test_few_broken_dialogues_are_put_down_to_chance(count, turns_each, fails):
     old, new = (review([(str(n), said or str(n)) for n in range(count)], turns_each) for said in ("", "x"))
     assert bool(compare(old, new).failures) == fails
     assert not compare(new, old).failures
+
+
+def test_a_single_confusion_fails_once():
+    (failure,) = compare(review(["aa"] * 8), review(["ab"] * 8)).failures
+    assert failure.startswith("intent, a and b: 8 answers broke")

@@ -52,17 +52,20 @@ def evaluate(options: argparse.Namespace) -> int:
     if options.report:
         check_report_folder(Path(options.report).expanduser(), job.has_heads)
     result = _evaluate(options)
-    baseline = options.baseline and _evaluate(argparse.Namespace(**vars(options) | {"model": options.baseline}))
+    bars = {name: bar for each in options.min for name, bar in each.items()}
+    failures, baseline = shortfalls(result.metrics, bars) if result else [], None
+    if options.baseline:
+        logger.info("Scoring the baseline, %s.", options.baseline)
+        baseline = _evaluate(argparse.Namespace(**vars(options) | {"model": options.baseline}))
     if not result:
         return 0
     printed: dict[str, Json] = dict(result.metrics)
-    failures = shortfalls(result.metrics, {name: bar for each in options.min for name, bar in each.items()})
     reviews = result.reviews if baseline or options.report else {}
     if baseline:
         if not (earlier := baseline.reviews).keys() & reviews.keys():
             raise UsageError(f"{options.model} and {options.baseline} share no task that the data has labels for.")
         comparison = compare(earlier, reviews)
-        failures += comparison.failures + [f"The model has no {task} head." for task in earlier.keys() - reviews.keys()]
+        failures += comparison.failures + [f"The model has no {task} head." for task in earlier if task not in reviews]
         printed["baseline"] = {"metrics": baseline.metrics, **list_changes(comparison, result.records)}
     print_json(printed | ({"failures": failures} if baseline or options.min else {}), flush=True)
     if options.report:
@@ -72,6 +75,8 @@ def evaluate(options: argparse.Namespace) -> int:
         )
     for failure in failures:
         logger.error("Failed: %s", failure)
+    if baseline and not failures:
+        logger.info("Passed: the model is not worse than the baseline beyond chance.")
     return int(bool(failures))
 
 

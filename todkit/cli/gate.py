@@ -33,18 +33,21 @@ def _described(change: Change, records: Sequence[Record]) -> dict[str, Json]:
     return {**place, "text": record["messages"][new.turn]["content"], **labels}
 
 
+def _line(change: Change, records: Sequence[Record]) -> str:
+    """Show only the labels that changed: a whole state would fill the line before it came to them."""
+    _, old, new = change
+    sides = (old.predicted - new.predicted, new.predicted - old.predicted)
+    before, now = (_named(labels) or "(nothing)" for labels in sides)
+    return printable(f"{records[new.dialogue]['messages'][new.turn]['content'][:80]!r}: {before:.60} -> {now:.60}")
+
+
 def list_changes(comparison: Comparison, records: Sequence[Record]) -> dict[str, Json]:
     """Return every answer that broke or was mended, and show people the first of them."""
-    listed = {name: [_described(each, records) for each in getattr(comparison, name)] for name in ("broken", "mended")}
-    for name, changes in listed.items():
-        logger.info("%s: %d answers.", name.capitalize(), len(changes))
+    kinds = {"broken": comparison.broken, "mended": comparison.mended}
+    for name, changes in kinds.items():
+        logger.info("%s answers: %d", name.capitalize(), len(changes))
         for each in changes[:_SHOWN]:
-            logger.info(
-                "  %s",
-                printable(
-                    f"{each['text']!r:.80}: {each['before'] or '(nothing)'!s:.60} -> {each['now'] or '(nothing)'!s:.60}"
-                ),
-            )
+            logger.info("  %s", _line(each, records))
         if changes[_SHOWN:]:
             logger.info("  The JSON has the other %d.", len(changes) - _SHOWN)
-    return dict(listed)
+    return {name: [_described(each, records) for each in changes] for name, changes in kinds.items()}

@@ -48,9 +48,10 @@ def compare(old: Mapping[str, Review], new: Mapping[str, Review]) -> Comparison:
         for each in changes:
             by_labels[each.labels].append(each)
         tests = [(task, changes, level)]
-        tests += (
-            (f"{task}, {' and '.join(sorted(names))}", own, level / len(by_labels)) for names, own in by_labels.items()
-        )
+        for names, own in by_labels.items():
+            tests.append((f"{task}, {' and '.join(sorted(names))}", own, level / len(by_labels)))
+        if len(by_labels) == 1:  # the two tests are the same, and the second names the labels
+            del tests[0]
         for title, own, bar in tests:
             if (chance := sign_test(own)) < bar:
                 mended = sum(each.new.is_right for each in own)
