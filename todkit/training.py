@@ -238,7 +238,7 @@ def _run(trainer: DialogueTrainer, scores_before: bool) -> Report:
         for name, dialogues in held_out.items():
             title = f"{name.capitalize()}{f', {moment}' * scores_before}"
             columns[title] = scores[name][moment] = trainer.score(dialogues, f"{name}_{moment}")
-            if isinstance(trainer, TaskTrainer) and sum(map(len, trainer.answered.values())) < _FEW_ROWS:
+            if isinstance(trainer, TaskTrainer) and any(len(rows) < _FEW_ROWS for rows in trainer.answered.values()):
                 ends[title] = scores[name]["intervals"] = trainer.intervals(columns[title])
 
     if scores_before and not args.resume_from_checkpoint:

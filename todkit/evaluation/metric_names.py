@@ -25,13 +25,7 @@ def plain_metric_name(name: str) -> str:
     """`intent_oos_recall` becomes "Intents: out of scope caught"."""
     head, _, rest = name.partition("_")
     start, name = (f"{_HEADS[head]}: ", rest) if head in _HEADS and rest else ("", name)
-    if ranked := re.fullmatch(r"(\d+)_of_(\d+)", name):
-        return (
-            start + f"true reply in the top {ranked[1]} of {ranked[2]}"
-            if start
-            else f"True reply in the top {ranked[1]} of {ranked[2]}"
-        )
-    words = start + _PLAIN.get(name, name.replace("_", " "))
+    words = start + _PLAIN.get(name, re.sub(r"^(\d+_of_\d+)$", r"true reply in the top \1", name).replace("_", " "))
     return words[0].upper() + words[1:]
 
 
@@ -44,11 +38,11 @@ def metrics_table(columns: dict[str, dict[str, float]], intervals: dict[str, dic
         if (value := columns[title].get(name)) is None:
             return ""
         ends = intervals.get(title, {}).get(name)
-        return f"{value:.{0 if isinstance(value, int) else 1 if value > 1 else 2}f}" + (
-            f" ({ends[0]:.0f} to {ends[1]:.0f})" if ends else ""
-        )
+        if ends:
+            return f"{value:.1f} ({ends[0]:.0f} to {ends[1]:.0f})"
+        return str(value) if isinstance(value, int) else f"{value:.1f}" if value > 1 else f"{value:.2f}"
 
     rows = [["", *columns], *([plain_metric_name(name), *(cell(title, name) for title in columns)] for name in names)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return "\n".join(lines + ["In brackets: the 95% interval, from so few dialogues."] * any(intervals.values()))
+    return "\n".join(lines + ["In brackets: the 95% interval."] * any(intervals.values()))
