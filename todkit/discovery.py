@@ -112,12 +112,11 @@ def _by_size(groups: np.ndarray, uses: np.ndarray) -> np.ndarray:
 
 
 def _describe(
-    texts: Sequence[str], uses: np.ndarray, groups: np.ndarray, fit: np.ndarray, known: object
+    texts: Sequence[str], uses: np.ndarray, groups: np.ndarray, fit: np.ndarray, taken: Sequence[str]
 ) -> list[DiscoveredIntent]:
     order = np.argsort(-fit, kind="stable")
     rows = [order[groups[order] == number] for number in range(groups.max() + 1)]
     members = [[texts[row] for row in each] for each in rows]
-    taken = known.predictor.processor("intent").labels if isinstance(known, TaskPipeline) else []
     intents = []
     for each, own, (name, keywords) in zip(
         rows, members, name_groups(members, (SMALL_TALK, "oos", *taken)), strict=True
@@ -167,7 +166,8 @@ def discover_intents(
         if not requests:
             return Discovery(texts, [label_of[text] for text in texts], [], [], asides)
     if len(requests) < (n_intents or 0):
-        raise DataError(f"The data has {len(requests)} different requests, too few for {n_intents} intents.")
+        which = "different requests" if known is None else "different requests that the model does not cover"
+        raise DataError(f"The data has {len(requests)} {which}, too few for {n_intents} intents.")
     if blank := sum(count for text, count in counts.items() if not text.strip()):
         logger.warning("%d dialogues have no text from the user, and get no row in %s.", blank, TABLE)
     pipe = model if isinstance(model, BasePipeline) else load(model or str(get_recipe("intent").backbone))
@@ -177,7 +177,8 @@ def discover_intents(
     vectors, uses = embed(pipe, requests), np.array([counts[text] for text in requests])
     groups, fit = group(vectors, uses, n_intents, seed)
     groups = _by_size(groups, uses)
-    intents, to_label = _describe(requests, uses, groups, fit, known), None
+    taken = known.predictor.processor("intent").labels if isinstance(known, TaskPipeline) else []
+    intents, to_label = _describe(requests, uses, groups, fit, taken), None
     if verdicts is not None:
         named = ((each, existing_intent([verdicts[text] for text in each.texts])) for each in intents)
         intents = [replace(each, name=name, is_new=False) if name else each for each, name in named]

@@ -19,7 +19,15 @@ def discover(options: argparse.Namespace) -> None:
     dialogues = chain.from_iterable([read_or_as_texts(read_data, source, reading(options)) for source in options.data])
     found = discover_intents(dialogues, options.n_intents, model=options.model, known=options.known)
     found.save(folder, options.overwrite_output_dir)
-    logger.info("Read %s, correct %s, and give that to `todkit train intent`.", folder / PAGE, folder / TABLE)
+    if set(found.labels) == {COVERED}:
+        logger.info("The model covers every text, so there is nothing to label. %s lists them.", folder / PAGE)
+    elif options.known:
+        advice = (
+            "delete the rows that you have not checked, and give it to `todkit train intent` with your earlier data"
+        )
+        logger.info("Read %s. Correct %s from the top, %s.", folder / PAGE, folder / TABLE, advice)
+    else:
+        logger.info("Read %s, correct %s, and give that to `todkit train intent`.", folder / PAGE, folder / TABLE)
     aside = {SMALL_TALK: found.labels.count(SMALL_TALK), "ungrouped": found.labels.count(UNGROUPED)}
     aside |= {"covered": found.labels.count(COVERED)} if options.known else {}
     print_json({"output_dir": options.output_dir, "texts": len(found.texts), "intents": len(found.intents), **aside})
