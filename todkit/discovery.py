@@ -182,7 +182,7 @@ def discover_intents(
     if verdicts is not None:
         named = ((each, existing_intent([verdicts[text] for text in each.texts])) for each in intents)
         intents = [replace(each, name=name, is_new=False) if name else each for each, name in named]
-        order = by_usefulness([verdicts[text] for text in requests], uses, groups, fit)
+        order = by_usefulness([verdicts[text] for text in requests], uses, vectors)
         to_label = {requests[number]: verdicts[requests[number]] for number in order} | asides
     names = [*(intent.name for intent in intents), UNGROUPED]
     label_of |= {text: names[number] for text, number in zip(requests, groups, strict=True)}

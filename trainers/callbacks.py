@@ -1,5 +1,6 @@
 """When to stop, and what to show meanwhile."""
 
+import logging
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -93,7 +94,7 @@ class Progress(TrainerCallback):
     def on_log(
         self, args: Arguments, state: TrainerState, control: TrainerControl, logs: Mapping[str, float], **_: object
     ) -> None:
-        if state.is_world_process_zero:
+        if state.is_world_process_zero and logging.getLogger("todkit").level <= logging.INFO:  # unset is 0
             shown = {key: value for key, value in logs.items() if not key.endswith(("_per_second", "_flos"))}
             pairs = (f"{key} {value:{'.4g' * isinstance(value, float)}}" for key, value in shown.items())
             tqdm.write(f"step {state.global_step}: {', '.join(pairs)}", file=sys.stderr)

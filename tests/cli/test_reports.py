@@ -114,7 +114,7 @@ def test_a_job_without_labels_reports_its_figures(make_model, tokenizer, data, t
     for part in (make_model(), tokenizer):
         part.save_pretrained(tmp_path / "model")
     _, (metrics,), _ = todkit_("evaluate", tmp_path / "model", data, "--report", tmp_path)
-    assert f"mlm_loss {round(metrics['mlm_loss'], 2)}" in Page(tmp_path).text
+    assert f"Loss on masked words {round(metrics['mlm_loss'], 2)}" in Page(tmp_path).text
 
 
 @pytest.mark.parametrize(

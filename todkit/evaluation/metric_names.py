@@ -16,6 +16,9 @@ _PLAIN = {
     "unknown_labels": "labels it does not know",
     "training_overlap": "seen in training",
     "predictor_auc": "AUC of α",
+    "mlm_loss": "loss on masked words",
+    "rcl_loss": "loss on ranking replies",
+    "lm_loss": "loss on the next word",
     "bleu": "BLEU",
 }
 _HEADS = {"intent": "Intents", "entities": "Entities", "dst": "State", "acts": "Acts", "response": "Replies"}

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from heapq import heappop, heappush
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from .requests import READ_CHARACTERS
 
 _SURE = 0.8  # the least score of an answer that counts as covered
 _AGREEING_SHARE = 0.6  # of a group's texts, for the intent that they get to be the group's
+_UNRELATED_COSINE = 0.4  # below which one text teaches nothing about another; chosen on HWU64
+_MOST_COMPARED = 5000
 
 
 class Verdict(NamedTuple):
@@ -42,15 +45,21 @@ def existing_intent(verdicts: Sequence[Verdict]) -> str | None:
     return next((name for name, count in counts.most_common(1) if count >= _AGREEING_SHARE * len(verdicts)), None)
 
 
-def by_usefulness(verdicts: Sequence[Verdict], uses: np.ndarray, groups: np.ndarray, fit: np.ndarray) -> np.ndarray:
-    """Order texts so that each group's share of the first rows is its share of what the model gets wrong.
+def by_usefulness(verdicts: Sequence[Verdict], uses: np.ndarray, vectors: np.ndarray) -> list[int]:
+    """Order texts so that each stands for the most doubted ones that no earlier text stands for.
 
-    In a group, typical texts that the model is unsure of come first. A text outside the groups stands for itself.
+    This is greedy facility location. A text's gain can only fall, so it is computed again only when it is on top.
     """
-    doubt = 1 - np.array([each.score for each in verdicts])
-    worth = doubt * uses / 2
-    for number in range(groups.max() + 1):
-        own = np.flatnonzero(groups == number)
-        own = own[np.argsort(-doubt[own] * fit[own].clip(0.05) * np.sqrt(uses[own]), kind="stable")]
-        worth[own] = (doubt[own] ** 2 * uses[own]).sum() / np.arange(1, len(own) + 1)
-    return np.argsort(-worth, kind="stable")
+    doubts = (uses * [1 - each.score for each in verdicts]).astype(vectors.dtype)
+    pool, rest = np.split(np.argsort(-doubts, kind="stable"), [_MOST_COMPARED])
+    cosines, nearest = vectors[pool] @ vectors[pool].T, np.full(len(pool), _UNRELATED_COSINE, vectors.dtype)
+    heap, order = [(-np.inf, place) for place in range(len(pool))], []
+    while heap:
+        _, place = heappop(heap)
+        entry = -float(np.maximum(cosines[place] - nearest, 0) @ doubts[pool]), place
+        if heap and heap[0] < entry:
+            heappush(heap, entry)
+        else:
+            order.append(int(pool[place]))
+            nearest = np.maximum(nearest, cosines[place])
+    return order + rest.tolist()
