@@ -17,7 +17,7 @@ $(INSTALLED): setup.cfg constraints.txt
 quickstart: install
 	$(BIN)/todkit pretrain --output_dir runs/quickstart --overwrite_output_dir --max_minutes 1.5
 
-# Needs TODKIT_DATA. A run that was stopped goes on. STARTER_FLAGS takes --max_minutes and --model todkit:starter.
+# Needs TODKIT_DATA. A run that was stopped goes on. STARTER_FLAGS takes --max_minutes, --passes and --model todkit:starter.
 starter: install
 	$(BIN)/python benchmarks/train_starter.py --output_dir $(STARTER) $(STARTER_FLAGS)
 	$(BIN)/python benchmarks/pack_starter.py $(STARTER)

@@ -17,7 +17,7 @@ _STATE_RUNS = (
     ("MultiWOZ 2.1, 843 dialogues", "multiwoz-dst-843-42", "TOD-BERT 39.5"),
     ("WOZ 2.0", "woz-42", "about 90.5"),
 )
-_ENTITY_RUNS = (("SNIPS", "snips-42", "JointBERT 96.9"), ("RESTAURANTS-8k", "restaurants8k-42", ""))
+_ENTITY_RUNS = (("SNIPS", "snips-*", "JointBERT 96.9"), ("RESTAURANTS-8k", "restaurants8k-*", ""))
 _TURN_RUNS = (
     ("Acts of the last turn, micro F1", "acts", "micro_f1", "TOD-BERT 90.2"),
     ("Acts of the next turn, micro F1", "next-acts", "micro_f1", ""),
@@ -43,14 +43,6 @@ _STEP_BASELINES = (
     ("stock BERT, sorted by length", "sorted_stock", "sorted_stock_ratio"),
     ("todkit 0.1.0", "revision", "revision_ratio"),
 )
-_ABLATIONS = {
-    "whole": "The paper's model",
-    "no_language_model": "without the language-model stage",
-    "no_attributes": "without attribute embeddings",
-    "no_predictor": "without the predictor (α = 0.5)",
-    "undivided": "with `merge_divisor=1`",
-    "joint": "with joint routing",
-}
 _PERSONA_CORPORA = {"spc": "Synthetic-Persona-Chat", "convai2": "ConvAI2"}
 
 
@@ -245,13 +237,18 @@ def persona_backbones() -> str:
     return table("|".join(["Backbone", "Steps", *_PERSONA_CORPORA.values()]), rows)
 
 
-def ablations() -> str:
-    names, rows = ("perplexity", "f1", "distinct_2", "persona_rate"), []
-    for system, title in _ABLATIONS.items():
-        run = metrics(f"persona_ablations/{system}")
-        cells = (f"{run[name]:.1f} / {run[f'related_{name}']:.1f}" for name in names)
-        rows.append([title, *cells, f"{run['predictor_auc']:.2f}" if "predictor_auc" in run else ""])
-    return table("System|Perplexity|F1|Distinct-2|Persona rate|Predictor's AUC", rows)
+def facts() -> str:
+    names = {
+        "unchecked": "Answered, unchecked",
+        "answered": "Answered",
+        "in_own_words": "Matched facts said in the model's own words",
+        "uncovered_declined": "With `only_facts`: questions without a fact declined",
+        "small_talk_declined": "With `only_facts`: small talk declined",
+        "other_figures": "With `only_facts`: number of replies with a figure that is in no fact",
+    }
+    runs = {size: metrics(f"persona_facts/SmolLM2-{size}-Instruct-test") for size in ("135M", "360M")}
+    rows = ([title, *(f"{run[name]:g}" for run in runs.values())] for name, title in names.items())
+    return table("|".join(["Measure", *(f"SmolLM2-{size}" for size in runs)]), rows)
 
 
 def rule() -> str:

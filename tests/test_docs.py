@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 
 import todkit
+from tests.decoders import save_decoder
 from tests.tasks import CAUSAL, REPLIES, lively_model
 from todkit.cli.main import build_parsers, main
 from todkit.trainers.arguments import DialogueTrainingArguments
@@ -38,8 +39,8 @@ def snippets(page):
 def readers_files(backbones, tmp_path_factory):
     """What the pages take a reader to have."""
     folder = tmp_path_factory.mktemp("reader")
-    for job, backbone in zip(("pretrain", "persona"), backbones, strict=True):
-        shutil.copytree(backbone, folder / todkit.get_recipe(job).backbone)
+    shutil.copytree(backbones[0], folder / todkit.get_recipe("pretrain").backbone)
+    save_decoder("llama", folder / todkit.get_recipe("persona").backbone)
     shutil.copytree(backbones[0], folder / todkit.get_recipe("pretrain", "paper").backbone)
     records = list(todkit.load_sample("train", "entities").take(8))
     for name in ("logs.jsonl", "more-logs.jsonl", "test.jsonl", "sgd/a.jsonl", "multiwoz/a.jsonl", "clinc150/a.jsonl"):

@@ -26,9 +26,7 @@ def intent_model(backbone, tokenizer, tmp_path):
 def test_predict_answers_texts_with_no_labels(name, content, ids, intent_model, tokenizer, tmp_path, capsys):
     (tmp_path / name).write_text(content)
     words = ["predict", str(tmp_path / "model"), str(tmp_path / name)]
-    assert main(words) == 2
-    assert "--format texts" in capsys.readouterr().err
-    assert main([*words, "--format=texts"]) == 0
+    assert main(words) == 0
     answers = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
     expected = intent_model.answer(tokenizer, ["a taxi, please", "bye"])
     assert [each["score"] for each in answers] == pytest.approx([each["score"] for each in expected], abs=1e-4)

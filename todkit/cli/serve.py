@@ -21,7 +21,6 @@ from ..serving.deployment import Deployment
 from ..serving.limits import Limits
 from ..serving.listening import address_of, listen, server_for
 from ..serving.processes import run_workers
-from .answering import parse_persona
 from .main import show_notes
 
 logger = logging.getLogger(__name__)
@@ -79,7 +78,10 @@ def serve(options: argparse.Namespace) -> None:
         options.token = os.environ.get("TODKIT_TOKEN")
     check_access(options.host, options.token, options.no_token)
     options.allow_origin, sources = list(map(parse_origin, options.allow_origin)), model_names(options.models)
-    options.persona = options.persona and parse_persona(options.persona)
+    if options.persona:
+        from .answering import parse_persona  # with the readers of files, which an exported app cannot import
+
+        options.persona = parse_persona(options.persona)
     with listen(options.host, options.port) as listener:
 
         def announce() -> None:

@@ -70,7 +70,7 @@ def test_losses_are_logged_apart_and_saved_with_the_model(make_trainer, tmp_path
     )
     printed = capsys.readouterr()
     assert not printed.out
-    assert "100%" in printed.err
+    assert "step 4: loss" in printed.err and "%" not in printed.err  # a bar is only for a terminal
 
 
 def test_evaluation_is_fixed_whatever_the_seed(make_trainer):
