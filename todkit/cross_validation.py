@@ -157,7 +157,7 @@ def cross_validate(
         raise UsageError(f"folds must be a whole number from 2 up, not {folds!r}.")
     source, _ = separate_flags(row, flags | {"data": data})
     sources = source.read_sources(row)
-    tables = {key: own for key in TABLES if (own := merge_synonyms(synonyms_of(each, key) for each in sources))}
+    tables = {key: table for key in TABLES if (table := merge_synonyms(synonyms_of(each, key) for each in sources))}
     records = _without_test_data([each for own in sources for each in own])
     labels_of = label_finder(row.config()(**row.marks), cast(list[str] | None, flags.get("heads")))
     labelled = [each for each in records if any(True for _ in labels_of(each))]
@@ -172,7 +172,7 @@ def cross_validate(
         logger.info("Fold %d of %d.", fold + 1, folds)
         first, *others = (each for each, number in zip(records, numbers, strict=True) if number != fold)
         with TemporaryDirectory() as folder, _without_notes():
-            pipe = train(job, [{**first, **tables}, *others], folder, None, recipe, model, **options)
+            pipe = train(job, [{**first, **tables}, *others], folder, None, recipe, model, on_report=None, **options)
         predictor, held = cast(TaskPipeline, pipe).predictor, np.flatnonzero(numbers == fold).tolist()
         states = dict(zip(held, answer_records(predictor, [records[number] for number in held]), strict=True))
         for task, processor in predictor.processors.items():

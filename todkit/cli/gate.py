@@ -28,7 +28,7 @@ def _named(labels: frozenset[Label]) -> str:
 def _described(change: Change, records: Sequence[Record]) -> dict[str, Json]:
     task, old, new = change
     record = records[new.dialogue]
-    place = {"task": task, "id": record["id"] or str(new.dialogue + 1), "turn": new.turn}
+    place: dict[str, Json] = {"task": task, "id": record["id"] or str(new.dialogue + 1), "turn": new.turn}
     labels = {"label": _named(new.true), "before": _named(old.predicted), "now": _named(new.predicted)}
     return {**place, "text": record["messages"][new.turn]["content"], **labels}
 
