@@ -17,7 +17,11 @@ _STATE_RUNS = (
     ("MultiWOZ 2.1, 843 dialogues", "multiwoz-dst-843-42", "TOD-BERT 39.5"),
     ("WOZ 2.0", "woz-42", "about 90.5"),
 )
-_ENTITY_RUNS = (("SNIPS", "snips-*", "JointBERT 96.9"), ("RESTAURANTS-8k", "restaurants8k-*", ""))
+_ENTITY_RUNS = (
+    ("SNIPS", "snips-42", "JointBERT 96.9"),
+    ("SNIPS, from the plain backbone", "snips-model-*", ""),
+    ("RESTAURANTS-8k, from the plain backbone", "restaurants8k-model-*", ""),
+)
 _TURN_RUNS = (
     ("Acts of the last turn, micro F1", "acts", "micro_f1", "TOD-BERT 90.2"),
     ("Acts of the next turn, micro F1", "next-acts", "micro_f1", ""),
