@@ -103,6 +103,26 @@ def test_a_built_in_kind_takes_all_the_words_of_its_value(text, value):
     assert (text[start:end], todkit.resolve(text, name, NOW)) == (text, value)
 
 
+@pytest.mark.parametrize("text", ["5-7 May", "May 5-7", "5th to 7th May", "5 or 7 May"])
+def test_a_range_of_days_is_no_date(text):
+    assert todkit.resolve(text, "date", NOW) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "amounts"),
+    [
+        ("my balance is -$20.50", [(-20.5, "USD")]),
+        ("$10-$20", [(10, "USD"), (20, "USD")]),
+        ("$10 -$20", [(10, "USD"), (20, "USD")]),
+        ("send $20 CAD now", [(20, "CAD")]),
+        ("send $20 NZD now", [(20, None)]),
+    ],
+)
+def test_an_amount_keeps_its_sign_and_its_currency_code(text, amounts):
+    found = [todkit.resolve(text[start:end], name) for start, end, name in find_values(text, frozenset({"money"}))]
+    assert found == [{"amount": amount, "currency": currency} for amount, currency in amounts]
+
+
 def test_values_count_from_now_in_its_time_zone():
     assert todkit.resolve("tomorrow", "date", "2022-03-15T23:30-08:00") == "2022-03-16"
     before_the_clocks_change = datetime(2022, 3, 27, 0, 30, tzinfo=ZoneInfo("Europe/London"))

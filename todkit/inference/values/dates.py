@@ -129,6 +129,8 @@ def _full_year(short: int, now: datetime) -> int:
 
 
 def _written_date(words: str, now: datetime) -> date | None:
+    if re.search(r"(?<![\w-])\d\d?(?:st|nd|rd|th)? ?(?:[-–&]|to|and|or) ?\d\d?(?!\d)", words):  # "5-7 May" is a range
+        return None
     words, is_past = re.subn(r"^last (?=\d|[a-z]+ \d)", "", words)
     words = re.sub(r"^(?:next|this) (?=\d|[a-z]+ \d)", "", words)
     if re.search(rf"\b{MONTH}\b", words):  # a month needs its day, which the library would take for a year if too large

@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from .dates import MONTH, WEEKDAYS
-from .numbers import CURRENCIES, TIME_UNIT
+from .numbers import CURRENCIES, OTHER_DOLLARS, TIME_UNIT
 from .resolving import EMAIL
 
 _HOURS = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
@@ -71,7 +71,7 @@ _TYPE_PATTERNS = {  # of two matches with the same span, the earlier holds
     "date": _DATES,
     "time": _TIMES,
     "money": (
-        rf"(?:{_MONEY}) ?{_DIGITS}(?:m\b)?",
+        rf"(?:(?<!\S)(?<!\d )-)?(?:{_MONEY}) ?{_DIGITS}(?:m\b)?(?: ?(?:cad|aud|{OTHER_DOLLARS})\b)?",
         rf"(?:{_NUMBER}|a) ?(?:{_MONEY})(?: and {_NUMBER} (?:cents?|pence))?|{_NUMBER} (?:cents?|pence)",
         rf"(?:{_NUMBER}|a) (?:dollar|euro|pound)s? (?:\d\d|{_CARDINAL}(?:[ -]{_CARDINAL})?){_ENDS_PHRASE}",
     ),
