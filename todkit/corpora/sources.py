@@ -31,7 +31,9 @@ def locate(source: Source) -> str:
 def _must_be_records(file: DataFile) -> bool:
     """A file that calls itself JSON Lines is refused with its fault, not passed over, unless it holds flat rows."""
     is_table = any(
-        isinstance(row, dict) and len(row) > 1 and not any(isinstance(cell, list | dict) for cell in row.values())
+        isinstance(row, dict)
+        and (len(row) > 1 or "text" in row)
+        and not any(isinstance(cell, list | dict) for cell in row.values())
         for row in file.first_values[:1]
     )
     return file.has_suffix(".jsonl") and not is_table

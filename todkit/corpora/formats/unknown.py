@@ -31,6 +31,8 @@ def explain_unknown(file: DataFile) -> str | None:
                 return f"{file.path}, line {number}: {fault}"
         if texts.is_list(file):
             return f"{file.path} is a JSON list of strings. If each is one text with no label, give --format texts."
+        if file.is_json and any(isinstance(row, dict) and row.keys() == {"text"} for row in file.first_values[:1]):
+            return f"{file.path} has texts with no labels. To read them so, give --format texts."
         if labelling_tools.is_prodigy(file) or file.has(*labelling_tools.LABEL_STUDIO):
             return f"{file.path} holds no dialogues: none of its texts has an accepted annotation."
         if turn_table.detect(file) or intent_table.detect(file):
