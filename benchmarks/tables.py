@@ -116,6 +116,15 @@ def starter() -> str:
     return table("Data|Dialogues|Right", rows)
 
 
+def starter_intents() -> str:
+    corpora, backbones = ("CLINC150", "BANKING77", "HWU64", "HINT3"), {"Plain": "all-MiniLM-*", "Starter": "shipped-*"}
+    rows = (
+        [title, *(f"{metrics(f'starter/intents-test-{name}')[each.lower()]:.1f}" for each in corpora)]
+        for title, name in backbones.items()
+    )
+    return table("|".join(["Backbone", *corpora]), rows)
+
+
 def few_entities() -> str:
     names = {
         "hotels": "NLU++ hotels, four folds",
