@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from ..dialogue import Json, Record
 from ..errors import UsageError, printable
 from ..evaluation.regression import Change, Comparison
-from ..evaluation.reports.outcomes import Label
+from ..evaluation.reports.outcomes import as_text
 
 logger = logging.getLogger(__name__)
 
@@ -21,15 +21,11 @@ def shortfalls(metrics: Mapping[str, float], bars: Mapping[str, float]) -> list[
     return [f"{name} is {metrics[name]:g}, below {bar:g}." for name, bar in bars.items() if not metrics[name] >= bar]
 
 
-def _named(labels: frozenset[Label]) -> str:
-    return "; ".join(sorted(map(str, labels)))
-
-
 def _described(change: Change, records: Sequence[Record]) -> dict[str, Json]:
     task, old, new = change
     record = records[new.dialogue]
     place: dict[str, Json] = {"task": task, "id": record["id"] or str(new.dialogue + 1), "turn": new.turn}
-    labels = {"label": _named(new.true), "before": _named(old.predicted), "now": _named(new.predicted)}
+    labels = {"label": as_text(new.true), "before": as_text(old.predicted), "now": as_text(new.predicted)}
     return {**place, "text": record["messages"][new.turn]["content"], **labels}
 
 
@@ -37,7 +33,7 @@ def _line(change: Change, records: Sequence[Record]) -> str:
     """Show only the labels that changed: a whole state would fill the line before it came to them."""
     _, old, new = change
     sides = (old.predicted - new.predicted, new.predicted - old.predicted)
-    before, now = (_named(labels) or "(nothing)" for labels in sides)
+    before, now = (as_text(labels) or "(nothing)" for labels in sides)
     return printable(f"{records[new.dialogue]['messages'][new.turn]['content'][:80]!r}: {before:.60} -> {now:.60}")
 
 

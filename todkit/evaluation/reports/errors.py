@@ -10,7 +10,7 @@ from ...dialogue import Record
 from ...jobs import JOBS
 from ..metric_names import plain_metric_name
 from .files import PAGE, Cell, check_folder, write_page, write_table
-from .outcomes import LabelFigures, Outcome, Review, confused, label_figures, tradeoffs
+from .outcomes import LabelFigures, Outcome, Review, as_text, confused, label_figures, tradeoffs
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def _error(outcome: Outcome, record: Record) -> Error:
 
 def _table_row(error: Error) -> tuple[Cell, ...]:
     outcome, confidence = error.outcome, error.outcome.confidence and round(error.outcome.confidence, 4)
-    true, said = ("; ".join(sorted(map(str, labels))) for labels in (outcome.true, outcome.predicted))
+    true, said = as_text(outcome.true), as_text(outcome.predicted)
     return (
         error.id,
         outcome.turn,

@@ -23,6 +23,10 @@ class Label(NamedTuple):
         return self.name if self.value is None else f"{self.name}={self.value}"
 
 
+def as_text(labels: Iterable[Label]) -> str:
+    return "; ".join(sorted(map(str, labels)))
+
+
 class Outcome(NamedTuple):
     """One answered turn. It is right if its two sets of labels are equal."""
 
