@@ -16,7 +16,8 @@ import pytest
 import todkit
 from tests.decoders import save_decoder
 from tests.tasks import CAUSAL, REPLIES, lively_model
-from todkit.cli.main import build_parsers, main
+from todkit.cli.main import main
+from todkit.cli.parsers import build_parsers
 from todkit.trainers.arguments import DialogueTrainingArguments
 
 ROOT = Path(__file__).parents[1]

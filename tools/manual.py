@@ -12,7 +12,7 @@ from pathlib import Path
 from mkdocs.structure.pages import Page
 
 import todkit
-from todkit.cli.main import build_parsers
+from todkit.cli.parsers import build_parsers
 from todkit.dialogue import Dialogue, Json
 
 log = logging.getLogger("mkdocs.hooks.manual")  # under --strict, a warning here fails the build

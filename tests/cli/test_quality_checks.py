@@ -12,7 +12,7 @@ from tests.reports import Page, rows_of
 from todkit import cross_validation
 from todkit.cli.flag_check import refuse_unknown_flags
 from todkit.cli.gate import list_changes
-from todkit.cli.main import build_parsers
+from todkit.cli.parsers import build_parsers
 from todkit.cli.train import add_job_flags
 from todkit.corpora.folds import assign_folds
 from todkit.corpora.records import to_record

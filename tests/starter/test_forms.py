@@ -5,7 +5,8 @@ import torch
 
 import todkit
 from tests.tasks import HOTEL, SCHEMA, TAXI, assert_same_answers
-from todkit.cli.main import build_parsers, main
+from todkit.cli.main import main
+from todkit.cli.parsers import build_parsers
 
 pytestmark = pytest.mark.usefixtures("tiny_starter")
 

@@ -15,7 +15,7 @@ from ..serving.engines.engine import Question
 from ..serving.engines.replies import ReplyEngine
 from ..serving.limits import Limits
 from .answering import own_flags, parse_persona
-from .main import share
+from .parsers import share
 
 _COMMANDS = """\
 /alpha 0.8      set α between 0 and 1; /alpha auto lets the model predict it
