@@ -39,7 +39,7 @@ VALUES = {
     "duration": {"an hour and a half": 5400, "1h30": 5400, "one second": 1, "soon": None},
     "email": {"Ada at Example dot com": "Ada@example.com", "ada@": None},
     "phone": {"+44 (0)20 7946 0958": "+442079460958", "123": None},
-    "url": {"example.org/a?b=1": "example.org/a?b=1", "javascript:alert(1)": None},
+    "url": {"example.org/a?b=1": "example.org/a?b=1", "example.org/a.": "example.org/a", "javascript:alert(1)": None},
 }
 
 
@@ -115,7 +115,8 @@ def test_a_range_of_days_is_no_date(text):
         ("$10-$20", [(10, "USD"), (20, "USD")]),
         ("$10 -$20", [(10, "USD"), (20, "USD")]),
         ("send $20 CAD now", [(20, "CAD")]),
-        ("send $20 NZD now", [(20, None)]),
+        ("send $20 NZD now", [(20, "NZD")]),
+        ("HK$20 or $.99", [(20, "HKD"), (0.99, "USD")]),
     ],
 )
 def test_an_amount_keeps_its_sign_and_its_currency_code(text, amounts):

@@ -14,7 +14,8 @@ _CARDINAL = (
     rf"(?:{_HOURS}|zero|(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty)\b"
 )
 _SCALE = r"(?:hundred|thousand|million|billion|dozen|grand|lakhs?|crores?|mil)\b"
-_DIGITS = rf"\d{{1,18}}(?:[.,]\d{{1,9}}){{0,5}}(?: 000\b){{0,3}}(?:k\b| ?bn\b| {_SCALE})?"
+_DIGITS = r"(?:\d{1,18}(?:[.,]\d{1,9}){0,5}|(?<![^\s$£€¥₹(])\.\d{1,9})"
+_DIGITS += rf"(?: 000\b){{0,3}}(?:k\b| ?bn\b| {_SCALE})?"
 _SPELT = rf"(?:{_CARDINAL}|(?:half )?a {_SCALE})"
 _SPELT += rf"(?:[ -](?:{_CARDINAL}|{_SCALE}(?: and(?= {_CARDINAL}))?|point(?= {_CARDINAL}))){{0,12}}"
 _NUMBER = rf"(?:(?:{_DIGITS}|{_SPELT})(?: and a half\b(?: {_SCALE})?)?)"
@@ -71,7 +72,7 @@ _TYPE_PATTERNS = {  # of two matches with the same span, the earlier holds
     "date": _DATES,
     "time": _TIMES,
     "money": (
-        rf"(?:(?<!\S)(?<!\d )-)?(?:{_MONEY}) ?{_DIGITS}(?:m\b)?(?: ?(?:cad|aud|{OTHER_DOLLARS})\b)?",
+        rf"(?:(?<!\S)(?<!\d )-)?(?:{_MONEY}) ?{_DIGITS}(?:m\b)?(?: ?(?:{OTHER_DOLLARS})\b)?",
         rf"(?:{_NUMBER}|a) ?(?:{_MONEY})(?: and {_NUMBER} (?:cents?|pence))?|{_NUMBER} (?:cents?|pence)",
         rf"(?:{_NUMBER}|a) (?:dollar|euro|pound)s? (?:\d\d|{_CARDINAL}(?:[ -]{_CARDINAL})?){_ENDS_PHRASE}",
     ),

@@ -42,6 +42,11 @@ _SEVERAL_OF_A_PARTY = re.compile(
 CURRENCIES = {
     "CAD": r"ca?\$|canadian dollars?|cad",
     "AUD": r"au?\$|australian dollars?|aud",
+    "HKD": r"hk\$|hong kong dollars?|hkd",
+    "NZD": r"nz\$|new zealand dollars?|nzd",
+    "SGD": r"sg?\$|singapore dollars?|sgd",
+    "TWD": r"nt\$|taiwan dollars?|twd",
+    "MXN": r"mx\$|mexican pesos?|mxn",
     "BRL": r"r\$|reais|brl",
     "USD": r"(?:us)?\$|(?:us )?dollars?|bucks?|usd",
     "EUR": r"€|euros?|eur",
@@ -54,7 +59,7 @@ CURRENCIES = {
 _CURRENCY = re.compile(
     f"(?<![a-z])(?:{'|'.join(f'(?P<{code}>{names})' for code, names in CURRENCIES.items())})(?![a-z])"
 )
-OTHER_DOLLARS = "nzd|sgd|hkd|twd|mxn"  # written with a "$" too
+OTHER_DOLLARS = "cad|aud|nzd|sgd|hkd|twd|mxn"  # written with a "$" too
 _CENTS = re.compile(r"(?:(\d+) #,? (?:and )?)?(\d\d?|\d+(?= ?[cp])) ?(cents?|c|pence|p)?")
 SECONDS = {"sec": 1, "min": 60, "h": 3600, "day": 86400, "night": 86400, "w": 604800, "fortnight": 1209600}
 SECONDS |= {"month": 30 * 86400, "y": 365 * 86400}
@@ -135,7 +140,7 @@ def resolve_number(text: str) -> Number | None:
 
 
 def resolve_money(text: str) -> Money | None:
-    text = re.sub(rf"(?<![a-z])\$(?=.*(?<![a-z])(?:cad|aud|{OTHER_DOLLARS})$)", "", text)  # "$20 CAD" is not in USD
+    text = re.sub(rf"(?<![a-z])\$(?=.*(?<![a-z])(?:{OTHER_DOLLARS})$)", "", text)  # "$20 CAD" is not in USD
     codes = {found.lastgroup for found in _CURRENCY.finditer(text)}
     marked = re.sub(r"^an? (?=#)", "1 ", " ".join(_CURRENCY.sub(" # ", text).split()))
     if len(codes) > 1 or "%" in text:

@@ -24,7 +24,8 @@ def _email(text: str) -> str | None:
 
 
 def _url(text: str) -> str | None:
-    return text if re.fullmatch(URL, text, re.IGNORECASE) and not re.fullmatch(r"[\d.]+", text) else None
+    address = text.rstrip(".,;:!?")
+    return address if re.fullmatch(URL, address, re.IGNORECASE) and not re.fullmatch(r"[\d.]+", address) else None
 
 
 def _phone(text: str) -> str | None:
