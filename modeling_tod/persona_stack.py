@@ -192,6 +192,9 @@ class PersonaSparseStack(nn.Module):
         first_persona_layer = config.n_layer - math.ceil(config.persona_layer_share * config.n_layer)
         layers = torch.arange(config.n_layer, device=grid.device)
         gates = [None] * config.n_layer if self.gates is None else self.gates(layers).unflatten(1, (2, -1))
+        # One tensor holds every layer's memory, so that of a frozen layer too would seem to need a gradient.
+        follows_layers = config.routing == "joint" or config.layerwise_memory
+        may_skip = self.training and follows_layers and not any(p.requires_grad for p in self.attributes.parameters())
 
         def to_grid(packed: Tensor) -> Tensor:
             # With a cache no cell is padding.
@@ -202,7 +205,10 @@ class PersonaSparseStack(nn.Module):
             query, key, value = to_grid(query.to(value.dtype)), to_grid(key.to(value.dtype)), to_grid(value)
             if cache is not None:  # a static cache also returns its unused positions
                 key, value = (each[:, :, : past + grid.shape[1]] for each in cache.update(key, value, layer))
-            context, persona = (part.unbind(1) for part in memory[layer].split(widths, 3))
+            stored = (
+                memory[layer].detach() if may_skip and not (key.requires_grad or value.requires_grad) else memory[layer]
+            )
+            context, persona = (part.unbind(1) for part in stored.split(widths, 3))
             routes = [Route(k, v, bias) for (k, v), bias in zip((persona, context, (key, value)), biases, strict=True)]
             if config.routing == "separate":
                 mixed = separate_routing(query, routes, alpha, rate, config.merge_divisor, gates[layer])

@@ -361,6 +361,8 @@ class PersonaSparseTrainingArguments(DialogueTrainingArguments):
             Where the data lists candidate replies, it also ranks those, for hits@1.
         predictor_learning_rate: The rate of the part that predicts α. By default the paper's predictor shares
             `learning_rate`, and the `"match"` predictor has 0.01.
+        frozen_layer_share: Leave this share of the layers as they are, from the bottom, with the embeddings of words
+            and positions. That saves their gradients, optimizer states and activations.
         gate_learning_rate: The rate of the gates of a model with `route_gates`.
         calibrate_predictor: When training ends, fit α to dev data, so that of the replies with α = 0.3 about three in
             ten show the persona. By default only the `"match"` predictor is calibrated.
@@ -372,11 +374,13 @@ class PersonaSparseTrainingArguments(DialogueTrainingArguments):
     eval_alpha: float | None = None
     predict_with_generate: bool = False
     predictor_learning_rate: float | None = None
+    frozen_layer_share: float = 0.0
     gate_learning_rate: float = 1e-2
     calibrate_predictor: bool | None = None
 
     def __post_init__(self) -> None:
         check_choice(self, "stage", "persona", "lm")
+        check_range(self, "frozen_layer_share", below=1)
         check_choice(self, "replies", "assistant", "all", "last")
         if not 0 <= (self.eval_alpha or 0) <= 1:
             raise UsageError(f"alpha must be between 0 and 1, not {self.eval_alpha}.")

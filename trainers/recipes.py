@@ -28,6 +28,7 @@ class RecipeArguments(TypedDict, total=False):
     fit_machine: bool
     freeze_embeddings: bool
     frozen_layers: int
+    frozen_layer_share: float
     min_steps: int
     swap_probability: float
     learn_from_label_names: bool

@@ -63,7 +63,7 @@ entities:
   fast:
     backbone: todkit:starter
     config: {<<: *task, hidden_dropout_prob: 0.1, dense_layers: null, value_features: true, min_span_probability: 0.5}  # this head reads tokens, and no pooled vector
-    arguments: {<<: *tuning, head_learning_rate: 3.0e-3, num_train_epochs: 3, min_steps: 300, swap_probability: 0.3, invent_probability: 0.3, typo_probability: 0.3, batch_size_range: [16, 128]}
+    arguments: {<<: *tuning, head_learning_rate: 3.0e-3, num_train_epochs: 5, min_steps: 300, swap_probability: 0.3, invent_probability: 0.3, typo_probability: 0.3, batch_size_range: [16, 128]}
 
 dst:
   paper: *paper
@@ -136,6 +136,7 @@ persona:
       attn_pdrop: 0.0
       fact_encoder: *minilm
     arguments: &replying {learning_rate: 2.0e-4, warmup_steps: 0.03, batch_size_range: [1, 8]}
+    machine: {frozen_layer_share: 0.5}
     generation: &greedy {num_beams: 1, no_repeat_ngram_size: 3, min_new_tokens: 1}
   routed:
     backbone: *gpt2

@@ -2,14 +2,15 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import chain, compress
 from statistics import fmean
 
 import torch
 from torch import Tensor, nn
 
-from ...dialogue import Record
+from ...dialogue import Json, Record
 from ...errors import UsageError
 from ...evaluation.generation import PersonaRule, reply_metrics, words
 from ...evaluation.persona_rule import shows_persona
@@ -22,6 +23,7 @@ from ..data.persona_examples import Passage, Reply, ReplyExamples, TextExamples
 from ..dialogue_trainer import DialogueTrainer
 from ..evaluating import map_over_processes
 from ..lora import plain_model
+from ..parameter_groups import frozen_parts
 
 logger = logging.getLogger(__name__)
 
@@ -129,6 +131,16 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
         if "train_loss" in logs and self.args.stage == "persona":
             logs["persona_related_share"] = self.persona_related_share
         super().log(logs, start_time)
+
+    @contextmanager
+    def during_training(self, resuming: bool) -> Iterator[Mapping[str, Json]]:
+        stack = plain_model(self.model).transformer
+        count = int(self.args.frozen_layer_share * len(stack.layers))
+        # A table with no attribute values would learn nothing, and still draw gradients through the frozen layers.
+        learnt = (stack.gates, stack.attributes if self.model.config.attribute_vocab_size > 1 else None)
+        tables = [each for each in stack.children() if isinstance(each, nn.Embedding) and each not in learnt]
+        with frozen_parts([*tables, *stack.layers[:count]] if count else []):
+            yield {}
 
     def head_rates(self) -> dict[nn.Module, float | None]:
         rate, usual = self.args.predictor_learning_rate, 1e-2 if self.model.config.predictor == "match" else None

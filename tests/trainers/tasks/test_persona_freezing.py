@@ -1,0 +1,49 @@
+"""`frozen_layer_share`, against training that freezes nothing."""
+
+import pytest
+import torch
+
+import todkit
+from tests.dialogues import SMALL_TALK, chat
+from tests.personas import NO_DROPOUT, gradients, one_pass
+
+ONLY_FACTS = [{"personas": {"assistant": {"facts": ["I keep bees."]}}, "messages": chat("Any pets?", "I keep bees.")}]
+ROUTINGS = [{"routing": "joint"}, {"routing": "separate"}, {"routing": "separate", "layerwise_memory": True}]
+
+
+@pytest.fixture
+def make_trainer(gpt2_backbone, tmp_path):
+    def make(data, **fields):
+        tokenizer = todkit.PersonaSparseTokenizer.from_pretrained(gpt2_backbone)
+        model = todkit.PersonaSparseEncoderDecoder.from_backbone(gpt2_backbone, tokenizer, **fields, **NO_DROPOUT)
+        args = todkit.PersonaSparseTrainingArguments(
+            str(tmp_path), use_cpu=True, save_strategy="no", max_steps=2, frozen_layer_share=0.5
+        )
+        return todkit.PersonaSparseTrainer(model, args, train_dataset=data, processing_class=tokenizer)
+
+    return make
+
+
+@pytest.mark.parametrize("data", [ONLY_FACTS, SMALL_TALK], ids=["facts", "attributes"])
+@pytest.mark.parametrize("fields", ROUTINGS, ids=["joint", "separate", "layerwise"])
+def test_the_other_weights_get_the_gradients_of_an_unfrozen_model(make_trainer, data, fields):
+    (trainer := make_trainer(data, **fields)).train()
+    model, batch = trainer.model.train(), one_pass(trainer.processing_class, data)
+    expected = gradients(model, model(**batch).loss)
+    with trainer.during_training(False):
+        model(**batch).loss.backward()
+    found = {name: each.grad for name, each in model.named_parameters() if each.grad is not None}
+    assert ("transformer.attributes.weight" in found) == (data is SMALL_TALK)
+    torch.testing.assert_close(found, {name: expected[name] for name in found})
+
+
+def test_frozen_layers_neither_change_nor_keep_activations(make_trainer):
+    trainer, tracked = make_trainer(ONLY_FACTS, routing="joint", predictor="match"), []
+    first, *_, last = trainer.model.transformer.layers
+    parts = (trainer.model.get_input_embeddings(), first.mlp.c_fc, last.mlp.c_fc)
+    before = [each.weight.clone() for each in parts]
+    first.mlp.register_forward_hook(lambda _, __, output: tracked.append(output.requires_grad))
+    trainer.train()
+    assert [torch.equal(old, each.weight) for old, each in zip(before, parts, strict=True)] == [True, True, False]
+    assert tracked and not any(tracked)
+    assert all(each.requires_grad for each in trainer.model.parameters())
