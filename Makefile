@@ -19,8 +19,8 @@ quickstart: install
 
 # Needs TODKIT_DATA. A run that was stopped goes on. STARTER_FLAGS takes --max_minutes, --passes and --model todkit:starter.
 starter: install
-	$(BIN)/python benchmarks/train_starter.py --output_dir $(STARTER) $(STARTER_FLAGS)
-	$(BIN)/python benchmarks/pack_starter.py $(STARTER)
+	$(BIN)/python -m benchmarks.starter.train --output_dir $(STARTER) $(STARTER_FLAGS)
+	$(BIN)/python -m benchmarks.starter.pack $(STARTER)
 
 # Writes build/site. A broken link or anchor fails it.
 docs: install

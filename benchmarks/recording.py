@@ -67,9 +67,10 @@ def record(
     words: list[str] | None = None,
 ) -> None:
     """Write one run's result, and print it. `words` replaces the script's own arguments in the recorded command."""
-    script = f"benchmarks/{Path(sys.argv[0]).name}"
+    module = sys.modules["__main__"].__spec__
+    script = ["-m", module.name] if module else [f"benchmarks/{Path(sys.argv[0]).name}"]
     result = {
-        "command": shlex.join(["python", script, *_without_folder(sys.argv[1:] if words is None else words)]),
+        "command": shlex.join(["python", *script, *_without_folder(sys.argv[1:] if words is None else words)]),
         "commit": COMMIT,
         "seed": seed,
         "hardware": hardware,

@@ -16,7 +16,7 @@ from ..tokenization.personas import FACTS, Persona, as_persona
 DEFAULT_FACT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _MAX_READ_FACTS = 8
 _MAX_TEXT_TOKENS, _EMBEDDING_BATCH_SIZE, _KEPT_VECTORS = 128, 32, 20_000
-# These suit the default encoder, and were chosen on the dev half of benchmarks/fact_questions.yaml.
+# These suit the default encoder, and were chosen on the dev half of benchmarks/persona/fact_questions.yaml.
 _MIN_COSINE, _MIN_MATCH, _MIN_SMALL_TALK_COSINE = 0.2, 0.5, 0.42
 _COVERAGE_WEIGHT, _SMALL_TALK_MARGIN, _SUBJECT_MARGIN = 0.5, 0.1, 0.1
 

@@ -1,1 +1,1 @@
-"""The data of the starter checkpoint, which `train_starter.py` trains on."""
+"""The starter checkpoint: its data, and the scripts `train`, `pack` and `score`."""

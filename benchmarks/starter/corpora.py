@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from measuring import corpus_path
-
 import todkit
+from benchmarks.measuring import corpus_path
 from todkit.corpora.io.files import DataFile
 from todkit.corpora.io.nodes import Node
 from todkit.dialogue import Record, plain_name, slot_name

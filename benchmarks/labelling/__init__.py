@@ -1,0 +1,1 @@
+"""How much the tools that find intents and wrong labels help."""

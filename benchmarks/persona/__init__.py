@@ -1,0 +1,1 @@
+"""How good PersonaSparse's replies are."""
