@@ -360,7 +360,7 @@ class PersonaSparseTrainingArguments(DialogueTrainingArguments):
         predict_with_generate: Evaluation also generates replies, for BLEU, F1, distinct-n and the persona rate.
             Where the data lists candidate replies, it also ranks those, for hits@1.
         predictor_learning_rate: The rate of the part that predicts α. By default the paper's predictor shares
-            `learning_rate`, and the `"match"` predictor has 0.01.
+            `learning_rate`, and the `"match"` predictor has 0.02.
         frozen_layer_share: Leave this share of the layers as they are, from the bottom, with the embeddings of words
             and positions. That saves their gradients, optimizer states and activations.
         gate_learning_rate: The rate of the gates of a model with `route_gates`.

@@ -123,7 +123,7 @@ persona:
     config:
       routing: joint
       predictor: match
-      persona_gain: 3.0
+      persona_gain: 5.0
       alpha_power: 1.5
       persona_layer_share: 0.5
       label_alpha_share: 0.5
@@ -140,7 +140,7 @@ persona:
     generation: &greedy {num_beams: 1, no_repeat_ngram_size: 3, min_new_tokens: 1}
   routed:
     backbone: *gpt2
-    config: {layerwise_memory: true, route_gates: true, merge_divisor: 1.0, resid_pdrop: 0.0, embd_pdrop: 0.0, attn_pdrop: 0.0}
+    config: {layerwise_memory: true, route_gates: true, merge_divisor: 1.0, label_alpha_share: 0.5, resid_pdrop: 0.0, embd_pdrop: 0.0, attn_pdrop: 0.0}
     arguments: {<<: *replying}
     generation: *greedy
 

@@ -143,7 +143,7 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
             yield {}
 
     def head_rates(self) -> dict[nn.Module, float | None]:
-        rate, usual = self.args.predictor_learning_rate, 1e-2 if self.model.config.predictor == "match" else None
+        rate, usual = self.args.predictor_learning_rate, 2e-2 if self.model.config.predictor == "match" else None
         stack = plain_model(self.model).transformer
         gates = {} if stack.gates is None else {stack.gates: self.args.gate_learning_rate}
         return {stack.predictor: usual if rate is None else rate, **gates}
