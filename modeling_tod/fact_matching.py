@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import mul
 from threading import Lock
 from typing import NamedTuple
 
@@ -10,15 +11,43 @@ from torch import Tensor
 from torch.nn.functional import normalize
 from transformers import AutoModel, AutoTokenizer
 
-from ..tokenization.facts import SMALL_TALK, Fact, asks_something, content_words, facts_of, has_answer_type, stem
+from ..tokenization.facts import (
+    SMALL_TALK,
+    Fact,
+    asks_something,
+    asks_yes_or_no,
+    content_words,
+    facts_of,
+    has_answer_type,
+    is_denial,
+    is_keywords,
+    stem,
+)
 from ..tokenization.personas import FACTS, Persona, as_persona
 
 DEFAULT_FACT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _MAX_READ_FACTS = 8
 _MAX_TEXT_TOKENS, _EMBEDDING_BATCH_SIZE, _KEPT_VECTORS = 128, 32, 20_000
-# These suit the default encoder, and were chosen on the dev half of benchmarks/persona/fact_questions.yaml.
-_MIN_COSINE, _MIN_MATCH, _MIN_SMALL_TALK_COSINE = 0.2, 0.5, 0.42
-_COVERAGE_WEIGHT, _SMALL_TALK_MARGIN, _SUBJECT_MARGIN = 0.5, 0.1, 0.1
+_CANDIDATES, _MAX_ASKED_WORDS, _MAX_TOLD_WORDS = 3, 32, 128
+
+
+class Evidence(NamedTuple):
+    """What a logistic regression reads to tell whether a fact answers a question."""
+
+    cosine: float
+    behind_nearest: float
+    lacks_answer_type: float
+    shares_a_word: float  # which raises the cosine of any question on the fact's subject
+    has_every_word: float
+    rest_similarity: float  # of the question's other words to the fact's other words
+    asks_yes_or_no: float
+    is_denial: float
+
+
+# These suit the default encoder. `python -m benchmarks.persona.fit_matcher` gives the weights, and tests the limits.
+_WEIGHTS, _BIAS = Evidence(9.3, -20.4, -2.64, -2.77, 2.23, 2.57, -1.49, 1.31), -3.91
+_MIN_LOGIT, _MIN_STRICT_LOGIT = -1.4, -0.3
+_MIN_SMALL_TALK_COSINE, _SMALL_TALK_MARGIN, _MIN_KEYWORD_COSINE = 0.5, 0.1, 0.25
 
 
 class FactMatch(NamedTuple):
@@ -67,23 +96,28 @@ class FactMatcher:
             whole = whole | {FACTS: [fact.source for _, fact in ranked if fact.source in places][:_MAX_READ_FACTS]}
         return whole, ranked
 
-    def _coverage(self, turn: str, fact: Fact) -> float:
-        """Return how near the fact comes to each of the turn's words. A question on the same subject leaves one out."""
-        asked, told = content_words(turn)[:32], content_words(f"{fact.question} {fact.text}")[:128]
-        if not asked or not told:
-            return 0.5
-        is_said = torch.tensor([stem(word) in map(stem, told) for word in asked])
-        return float(self._cosines(asked, told).amax(1).masked_fill(is_said, 1).mean())
+    def _weigh(self, turn: str, fact: Fact, cosine: float, nearest: float) -> Evidence:
+        asked = content_words(turn)[:_MAX_ASKED_WORDS]
+        told = content_words(f"{fact.question} {fact.text}")[:_MAX_TOLD_WORDS]
+        shared = set(map(stem, asked)) & set(map(stem, told))
+        unmet, news = ([word for word in words if stem(word) not in shared] for words in (asked, told))
+        similarity = float(self._cosines(unmet, news).amax(1).mean()) if unmet and news else float(not unmet)
+        signs = (not has_answer_type(turn, fact), bool(shared), bool(shared) and not unmet)
+        return Evidence(cosine, nearest - cosine, *signs, similarity, asks_yes_or_no(turn), is_denial(fact.text))
 
-    def match(self, turn: str, persona: Persona) -> FactMatch:
+    def candidates(self, turn: str, ranked: Sequence[tuple[float, Fact]]) -> list[tuple[Evidence, Fact]]:
+        return [(self._weigh(turn, fact, cosine, ranked[0][0]), fact) for cosine, fact in ranked[:_CANDIDATES]]
+
+    def match(self, turn: str, persona: Persona, strict: bool = False) -> FactMatch:
+        """`strict` asks for more evidence, for a bot that would rather decline than answer beside the point."""
         read, ranked = self.nearest(turn, persona)
         cosine, chatter = ranked[0][0] if ranked else 0.0, float(self._cosines([turn], SMALL_TALK).max())
-        is_question = asks_something(turn) and chatter < max(_MIN_SMALL_TALK_COSINE, cosine + _SMALL_TALK_MARGIN)
-        least = max(_MIN_COSINE, cosine - _SUBJECT_MARGIN)  # a fact that is further off is about something else
-        near = [(own, fact) for own, fact in ranked[:3] if own > least and has_answer_type(turn, fact)]
-        scored = [(own + _COVERAGE_WEIGHT * self._coverage(turn, fact), fact) for own, fact in near]
-        score, fact = max(scored, key=lambda pair: pair[0], default=(0.0, None))
-        return FactMatch(read, cosine, fact if is_question and score > _MIN_MATCH else None, is_question)
+        asks = asks_something(turn) or (is_keywords(turn) and cosine > _MIN_KEYWORD_COSINE)
+        if not asks or chatter >= max(_MIN_SMALL_TALK_COSINE, cosine + _SMALL_TALK_MARGIN):
+            return FactMatch(read, cosine, None, False)
+        scored = [(_BIAS + sum(map(mul, _WEIGHTS, each)), fact) for each, fact in self.candidates(turn, ranked)]
+        logit, fact = max(scored, key=lambda pair: pair[0], default=(0.0, None))
+        return FactMatch(read, cosine, fact if logit > (_MIN_STRICT_LOGIT if strict else _MIN_LOGIT) else None, True)
 
 
 @lru_cache(maxsize=2)

@@ -76,7 +76,7 @@ def reply_task(
     whole = as_persona(next_responder(dialogue, messages) if persona is None else persona)
     if not whole and not only_facts:
         return ReplyTask(dialogue, whole, FactMatch(whole, 0.0, None, False))
-    match = fact_matcher(name).match(messages[-1]["content"], whole)
+    match = fact_matcher(name).match(messages[-1]["content"], whole, bool(only_facts))
     is_told = only_facts or (model.config.fixed_alpha if alpha is None else alpha) != 0
     fact = match.fact.text if match.fact and is_told else None
     return ReplyTask(dialogue, match.persona, match, fact, (decline_with or DECLINE) if only_facts else None)

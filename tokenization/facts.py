@@ -37,8 +37,18 @@ _INNER_NAME = re.compile(r"(?<=[\w,;:] )[A-Z][\w-]+")
 _ASKING = re.compile(
     r"[?？؟]|(?:^|[.!,;]\s*|\b(?:and|so|but) )(?:what(?! an? )|which|who|whose|when|where|why|how"
     r"|is|are|am|was|were|do|does|did|have (?!an? )\w+|has|can|could|will|would|should|may|any)(?:'?s)?\b(?!['’]t)"
-    r"|\b(?:(?:tell|remind) me|explain|describe|give me|show me|send me|list|wonder(?:ing)?|to know|let me know"
-    r"|i (?:need|want)|looking for)\b",
+    r"|^(?:do|are|is|ca|wo)n['’]?t (?:you|it|there|i)\b|^(?:anything|ever|whereabouts|(?:got|seen) any)\b"
+    r"|(?:^|[.!] )(?:name|state|introduce) (?:a|me|your|the|one)\b|\bi['’]?(?:d like|m curious| can['’]?t find)\b"
+    r"|\b(?:(?:tell|remind) me|explain|describe|give me|show me|send me|list|wonder(?:ing)?|(?<!good )(?<!nice )to know|let me know"
+    r"|i (?:need|want)(?= \w)|looking for)\b",
+    re.IGNORECASE,
+)
+_QUESTION_TAG = re.compile(
+    r", (?:eh|huh|(?:is|are|was|do|does|did)(?:n['’]?t)? (?:it|they|he|she|we))\W*$", re.IGNORECASE
+)
+_REMARK = re.compile(
+    r"\b(?:i|im|ive|my|we|you|u|ur|that|thats|it|its|this|he|she|they|is|are|was|so|too|what|thanks?|thx|cheers|great"
+    r"|nice|cool|good|love|lovely|wow|ok|okay|lol|haha|sounds)\b",
     re.IGNORECASE,
 )
 _AMOUNT = r"[$£€¥₹%]|\b(?:dollars?|pounds?|euros?|cents?|pence|percent|free|included)\b"
@@ -60,10 +70,12 @@ _ANSWER_TYPES = [
         (r"\bhow far\b(?! ahead| in advance)", r"\b(?:k?m|(?:kilo)?met(?:re|er)|mile|yard|block|minute|hour)s?\b|\dkm"),
         (r"\bhow (?:many|much|old|tall|big|fast|heavy)\b", _FIGURE.pattern + r"|\b(?:unlimited|only|single|twins)\b"),
         (r"(?:^|[.!,;?] *)when\b|\bwhat (?:time|day|year)\b", f"{_MOMENT}|{_DURATION}"),
+        (r"\bwhere(?:abouts)?\b", r"\b(?:in|at|on|from|near|behind|by|to|off|under|next|opposite|beside|address)\b"),
+        (r"\b(?:who|whose|whos|called|name|title)\b", f"(?-i:{_INNER_NAME.pattern}|^(?!(?:I|We|My|Our|The|An?)\\b))"),
     )
 ]
 _ASKED_FACT = re.compile(r"Q: (.+?)\nA: (.+)", re.DOTALL)
-_MAX_KEYWORDS, _MIN_CARRIED_SHARE = 4, 0.75
+_MAX_KEYWORDS, _MIN_CARRIED_SHARE = 6, 0.75
 
 
 class Fact(NamedTuple):
@@ -92,16 +104,27 @@ def stem(word: str) -> str:
 
 
 def asks_something(text: str) -> bool:
-    """Tell a question, a request or a few keywords such as "opening hours" from a remark."""
-    words = text.split()
-    is_keywords = 0 < len(words) <= _MAX_KEYWORDS and len(content_words(text)) == len(words) and text[-1] not in ".!"
-    return is_keywords or bool(_ASKING.search(text.strip()))
+    """Tell a question or a request from a remark, which may end in a tag such as "isn't it?"."""
+    return bool(_ASKING.search(_QUESTION_TAG.sub("", text.strip())))
+
+
+def is_keywords(text: str) -> bool:
+    """Tell whether a text is typed as for a search, like "opening hours" or "price of a day ticket"."""
+    return 0 < len(text.split()) <= _MAX_KEYWORDS and text.rstrip()[-1] not in ".!" and not _REMARK.search(text)
+
+
+def asks_yes_or_no(text: str) -> bool:
+    return bool(re.match(r"\s*(?:do|does|did|is|are|can|have|has|will)\b", text, re.IGNORECASE))
+
+
+def is_denial(text: str) -> bool:
+    return bool(_NEGATION.search(text))
 
 
 def has_answer_type(question: str, fact: Fact) -> bool:
-    """Tell whether a fact has the price, time, length or count that a question asks for. A denial answers any."""
+    """Tell whether a fact has the price, time, count, place or name that a question asks for. A denial answers any."""
     wanted = next((answer for asking, answer in _ANSWER_TYPES if asking.search(question)), None)
-    return bool(not wanted or fact.question or wanted.search(fact.text) or _NEGATION.search(fact.text))
+    return bool(not wanted or fact.question or wanted.search(fact.text) or is_denial(fact.text))
 
 
 def figures_in(text: str) -> list[str]:

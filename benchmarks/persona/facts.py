@@ -1,4 +1,4 @@
-"""Whether an untrained chat model tells a persona's facts truly, on the model-written fact_questions.yaml.
+"""Whether an untrained chat model tells a persona's facts truly, on the model-written questions in this folder.
 
     python -m benchmarks.persona.facts [--model HuggingFaceTB/SmolLM2-360M-Instruct] [--split dev]
 
@@ -20,8 +20,7 @@ from todkit.modeling_tod.persona_replies import DECLINE
 
 
 def read_personas(split: str) -> list[dict[str, Any]]:
-    personas = yaml.safe_load(Path(__file__).with_name("fact_questions.yaml").read_bytes())
-    return personas[:10] if split == "dev" else personas[10:]
+    return yaml.safe_load(Path(__file__).with_name(f"questions_{split}.yaml").read_bytes())
 
 
 def main() -> None:

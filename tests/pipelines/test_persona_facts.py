@@ -59,6 +59,20 @@ def test_only_facts_declines_other_questions_and_makes_small_talk(bot):
 
 
 @pytest.mark.parametrize(
+    ("turn", "fact"),
+    [
+        ("price of a transfer to Spain", FEE),
+        ("Where does your sister live?", None),
+        ("What does your sister do?", "My sister is a vet."),
+        ("Good to know about the transfers, thanks", None),
+        ("Transfers are dear these days, aren't they?", None),
+    ],
+)
+def test_a_fact_answers_only_a_question_that_asks_for_what_it_has(bot, turn, fact):
+    assert bot(turn, persona={"facts": [HOURS, FEE, "My sister is a vet."]}, only_facts=True)["fact"] == fact
+
+
+@pytest.mark.parametrize(
     ("name", "content"),
     [
         ("facts.md", f"# Bank\n\n- {HOURS}\n- {FEE}\n"),
