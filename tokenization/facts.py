@@ -39,8 +39,8 @@ _ASKING = re.compile(
     r"|is|are|am|was|were|do|does|did|have (?!an? )\w+|has|can|could|will|would|should|may|any)(?:'?s)?\b(?!['’]t)"
     r"|^(?:do|are|is|ca|wo)n['’]?t (?:you|it|there|i)\b|^(?:anything|ever|whereabouts|(?:got|seen) any)\b"
     r"|(?:^|[.!] )(?:name|state|introduce) (?:a|me|your|the|one)\b|\bi['’]?(?:d like|m curious| can['’]?t find)\b"
-    r"|\b(?:(?:tell|remind) me|explain|describe|give me|show me|send me|list|wonder(?:ing)?|(?<!good )(?<!nice )to know|let me know"
-    r"|i (?:need|want)(?= \w)|looking for)\b",
+    r"|\b(?:(?:tell|remind) me|explain|describe|give me|show me|send me|list|wonder(?:ing)?|let me know"
+    r"|(?<!good )(?<!nice )to know|i (?:need|want)(?= \w)|looking for)\b",
     re.IGNORECASE,
 )
 _QUESTION_TAG = re.compile(

@@ -17,9 +17,7 @@ _ASSISTANT: Message = {"role": "assistant", "content": ""}
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument(
-        "checkpoint", nargs="?", default="runs/persona-fast", help="that `quality` saved"
-    )
+    parser.add_argument("checkpoint", nargs="?", default="runs/persona-fast", help="that `quality` saved")
     chat, rows = todkit.load(parser.parse_args().checkpoint), []
     with_persona = (each for each in todkit.load_sample("dev", kind="persona") if persona_of(each, _ASSISTANT))
     for dialogue in islice(with_persona, 10):

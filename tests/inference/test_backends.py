@@ -24,11 +24,9 @@ MODELS = [
     ("prototypes", CAUSAL | FAST_INTENTS),
     ("prototypes", CAUSAL | FAST_INTENTS | {"multi_intent": True, "multi_intent_threshold": 0.1}),
     ("entities", CAUSAL | {"value_features": True, "min_span_probability": 0.01}),
-    ("acts", CAUSAL),
-    ("tracker", CAUSAL),
     ("schema", CAUSAL),
-    ("cosine-response", CAUSAL),
     ("all", {}),
+    *(pytest.param(task, CAUSAL, marks=SLOW) for task in ("acts", "tracker", "cosine-response")),  # "all" has them
     *(pytest.param(task, {}, marks=SLOW) for task in ("intent", "dst", "tracker", "next-acts", "response")),
 ]
 

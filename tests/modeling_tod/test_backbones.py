@@ -115,10 +115,7 @@ def test_a_backbone_of_an_older_format_is_migrated_and_a_newer_one_refused(
 
 @pytest.mark.parametrize("name", ["sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilbert-base-uncased"])
 def test_published_backbones_keep_their_states(name):
-    try:
-        stock = AutoModel.from_pretrained(name)
-    except OSError:
-        pytest.skip(f"{name} cannot be downloaded")
+    stock = AutoModel.from_pretrained(name)
     tokenizer = TodBertTokenizer.from_pretrained(name)
     model = TodBertForPreTraining.from_backbone(name, tokenizer)
     ids = tokenizer("A cheap hotel in the north, please.", return_tensors="pt")["input_ids"]

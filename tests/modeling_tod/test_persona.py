@@ -183,10 +183,7 @@ def test_a_converted_language_model_gives_gpt2s_logits_and_loss(gpt2_backbone, m
 
 def test_distilgpt2_keeps_its_logits():
     name = "distilbert/distilgpt2"
-    try:
-        stock = GPT2LMHeadModel.from_pretrained(name)
-    except OSError:
-        pytest.skip(f"{name} cannot be downloaded")
+    stock = GPT2LMHeadModel.from_pretrained(name)
     tokenizer = PersonaSparseTokenizer.from_pretrained(name)
     ids = torch.tensor(tokenizer.encode_texts(["I keep bees, and I live in York."]))
     logits = PersonaSparseEncoderDecoder.from_backbone(name, tokenizer)(ids).logits

@@ -5,21 +5,41 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
+from importlib.metadata import distribution, distributions
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from tests.speed import slow
 from tools.check_imports import violations
 
 ROOT = Path(__file__).parents[2]
+FILL_A_FORM = """
+import importlib.util, todkit
+assert not any(map(importlib.util.find_spec, ("fastapi", "onnxruntime", "peft", "pytest", "sentence_transformers")))
+print(todkit.load("todkit:starter", schema={"pet": ["dog", "cat"]})("Can the vet see my cat?")["state"])
+"""
 
 
 def run(*command, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def link_requirements(package, folder, extras=(), seen=None):
+    """Link only those installed packages into the folder that pip would install for this one."""
+    seen = set() if seen is None else seen
+    for each in map(Requirement, package.requires or ()):
+        is_wanted = not each.marker or any(each.marker.evaluate({"extra": extra}) for extra in ("", *extras))
+        if is_wanted and (key := (each.name.lower(), *sorted(each.extras))) not in seen:
+            seen.add(key)
+            found = distribution(each.name)
+            for top in {line.partition(",")[0].partition("/")[0] for line in found.read_text("RECORD").splitlines()}:
+                if not (folder / top).exists() and found.locate_file(top).exists():
+                    (folder / top).symlink_to(found.locate_file(top))
+            link_requirements(found, folder, each.extras, seen)
 
 
 @pytest.fixture(scope="module")
@@ -35,13 +55,13 @@ def source(tmp_path_factory):
 
 
 @pytest.mark.parametrize("way", ["wheel", *slow("git")])
-def test_an_installed_package_pretrains_beside_a_users_own_modules(way, source, backbone, tmp_path):
+def test_a_package_without_extras_pretrains_and_fills_a_form(way, source, backbone, tmp_path):
     requirement = f"git+{source.as_uri()}"
     if way == "wheel":  # built from the sdist, so that a file missing from either shows
         run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path / "dist", source)
         (requirement,) = tmp_path.glob("dist/*.whl")
     site, work = tmp_path / "site", tmp_path / "work"
-    offline = ["--no-deps", "--no-index", "--no-build-isolation"]
+    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--no-compile"]
     run(sys.executable, "-m", "pip", "install", *offline, "--target", site, requirement)
     for name in ("py.typed", "__init__.pyi", "demo/style.css", "trainers/recipes.yaml", "trainers/hub/cards/task.md"):
         assert (site / "todkit" / name).is_file()
@@ -51,11 +71,14 @@ def test_an_installed_package_pretrains_beside_a_users_own_modules(way, source, 
     for name in ("tokenization", "configuration", "evaluation"):
         (work / f"{name}.py").write_text("raise RuntimeError('a user module was imported')")
     # -S leaves out the hook of the editable install, so only this copy can be found.
-    path = os.pathsep.join([str(site), sysconfig.get_path("purelib")])
+    (required := tmp_path / "required").mkdir()
+    link_requirements(*distributions(path=[str(site)]), required)
+    installed = {"cwd": work, "env": os.environ | {"PYTHONPATH": os.pathsep.join([str(site), str(required)])}}
     words = ["pretrain", "--output_dir", "out", "--model", backbone, "--max_steps", 2, "--max_eval_dialogues", 5]
-    report = run(sys.executable, "-S", "-m", "todkit", *words, cwd=work, env=os.environ | {"PYTHONPATH": path})
+    report = run(sys.executable, "-S", "-m", "todkit", *words, **installed)
     assert json.loads(report)["steps"] == 2
     assert (work / "out/todkit_modeling_tod_pretraining.py").is_file()
+    assert run(sys.executable, "-S", "-c", FILL_A_FORM, **installed).strip() == "{'pet': 'cat'}"
 
 
 @pytest.mark.slow
