@@ -33,6 +33,7 @@ _METHODS = {
     *("from_backbone", "from_scratch", "from_pretrained", "from_tokenizer", "from_characters", "load", "save"),
     *("forward", "planned", "answer", "embed", "generate", "part", "index", "build_index", "search"),
     *("add_intents", "add_synonyms", "add_values", "add_heads", "set_schema"),
+    *("add_lookups", "add_patterns", "add_types"),
     *("encode_dialogue", "encode_dialogues", "decode_reply"),
     *("choose_oos_threshold", "choose_act_thresholds", "calibrate", "collate", "push_to_hub"),
 }
