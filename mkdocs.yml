@@ -18,27 +18,9 @@ validation:
   anchors: warn
 
 nav:
-  - Start: [index.md, tutorial.md, choosing.md]
-  - Guides:
-      - data.md
-      - discovery.md
-      - intents.md
-      - entities.md
-      - state.md
-      - forms.md
-      - acts.md
-      - replies.md
-      - multitask.md
-      - persona.md
-      - errors.md
-      - calling.md
-      - serving.md
-      - demo.md
-      - exports.md
-      - training.md
-      - pretraining.md
-      - scale.md
-  - Results: [results.md]
-  - For researchers: [equations.md]
-  - Reference: [commands.md, api.md, formats.md, corpora.md, upgrading.md]
+  - Start: [index.md, tutorial.md, migrating.md, hub.md]
+  - Jobs: [intents.md, entities.md, state.md, replies.md, persona.md]
+  - Guides: [data.md, training.md, models.md, evaluation.md, calling.md, serving.md, exports.md]
+  - Research: [results.md, equations.md]
+  - Reference: [commands.md, api.md, formats.md, reference.md]
   - Contributing: [architecture.md]

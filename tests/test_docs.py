@@ -8,6 +8,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -19,21 +20,37 @@ from tests.tasks import CAUSAL, REPLIES, lively_model
 from todkit.cli.main import main
 from todkit.cli.parsers import build_parsers
 from todkit.trainers.arguments import DialogueTrainingArguments
+from todkit.trainers.dialogue_trainer import DialogueTrainer
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
 SERVES_FOREVER = ("demo", "serve")  # only parsed here; the browser test and tests/serving run them
-NEEDS_A_SERVER = "from openai import"  # tests/serving gives it one
+# tests/serving gives the first a server, and tests/packaging runs the second where todkit cannot be imported.
+TESTED_ELSEWHERE = ("from openai import", "trust_remote_code")
 
 
 def snippets(page):
     """Each block of Python, and each `todkit` command."""
     for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE):
-        commands = [
-            shlex.split(line, comments=True) for line in code.replace("\\\n", "").splitlines() if language == "sh"
-        ]
-        yield from [code] if language == "python" and NEEDS_A_SERVER not in code else []
-        yield from (words[1:] for words in commands if words[:1] == ["todkit"] and words[1] != "--help")
+        lines = code.replace("\\\n", "").splitlines() if language == "sh" else []
+        commands = [shlex.split(line, comments=True) for line in lines if line.startswith("todkit ")]
+        yield from [code] if language == "python" and not any(each in code for each in TESTED_ELSEWHERE) else []
+        yield from (words[1:] for words in commands if words[1] != "--help")
+
+
+def write_bots(folder):
+    """A Rasa project and a Dialogflow agent."""
+    for part in ("data", "tests"):
+        (folder / "my-bot" / part).mkdir(parents=True)
+    shutil.copy(ROOT / "examples/nlu.yml", folder / "my-bot/data")
+    shutil.copy(ROOT / "examples/domain.yml", folder / "my-bot")
+    (folder / "my-bot/config.yml").write_text("pipeline: [{name: DucklingEntityExtractor}]")
+    story = "stories:\n- steps:\n  - {user: 'Is it in [Hull](city)?', intent: track_parcel}"
+    (folder / "my-bot/tests/test_stories.yml").write_text(story)
+    with zipfile.ZipFile(folder / "agent.zip", "w") as agent:
+        for intent in ("taxi", "hotel"):
+            phrases = [{"data": [{"text": f"A {intent} for {count}"}]} for count in range(5)]
+            agent.writestr(f"intents/{intent}_usersays_en.json", json.dumps(phrases))
 
 
 @pytest.fixture(scope="module")
@@ -53,8 +70,9 @@ def readers_files(backbones, tmp_path_factory):
     (folder / "logs.csv").write_text("id,speaker,text\n1,user,A taxi\n1,assistant,Where to?\n")
     (folder / "replies.txt").write_text("\n".join(REPLIES))
     (folder / "examples").mkdir()
-    for name in ("intents.csv", "nlu.yml", "domain.yml", "shop_logs.csv"):
+    for name in ("intents.csv", "nlu.yml", "shop_logs.csv", "bike_hire.csv"):
         shutil.copy(ROOT / "examples" / name, folder / "examples")
+    write_bots(folder)
     tokenizer = todkit.TodBertTokenizer.from_pretrained(backbones[0])
     encoder = todkit.TodBertForPreTraining.from_backbone(
         backbones[0], tokenizer, **todkit.get_recipe("pretrain").config
@@ -73,7 +91,7 @@ def readers_files(backbones, tmp_path_factory):
 
 @pytest.fixture
 def in_readers_folder(readers_files, tiny_starter, tmp_path, monkeypatch):
-    """There, a run takes one small step, and the sample is short."""
+    """There, a run takes one small step, the sample is short, and a push saves to a folder of the repository's name."""
     check, load = DialogueTrainingArguments.__post_init__, todkit.load_sample
 
     def shortened(args):
@@ -83,6 +101,7 @@ def in_readers_folder(readers_files, tiny_starter, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(readers_files, tmp_path / "reader"))
     monkeypatch.setattr(DialogueTrainingArguments, "__post_init__", shortened)
     monkeypatch.setattr(todkit, "load_sample", functools.wraps(load)(lambda *a, **k: load(*a, **k).take(6)), False)
+    monkeypatch.setattr(DialogueTrainer, "push_to_hub", lambda self: self.save_model(self.args.hub_model_id))
     monkeypatch.setattr(sys, "stdin", io.StringIO("Hello\n"))
 
 

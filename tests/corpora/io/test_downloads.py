@@ -217,4 +217,4 @@ def test_each_published_corpus_has_pinned_downloads_or_instructions_and_is_docum
         digits = 8 if name == "topical-chat" else 10  # only so many of its commit are known
         assert re.match(rf"https://.*/([0-9a-f]{{{digits}}}[/.]|releases/download/)", download.url)
         assert download.sha256 is None or re.fullmatch("[0-9a-f]{64}", download.sha256)
-    assert f"`{name}`" in (Path(__file__).parents[3] / "docs/corpora.md").read_text(encoding="utf-8")
+    assert f"`{name}`" in (Path(__file__).parents[3] / "docs/formats.md").read_text(encoding="utf-8")
