@@ -93,7 +93,7 @@ class TodBertForMultiTask(TodBertTaskModel):
         with torch.device("meta"):
             part = _MODELS[job](task.config)
         part.bert, part.head, part.tasks, part.training = self.bert, self.heads[job], {job: task}, self.training
-        part.rules = self.rules
+        part.rules, part.name_or_path, part.config.name_or_path = self.rules, self.name_or_path, self.name_or_path
         return part
 
     @property

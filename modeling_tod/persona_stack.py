@@ -96,7 +96,7 @@ class PersonaSparseStack(nn.Module):
         return super().train(mode)
 
     def embed(self, ids: Tensor, indices: Tensor) -> Tensor:
-        # Words are looked up in the padded shape, from which hooks such as NEFTune's read the length.
+        # Words are looked up in the padded shape, as hooks on the embeddings expect.
         return gather(self.backbone.stock.get_input_embeddings()(ids).flatten(0, 1), indices)
 
     def encode(self, embedded: Tensor, layout: PersonaLayout) -> tuple[Tensor, Keys]:

@@ -46,6 +46,7 @@ def test_the_tests_of_a_project_are_its_test_split(data):
     (data.parent / "tests").mkdir()
     data_file(data.parent / "tests", TALK, "nlu.yml")
     assert [record["split"] for record in read_source(data.parent)] == [None, None, "test"]
+    assert load_dialogues([data, data.parent / "tests"])["split"] == [None, None, "test"]
 
 
 TEXTS = ["A Big Apple cab, not a cabin", "去北京吧"]

@@ -41,9 +41,10 @@ def detect(file: DataFile) -> bool:
 
 
 def is_in_tests(file: DataFile) -> bool:
-    """Whether a file lies in the `tests` folder of a project that is read with its training data."""
+    """Whether a file lies in the `tests` folder of a project that has its training data elsewhere."""
     folder = file.path.parent
-    return folder.name == "tests" and any(path.parent != folder for path in file.among)
+    is_apart = (folder.parent / "data").is_dir() or any(path.parent != folder for path in file.among)
+    return folder.name == "tests" and is_apart
 
 
 class _Project(NamedTuple):
