@@ -8,30 +8,41 @@ from itertools import product
 from typing import Any
 
 from benchmarks.recording import RESULTS, runs_of
-from benchmarks.report.figures import STARTS, dial_of, metrics, results, study_table, table, values, with_spread
+from benchmarks.report.figures import metrics, results, table, values, with_spread
 
-# A row's title, our run, and what others published.
+# A row's title, our run, its metric, and what others published.
 _STATE_RUNS = (
-    ("MultiWOZ 2.1, one pass over all", "multiwoz-dst-num_train_epochs-1-42", "TOD-BERT 48.0, STAR 56.4"),
-    ("the same time, with the paper's head", "multiwoz-dst-paper_head-*", ""),
-    ("MultiWOZ 2.1, 843 dialogues", "multiwoz-dst-843-42", "TOD-BERT 39.5"),
-    ("WOZ 2.0", "woz-42", "about 90.5"),
+    ("MultiWOZ 2.1, joint accuracy", "state/multiwoz-dst-*", "joint_accuracy", "TOD-BERT 48.0, STAR 56.4"),
+    ("MultiWOZ 2.1, slot accuracy", "state/multiwoz-dst-*", "slot_accuracy", ""),
+    ("MultiWOZ 2.1, calibration error", "state/multiwoz-dst-*", "calibration_error", ""),
+    ("WOZ 2.0, joint accuracy, from MiniLM", "state/woz-42", "joint_accuracy", "about 90.5"),
 )
 _ENTITY_RUNS = (
-    ("SNIPS", "snips-42", "JointBERT 96.9"),
-    ("SNIPS, from the plain backbone", "snips-model-*", ""),
-    ("RESTAURANTS-8k, from the plain backbone", "restaurants8k-model-*", ""),
+    ("SNIPS, F1", "entities/snips-42", "f1", "JointBERT 96.9"),
+    ("RESTAURANTS-8k, F1", "entities/restaurants8k-42", "f1", ""),
 )
 _TURN_RUNS = (
-    ("Acts of the last turn, micro F1", "acts", "micro_f1", "TOD-BERT 90.2"),
-    ("Acts of the next turn, micro F1", "next-acts", "micro_f1", ""),
-    ("Replies, 1-of-100", "response", "1_of_100", "TOD-BERT 65.8, BERT 47.5"),
-    ("Replies, 3-of-100", "response", "3_of_100", ""),
+    ("Acts of the last turn, micro F1", "tasks/multiwoz-acts-without*", "micro_f1", "TOD-BERT 90.2"),
+    ("Acts of the next turn, micro F1", "tasks/multiwoz-next-acts-without*", "micro_f1", ""),
+    ("Replies, 1-of-100", "tasks/multiwoz-response-without*", "1_of_100", "TOD-BERT 65.8, BERT 47.5"),
+    ("Replies, 3-of-100", "tasks/multiwoz-response-without*", "3_of_100", ""),
 )
-_RANKING_RUNS = (
-    ("The recipe", "42"),
-    ("with AdamW in place of Muon", "muon_factor-0-42"),
-    ("and with each context read alone, cut to 64 tokens", "muon_factor-0-turn_causal-*"),
+# A row's title, its runs from MiniLM and from the starter, and the keys of its metric.
+_BACKBONE_RUNS = (
+    ("State, joint accuracy, 84 dialogues", "starter/few_dialogues-dev-", "all-*", "shipped-1", ["joint_accuracy"]),
+    ("Acts, micro F1, 84 dialogues", "starter/few_dialogues-dev-", "all-*", "shipped-1", ["micro_f1"]),
+    (
+        "Next acts, F1, 100 steps",
+        "tasks/multiwoz-next-acts-dev_only-",
+        "*MiniLM*",
+        "*starter*",
+        ["dev", "micro_f1"],
+    ),
+    ("Replies, 1-of-100, 54 steps", "tasks/multiwoz-response-dev_only-", "*minutes*", "*starter*", ["dev", "1_of_100"]),
+    *(
+        (f"Intents, accuracy on {name}", "starter/intents-test-", "all-*", "shipped-1", [name.lower()])
+        for name in ("CLINC150", "BANKING77", "HWU64", "HINT3")
+    ),
 )
 _LANGUAGES = {
     "en": "English",
@@ -45,63 +56,29 @@ _LANGUAGES = {
 _STEP_BASELINES = (
     ("stock BERT", "stock", "ratio"),
     ("stock BERT, sorted by length", "sorted_stock", "sorted_stock_ratio"),
-    ("todkit 0.1.0", "revision", "revision_ratio"),
 )
 _PERSONA_CORPORA = {"spc": "Synthetic-Persona-Chat", "convai2": "ConvAI2"}
+_FAST_PERSONA = "persona/run-fast-minutes-*"
 
 
-def setfit() -> str:
+def _beside_published(runs: Iterable[tuple[str, str, str, str]]) -> str:
     rows = []
-    for corpus, shots in sorted({(name.split("-")[0], int(name.split("-")[1])) for name in runs_of("setfit")}):
-        for start, title in zip(STARTS, ("plain", "pre-trained"), strict=True):
-            runs = f"setfit/{corpus}-{shots}-{start}-*"
-            scores = (with_spread(values(runs, name)) for name in ("todkit", "setfit", "seconds"))
-            rows.append([corpus.upper(), title, shots, *scores])
-    return table("Data|todkit's backbone|Examples of each intent|todkit|SetFit|Seconds of training", rows, 2)
+    for title, name, metric, published in runs:
+        (run,) = results(name)
+        rows.append([title, f"{run['metrics']['test'][metric]:.1f}", f"{run['minutes']:.0f}", published])
+    return table("Measure|todkit|Minutes|Published", rows)
 
 
 def turns() -> str:
-    rows = []
-    for title, job, metric, published in _TURN_RUNS:
-        for run in results(f"tasks/multiwoz-{job}-without_closing_turn-*"):
-            start, found = "pre-trained" if "--model" in run["command"] else "plain", run["metrics"]
-            rows.append([title, start, f"{found['test'][metric]:.1f}", f"{run['minutes']:.0f}", published])
-    return table("Measure|Backbone|todkit|Minutes|Published", rows, 2)
-
-
-def ranking() -> str:
-    rows = []
-    for title, flags in _RANKING_RUNS:
-        run = metrics(f"tasks/multiwoz-response-dev_only-without_closing_turn-max_minutes-3-{flags}")
-        rows.append([title, run["steps"], *(f"{run['dev'][name]:.1f}" for name in ("1_of_100", "3_of_100"))])
-    return table("Method|Steps|1-of-100|3-of-100", rows)
-
-
-def _runs_table(kind: str, heads: str, runs: Iterable[tuple[str, str, str]], names: Iterable[str]) -> str:
-    rows = []
-    for title, name, published in runs:
-        (run,) = results(f"{kind}/{name}")
-        scores = (f"{run['metrics']['test'][each]:.1f}" for each in names)
-        rows.append([title, *scores, f"{run['minutes']:.0f}", published])
-    return table(f"Data|{heads}|Minutes|Published", rows)
+    return _beside_published(_TURN_RUNS)
 
 
 def states() -> str:
-    names = ("joint_accuracy", "slot_accuracy", "calibration_error")
-    return _runs_table("state", "Joint accuracy|Slot accuracy|Calibration error", _STATE_RUNS, names)
+    return _beside_published(_STATE_RUNS)
 
 
 def entities() -> str:
-    return _runs_table("entities", "F1|Precision|Recall", _ENTITY_RUNS, ("f1", "precision", "recall"))
-
-
-def schemas() -> str:
-    run, names = metrics("schemas/score"), ("exact", "any_spelling", "calibration_error")
-    rows = (
-        [kind.capitalize(), f"{run[kind]['frames']:,}", *(f"{run[kind][name]:.1f}" for name in names), published]
-        for kind, published in (("seen", 88.0), ("unseen", 67.0), ("all", 72.2))
-    )
-    return table("Services|Frames|Exact but for letter case|With spellings merged|Calibration error|SGP-DST", rows)
+    return _beside_published(_ENTITY_RUNS)
 
 
 def starter() -> str:
@@ -116,13 +93,12 @@ def starter() -> str:
     return table("Data|Dialogues|Right", rows)
 
 
-def starter_intents() -> str:
-    corpora, backbones = ("CLINC150", "BANKING77", "HWU64", "HINT3"), {"Plain": "all-MiniLM-*", "Starter": "shipped-*"}
+def backbones() -> str:
     rows = (
-        [title, *(f"{metrics(f'starter/intents-test-{name}')[each.lower()]:.1f}" for each in corpora)]
-        for title, name in backbones.items()
+        [title, *(with_spread(values(start + end, *keys)) for end in ends)]
+        for title, start, *ends, keys in _BACKBONE_RUNS
     )
-    return table("|".join(["Backbone", *corpora]), rows)
+    return table("Measure|From MiniLM|From the starter", rows)
 
 
 def few_entities() -> str:
@@ -145,29 +121,6 @@ def typed_values() -> str:
         for name in ("date", "time", "number")
     )
     return table("Type|Spans|Right|`None`|dateparser or text2num alone", rows)
-
-
-def transfer() -> str:
-    run = {name: f"{each['joint_accuracy']:.1f}" for name, each in metrics("schemas/transfer").items()}
-    rows = ([count, run[f"schema_{count}"], run.get(f"tracker_{count}", "")] for count in (0, 20, 100))
-    return table("WOZ training dialogues|From the SGD checkpoint|The tracker, from MiniLM", rows, 0)
-
-
-def study() -> str:
-    return study_table(metrics("study/backbone"))
-
-
-def multitask() -> str:
-    titles = {
-        "multiwoz": {"dst": "state, joint accuracy", "acts": "acts, micro F1", "response": "1-of-100"},
-        "snips": {"intent": "intent accuracy", "entities": "entities, F1"},
-    }
-    rows = []
-    for corpus, name in (("multiwoz", "MultiWOZ"), ("snips", "SNIPS")):
-        run = metrics(f"multitask/{corpus}")
-        for job, title in (titles[corpus] | {"live": "milliseconds for a live turn"}).items():
-            rows.append([f"{name}: {title}", *(f"{run[job][side]:.1f}" for side in ("one", "single"))])
-    return table("Measure|One model|Single models", rows)
 
 
 def languages() -> str:
@@ -216,20 +169,47 @@ def discovery() -> str:
 
 
 def persona() -> str:
-    rows = []
-    for system, (key, corpus) in product(("fast", "concatenation"), _PERSONA_CORPORA.items()):
-        run = metrics(f"persona/run-{system}-steps-120-*")
-        scores = (f"{run[key][name]:.2f}" if name in run[key] else "" for name in ("perplexity", "predictor_auc"))
-        rows.append([f"`{system}`", corpus, *scores])
-    return table("System|Test set|Perplexity|Predictor's AUC", rows, 2)
+    rows, rates = [], ("rate_where_related", "rate_elsewhere")
+    for key, corpus in _PERSONA_CORPORA.items():
+        run = metrics(_FAST_PERSONA)[key]
+        shown = (
+            run[alpha][name] for name in ("rate_where_related", "rate_elsewhere") for alpha in ("predicted", "at_mean")
+        )
+        rows.append([corpus, *(f"{run[name]:.2f}" for name in ("perplexity", "predictor_auc", "alpha")), *shown])
+    heads = "Test set|Perplexity|Predictor's AUC|Mean α|Shown where due|at the mean α|Shown elsewhere|at the mean α"
+    return table(heads, rows)
 
 
 def dial() -> str:
-    names = ("persona_rate", "chance_persona_rate", "recited", "convai2_f1", "distinct_2")
-    fast = metrics("persona/run-fast-steps-120-*")
-    runs = [*dial_of(fast).items(), ("predicted", fast["convai2_replies"])]
-    rows = ([alpha, *(each[name] for name in names)] for alpha, each in runs)
+    names = ("persona_rate", "chance_persona_rate", "recited", "convai2_f1", "distinct_2_of_50")
+    rows = ([alpha, *(each[name] for name in names)] for alpha, each in metrics(_FAST_PERSONA)["dial"].items())
     return table("α|Persona rate|Chance|Recited|F1|Distinct-2", rows)
+
+
+def routings() -> str:
+    rows = []
+    for title, name in (("`routed`", "routed-*"), ("`fast`, with joint routing", "fast-model-*")):
+        run = metrics(f"persona/run-{name}")
+        written = [run["dial"]["predicted"]["distinct_2_of_50"], *(run["dial"][at]["persona_rate"] for at in "01")]
+        rows.append([title, run["steps"], *(f"{run[key]['perplexity']:.2f}" for key in _PERSONA_CORPORA), *written])
+    return table("Recipe|Steps|Perplexity|on ConvAI2|Distinct-2|Persona rate at α = 0|at α = 1", rows)
+
+
+def ablations() -> str:
+    runs = (
+        ("`routed`", "whole", "own"),
+        ("at α = 0", "whole", "at_0"),
+        ("at α = 1", "whole", "at_1"),
+        ("without the language-model loss", "no_language_model_loss", "own"),
+        ("without attribute embeddings", "no_attributes", "own"),
+        ("without the predictor, at α = 0.5", "no_predictor", "own"),
+    )
+    digits = {"perplexity": 2, "related_perplexity": 2, "f1": 1, "distinct_2": 1, "persona_rate": 1}
+    rows = (
+        [title, *(f"{metrics(f'persona_ablations/{run}')[alpha][name]:.{count}f}" for name, count in digits.items())]
+        for title, run, alpha in runs
+    )
+    return table("System|Perplexity|of persona-related replies|F1|Distinct-2|Persona rate", rows)
 
 
 def _as_text(cell: str) -> str:
@@ -241,20 +221,12 @@ def replies() -> str:
     return table("The last turn|The persona|α = 0|α = 0.5|α = 1", rows, 5)
 
 
-def persona_backbones() -> str:
-    runs = {name: metrics(f"persona_backbones/{name.lower()}") for name in ("SmolLM2", "distilgpt2")}
-    rows = (
-        [name, run["steps"], *(f"{run[key]['word_perplexity']:.1f}" for key in _PERSONA_CORPORA)]
-        for name, run in runs.items()
-    )
-    return table("|".join(["Backbone", "Steps", *_PERSONA_CORPORA.values()]), rows)
-
-
 def facts() -> str:
     names = {
         "unchecked": "Answered, unchecked",
         "answered": "Answered",
         "in_own_words": "Matched facts said in the model's own words",
+        "answered_only_facts": "With `only_facts`: answered",
         "uncovered_declined": "With `only_facts`: questions without a fact declined",
         "small_talk_declined": "With `only_facts`: small talk declined",
         "other_figures": "With `only_facts`: number of replies with a figure that is in no fact",
@@ -270,27 +242,8 @@ def rule() -> str:
     return table('Finding "entailed"|Precision|Recall|F1|Fires on entailed|irrelevant|contradicted', rows)
 
 
-def serving() -> str:
-    run, rows = metrics("serving/run"), []
-    for kind, clients in product(("conversations", "texts"), (32, 1)):
-        own = run[f"{kind}_{clients}"]
-        cells = (
-            f"{own[f'todkit_{name}']:.0f} / {own[f'plain_{name}']:.0f} = {own[f'{name}_ratio']:.2f}"
-            for name in ("requests_a_second", "median_ms", "p95_ms")
-        )
-        rows.append([kind.capitalize(), clients, *cells, f"{own['wrong']} of {own['requests']}"])
-    return table(
-        "Requests|Clients|Requests a second|Median, ms|95th percentile, ms|Answers that differ from the pipeline's",
-        rows,
-    )
-
-
 def speed() -> str:
-    steps = {
-        "MiniLM, batch 32": "speed/pretrain_step-against-b49b4d5",
-        "BERT-base, batch 8": "speed/pretrain_step-*-model-*",
-    }
-    tracking, talk, memory = (metrics(f"speed/{name}") for name in ("tracking", "persona", "memory"))
+    steps = {"MiniLM, batch 32": "speed/pretrain_step", "BERT-base, batch 8": "speed/pretrain_step-model-*"}
     rows: list[tuple[Any, ...]] = [
         (f"Pre-training step, seconds: {title}", baseline, run[f"{side}_seconds"], run["tuned_seconds"], run[ratio])
         for title, run in zip(steps, map(metrics, steps.values()), strict=True)
@@ -302,38 +255,10 @@ def speed() -> str:
     ):
         windows = metrics(f"speed/{name}").items()
         rows += [(f"{title}, window {size}", baseline, *run.values()) for size, run in windows]
-    rows += [
-        ("Peak MB at an RCL batch of 512", "a batch of 32", *memory.values()),
-        (
-            f"Tracking {tracking['turns']} turns, seconds",
-            "stock BERT, no head",
-            *(tracking[name] for name in ("stock_seconds", "todkit_seconds", "speed")),
-        ),
-        (
-            "Persona replies trained a second",
-            "one padded example a reply",
-            *(talk[name] for name in ("padded_replies_per_second", "replies_per_second", "training_ratio")),
-        ),
-        (
-            "Persona tokens decoded a second",
-            "the stock backbone",
-            *(talk[name] for name in ("stock_tokens_per_second", "tokens_per_second", "decoding_ratio")),
-        ),
-    ]
+    for job, run in metrics("speed/training_steps").items():
+        rows.append((f"`fast` {job} step, s", "todkit 0.2.0", run["other_seconds"], run["seconds"], run["ratio"]))
     shown = ([*row[:2], *(f"{each:.4g}" for each in row[2:4]), f"**{row[4]:.3g}x**"] for row in rows)
     return table("Measure|Against|Baseline|todkit|Ratio", shown, 2)
-
-
-def starts() -> str:
-    rows = ([f"`{job}`", *metrics(f"start/{job}").values()] for job in ("pretrain", "intent"))
-    return table("Job|Seconds at 1,000 dialogues|At 100,000|Ratio", rows)
-
-
-def inference() -> str:
-    names, run = ("speedup_batch_1", "speedup_batch_32", "accuracy", "same_intent"), metrics("inference/run")
-    titles = {"float32": "float32", "bf16": '`dtype="bf16"`', "int8": '`dtype="int8"`', "onnx_int8": "ONNX int8"}
-    rows = ([title, *(run[key][name] for name in names)] for key, title in titles.items())
-    return table("Model|Speed, batch 1|Speed, batch 32|Accuracy|Same answer as float32, %", rows)
 
 
 def answering() -> str:
@@ -377,10 +302,11 @@ def loading() -> str:
 def commands() -> str:
     groups = defaultdict(list)
     for result in (each for path in sorted(RESULTS.glob("*.json")) for each in runs_of(path.stem).values()):
-        groups[result["command"].removeprefix("python benchmarks/"), result["hardware"]].append(result)
+        command = re.sub(r"^python -m benchmarks\.| --seeds=\d+", "", result["command"])
+        groups[command, re.sub(r"Intel\(R\) |\(R\) Processor @|, 1 thread", "", result["hardware"])].append(result)
     rows = []
     for (command, hardware), runs in sorted(groups.items()):
         commit = " ".join(sorted({run["commit"] for run in runs}))
         seeds = sorted({seed for run in runs for seed in re.findall(r"\d+", str(run["seed"]))})
         rows.append([f"`{command}`", hardware, commit, " ".join(seeds), f"{sum(run['minutes'] for run in runs):.1f}"])
-    return table("Command|Hardware|Commit|Seeds|Minutes", rows, 4)
+    return table("Command|CPU|Commit|Seeds|Minutes", rows, 4)

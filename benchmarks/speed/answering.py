@@ -26,7 +26,7 @@ import todkit
 from benchmarks.measuring import corpus_path, hardware
 from benchmarks.recording import minutes_so_far, record
 from benchmarks.speed.contestant import MINILM
-from benchmarks.speed.serving import session_of, started
+from benchmarks.speed.servers import session_of, started
 from benchmarks.understanding.tasks import read, run_todkit
 from todkit.corpora.sample import task_dialogues
 from todkit.corpora.splits import draw
@@ -129,9 +129,7 @@ def live(options: argparse.Namespace) -> Figures:
     }
     with ExitStack() as stack:
         servers = {
-            name: stack.enter_context(
-                started(None, "-m", "todkit", "serve", str(folder), "--port=0", checkout=checkout)
-            )
+            name: stack.enter_context(started("-m", "todkit", "serve", str(folder), "--port=0", checkout=checkout))
             for name, folder, checkout in (("int8", export, None), ("earlier", model, options.against))
         }
         rates: dict[str, list[float]] = {name: [] for name in servers}

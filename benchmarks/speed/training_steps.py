@@ -8,7 +8,6 @@ and only CPU time counts, so other work on the machine slows both alike.
 """
 
 import argparse
-import json
 import multiprocessing
 import os
 import shlex
@@ -17,13 +16,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from benchmarks.measuring import corpus_path, peak_megabytes
+from benchmarks.measuring import corpus_path, hardware, peak_megabytes
+from benchmarks.recording import ROOT, minutes_so_far, record
 
-ROOT = Path(__file__).parents[2]
+BACKBONE = "sentence-transformers/all-MiniLM-L6-v2"
 WARM_UP_STEPS = 5
 
 
@@ -84,17 +83,20 @@ def main() -> None:
 
     os.environ["OMP_NUM_THREADS"] = "1"
     context, workers = multiprocessing.get_context("spawn"), []
-    runs = [commands()[job] + options.flags for job in options.jobs]
+    runs = [[*commands()[job], f"--model={BACKBONE}", *options.flags] for job in options.jobs]
     for checkout in (str(ROOT), options.against):
         ours, theirs = context.Pipe()
         context.Process(target=take_steps, args=(checkout, runs, theirs), daemon=True).start()
         theirs.close()
         workers.append(ours)
+    found = {}
     for job in options.jobs:
         (seconds, memory), (other, other_memory) = time_steps(workers, options.steps)
         figures = {"seconds": seconds, "other_seconds": other, "ratio": other / seconds}
         figures |= {"megabytes": memory, "other_megabytes": other_memory}
-        print(json.dumps({"job": job} | {name: round(each, 3) for name, each in figures.items()}), flush=True)
+        found[job] = {name: round(each, 3) for name, each in figures.items()}
+    typed = ["CHECKOUT" if word == options.against else word for word in sys.argv[1:]]
+    record("speed/training_steps", found, 42, hardware(), minutes_so_far(), typed)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ import todkit
 from benchmarks.measuring import corpus_path, hardware
 from benchmarks.recording import named_by_arguments, record
 from benchmarks.understanding.tasks import read, run_todkit
-from todkit.modeling_tod.answers import Answer
+from todkit.inference.answers import Answer
 
 LANGUAGES = ("en", "de", "it", "id", "tr", "ar", "zh")
 BACKBONE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -123,9 +123,12 @@ def test_a_domain_without_usable_slots_is_refused(text, message, tmp_path):
 
 def test_a_model_trained_from_one_of_its_heads_inherits_its_licence(tmp_path):
     folder = todkit.starter_path()
-    model, tokenizer = todkit.TodBertForMultiTask.from_pretrained(folder), todkit.TodBertTokenizer.from_pretrained(folder)
+    model, tokenizer = (
+        todkit.TodBertForMultiTask.from_pretrained(folder),
+        todkit.TodBertTokenizer.from_pretrained(folder),
+    )
+    model.set_schema(SCHEMA)
     args = todkit.TodBertTaskArguments(str(tmp_path), dev_share=0, **QUICK)
     trainer = todkit.TodBertDSTTrainer(model.part("dst"), args, None, [{"messages": HOTEL}], None, tokenizer)
-    trainer.train()
-    trainer.save_model()
+    trainer.create_model_card()
     assert "license: cc-by-sa-4.0" in (tmp_path / "README.md").read_text()

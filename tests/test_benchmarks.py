@@ -1,10 +1,23 @@
 import json
 import os
+import pkgutil
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
+
+import benchmarks
+
+
+def test_every_benchmark_finds_what_it_imports():
+    names = [
+        each.name for each in pkgutil.walk_packages(benchmarks.__path__, "benchmarks.") if each.name.count(".") == 2
+    ]
+    assert len(names) > 20
+    for name in names:
+        import_module(name)
 
 
 @pytest.mark.slow
