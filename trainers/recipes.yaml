@@ -61,21 +61,21 @@ intent:
 entities:
   paper: *paper
   fast:
-    backbone: todkit:starter
+    backbone: &starter todkit:starter
     config: {<<: *task, hidden_dropout_prob: 0.1, dense_layers: null, value_features: true, min_span_probability: 0.5}  # this head reads tokens, and no pooled vector
     arguments: {<<: *tuning, head_learning_rate: 3.0e-3, num_train_epochs: 5, min_steps: 300, swap_probability: 0.3, invent_probability: 0.3, typo_probability: 0.3, batch_size_range: [16, 128]}
 
 dst:
   paper: *paper
   fast:
-    backbone: *minilm
+    backbone: *starter
     config: {<<: *task, head: tracker, hidden_dropout_prob: 0.1, dense_layers: null}  # as above
     arguments: {<<: *tuning, num_train_epochs: 4, frozen_layers: 2, batch_size_range: [2, 32]}
 
 acts:
   paper: *paper
   fast: &acts
-    backbone: *minilm
+    backbone: *starter
     config: {<<: *task, next_acts: false}
     arguments: {<<: *tuning, head_learning_rate: 3.0e-2, num_train_epochs: 3, frozen_layers: 2, batch_size_range: [2, 32]}
 
@@ -86,7 +86,7 @@ next-acts:
 response:
   paper: *paper
   fast:
-    backbone: *minilm
+    backbone: *starter
     config: *ranking
     arguments: {<<: *tuning, muon_factor: 5.0, num_train_epochs: 1, frozen_layers: 2, batch_size_range: [12, 96]}
 

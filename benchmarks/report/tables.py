@@ -169,7 +169,7 @@ def discovery() -> str:
 
 
 def persona() -> str:
-    rows, rates = [], ("rate_where_related", "rate_elsewhere")
+    rows = []
     for key, corpus in _PERSONA_CORPORA.items():
         run = metrics(_FAST_PERSONA)[key]
         shown = (
