@@ -11,7 +11,7 @@ from pathlib import Path
 from .import_hook import after_import
 from .jobs import JOBS, Lazy
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # In a checkout, the four packages of the models lie beside this folder.
 if not Path(__file__).with_name("trainers").is_dir():
