@@ -30,6 +30,7 @@ from .trainers.last_stage import BEFORE_LAST_STAGE
 from .trainers.output_folder import check_output_folder
 from .trainers.recipes import Recipe, get_recipe
 from .trainers.task_trainer import TaskTrainer
+from .trainers.tasks.entity_rules import learn_rules
 from .trainers.tasks.selection import choose_tasks, label_finder
 from .training_data import TrainingData, separate_flags
 
@@ -175,6 +176,7 @@ def _build_trainer(job: Job, plan: Recipe, source: TrainingData) -> DialogueTrai
         return job.trainer()(model, args, None, splits, None, tokenizer, **texts)
     trainer = job.trainer()(model, args, processing_class=tokenizer)  # it only saves and scores
     trainer.splits = splits
+    learn_rules(trainer, ())
     return trainer
 
 

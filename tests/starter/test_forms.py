@@ -132,3 +132,10 @@ def test_a_model_trained_from_one_of_its_heads_inherits_its_licence(tmp_path):
     trainer = todkit.TodBertDSTTrainer(model.part("dst"), args, None, [{"messages": HOTEL}], None, tokenizer)
     trainer.create_model_card()
     assert "license: cc-by-sa-4.0" in (tmp_path / "README.md").read_text()
+
+
+def test_a_form_that_is_saved_without_data_keeps_its_types(tmp_path):
+    todkit.train("dst", None, tmp_path / "form", schema=SCHEMA, types={"nights": "number"})
+    assert todkit.load(tmp_path / "form").model.rules.types == {"nights": "number"}
+    with pytest.raises(todkit.UsageError, match="no kind of entity or slot"):
+        todkit.train("dst", None, tmp_path / "other", schema=SCHEMA, types={"night": "number"})
