@@ -136,6 +136,9 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
     def during_training(self, resuming: bool) -> Iterator[Mapping[str, Json]]:
         stack = plain_model(self.model).transformer
         count = int(self.args.frozen_layer_share * len(stack.layers))
+        if count and not self.model.config.pretrained_init:
+            logger.info("No layer is frozen, as without pretrained_init the weights start at random.")
+            count = 0
         # A table with no attribute values would learn nothing, and still draw gradients through the frozen layers.
         learnt = (stack.gates, stack.attributes if self.model.config.attribute_vocab_size > 1 else None)
         tables = [each for each in stack.children() if isinstance(each, nn.Embedding) and each not in learnt]

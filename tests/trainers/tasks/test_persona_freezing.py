@@ -13,11 +13,17 @@ ROUTINGS = [{"routing": "joint"}, {"routing": "separate"}, {"routing": "separate
 
 @pytest.fixture
 def make_trainer(gpt2_backbone, tmp_path):
-    def make(data, **fields):
+    def make(data, lora_rank=None, stage="persona", **fields):
         tokenizer = todkit.PersonaSparseTokenizer.from_pretrained(gpt2_backbone)
         model = todkit.PersonaSparseEncoderDecoder.from_backbone(gpt2_backbone, tokenizer, **fields, **NO_DROPOUT)
         args = todkit.PersonaSparseTrainingArguments(
-            str(tmp_path), use_cpu=True, save_strategy="no", max_steps=2, frozen_layer_share=0.5
+            str(tmp_path),
+            use_cpu=True,
+            save_strategy="no",
+            max_steps=2,
+            frozen_layer_share=0.5,
+            lora_rank=lora_rank,
+            stage=stage,
         )
         return todkit.PersonaSparseTrainer(model, args, train_dataset=data, processing_class=tokenizer)
 
@@ -47,3 +53,17 @@ def test_frozen_layers_neither_change_nor_keep_activations(make_trainer):
     assert [torch.equal(old, each.weight) for old, each in zip(before, parts, strict=True)] == [True, True, False]
     assert tracked and not any(tracked)
     assert all(each.requires_grad for each in trainer.model.parameters())
+
+
+@pytest.mark.parametrize(
+    ("options", "lower_learns"),
+    [({"pretrained_init": False}, True), ({"lora_rank": 1}, False), ({"stage": "lm"}, False)],
+    ids=["random", "lora", "lm"],
+)
+def test_the_lower_layers_learn_only_if_they_start_at_random(make_trainer, options, lower_learns):
+    trainer = make_trainer(ONLY_FACTS, routing="joint", **options)
+    layers = trainer.model.transformer.layers
+    before = [each.mlp.c_fc.weight.clone() for each in layers]
+    trainer.train()
+    moved = [not torch.equal(old, each.mlp.c_fc.weight) for old, each in zip(before, layers, strict=True)]
+    assert moved == [lower_learns, True] and all(each.requires_grad for each in trainer.model.parameters())
