@@ -24,6 +24,7 @@ _BEFORE_THE_FIELD: dict[str, dict[str, Json]] = {
 OLD_RUN_SETTINGS: dict[str, Json] = {
     **{"scorer": "attention", "anchor_weight": 0.0, "frozen_layers": 0, "muon_factor": 0.0},
     **{"predictor": "mean", "alpha_power": 0.5, "merge_divisor": 3.0},
+    **{"value_features": False, "fact_encoder": None, "frozen_layer_share": 0.0},
 }
 # In 0.1.0, every YAML file was Rasa's NLU data.
 _SINGLE_TEXTS = re.compile(r".+\.ya?ml|clinc150|banking77", re.IGNORECASE)

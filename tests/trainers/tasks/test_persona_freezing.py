@@ -1,5 +1,7 @@
 """`frozen_layer_share`, against training that freezes nothing."""
 
+import json
+
 import pytest
 import torch
 
@@ -67,3 +69,12 @@ def test_the_lower_layers_learn_only_if_they_start_at_random(make_trainer, optio
     trainer.train()
     moved = [not torch.equal(old, each.mlp.c_fc.weight) for old, each in zip(before, layers, strict=True)]
     assert moved == [lower_learns, True] and all(each.requires_grad for each in trainer.model.parameters())
+
+
+def test_a_run_from_before_the_setting_resumes_only_without_it(make_trainer):
+    (first := make_trainer(ONLY_FACTS)).args.frozen_layer_share = 0.0
+    first.train()
+    file = first.saver.save_checkpoint(only_model=False) / "run_settings.json"
+    file.write_text(json.dumps({k: v for k, v in json.loads(file.read_text()).items() if k != "frozen_layer_share"}))
+    with pytest.raises(todkit.UsageError, match=r"frozen_layer_share was 0\.0 and is 0\.5"):
+        make_trainer(ONLY_FACTS).train(resume_from_checkpoint=True)
