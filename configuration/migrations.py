@@ -26,6 +26,7 @@ OLD_RUN_SETTINGS: dict[str, Json] = {
     **{"predictor": "mean", "alpha_power": 0.5, "merge_divisor": 3.0},
     **{"value_features": False, "fact_encoder": None, "frozen_layer_share": 0.0},
 }
+BACKBONE_BEFORE_THE_STARTER = "sentence-transformers/all-MiniLM-L6-v2"  # of the `fast` recipes up to 0.2.0
 # In 0.1.0, every YAML file was Rasa's NLU data.
 _SINGLE_TEXTS = re.compile(r".+\.ya?ml|clinc150|banking77", re.IGNORECASE)
 _STOCK_BACKBONE = re.compile(r" It was trained with todkit, from (?:sentence-transformers|google-bert)/")
@@ -45,6 +46,11 @@ def migrate_config(stored: Mapping[str, Json]) -> dict[str, Json]:
     if isinstance(heads := stored.get("heads"), dict):
         settings["heads"] = {name: _BEFORE_THE_FIELD.get(f"todbert_{name}", {}) | own for name, own in heads.items()}
     return settings | {"format_version": FORMAT_VERSION}
+
+
+def predates_the_starter(run_settings: Mapping[str, Json]) -> bool:
+    """Tell whether a TOD-BERT run's saved settings are those of 0.2.0 or earlier, which lacked this field."""
+    return bool(run_settings) and "follow_backbone" not in run_settings
 
 
 def migrate_reads_history(name: str | os.PathLike[str], hub: HubOptions) -> bool | None:

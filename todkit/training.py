@@ -5,10 +5,12 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase, TrainingArguments, set_seed
 
 from .configuration.hub import STARTER
+from .configuration.migrations import BACKBONE_BEFORE_THE_STARTER, predates_the_starter
 from .configuration.multitask import check_head_names
 from .corpora.division import Splits
 from .corpora.inputs import Data
@@ -27,7 +29,7 @@ from .trainers.data.examples import in_memory
 from .trainers.dialogue_trainer import DialogueTrainer
 from .trainers.flags import apply_flags, build_arguments, merge_heads
 from .trainers.last_stage import BEFORE_LAST_STAGE
-from .trainers.output_folder import check_output_folder
+from .trainers.output_folder import Resume, check_output_folder, settings_of
 from .trainers.recipes import Recipe, get_recipe
 from .trainers.task_trainer import TaskTrainer
 from .trainers.tasks.selection import choose_tasks, label_finder
@@ -68,7 +70,7 @@ def train(
         raise UsageError(f"There is no job {job!r}. Choose one of: {', '.join(JOBS)}.")
     source, settings = separate_flags(row, flags | {"data": data, "eval_data": eval_data})
     settings["output_dir"] = os.path.expanduser(output_dir)
-    model = model or (STARTER if source.schema and recipe == "fast" else None)
+    model = model or (_fast_backbone(source, settings) if recipe == "fast" and row.is_task else None)
     plan = _apply_flags(row, _choose_recipe(row, recipe, model), source, settings)
     trainer = _build_trainer(row, plan, source)
     trainer.card_details |= {"dataset": source.names, "recipe": recipe} if trainer.splits.train else {}
@@ -83,6 +85,15 @@ def train(
     pipe = row.pipeline()(trained.eval(), trainer.processing_class, task=row.task, device=trained.device)
     pipe.report = report
     return pipe
+
+
+def _fast_backbone(source: TrainingData, flags: Mapping[str, Json]) -> str | None:
+    """Return the model that a task's `fast` run starts from in place of the recipe's, if there is one."""
+    if resume := cast(Resume, flags.get("resume_from_checkpoint")):
+        start = check_output_folder(str(flags["output_dir"]), True, resume)
+        if predates_the_starter(settings_of(start)):
+            return BACKBONE_BEFORE_THE_STARTER
+    return STARTER if source.schema else None
 
 
 def _choose_recipe(job: Job, name: str, model: str | os.PathLike[str] | None) -> Recipe:

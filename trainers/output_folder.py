@@ -144,6 +144,6 @@ def check_same_run(checkpoint: Path | None, settings: Mapping[str, Json]) -> Non
         f"{name} was {saved[name]} and is {now}" for name, now in own.items() if saved.get(name, now) != now
     ]:
         raise UsageError(
-            f"{checkpoint} is from a run with other settings: {'; '.join(changed)}. Repeat that run's data, recipe and "
-            "flags, or start a new run with this checkpoint as its model."
+            f"{checkpoint} is from a run with other settings: {'; '.join(changed)}. Repeat that run's data, recipe, "
+            "model and flags, or start a new run with this checkpoint as its model."
         )
