@@ -1,12 +1,17 @@
 """A persona model that LoRA trained, stored as its difference from the stock language model that it began as."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save
 from torch import Tensor
 from torch.nn.functional import pad
 from transformers import AutoModelForCausalLM, PreTrainedModel
+from transformers.utils import CONFIG_NAME
 
+from ..configuration.hub import HubOptions, find_file
 from ..errors import UsageError
 
 DIFFERENCE_FILE = "difference.safetensors"
@@ -66,8 +71,28 @@ def from_difference(stored: Mapping[str, Tensor], base: Weights, base_name: str)
         if part == "whole":
             weights[name] = stored[f"{name}/whole"]
         elif part == "left":
-            weights[name] = base[name] + stored[f"{name}/left"] @ stored[f"{name}/right"]
+            left = stored[f"{name}/left"]
+            weights[name] = _grown(base[name], len(left)) + left @ stored[f"{name}/right"]
         elif part == "rows":
             table = _grown(base[name], int(stored[f"{name}/length"]))
-            weights[name] = table.index_copy(0, stored[f"{name}/rows"], stored[f"{name}/values"])
+            weights[name] = table.index_copy(0, stored[f"{name}/rows"], stored[f"{name}/values"].to(table.dtype))
     return weights
+
+
+def pack_difference(weights_file: Path, base_name: str, rank: int, hub: HubOptions) -> bytes:
+    """Return the file that stands for these weights. It names the base's commit, as its owner may change it later."""
+    config = find_file(base_name, CONFIG_NAME, hub)
+    pinned = {"revision": config.parent.name} if config else {}  # the Hub's cache has a folder for each commit
+    stored = to_difference(load_file(weights_file), read_base(base_name, **hub, **pinned), rank)
+    return save(stored, {"base": base_name} | pinned)
+
+
+def unpack_difference(path: Path, hub: HubOptions) -> Weights:
+    """Return the whole weights. If the base no longer has that commit, its newest one may hold the same."""
+    with safe_open(path, "pt") as file:
+        stored, metadata = {key: file.get_tensor(key) for key in file.keys()}, file.metadata()  # noqa: SIM118
+    base_name = metadata["base"]
+    newest = {key: value for key, value in hub.items() if key not in ("revision", "subfolder")}
+    pinned = newest | {"revision": metadata.get("revision")}
+    base = read_base(base_name, **(pinned if find_file(base_name, CONFIG_NAME, pinned) else newest))
+    return from_difference(stored, base, base_name)

@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import torch
-from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, pad
@@ -30,7 +29,7 @@ from ..tokenization.personas import Persona
 from .heads.persona_predictor import FactWeight, MatchPredictor
 from .kernels.packing import gather, scatter, tensor_arguments
 from .kernels.token_loss import IGNORE, token_losses
-from .lora_difference import DIFFERENCE_FILE, from_difference, read_base
+from .lora_difference import DIFFERENCE_FILE, unpack_difference
 from .losses.persona import predictor_loss, weighted_mean
 from .persona_layout import Inputs, PersonaLayout, plan
 from .persona_replies import reply_task, write_replies
@@ -125,10 +124,8 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
             or not (path := find_file(name, DIFFERENCE_FILE, hub))
         ):
             return super().from_pretrained(name, *args, **kwargs)
-        with safe_open(path, "pt") as file, TemporaryDirectory() as folder:
-            stored, base = {key: file.get_tensor(key) for key in file.keys()}, file.metadata()["base"]  # noqa: SIM118
-            own = {key: value for key, value in hub.items() if key not in ("revision", "subfolder")}
-            weights = from_difference(stored, read_base(base, **own), base)
+        with TemporaryDirectory() as folder:
+            weights = unpack_difference(path, hub)
             if PersonaSparseConfig.from_pretrained(name, **hub).tie_word_embeddings:
                 del weights["lm_head.weight"]
             save_file({key: each.contiguous() for key, each in weights.items()}, Path(folder, SAFE_WEIGHTS_NAME))

@@ -29,8 +29,10 @@ class Handler(BaseHTTPRequestHandler):
         if self.command != "HEAD":
             self.wfile.write(data)
 
-    def revision(self, repo):
-        return hashlib.sha1(f"{repo}{len(self.server.commits[repo])}".encode()).hexdigest()
+    def revisions(self, repo):
+        """The files after each commit, by its hash."""
+        commits = enumerate(self.server.commits[repo], 1)
+        return {hashlib.sha1(f"{repo}{number}".encode()).hexdigest(): files for number, files in commits}
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
@@ -52,7 +54,7 @@ class Handler(BaseHTTPRequestHandler):
             added, deleted = ([one["value"] for one in lines if one["key"] == key] for key in ("file", "deletedFile"))
             kept = {name: data for name, data in commits[match[1]][-1].items() if {"path": name} not in deleted}
             commits[match[1]].append(kept | {f["path"]: base64.b64decode(f["content"]) for f in added})
-            revision = self.revision(match[1])
+            *_, revision = self.revisions(match[1])
             self.answer({"commitUrl": f"{self.server.url}/{match[1]}/commit/{revision}", "commitOid": revision})
         else:
             self.answer({})
@@ -61,7 +63,9 @@ class Handler(BaseHTTPRequestHandler):
         api, repo, rest = re.fullmatch(r"(/api/models)?/([^/]+/?[^/]*)(.*)", unquote(urlsplit(self.path).path)).groups()
         if repo not in self.server.commits:
             return self.answer({}, 404, X_Error_Code="RepoNotFound")
-        files, revision = self.server.commits[repo][-1], self.revision(repo)
+        revisions = self.revisions(repo)
+        revision = next((each for each in revisions if each in rest), list(revisions)[-1])
+        files = revisions[revision]
         name = "/".join(rest.split("/")[3:])
         if api and not rest.startswith("/tree/"):
             self.answer({"id": repo, "sha": revision, "siblings": [{"rfilename": file} for file in files]})

@@ -19,3 +19,12 @@ def test_a_lora_run_opens_from_its_small_difference_and_only_on_its_own_base(bac
     torch.testing.assert_close(todkit.load(tmp_path).model.state_dict(), expected)
     with pytest.raises(todkit.UsageError, match="no longer those"):
         from_difference(stored, {name: each * 1.001 for name, each in base.items()}, "base")
+
+
+def test_changed_rows_in_bf16_and_a_grown_table_of_low_rank_are_restored():
+    base = {"rows": torch.randn(9, 8).bfloat16().float(), "grown": torch.randn(9, 8)}
+    weights = {"rows": base["rows"].bfloat16(), "grown": torch.cat([base["grown"], torch.zeros(1, 8)]) + 1}
+    weights["rows"][3] += 1
+    stored = to_difference(weights, base, 1)
+    assert {"rows/values", "grown/left"} <= stored.keys()
+    torch.testing.assert_close(from_difference(stored, base, "base"), weights, check_dtype=False)

@@ -9,15 +9,14 @@ from pathlib import Path
 
 from huggingface_hub import CommitInfo, CommitOperationAdd, CommitOperationDelete, HfApi
 from huggingface_hub.errors import HTTPError
-from safetensors.torch import load_file, save
 from transformers.utils import SAFE_WEIGHTS_NAME
 
-from ...configuration.hub import EXAMPLES_FILE, INDEX_FILE, RULES_FILE
+from ...configuration.hub import EXAMPLES_FILE, INDEX_FILE, RULES_FILE, HubOptions
 from ...configuration.ownership import saved_files
 from ...configuration.shipping import endpoint_files
 from ...jobs import job_of
 from ...modeling_tod.backbones.checkpoints import read_config
-from ...modeling_tod.lora_difference import DIFFERENCE_FILE, read_base, to_difference
+from ...modeling_tod.lora_difference import DIFFERENCE_FILE, pack_difference
 from ..job_trainer import JobTrainer
 
 logger = logging.getLogger(__name__)
@@ -62,7 +61,7 @@ class Publisher:
         files: dict[str, Path | bytes] = {path.relative_to(folder).as_posix(): path for path in paths}
         files |= endpoint_files(folder)
         optional = {*_OPTIONAL_FILES, DIFFERENCE_FILE}
-        if difference := self._lora_difference(folder):
+        if difference := self._lora_difference(folder, {"token": api.token}):
             files = {name: each for name, each in files.items() if name != SAFE_WEIGHTS_NAME} | {
                 DIFFERENCE_FILE: difference
             }
@@ -74,15 +73,15 @@ class Publisher:
             trainer.hub_model_id, [*operations, *additions], commit_message=message or "Upload model", revision=revision
         )
 
-    def _lora_difference(self, folder: Path) -> bytes | None:
+    def _lora_difference(self, folder: Path, hub: HubOptions) -> bytes | None:
         """Return what stands for the weights of a persona model that LoRA trained from a stock model on the Hub."""
         config, rank, file = self.trainer.model.config, self.trainer.args.lora_rank, folder / SAFE_WEIGHTS_NAME
         base = str(config.name_or_path)
         if not (rank and config.is_encoder_decoder and base and file.is_file()) or os.path.exists(base):
             return None
-        if job_of(read_config(base)):
+        if base == self.trainer.hub_model_id or job_of(read_config(base, (), **hub)):  # a push may replace its base
             return None
-        difference = save(to_difference(load_file(file), read_base(base), rank), {"base": base})
+        difference = pack_difference(file, base, rank, hub)
         return difference if 2 * len(difference) < file.stat().st_size else None
 
     def push_checkpoint(self, checkpoint: Path) -> None:
