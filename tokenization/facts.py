@@ -25,7 +25,7 @@ _FUNCTION_TEXT = """
 _FUNCTION_WORDS = frozenset(_FUNCTION_TEXT.split())
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _FIGURE = re.compile(
-    rf"(?:[$£€¥₹] ?)?\d+(?:[.,:]\d+)*(?: ?(?:%|[ap]\.?m\b))?|\b(?:{'|'.join(_NUMBER_WORDS)}"
+    rf"(?:(?<![^\s(])[-−])?(?:[$£€¥₹] ?)?\d+(?:[.,:]\d+)*(?: ?(?:%|[ap]\.?m\b))?|\b(?:{'|'.join(_NUMBER_WORDS)}"
     r"|(?:thir|four|fif|six|seven|eigh|nine)teen"
     r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|million|dozen)\b(?<!no one)",
     re.IGNORECASE,
@@ -128,8 +128,9 @@ def has_answer_type(question: str, fact: Fact) -> bool:
 
 
 def figures_in(text: str) -> list[str]:
-    """Return the numbers in order, each with its currency sign, percent sign or half of the day."""
-    found = (re.sub(r"[ ,]|(?<=[ap])\.", "", each.lower()) for each in _FIGURE.findall(text))
+    """Return the numbers in order, each with its minus, currency sign, percent sign or half of the day."""
+    spelt = (each.lower().replace("−", "-") for each in _FIGURE.findall(text))
+    found = (re.sub(r" |,(?=\d{3}(?!\d))|(?<=[ap])\.", "", each) for each in spelt)  # any other comma is a decimal one
     return [str(_NUMBER_WORDS.index(each)) if each in _NUMBER_WORDS else each for each in found]
 
 
