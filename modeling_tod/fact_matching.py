@@ -28,6 +28,7 @@ from ..tokenization.personas import FACTS, Persona, as_persona
 DEFAULT_FACT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _MAX_READ_FACTS = 8
 _MAX_TEXT_TOKENS, _EMBEDDING_BATCH_SIZE, _KEPT_VECTORS = 128, 32, 20_000
+_MAX_TEXT_CHARACTERS = 16 * _MAX_TEXT_TOKENS  # bounds the cache's keys, and patterns that take quadratic time
 _CANDIDATES, _MAX_ASKED_WORDS, _MAX_TOLD_WORDS = 3, 32, 128
 
 
@@ -68,6 +69,7 @@ class FactMatcher:
 
     @torch.no_grad()
     def _embed(self, texts: Sequence[str]) -> Tensor:
+        texts = [text[:_MAX_TEXT_CHARACTERS] for text in texts]
         with self._lock, torch.autocast("cpu", enabled=False):
             if len(self._vectors) > _KEPT_VECTORS:
                 self._vectors.clear()
@@ -102,7 +104,7 @@ class FactMatcher:
         shared = set(map(stem, asked)) & set(map(stem, told))
         unmet, news = ([word for word in words if stem(word) not in shared] for words in (asked, told))
         similarity = float(self._cosines(unmet, news).amax(1).mean()) if unmet and news else float(not unmet)
-        signs = (not has_answer_type(turn, fact), bool(shared), bool(shared) and not unmet)
+        signs = (not has_answer_type(turn[:_MAX_TEXT_CHARACTERS], fact), bool(shared), bool(shared) and not unmet)
         return Evidence(cosine, nearest - cosine, *signs, similarity, asks_yes_or_no(turn), is_denial(fact.text))
 
     def candidates(self, turn: str, ranked: Sequence[tuple[float, Fact]]) -> list[tuple[Evidence, Fact]]:

@@ -1,6 +1,7 @@
 """A stock chat model with random weights, whose own replies never carry a fact, and the real sentence encoder."""
 
 import json
+import time
 
 import pytest
 from transformers import TextIteratorStreamer
@@ -8,6 +9,7 @@ from transformers import TextIteratorStreamer
 import todkit
 from tests.decoders import save_decoder
 from tests.servers import running
+from todkit.modeling_tod.fact_matching import DEFAULT_FACT_ENCODER, fact_matcher
 from todkit.serving.deployment import Deployment
 from todkit.serving.engines.engine import Question
 from todkit.serving.limits import Limits
@@ -54,6 +56,13 @@ def test_a_fact_among_500_is_said_and_streamed_truly(bot):
     assert answer["response"] == answer["fact"] == "".join(streamer).strip() == FEE
     assert answer["alpha"] > 0.5 > bot("Lovely weather today!", persona=BANK)["alpha"]
     assert bot(ASKED, persona=BANK, alpha=0)["fact"] is None
+
+
+def test_the_longest_turn_that_a_server_takes_is_matched_at_once():
+    matcher, turn = fact_matcher(DEFAULT_FACT_ENCODER), "what " * (Limits().max_body_bytes // 5)
+    start = time.thread_time()
+    assert matcher.candidates(turn, matcher.nearest(turn, BANK)[1])
+    assert time.thread_time() - start < 5
 
 
 def test_only_facts_declines_other_questions_and_makes_small_talk(bot):
