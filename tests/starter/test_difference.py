@@ -44,6 +44,15 @@ def test_it_is_built_once_and_leaves_the_random_numbers_alone(tiny_starter):
     assert Path(todkit.starter_path(), "model.safetensors").stat().st_mtime_ns == built
 
 
+def test_a_programs_default_dtype_does_not_round_the_cached_weights(tiny_starter):
+    torch.set_default_dtype(torch.bfloat16)
+    try:
+        weights = load_file(Path(todkit.starter_path(), "model.safetensors"))
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert {each.dtype for each in weights.values()} == {torch.float32}
+
+
 def test_a_build_that_was_killed_is_done_again(tiny_starter, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(todkit.TodBertForMultiTask, "save_own_files", lambda *_: sys.exit())

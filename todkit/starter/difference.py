@@ -67,7 +67,7 @@ def unpack(shipped: Path, folder: Path) -> None:
             f"hf download {name} model.safetensors --revision {revision} --force-download"
         )
     with torch.random.fork_rng(devices=[]):  # a seeded program must go on alike, whether or not it built the cache
-        model = TodBertForMultiTask(TodBertMultiTaskConfig.from_pretrained(shipped))
+        model = TodBertForMultiTask(TodBertMultiTaskConfig.from_pretrained(shipped)).float()
     stored = load_file(shipped / DIFFERENCE_FILE)
     for key, weight in model.state_dict().items():
         weight.copy_(_start_of(weight, base.get(key)))
