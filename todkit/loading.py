@@ -42,7 +42,7 @@ def identify(name: str, *accepted: Job) -> Job:
     return job
 
 
-def is_stock_chat_model(name: str, hub: HubOptions) -> bool:
+def _is_stock_chat_model(name: str, hub: HubOptions) -> bool:
     """Tell a language model with a chat template from our models, and from a sentence encoder that is built on one."""
     check_model_name(name)
     config = find_file(name, "config.json", hub)
@@ -53,6 +53,11 @@ def is_stock_chat_model(name: str, hub: HubOptions) -> bool:
         tokenizer and b'"chat_template"' in tokenizer.read_bytes()
     )
     return bool(has_template) and not find_file(name, "modules.json", hub)
+
+
+def job_when_loaded(name: str, *accepted: Job) -> Job:
+    """Like `identify`, but a stock chat model counts as the persona model that `load` makes of it."""
+    return JOBS["persona"] if _is_stock_chat_model(name, {}) else identify(name, *accepted)
 
 
 def find_export(name: str, hub: HubOptions) -> Path | None:
@@ -88,7 +93,7 @@ def load(
         return onnx_pipeline(folder, None, **options)
     from .pipelines.loading import load_chat_model, load_checkpoint
 
-    if is_stock_chat_model(name, hub):
+    if _is_stock_chat_model(name, hub):
         from .trainers.recipes import get_recipe
 
         recipe = get_recipe("persona", "fast")

@@ -10,7 +10,7 @@ from ..dialogue import Json, Message
 from ..errors import UsageError
 from ..inference.pipeline import BasePipeline
 from ..jobs import JOBS
-from ..loading import identify, is_stock_chat_model, load
+from ..loading import job_when_loaded, load
 from ..serving.engines.engine import Question
 from ..serving.engines.replies import ReplyEngine
 from ..serving.limits import Limits
@@ -63,8 +63,7 @@ class _Chat:
 
 
 def chat(options: argparse.Namespace) -> None:
-    job = JOBS["persona"]
-    given = own_flags(options, job if is_stock_chat_model(options.model, {}) else identify(options.model, job))
+    given = own_flags(options, job_when_loaded(options.model, JOBS["persona"]))
     talk = _Chat(load(options.model), options.sample, **given)
     print(_COMMANDS, talk.obey("/persona", ""), sep="\n", file=sys.stderr)
     if sys.stdin.isatty():

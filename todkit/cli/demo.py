@@ -9,8 +9,7 @@ from ..demo.listening import listen_on
 from ..demo.tasks import processors_of
 from ..errors import UsageError
 from ..inference.pipeline import BasePipeline
-from ..jobs import JOBS
-from ..loading import identify, is_stock_chat_model, load
+from ..loading import job_when_loaded, load
 from ..serving.listening import address_of, server_for
 
 logger = logging.getLogger(__name__)
@@ -20,7 +19,7 @@ def load_pipelines(names: list[str]) -> Mapping[str, BasePipeline]:
     """Return each model's pipeline, by job. No weights are read until every name has been checked."""
     chosen: dict[str, str] = {}
     for name in names:
-        job = JOBS["persona"] if is_stock_chat_model(name, {}) else identify(name)
+        job = job_when_loaded(name)
         if job.prepares_for:
             raise UsageError(
                 f"{name} is only pre-trained, so it has no answers to show. Train it first: todkit train "
