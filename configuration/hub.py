@@ -13,6 +13,11 @@ RULES_FILE = "entity_rules.json"
 STARTER = "todkit:starter"
 
 
+def hub_options_in(keywords: Mapping[str, object]) -> dict[str, object]:
+    """Return the download options that are set among the keyword arguments of `from_pretrained`."""
+    return {name: keywords[name] for name in HUB_OPTIONS if keywords.get(name) is not None}
+
+
 def locate(name: str | os.PathLike[str]) -> str:
     """Return a model's name as the Hugging Face libraries take it. For the starter that is its folder."""
     # Resolved by name, so that checkpoints do not ship the code that builds it.

@@ -19,7 +19,7 @@ from transformers.generation.utils import GenerateOutput
 from transformers.utils import CONFIG_NAME, GENERATION_CONFIG_NAME, SAFE_WEIGHTS_NAME, ModelOutput, can_return_tuple
 
 from ..configuration.checks import split_options
-from ..configuration.hub import HUB_OPTIONS, find_file
+from ..configuration.hub import find_file, hub_options_in
 from ..configuration.persona import PersonaSparseConfig
 from ..configuration.shipping import ShipsCode
 from ..dialogue import Dialogue
@@ -114,10 +114,7 @@ class PersonaSparseEncoderDecoder(ShipsCode, PreTrainedModel, GenerationMixin):
         cls, pretrained_model_name_or_path: str | os.PathLike[str] | None, *args: object, **kwargs: object
     ) -> Self:
         """As the stock method. It also opens the push of a LoRA run, which holds only a difference from its base."""
-        name, hub = (
-            pretrained_model_name_or_path,
-            {key: kwargs[key] for key in HUB_OPTIONS if kwargs.get(key) is not None},
-        )
+        name, hub = pretrained_model_name_or_path, hub_options_in(kwargs)
         if (
             name is None
             or find_file(name, SAFE_WEIGHTS_NAME, hub)

@@ -11,7 +11,14 @@ from typing import TYPE_CHECKING, ClassVar, Self, cast
 from torch import Tensor, nn
 from transformers.utils import ModelOutput
 
-from ..configuration.hub import EXAMPLES_FILE, HUB_OPTIONS, INDEX_FILE, RULES_FILE, HubOptions, find_file
+from ..configuration.hub import (
+    EXAMPLES_FILE,
+    INDEX_FILE,
+    RULES_FILE,
+    HubOptions,
+    find_file,
+    hub_options_in,
+)
 from ..configuration.todbert import TodBertConfig
 from ..dialogue import Json
 from ..errors import UsageError
@@ -99,7 +106,7 @@ class TodBertTaskModel(TodBertPreTrainedModel):
     def from_pretrained(
         cls, pretrained_model_name_or_path: str | os.PathLike[str] | None, *args: object, **kwargs: object
     ) -> Self:
-        hub = {name: kwargs[name] for name in HUB_OPTIONS if kwargs.get(name) is not None}
+        hub = hub_options_in(kwargs)
         loaded = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
         if pretrained_model_name_or_path is not None:
             (loaded[0] if isinstance(loaded, tuple) else loaded).load_own_files(pretrained_model_name_or_path, hub)
