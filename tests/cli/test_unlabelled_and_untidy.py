@@ -21,6 +21,9 @@ def intent_model(backbone, tokenizer, tmp_path):
         ("a.csv", 'id,text,label\n7,"a taxi, please",\n8,bye,x\n', ["7", "8"]),
         ("a.jsonl", '{"text": "a taxi, please"}\n{"text": "bye"}\n', None),
         ("a.txt", "a taxi, please\nbye\n", None),
+        ("a.json", '["a taxi, please", "bye"]', None),
+        ("seq.in", "a taxi, please\nbye\n", None),
+        ("no--roles.txt", "a taxi, please\nbye\n", None),
     ],
 )
 def test_predict_answers_texts_with_no_labels(name, content, ids, intent_model, tokenizer, tmp_path, capsys):
@@ -31,6 +34,12 @@ def test_predict_answers_texts_with_no_labels(name, content, ids, intent_model, 
     expected = intent_model.answer(tokenizer, ["a taxi, please", "bye"])
     assert [each["score"] for each in answers] == pytest.approx([each["score"] for each in expected], abs=1e-4)
     assert [each.get("id") for each in answers] == (ids or [None, None])
+
+
+def test_predict_does_not_take_the_turns_of_unknown_speakers_for_texts(intent_model, tmp_path, capsys):
+    (tmp_path / "a.txt").write_text("Anna: a taxi, please\nBen: where to?\n")
+    assert main(["predict", str(tmp_path / "model"), str(tmp_path / "a.txt")]) == 2
+    assert "--roles Anna=user" in capsys.readouterr().err
 
 
 def test_predict_prints_a_line_for_each_line_of_texts(intent_model, tokenizer, tmp_path, capsys):

@@ -12,7 +12,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 from ..configuration.staging import staged_path
-from ..corpora.options import ReadOptions
+from ..corpora.options import ReadOptions, UnlabelledTexts
 from ..corpora.records import split_name
 from ..corpora.sources import Findings, locate, stream
 from ..corpora.splits import Records
@@ -28,16 +28,13 @@ def reading(options: argparse.Namespace) -> ReadOptions:
 
 
 def read_or_as_texts(read: Callable[..., Records], source: str, options: ReadOptions) -> Records:
-    """Texts without labels are a usual input, so where the reader advises that format for a file, it is taken.
-
-    The reader gives other advice for a file with speakers, whose agent's turns are no requests.
-    """
+    """Texts without labels are a usual input, so a file that seems to hold only those is read in that format."""
     try:
         return read(source, options=options)
     except DataError as error:
-        if options.format or not os.path.isfile(source) or "--roles" in str(error):
+        if options.format or not os.path.isfile(source):
             raise
-        if "--format texts" not in str(error):
+        if not isinstance(error, UnlabelledTexts):
             error.args = (f"{error} If it holds only texts, one a row or a line, add --format texts.",)
             raise
     logger.info("%s: reading each row or line as one text.", source)

@@ -34,7 +34,7 @@ from .formats import (
 from .formats.items import each_value, having
 from .io.files import DataFile, Drafts
 from .io.nodes import WrongShape
-from .options import BadRecord
+from .options import BadRecord, UnlabelledRecord, UnlabelledTexts
 from .published import chats, dstc2, intents, multiwoz, tasks
 from .records import SPLIT_NAMES, to_record
 from .split_names import split_of_file
@@ -163,6 +163,8 @@ def read_file(file: DataFile, format: str, contradictions: Contradictions | None
             record = to_record(convert())
         except BadRecord:
             raise
+        except UnlabelledTexts as error:
+            file.reject(place, str(error), UnlabelledRecord)
         except WrongShape as error:
             file.reject(place, f"not a valid {format} dialogue ({error}). Mend or remove it.")
         except DataError as error:

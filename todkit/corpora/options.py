@@ -39,3 +39,11 @@ class ReadKeywords(TypedDict, total=False):
 
 class BadRecord(DataError):
     """One record that cannot be read, in a file whose other records can."""
+
+
+class UnlabelledTexts(DataError):
+    """A file that seems to hold only texts, which the format `texts` would read."""
+
+
+class UnlabelledRecord(BadRecord, UnlabelledTexts):
+    """A row of a table of labelled texts that lacks its label."""

@@ -51,10 +51,11 @@ def _records(path: str, options: ReadOptions, findings: Findings) -> Iterator[Re
     count, hint = 0, ""  # the dialogues so far, and why the first file gave none
     held: list[tuple[Record, Origin]] = []  # DSTC2 comes in two layouts, of which one is read
     origin = Origin("", "")  # of the file in hand
-    contradictions, seen = Contradictions(), None  # the latter is what the first file looked like
+    contradictions, seen = Contradictions(), ""  # the latter is what the first file looked like
+    error_class = DataError  # of the hint, or else of what was seen
 
     def read(file: DataFile) -> Iterator[Record]:
-        nonlocal hint, origin, seen
+        nonlocal error_class, hint, origin, seen
         before, found = count, None
         if not is_side_file(file.path) or file.path == Path(path).expanduser():
             if (found := _format_of(file)) is not None:
@@ -62,8 +63,11 @@ def _records(path: str, options: ReadOptions, findings: Findings) -> Iterator[Re
                 origin = Origin(found, file.path.name)
                 yield from read_file(file, found, contradictions)
             if not (count or hint):
-                hint = file.as_known(explain_unknown(file) or "")
-                seen = seen or hint or file.as_known(describe(file, found))
+                if error := explain_unknown(file):
+                    hint, error_class = file.as_known(str(error)), type(error)
+                elif not seen:
+                    error = describe(file, found)
+                    seen, error_class = file.as_known(str(error)), type(error)
         if count == before and found not in READ_WITH_NEIGHBOURS:  # a neighbour is read with another file
             findings.passed_over.append(file.name)
 
@@ -77,7 +81,7 @@ def _records(path: str, options: ReadOptions, findings: Findings) -> Iterator[Re
     if not count:
         if findings.counts:
             findings.warn(path)
-        raise DataError(
+        raise error_class(
             hint
             or f"{path} holds no dialogues{'' if findings.formats else ' in a known format'}. "
             f"{seen or 'It has no data files.'} "

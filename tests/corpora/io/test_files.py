@@ -212,7 +212,7 @@ def test_a_cut_or_damaged_file_gives_records_or_a_data_error(tmp_path_factory, n
         roles=ROLES if name in EXPORTS else {},
     )
     try:
-        said = records_of(file) if detect_format(file) else explain_unknown(file)
+        said = records_of(file) if detect_format(file) else str(explain_unknown(file))
     except DataError as error:
         said = str(error)
     assert not re.search("[\ud800-\udfff]", json.dumps([said, vars(file.findings)], ensure_ascii=False))

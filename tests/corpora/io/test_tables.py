@@ -154,7 +154,7 @@ def test_what_is_ambiguous_or_broken_is_refused_with_a_remedy(tmp_path, table, o
 def test_a_file_that_no_reader_takes_is_explained(tmp_path, content, remedy):
     file = data_file(tmp_path, content)
     assert detect_format(file) is None
-    assert explain_unknown(file) is None if remedy is None else remedy in explain_unknown(file)
+    assert explain_unknown(file) is None if remedy is None else remedy in str(explain_unknown(file))
 
 
 def test_labelled_texts_keep_the_split_of_their_row(tmp_path):

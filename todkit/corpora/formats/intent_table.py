@@ -10,6 +10,7 @@ from ..io.files import DataFile, Drafts
 from ..io.separated import unescape_formula
 from ..io.tables import Table, cell_text, find_tables, likeliest_table, read_tables
 from ..labels import UNGROUPED, normalize_label
+from ..options import UnlabelledTexts
 from .conversations import has_conversations
 from .label_columns import (
     ENTITIES,
@@ -84,7 +85,9 @@ def read(file: DataFile) -> Drafts:
 
 def _convert(row: dict[str, Json], split: str | None) -> Dialogue:
     if not (intent := normalize_label(cell_text(row.get("intent")))) and "intent" in row and "intents" not in row:
-        raise DataError("the label is empty. Fill it in or remove that row. To read no labels, give --format texts.")
+        raise UnlabelledTexts(
+            "the label is empty. Fill it in or remove that row. To read no labels, give --format texts."
+        )
     if "intent" not in row and (marks := {key[1:]: cell for key, cell in row.items() if key.startswith(_MARK)}):
         intent = marked_intent(marks)
     if not (text := cell_text(row["text"])).strip():

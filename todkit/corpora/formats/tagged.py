@@ -9,6 +9,7 @@ from ...dialogue import Dialogue
 from ...errors import DataError
 from ..io.files import DataFile, Drafts
 from ..io.neighbours import neighbour
+from ..options import UnlabelledTexts
 from .spans import Span, example
 
 # B begins an entity and I goes on with it. Other schemes add E or L for its last word, and S or U for its only one.
@@ -104,7 +105,7 @@ def read_bio(file: DataFile) -> Drafts:
         return
     paths = {name: path for name in ("seq.out", "label") if (path := neighbour([file.path.parent], name))}
     if not paths:
-        raise DataError(f"{file.path} has no labels. Put seq.out or label beside it, or give --format texts.")
+        raise UnlabelledTexts(f"{file.path} has no labels. Put seq.out or label beside it, or give --format texts.")
     columns = {"text": list(file.lines())} | {name: list(file.other(path).lines()) for name, path in paths.items()}
     # One missing line would shift every label after it.
     counts = {name: sum(bool(line.strip()) for line in lines) for name, lines in columns.items()}

@@ -9,6 +9,7 @@ from ..io.columns import is_among
 from ..io.files import DataFile
 from ..io.sheets import wrapped
 from ..io.tables import Table, likeliest_table
+from ..options import UnlabelledTexts
 from . import intent_table, labelling_tools, texts, transcript, turn_table
 from .jsonl import opens_with_message
 from .roles import Roles, roles_remedy
@@ -17,29 +18,34 @@ _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _COLUMNS = {**turn_table.COLUMNS, "intent": intent_table.COLUMNS["intent"]}
 
 
-def explain_unknown(file: DataFile) -> str | None:
-    """A message that names the file, the cause and the remedy, or None if the file looks like nothing we read."""
+def explain_unknown(file: DataFile) -> DataError | None:
+    """Return an error that names the file, the cause and the remedy, or None if it looks like nothing we read."""
     try:
         if file.text.start.startswith(_OLD_OFFICE):
-            return f"{file.path} is in an old Office format, or has a password. Save it as .xlsx or CSV without one."
+            return DataError(
+                f"{file.path} is in an old Office format, or has a password. Save it as .xlsx or CSV without one."
+            )
         if not file.filled_head and not any(map(str.strip, file.lines())):
-            return f"{file.path} is empty, so it holds no dialogues."
+            return DataError(f"{file.path} is empty, so it holds no dialogues.")
         if file.path.suffix.lower() == ".json" and not file.is_json:
             next(file.values(), None)  # raises with the line of the fault
         for number, _, fault in [] if file.text.is_binary else islice(file.text.lines(), len(file.head)):
             if fault:
-                return f"{file.path}, line {number}: {fault}"
+                return DataError(f"{file.path}, line {number}: {fault}")
         if texts.is_list(file):
-            return f"{file.path} is a JSON list of strings. If each is one text with no label, give --format texts."
+            return UnlabelledTexts(
+                f"{file.path} is a JSON list of strings. If each is one text with no label, give --format texts."
+            )
         if file.is_json and any(isinstance(row, dict) and row.keys() == {"text"} for row in file.first_values[:1]):
-            return f"{file.path} has texts with no labels. To read them so, give --format texts."
+            return UnlabelledTexts(f"{file.path} has texts with no labels. To read them so, give --format texts.")
         if labelling_tools.is_prodigy(file) or file.has(*labelling_tools.LABEL_STUDIO):
-            return f"{file.path} holds no dialogues: none of its texts has an accepted annotation."
+            return DataError(f"{file.path} holds no dialogues: none of its texts has an accepted annotation.")
         if turn_table.detect(file) or intent_table.detect(file):
-            return f"{file.path} holds no dialogues: no row below its header has a text that can be read."
-        return _explain_messages(file) or _explain_speakers(file) or _explain_table(file)
+            return DataError(f"{file.path} holds no dialogues: no row below its header has a text that can be read.")
+        said = _explain_messages(file) or _explain_speakers(file)
+        return DataError(said) if said else _explain_table(file)
     except DataError as error:
-        return str(error)
+        return DataError(str(error))
 
 
 def _explain_messages(file: DataFile) -> str | None:
@@ -70,7 +76,7 @@ def _explain_speakers(file: DataFile) -> str | None:
     return f"{file.path} looks like a transcript, but not of a user and an assistant. Give --format transcript."
 
 
-def _explain_table(file: DataFile) -> str | None:
+def _explain_table(file: DataFile) -> DataError | None:
     table = likeliest_table(file, _COLUMNS)
     if table is None:
         return None
@@ -79,21 +85,27 @@ def _explain_table(file: DataFile) -> str | None:
         return None
     for field, name in file.columns.items():
         if not table.candidates({field: ()}):
-            return table.lacks(f"there is no column {name!r}", f"{field}=NAME")
+            return DataError(table.lacks(f"there is no column {name!r}", f"{field}=NAME"))
     rows = " To read each row as one labelled text, give --format intent-table." * intent_table.fits(table)
     if {"speaker", "text"} <= found.keys():
-        return f"{turn_table.missing_columns(table)} If it is all one conversation, give --format turn-table.{rows}"
+        return DataError(
+            f"{turn_table.missing_columns(table)} If it is all one conversation, give --format turn-table.{rows}"
+        )
     if rows or found.keys() & {"speaker", "conversation"}:
-        return turn_table.missing_columns(table) + rows
+        return DataError(turn_table.missing_columns(table) + rows)
     if "text" in found and (sides := [name for name in table.header if is_among(name, ["direction from author"])]):
-        return turn_table.missing_columns(table) + f" If {sides[0]} says who wrote each text, it is the speaker column."
+        return DataError(
+            turn_table.missing_columns(table) + f" If {sides[0]} says who wrote each text, it is the speaker column."
+        )
     turns = ",".join(f"{field}=NAME" for field in ("text", "speaker", "conversation") if field not in found)
     labelled = ",".join(f"{field}=NAME" for field in ("text", "intent") if field not in found)
     pairs = "answer=NAME" if "text" in found else "text=NAME,answer=NAME"
     example = f"{turns} for one turn a row, {labelled} for labelled texts, or {pairs} for questions and answers"
     numbers = "" if found or table.sheet.has_keys else " If there is no header, number them: --columns text=1,intent=2."
-    plain = " For texts with no labels, give --format texts." * ("text" in found)
-    return table.lacks("cannot tell what the columns hold", example) + numbers + plain
+    said = table.lacks("cannot tell what the columns hold", example) + numbers
+    if "text" in found:
+        return UnlabelledTexts(f"{said} For texts with no labels, give --format texts.")
+    return DataError(said)
 
 
 def _has_texts(table: Table) -> bool:
@@ -102,15 +114,19 @@ def _has_texts(table: Table) -> bool:
     return len(table.first_rows) > 1 and any(" " in cell or not cell.isascii() or cell.isalpha() for cell in cells)
 
 
-def describe(file: DataFile, format: str | None) -> str:
+def describe(file: DataFile, format: str | None) -> DataError:
     """What was seen in a file for which `explain_unknown` has no remedy, and the option that may still read it."""
     if format:
-        return f"{file.path} was read as {format}, and has no text of a turn."
+        return DataError(f"{file.path} was read as {format}, and has no text of a turn.")
     if file.text.is_binary:
-        return f"{file.path} is not text: it opens with {file.text.start[:8]!r}. Export it as CSV, xlsx, JSON or text."
+        return DataError(
+            f"{file.path} is not text: it opens with {file.text.start[:8]!r}. Export it as CSV, xlsx, JSON or text."
+        )
     opening = f"opens with {' '.join(' '.join(line[:80] for line in file.filled_head[:9]).split())[:80]!r}"
     if file.is_json:
-        return f"{file.path} is JSON of an unknown layout, which {opening}."
+        return DataError(f"{file.path} is JSON of an unknown layout, which {opening}.")
     if file.first_line.lstrip().startswith("<"):
-        return f"{file.path} is HTML or XML, which is not read: it {opening}. Export it as CSV or JSON."
-    return f"{file.path} is text that {opening}. If each line is one text with no label, give --format texts."
+        return DataError(f"{file.path} is HTML or XML, which is not read: it {opening}. Export it as CSV or JSON.")
+    return UnlabelledTexts(
+        f"{file.path} is text that {opening}. If each line is one text with no label, give --format texts."
+    )

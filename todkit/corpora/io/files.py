@@ -147,10 +147,10 @@ class DataFile:
         for kind, spelling in synonyms:
             self.list_rules("lookup", kind, [spelling])
 
-    def reject(self, place: str, problem: str) -> None:
+    def reject(self, place: str, problem: str, kind: type[BadRecord] = BadRecord) -> None:
         """Stop at a broken record, or under `skip_bad` count it and return."""
         if not self.options.skip_bad:
-            raise BadRecord(f"{self.path}, {place}: {problem}")
+            raise kind(f"{self.path}, {place}: {problem}")
         self.skip("broken records", f"{place}: {problem}")
 
     @contextmanager
