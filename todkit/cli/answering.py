@@ -14,7 +14,7 @@ from ..inference.schema_files import read_schema
 from ..jobs import JOBS, Job
 from ..loading import find_export
 from ..tokenization.personas import as_persona, read_persona
-from .files import read_or_as_texts, reading
+from .reading import read_options, read_or_as_texts
 
 _FOR_EVERY_TASK = ("builtins", "now")
 
@@ -39,7 +39,7 @@ def read_to_answer(options: argparse.Namespace, *splits: str, prose: bool = Fals
     def read(source: str, options: ReadOptions) -> Records:
         return read_data(source, *splits, options=options, prose=prose, cache=cache)
 
-    how = reading(options)
+    how = read_options(options)
     records = join([read_or_as_texts(read, each, how) if or_texts else read(each, how) for each in options.data])
     return take(records, range(min(len(records), options.max_dialogues or len(records))))
 

@@ -8,7 +8,7 @@ from ..cross_validation import cross_validate
 from ..evaluation.metric_names import metrics_table
 from ..evaluation.reports.errors import check_report_folder
 from ..jobs import JOBS
-from .files import print_json
+from .printing import print_json
 
 logger = logging.getLogger(__name__)
 

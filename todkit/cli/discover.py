@@ -9,14 +9,17 @@ from ..corpora.inputs import read_data
 from ..corpora.labels import UNGROUPED
 from ..discovery import COVERED, SMALL_TALK, TABLE, check_output, discover_intents
 from ..evaluation.reports.files import PAGE
-from .files import print_json, read_or_as_texts, reading
+from .printing import print_json
+from .reading import read_options, read_or_as_texts
 
 logger = logging.getLogger(__name__)
 
 
 def discover(options: argparse.Namespace) -> None:
     check_output(folder := Path(options.output_dir).expanduser(), options.overwrite_output_dir)
-    dialogues = chain.from_iterable([read_or_as_texts(read_data, source, reading(options)) for source in options.data])
+    dialogues = chain.from_iterable(
+        [read_or_as_texts(read_data, source, read_options(options)) for source in options.data]
+    )
     found = discover_intents(dialogues, options.n_intents, model=options.model, known=options.known)
     found.save(folder, options.overwrite_output_dir)
     if set(found.labels) == {COVERED}:

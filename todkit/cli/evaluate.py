@@ -19,8 +19,8 @@ from ..inference.predictor import Predictor
 from ..jobs import JOBS, Job
 from ..loading import find_export, identify, load
 from .answering import own_flags, read_to_answer
-from .files import print_json
 from .gate import list_changes, shortfalls
+from .printing import print_json
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from ..errors import DataError
 from ..export.formats import export_model
 from ..loading import check_model_name
 from ..pipelines.loading import opening
-from .files import read_or_as_texts
+from .reading import read_or_as_texts
 
 
 def _read(source: str) -> Records:

@@ -1,50 +1,21 @@
 """`todkit inspect` and `todkit convert`, which need no model."""
 
 import argparse
-import json
 import logging
-import os
-import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import fields, replace
 from pathlib import Path
 
 from ..configuration.staging import staged_path
-from ..corpora.options import ReadOptions, UnlabelledTexts
 from ..corpora.records import split_name
 from ..corpora.sources import Findings, locate, stream
-from ..corpora.splits import Records
 from ..corpora.summary import Summary
 from ..errors import DataError, UsageError
+from .printing import print_json
+from .reading import read_options
 
 logger = logging.getLogger(__name__)
-
-
-def reading(options: argparse.Namespace) -> ReadOptions:
-    given = {field.name: value for field in fields(ReadOptions) if (value := vars(options).get(field.name))}
-    return ReadOptions(**given)
-
-
-def read_or_as_texts(read: Callable[..., Records], source: str, options: ReadOptions) -> Records:
-    """Texts without labels are a usual input, so a file that seems to hold only those is read in that format."""
-    try:
-        return read(source, options=options)
-    except DataError as error:
-        if options.format or not os.path.isfile(source):
-            raise
-        if not isinstance(error, UnlabelledTexts):
-            error.args = (f"{error} If it holds only texts, one a row or a line, add --format texts.",)
-            raise
-    logger.info("%s: reading each row or line as one text.", source)
-    return read(source, options=replace(options, format="texts"))
-
-
-def print_json(value: Mapping[str, object], indent: int | None = None, flush: bool = False) -> None:
-    """Print JSON that is UTF-8 whatever the terminal's encoding."""
-    is_utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
-    print(json.dumps(value, ensure_ascii=not is_utf8, indent=indent, default=str), flush=flush)
 
 
 def inspect(options: argparse.Namespace) -> None:
@@ -52,7 +23,7 @@ def inspect(options: argparse.Namespace) -> None:
     left_out: dict[str, list[object]] = {"skipped": [], "files_without_dialogues": [], "notes": []}
     for source in options.data:
         findings = Findings()
-        for record in stream(locate(source), reading(options), findings):
+        for record in stream(locate(source), read_options(options), findings):
             summary.add(record, source if len(options.data) > 1 else "")
         formats.update(findings.formats)
         left_out["skipped"] += findings.skipped
@@ -81,7 +52,7 @@ def convert(options: argparse.Namespace) -> None:
     with _printing_to(options.output):
         for source in options.data:
             findings = Findings()
-            for record in stream(locate(source), reading(options), findings):
+            for record in stream(locate(source), read_options(options), findings):
                 if wanted in (None, record["split"] or "train"):
                     print_json({key: value for key, value in record.items() if value is not None})
                     count += 1

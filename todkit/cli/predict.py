@@ -12,7 +12,7 @@ from ..jobs import Job, job_of
 from ..loading import load
 from ..tokenization.personas import persona_of
 from .answering import own_flags, read_to_answer
-from .files import print_json
+from .printing import print_json
 
 logger = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from ..errors import DataError
 from ..inference.schema_files import read_schema
 from ..jobs import JOBS
 from ..trainers.flags import flag_names
-from .files import print_json
+from .printing import print_json
 
 _FLAG_TYPES = {bool: "true or false", int: "a whole number", float: "a number", str: "a name"}
 _FLAG_TYPES |= {dict: "a JSON object or a=b,c=d", list: "a list, as in a,b"}
