@@ -18,7 +18,7 @@ from ..configuration.persona import PersonaSparseConfig
 from ..configuration.shipping import ShipsCode
 from ..dialogue import Dialogue, Message, is_learnt, messages_of
 from ..errors import UsageError
-from .personas import FACTS, Persona, as_persona, next_responder, persona_lines, persona_of, window_starts
+from .personas import FACTS, Persona, as_persona, next_responder, persona_lines, persona_of
 from .turns import EncodesText, pad_rows
 
 logger = logging.getLogger(__name__)
@@ -62,6 +62,23 @@ def read_turn_format(tokenizer: TokenizersBackend, system_prompt: str | None) ->
         logger.warning("%s's chat template is not used, as it does not mark turns by tokens.", tokenizer.name_or_path)
         return None
     return {"start": start, "user": user, "assistant": assistant, "system": system}
+
+
+def window_starts(lengths: Sequence[int], window: int) -> list[int]:
+    """Return, for each turn, the first turn of the context that ends with it.
+
+    A context that outgrows the window drops old turns until it fills at most half. The start so stays put for many
+    turns, which share one encoder pass, and it depends on earlier turns only, so training and generation agree.
+    """
+    starts, start, total = [], 0, 0
+    for index, length in enumerate(lengths):
+        total += length
+        if total > window:
+            while total > window // 2 and start < index:
+                total -= lengths[start]
+                start += 1
+        starts.append(start)
+    return starts
 
 
 class PersonaTurn(NamedTuple):

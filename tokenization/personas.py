@@ -1,4 +1,4 @@
-"""Personas as text and as attribute values, and the part of a dialogue that a reply sees."""
+"""Personas as text and as attribute values."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -68,20 +68,3 @@ def persona_lines(persona: Persona) -> Iterator[str]:
     """Yield the key-value sequence: `key: value, value` for each attribute, then each fact."""
     for key, values in as_persona(persona).items():
         yield from values if key == FACTS else [f"{key}: {', '.join(values)}"]
-
-
-def window_starts(lengths: Sequence[int], window: int) -> list[int]:
-    """Return, for each turn, the first turn of the context that ends with it.
-
-    A context that outgrows the window drops old turns until it fills at most half. The start so stays put for many
-    turns, which share one encoder pass, and it depends on earlier turns only, so training and generation agree.
-    """
-    starts, start, total = [], 0, 0
-    for index, length in enumerate(lengths):
-        total += length
-        if total > window:
-            while total > window // 2 and start < index:
-                total -= lengths[start]
-                start += 1
-        starts.append(start)
-    return starts

@@ -9,8 +9,8 @@ from tqdm import tqdm
 from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState
 
 from .arguments import DialogueTrainingArguments as Arguments
-from .interruption import ignore_stderr_errors
 from .processes import all_gather
+from .safe_stderr import ignore_stderr_errors
 
 
 class TimeLimit(TrainerCallback):

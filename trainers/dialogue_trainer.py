@@ -39,7 +39,7 @@ from .data.loaders import evaluation_loader, training_loader
 from .evaluating import evaluate
 from .hub.model_card import CARD_FILE, card_of, is_by_a_person
 from .hub.publishing import Publisher, explain_hub_errors
-from .interruption import Interruption, ignore_stderr_errors
+from .interruption import Interruption
 from .job_trainer import JobExamples, JobTrainer
 from .last_stage import BEFORE_LAST_STAGE, learn_held_out, reserve_time
 from .lora import plain_model
@@ -49,6 +49,7 @@ from .parameter_groups import split_param_group
 from .processes import LossSums, loss_shares, step_totals
 from .ranking import Ranking
 from .run import prepared_run, stop_if_interrupted, training_examples
+from .safe_stderr import ignore_stderr_errors
 from .saving import Saver
 from .stock_features import check_trainer, fit_arguments
 

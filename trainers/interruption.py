@@ -1,46 +1,19 @@
-"""Put off Ctrl-C and SIGTERM until a run is between two steps, and outlive a closed standard error."""
+"""Put off Ctrl-C and SIGTERM until a run is between two steps."""
 
-import io
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stderr, suppress
+from contextlib import contextmanager, suppress
 from types import FrameType
-from typing import NoReturn, TextIO
+from typing import NoReturn
 
 
 def leave_process_group(worker: int) -> None:
     """Shield a loader's worker from a signal to the whole group, which would end the run before it has saved."""
     if hasattr(os, "setpgid"):
         os.setpgid(0, 0)
-
-
-class _SafeStream:
-    """A stream whose failures are ignored."""
-
-    def __init__(self, stream: TextIO | None) -> None:
-        self._stream = io.StringIO() if stream is None or stream.closed else stream
-
-    def __getattr__(self, name: str) -> object:
-        return getattr(self._stream, name)
-
-    def write(self, text: str) -> int:
-        with suppress(OSError, ValueError):
-            self._stream.write(text)
-        return len(text)
-
-    def flush(self) -> None:
-        with suppress(OSError, ValueError):
-            self._stream.flush()
-
-
-@contextmanager
-def ignore_stderr_errors() -> Iterator[None]:
-    """Keep a closed terminal or pipe from ending a run, through our progress lines or a library's."""
-    with redirect_stderr(_SafeStream(sys.stderr)):
-        yield
 
 
 class Interruption:

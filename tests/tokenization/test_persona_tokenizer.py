@@ -5,7 +5,7 @@ from transformers import AutoTokenizer
 
 from tests.dialogues import PERSONAS, SMALL_TALK, chat
 from todkit import PersonaSparseTokenizer
-from todkit.tokenization.personas import window_starts
+from todkit.tokenization.persona import window_starts
 
 
 def attributes_by_token(tokenizer, inputs):
