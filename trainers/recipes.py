@@ -30,7 +30,10 @@ class RecipeArguments(TypedDict, total=False):
     frozen_layers: int
     frozen_layer_share: float
     min_steps: int
+    min_multi_intent_steps: int
     swap_probability: float
+    invent_probability: float
+    typo_probability: float
     learn_from_label_names: bool
     mlm_probability: float
     tune_act_thresholds: bool

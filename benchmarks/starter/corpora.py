@@ -72,7 +72,7 @@ def read_sgd() -> SchemaGuided:
 
 
 def read_multidogo(domain: str, split: str = "train") -> list[list[Exchange]]:
-    """Return each conversation's customer turns. The corpus lacks the agent's."""
+    """Return each conversation's customer turns. The corpus lacks the agent's, so todkit's records stand alone."""
     rows = csv.DictReader(DataFile(Path(corpus_path(f"multidogo/{domain}/{split}.tsv.xz"))).lines(), delimiter="\t")
     dialogues = defaultdict(list)
     for row in rows:

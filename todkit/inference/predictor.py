@@ -190,7 +190,7 @@ class Predictor:
             beliefs, answers = dict(state.beliefs), {}
             for task in self.processors:
                 rows = [(row, results[id(row)][task]) for each in work for row in each.get(task, ())]
-                said = {**state.answers.get(task, {}), **self.conclude(task, rows, beliefs, options)}
+                said = {**state.answers.get(task, {}), **self.answer_turns(task, rows, beliefs, options)}
                 answers[task] = said if options.get("every_turn") else dict(sorted(said.items())[-1:])
             if self._finds_by_rules_alone(options):
                 new = user_turns if options.get("every_turn") else user_turns[-1:]
@@ -214,7 +214,7 @@ class Predictor:
         if batch:
             yield batch
 
-    def conclude(
+    def answer_turns(
         self, task: str, rows: Sequence[tuple[Window, Sequence[object]]], beliefs: Beliefs, options: Options
     ) -> dict[int, Answer]:
         """Answer a dialogue's turns in order, from its rows with their decoded outputs."""

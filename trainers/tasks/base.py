@@ -168,7 +168,7 @@ class TrainingTask(Generic[Target]):
             decoded = iter(processor.decode(arrays, [row for _, row in rows], options))
             for number, row in rows:
                 results[number].append((row, [next(decoded) for _ in row.answered]))
-        answers = {number: predictor.conclude(self.name, own, {}, options) for number, own in results.items()}
+        answers = {number: predictor.answer_turns(self.name, own, {}, options) for number, own in results.items()}
         again = [n for n, own in results.items() if self._is_partly_read(records[n], [row for row, _ in own])]
         states = answer_records(predictor, [records[number] for number in again])
         answers |= {number: dict(state.answers[self.name]) for number, state in zip(again, states, strict=True)}
