@@ -140,7 +140,9 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
             logger.info("No layer is frozen, as without pretrained_init the weights start at random.")
             count = 0
         # A table with no attribute values would learn nothing, and still draw gradients through the frozen layers.
-        learnt = (stack.gates, stack.attributes if self.model.config.attribute_vocab_size > 1 else None)
+        # LoRA puts a copy in its place, which would stay frozen afterwards.
+        keeps_attributes = self.model.config.attribute_vocab_size > 1 or self.args.lora_rank
+        learnt = (stack.gates, stack.attributes if keeps_attributes else None)
         tables = [each for each in stack.children() if isinstance(each, nn.Embedding) and each not in learnt]
         with frozen_parts([*tables, *stack.layers[:count]] if count else []):
             yield {}
