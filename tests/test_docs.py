@@ -19,6 +19,7 @@ from tests.decoders import save_decoder
 from tests.tasks import CAUSAL, REPLIES, lively_model
 from todkit.cli.main import main
 from todkit.cli.parsers import build_parsers
+from todkit.modeling_tod.fact_matching import fact_matcher
 from todkit.trainers.arguments import DialogueTrainingArguments
 from todkit.trainers.dialogue_trainer import DialogueTrainer
 
@@ -103,6 +104,8 @@ def in_readers_folder(readers_files, tiny_starter, tmp_path, monkeypatch):
     monkeypatch.setattr(todkit, "load_sample", functools.wraps(load)(lambda *a, **k: load(*a, **k).take(6)), False)
     monkeypatch.setattr(DialogueTrainer, "push_to_hub", lambda self: self.save_model(self.args.hub_model_id))
     monkeypatch.setattr(sys, "stdin", io.StringIO("Hello\n"))
+    yield
+    fact_matcher.cache_clear()  # it holds a tiny model under the real one's name
 
 
 def run_command(words):
@@ -146,4 +149,4 @@ def test_each_equation_names_a_function_and_a_test_that_exist():
 
 
 def test_the_results_page_is_what_the_recorded_results_give():
-    subprocess.run([sys.executable, ROOT / "benchmarks/report.py", "--check"], check=True)
+    subprocess.run([sys.executable, "-m", "benchmarks.report", "--check"], cwd=ROOT, check=True)

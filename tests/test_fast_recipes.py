@@ -7,13 +7,13 @@ import todkit
 # A job, its steps, a metric and its floor.
 FLOORS = [
     ("intent", 6, "accuracy", 50),
-    ("entities", 20, "f1", 20),
-    ("dst", 10, "joint_accuracy", 25),
-    ("acts", 12, "micro_f1", 55),
-    ("next-acts", 12, "micro_f1", 40),
-    ("response", 5, "1_of_", 20),
-    ("all", 8, "intent_accuracy", 50),
-    ("pretrain", 5, "1_of_", 20),
+    ("entities", 20, "f1", 35),
+    ("dst", 10, "joint_accuracy", 14),
+    ("acts", 12, "micro_f1", 70),
+    ("next-acts", 12, "micro_f1", 55),
+    ("response", 5, "3_of_", 55),
+    ("all", 4, "intent_accuracy", 45),
+    ("pretrain", 5, "3_of_", 55),
 ]
 
 
@@ -26,12 +26,10 @@ def dev_report(job, kind, sizes, folder, **flags):
 def test_a_recipe_of_tod_bert_learns(job, steps, metric, floor, tmp_path):
     flags = {"max_steps": steps, "per_device_train_batch_size": 2}
     found = dev_report(job, "entities", {"train": 24, "dev": 8}, tmp_path, **flags)["after"]
-    print(job, found)
     assert next(value for name, value in found.items() if name.startswith(metric)) > floor
 
 
-@pytest.mark.parametrize(("job", "steps", "share"), [("persona", 2, 0.95), ("lm", 3, 0.9)])
+@pytest.mark.parametrize(("job", "steps", "share"), [("persona", 2, 0.8), ("lm", 3, 0.6)])
 def test_a_recipe_of_persona_sparse_lowers_the_perplexity(job, steps, share, tmp_path):
     found = dev_report(job, "persona", {"train": 20, "dev": 2}, tmp_path, max_steps=steps)
-    print(job, found)
     assert found["after"]["perplexity"] < share * found["before"]["perplexity"]

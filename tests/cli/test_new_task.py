@@ -7,8 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from tests.dialogues import write_lines
 from tests.tasks import turn
 
@@ -140,7 +138,6 @@ print(json.dumps([pipe.conversation().user("a taxi please"), pipeline("dialogue-
 """
 
 
-@pytest.mark.slow
 def test_a_new_task_trains_loads_predicts_and_exports(backbone, tmp_path):
     for package in ROOT.glob("*/__init__.py"):
         shutil.copytree(package.parent, tmp_path / package.parent.name)

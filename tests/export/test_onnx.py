@@ -79,7 +79,6 @@ def test_an_export_with_one_intent_takes_more(backbone, tokenizer, tmp_path):
     assert_same_pipelines(ours, theirs, top_k=3)
 
 
-@pytest.mark.slow
 def test_an_exported_encoder_gives_the_same_vectors(make_model, tokenizer, tmp_path):
     model = make_model()
     assert exported(model, tokenizer, tmp_path, "onnx")["dropped"] == ["the MLM head"]
@@ -91,8 +90,7 @@ def test_an_exported_encoder_gives_the_same_vectors(make_model, tokenizer, tmp_p
         theirs("a " * 200, max_length=99)
 
 
-@pytest.mark.parametrize("int8", [False, True])
-@pytest.mark.slow
+@pytest.mark.parametrize("int8", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_an_export_takes_new_candidates_and_only_its_checkpoints_index(int8, backbone, tokenizer, tmp_path):
     ours, theirs = both("cosine-response", backbone, tokenizer, tmp_path, int8, pooling="last_turn")
     if not int8:

@@ -8,7 +8,8 @@ import torch
 from transformers import TrainingArguments, set_seed
 
 import todkit
-from tests.runs import EVERY_TRAINER, build
+from tests.runs import build
+from tests.speed import slow
 from todkit.errors import UsageError
 
 RUN = {"num_train_epochs": 2, "per_device_train_batch_size": 2, "learning_rate": 1e-3, "use_cpu": True}
@@ -79,7 +80,7 @@ NOT_RUN_HERE = {
 }
 
 
-@pytest.fixture(scope="module", params=EVERY_TRAINER)
+@pytest.fixture(scope="module", params=["pretrain", "intent", "persona", *slow("tracker", "acts", "response")])
 def make(request, backbones, tmp_path_factory):
     """Builds a job's Trainer from stock arguments, on the same first weights and five examples."""
     first = build(request.param, backbones, tmp_path_factory.mktemp("first"), count=5, dropout=True)

@@ -14,7 +14,7 @@ _FIELD = re.compile(r"^    (\w+): ", re.MULTILINE)
 def _field_names() -> set[str]:
     """Read every annotated class attribute from the source. Those are all the flags, and some more names."""
     ours, stock = Path(hub.__file__).parents[1], find_spec("transformers")
-    files = [*ours.glob("configuration/*.py"), ours / "trainers/arguments.py"]
+    files = [*ours.glob("configuration/*.py"), *ours.glob("modeling_tod/*.py"), ours / "trainers/arguments.py"]
     files += [Path(stock.origin).with_name("training_args.py")] if stock and stock.origin else []
     return {name for file in files if file.is_file() for name in _FIELD.findall(file.read_text(encoding="utf-8"))}
 

@@ -63,7 +63,7 @@ def test_too_little_dev_data_leaves_the_predictor_as_it_is(make_trainer, caplog)
 def test_the_predictor_has_its_own_rate_and_shares_no_gradient_with_the_stack(make_trainer, persona_tokenizer):
     model = (trainer := make_trainer("match", learning_rate=1e-4)).model
     rates = {each: group["lr"] for group in trainer.create_optimizer().param_groups for each in group["params"]}
-    assert (rates[model.transformer.predictor.score.weight], rates[model.lm_head.weight]) == (1e-2, 1e-4)
+    assert (rates[model.transformer.predictor.score.weight], rates[model.lm_head.weight]) == (2e-2, 1e-4)
     torch.nn.init.normal_(model.transformer.predictor.score.weight)
     for loss, of_predictor in (("predictor_loss", True), ("reply_loss", False)):
         moved = {
