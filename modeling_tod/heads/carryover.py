@@ -26,7 +26,7 @@ class TodBertDSTOutput(ModelOutput):
 
     `gates` [turns, slots] is the probability that a slot is written. `choices` [turns, slots, 4] indexes the likeliest
     values to write; from `most values` on, it indexes spans. `probabilities` are theirs, and `sources` indexes the span
-    that each was read from, or is 0.
+    that each was read from, or is 0. A training step with labels makes no choices.
     """
 
     loss: Tensor | None = None
@@ -207,6 +207,9 @@ class CarryoverHead(nn.Module):
         losses = gates.new_zeros(gates.shape[0])
         if targets is not None:
             losses = self._compute_losses(windows, gates, values, indices, targets)
+            if self.training:  # nothing reads the choices, which would take a tenth of the step
+                no_choices = pairs.new_zeros(*gates.shape, 0)
+                return Tracked(losses, gate_probabilities, no_choices.float(), no_choices, no_choices)
         with torch.no_grad():
             best = self._top_choices(values, windows.ages[indices[0]])
         by_slot = (part.new_zeros(*gates.shape, CHOICES).index_put(indices, part) for part in best)
