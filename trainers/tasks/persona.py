@@ -142,7 +142,9 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
         # A table with no attribute values would learn nothing, and still draw gradients through the frozen layers.
         # LoRA puts a copy in its place, which would stay frozen afterwards.
         keeps_attributes = self.model.config.attribute_vocab_size > 1 or self.args.lora_rank
-        learnt = (stack.gates, stack.attributes if keeps_attributes else None)
+        # Without a chat format, replies end with a token that the backbone never had, whose embedding must be learnt.
+        tokens = None if self.processing_class.turn_format else self.model.get_input_embeddings()
+        learnt = (stack.gates, stack.attributes if keeps_attributes else None, tokens)
         tables = [each for each in stack.children() if isinstance(each, nn.Embedding) and each not in learnt]
         with frozen_parts([*tables, *stack.layers[:count]] if count else []):
             yield {}

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import todkit
+from tests.decoders import save_decoder
 from tests.dialogues import SMALL_TALK, chat
 from tests.personas import NO_DROPOUT, gradients, one_pass
 
@@ -15,9 +16,9 @@ ROUTINGS = [{"routing": "joint"}, {"routing": "separate"}, {"routing": "separate
 
 @pytest.fixture
 def make_trainer(gpt2_backbone, tmp_path):
-    def make(data, lora_rank=None, stage="persona", **fields):
-        tokenizer = todkit.PersonaSparseTokenizer.from_pretrained(gpt2_backbone)
-        model = todkit.PersonaSparseEncoderDecoder.from_backbone(gpt2_backbone, tokenizer, **fields, **NO_DROPOUT)
+    def make(data, lora_rank=None, stage="persona", backbone=gpt2_backbone, **fields):
+        tokenizer = todkit.PersonaSparseTokenizer.from_pretrained(backbone)
+        model = todkit.PersonaSparseEncoderDecoder.from_backbone(backbone, tokenizer, **fields, **NO_DROPOUT)
         args = todkit.PersonaSparseTrainingArguments(
             str(tmp_path),
             use_cpu=True,
@@ -45,16 +46,25 @@ def test_the_other_weights_get_the_gradients_of_an_unfrozen_model(make_trainer, 
     torch.testing.assert_close(found, {name: expected[name] for name in found})
 
 
-def test_frozen_layers_neither_change_nor_keep_activations(make_trainer):
-    trainer, tracked = make_trainer(ONLY_FACTS, routing="joint", predictor="match"), []
+def test_frozen_layers_neither_change_nor_keep_activations(make_trainer, tmp_path_factory):
+    chat_model, tracked = save_decoder("llama", tmp_path_factory.mktemp("chat")), []
+    trainer = make_trainer(ONLY_FACTS, backbone=chat_model, routing="joint", predictor="match")
     first, *_, last = trainer.model.transformer.layers
-    parts = (trainer.model.get_input_embeddings(), first.mlp.c_fc, last.mlp.c_fc)
+    parts = (trainer.model.get_input_embeddings(), first.mlp.up_proj, last.mlp.up_proj)
     before = [each.weight.clone() for each in parts]
     first.mlp.register_forward_hook(lambda _, __, output: tracked.append(output.requires_grad))
     trainer.train()
     assert [torch.equal(old, each.weight) for old, each in zip(before, parts, strict=True)] == [True, True, False]
     assert tracked and not any(tracked)
     assert all(each.requires_grad for each in trainer.model.parameters())
+
+
+def test_the_new_token_that_ends_a_reply_is_learnt(make_trainer):
+    trainer = make_trainer(ONLY_FACTS, routing="joint")
+    table, end = trainer.model.get_input_embeddings(), trainer.processing_class.eos_token_id
+    before = table.weight[end].clone()
+    trainer.train()
+    assert not torch.equal(before, table.weight[end])
 
 
 @pytest.mark.parametrize(
