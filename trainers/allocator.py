@@ -1,11 +1,17 @@
-"""Keep the C library from handing a step's memory back to the system, which would have to zero it for the next."""
+"""Let each training step on a CPU reuse the memory of the one before, which the system would have to zero again."""
 
 import ctypes
+import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from malloc.h
+
+# In bf16, oneDNN and torch each keep the kernels of the last 1,024 shapes. Nearly every batch has new shapes, and their
+# kernels fragment the heap by gigabytes. These variables are the only control, and are read at the first kernel's use.
+for _name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_name, "192")
 
 
 @contextmanager

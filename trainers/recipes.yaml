@@ -136,7 +136,7 @@ persona:
       attn_pdrop: 0.0
       fact_encoder: *minilm
     arguments: &replying {learning_rate: 2.0e-4, warmup_steps: 0.03, batch_size_range: [1, 8]}
-    machine: {frozen_layer_share: 0.5}
+    machine: {frozen_layer_share: 0.6}
     generation: &greedy {num_beams: 1, no_repeat_ngram_size: 3, min_new_tokens: 1}
   routed:
     backbone: *gpt2
