@@ -77,7 +77,7 @@ def main() -> None:
                 "save_strategy": "no",
             }
             args = todkit.PersonaSparseTrainingArguments(
-                folder, per_device_eval_batch_size=3, **recipe.arguments, **own
+                folder, per_device_eval_batch_size=3, **recipe.arguments | recipe.machine, **own
             )
             trainer = todkit.PersonaSparseTrainer(model, args, train_dataset=train, processing_class=tokenizer)
             trainer.train()
