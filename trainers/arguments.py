@@ -362,7 +362,7 @@ class PersonaSparseTrainingArguments(DialogueTrainingArguments):
         predictor_learning_rate: The rate of the part that predicts α. By default the paper's predictor shares
             `learning_rate`, and the `"match"` predictor has 0.02.
         frozen_layer_share: Leave this share of the layers as they are, from the bottom, with the embeddings of
-            positions and of a chat model's words. That saves memory and time.
+            positions and of a chat model's words. That saves memory and time, most of all on a chat model.
         gate_learning_rate: The rate of the gates of a model with `route_gates`.
         calibrate_predictor: When training ends, fit α to dev data, so that of the replies with α = 0.3 about three in
             ten show the persona. By default only the `"match"` predictor is calibrated.

@@ -14,6 +14,11 @@ ONLY_FACTS = [{"personas": {"assistant": {"facts": ["I keep bees."]}}, "messages
 ROUTINGS = [{"routing": "joint"}, {"routing": "separate"}, {"routing": "separate", "layerwise_memory": True}]
 
 
+@pytest.fixture(scope="module")
+def chat_model(tmp_path_factory):
+    return save_decoder("llama", tmp_path_factory.mktemp("chat"))
+
+
 @pytest.fixture
 def make_trainer(gpt2_backbone, tmp_path):
     def make(data, lora_rank=None, stage="persona", backbone=gpt2_backbone, **fields):
@@ -35,8 +40,8 @@ def make_trainer(gpt2_backbone, tmp_path):
 
 @pytest.mark.parametrize("data", [ONLY_FACTS, SMALL_TALK], ids=["facts", "attributes"])
 @pytest.mark.parametrize("fields", ROUTINGS, ids=["joint", "separate", "layerwise"])
-def test_the_other_weights_get_the_gradients_of_an_unfrozen_model(make_trainer, data, fields):
-    (trainer := make_trainer(data, **fields)).train()
+def test_the_other_weights_get_the_gradients_of_an_unfrozen_model(make_trainer, chat_model, data, fields):
+    (trainer := make_trainer(data, backbone=chat_model, **fields)).train()
     model, batch = trainer.model.train(), one_pass(trainer.processing_class, data)
     expected = gradients(model, model(**batch).loss)
     with trainer.during_training(False):
@@ -46,9 +51,8 @@ def test_the_other_weights_get_the_gradients_of_an_unfrozen_model(make_trainer, 
     torch.testing.assert_close(found, {name: expected[name] for name in found})
 
 
-def test_frozen_layers_neither_change_nor_keep_activations(make_trainer, tmp_path_factory):
-    chat_model, tracked = save_decoder("llama", tmp_path_factory.mktemp("chat")), []
-    trainer = make_trainer(ONLY_FACTS, backbone=chat_model, routing="joint", predictor="match")
+def test_frozen_layers_neither_change_nor_keep_activations(make_trainer, chat_model):
+    trainer, tracked = make_trainer(ONLY_FACTS, backbone=chat_model, routing="joint", predictor="match"), []
     first, *_, last = trainer.model.transformer.layers
     parts = (trainer.model.get_input_embeddings(), first.mlp.up_proj, last.mlp.up_proj)
     before = [each.weight.clone() for each in parts]
