@@ -33,7 +33,6 @@ from ..corpora.splits import HeldOut
 from ..dialogue import Json
 from ..errors import UsageError
 from ..evaluation.overlap import TrainingHashes
-from .allocator import TrimHeap
 from .callbacks import EarlyStopping, Progress, TimeLimit
 from .data.examples import Batch, Dialogues, in_memory, is_stream
 from .data.loaders import evaluation_loader, training_loader
@@ -101,7 +100,7 @@ class DialogueTrainer(JobTrainer[JobExamples]):
         self._host_batch: Batch | None = None
         check_trainer(self)
         self.remove_callback(PrinterCallback if args.disable_tqdm else ProgressCallback)
-        for callback in (EarlyStopping, TimeLimit, Progress, TrimHeap):
+        for callback in (EarlyStopping, TimeLimit, Progress):
             self.add_callback(callback)
         self.check_model()
         self.train_examples = None if train_dataset is None else training_examples(self)

@@ -17,6 +17,7 @@ from ...evaluation.persona_rule import shows_persona
 from ...modeling_tod.kernels.token_loss import IGNORE
 from ...modeling_tod.persona_replies import generate_replies
 from ...tokenization.personas import FACTS, as_persona, persona_of
+from ..allocator import TrimHeap
 from ..arguments import PersonaSparseTrainingArguments
 from ..data.examples import CHECKED_DIALOGUES, Batch, Dialogues, Evaluated, Predicted, pad_tensors, warn_of_unknown_text
 from ..data.persona_examples import Passage, Reply, ReplyExamples, TextExamples
@@ -52,6 +53,7 @@ class PersonaSparseTrainer(DialogueTrainer[PersonaExamples]):
     def __init__(self, *args: object, persona_rule: PersonaRule = shows_persona, **options: object) -> None:
         self.persona_rule = persona_rule
         super().__init__(*args, **options)  # type: ignore[arg-type]
+        self.add_callback(TrimHeap)  # an encoder's steps need too little memory to repay its cost
 
     @property
     def loss_weights(self) -> dict[str, float]:
