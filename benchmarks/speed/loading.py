@@ -72,7 +72,7 @@ def main() -> None:
         inspect_seconds = round(time.perf_counter() - start, 2)
     compared = ("first_seconds", "first_cpu_seconds", "private_megabytes")
     ratios = {name: round(runs[1][name] / runs[0][name], 2) for name in compared}
-    from measuring import hardware  # only now: it imports torch, which the loading processes must not hold
+    from benchmarks.measuring import hardware  # it imports torch, which the loading processes must not hold
 
     metrics = {"runs": runs, "ratios": ratios, "inspect_seconds": inspect_seconds}
     record(named_by_arguments("loading/run"), metrics, 0, hardware(), minutes_so_far())
