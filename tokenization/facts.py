@@ -84,13 +84,15 @@ class Fact(NamedTuple):
     source: str  # as the persona has it
 
 
+def _as_sentence(key: str, values: Sequence[str]) -> str:
+    if key == "tags":  # the paper's key for interests
+        key = "interests" if values[1:] else "interest"
+    return f"My {in_words(key)} {'are' if key.endswith('s') and values[1:] else 'is'} {', '.join(values)}."
+
+
 def facts_of(persona: Mapping[str, Sequence[str]]) -> list[Fact]:
     """Return a persona's attributes as sentences, and its facts. One may be "Q: a question\\nA: its answer"."""
-    facts = [
-        Fact(f"My {in_words(key)} {'are' if key.endswith('s') and own[1:] else 'is'} {', '.join(own)}.", "", "")
-        for key, own in persona.items()
-        if key != FACTS
-    ]
+    facts = [Fact(_as_sentence(key, own), "", "") for key, own in persona.items() if key != FACTS]
     pairs = ((each, _ASKED_FACT.fullmatch(each)) for each in persona.get(FACTS, ()))
     return facts + [Fact(found[2], found[1], each) if found else Fact(each, "", each) for each, found in pairs]
 

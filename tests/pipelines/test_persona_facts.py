@@ -13,7 +13,7 @@ from todkit.modeling_tod.fact_matching import DEFAULT_FACT_ENCODER, fact_matcher
 from todkit.serving.deployment import Deployment
 from todkit.serving.engines.engine import Question
 from todkit.serving.limits import Limits
-from todkit.tokenization.facts import carries
+from todkit.tokenization.facts import carries, facts_of
 
 FEE, HOURS = "International transfers cost $15.", "Our branch opens at 9 am."
 BANK, ASKED = {"facts": [HOURS, FEE]}, "How much is a transfer abroad?"
@@ -118,3 +118,15 @@ def test_a_server_can_have_its_own_persona(chat_model):
     engine = deployment.models["bot"].engine
     plans = [engine.plan(Question(text, {"max_new_tokens": 2})) for text in (ASKED, "Who won the cup final?")]
     assert [each.answer["response"] for each in engine.answer(plans)] == [FEE, "No idea."]
+
+
+@pytest.mark.parametrize(
+    ("persona", "said"),
+    [
+        ({"tags": ["jazz", "hiking"]}, "My interests are jazz, hiking."),
+        ({"tags": ["jazz"]}, "My interest is jazz."),
+        ({"home_town": ["Leeds"]}, "My home town is Leeds."),
+    ],
+)
+def test_an_attribute_is_said_in_everyday_words(persona, said):
+    assert [each.text for each in facts_of(persona)] == [said]
