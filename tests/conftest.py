@@ -11,6 +11,7 @@ from tokenizers.pre_tokenizers import ByteLevel
 from transformers import BertConfig, BertForMaskedLM, BertTokenizer, GPT2Config, GPT2LMHeadModel, GPT2Tokenizer
 
 import todkit
+from tests.decoders import save_decoder
 from tests.dialogues import PERSONAS
 from tests.encoders import save_encoder
 from tests.starters import pack_tiny_starter
@@ -102,6 +103,11 @@ def gpt2_backbone(tmp_path_factory):
     model.save_pretrained(folder)
     GPT2Tokenizer(vocab={token: index for index, token in enumerate(tokens)}, merges=[]).save_pretrained(folder)
     return str(folder)
+
+
+@pytest.fixture(scope="module")
+def chat_model(tmp_path_factory):
+    return save_decoder("llama", tmp_path_factory.mktemp("chat"))
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ import pytest
 from transformers import TextIteratorStreamer
 
 import todkit
-from tests.decoders import save_decoder
 from tests.servers import running
 from todkit.modeling_tod.fact_matching import DEFAULT_FACT_ENCODER, fact_matcher
 from todkit.serving.deployment import Deployment
@@ -17,11 +16,6 @@ from todkit.tokenization.facts import carries, facts_of
 
 FEE, HOURS = "International transfers cost $15.", "Our branch opens at 9 am."
 BANK, ASKED = {"facts": [HOURS, FEE]}, "How much is a transfer abroad?"
-
-
-@pytest.fixture(scope="module")
-def chat_model(tmp_path_factory):
-    return save_decoder("llama", tmp_path_factory.mktemp("chat"))
 
 
 @pytest.fixture(scope="module")

@@ -6,17 +6,11 @@ import pytest
 import torch
 
 import todkit
-from tests.decoders import save_decoder
 from tests.dialogues import SMALL_TALK, chat
 from tests.personas import NO_DROPOUT, gradients, one_pass
 
 ONLY_FACTS = [{"personas": {"assistant": {"facts": ["I keep bees."]}}, "messages": chat("Any pets?", "I keep bees.")}]
 ROUTINGS = [{"routing": "joint"}, {"routing": "separate"}, {"routing": "separate", "layerwise_memory": True}]
-
-
-@pytest.fixture(scope="module")
-def chat_model(tmp_path_factory):
-    return save_decoder("llama", tmp_path_factory.mktemp("chat"))
 
 
 @pytest.fixture
